@@ -1,0 +1,4 @@
+//! The `.bauml` language: text goes in, a checked [`model::Model`] comes out.
+
+pub mod model;
+pub mod source;

@@ -1,0 +1,3 @@
+//! A verifier for business process designs.
+
+pub mod scenario;

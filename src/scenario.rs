@@ -1,0 +1,81 @@
+//! A run as plain data: the starting state and every choice made after it.
+//!
+//! The translation decodes a solver's instance into a [`Scenario`], and the interpreter replays it.
+//! They share these types and nothing else.
+
+use bauml_lang::model::{AssociationId, AttributeId, ClassId, EdgeId, EventId, Literal, NodeId, VariableId};
+
+/// An object's identity within one run.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct ObjectId(pub usize);
+
+/// What an attribute, an argument or a result can be.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub enum Datum {
+    Plain(Literal),
+    Object(ObjectId),
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Scenario {
+    pub initial: Snapshot,
+    pub events: Vec<Occurrence>,
+    /// The values of the query's variables, if the run is meant to match one.
+    pub bindings: Vec<(VariableId, Datum)>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Snapshot {
+    pub objects: Vec<Object>,
+    pub links: Vec<Link>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Object {
+    pub id: ObjectId,
+    /// Every class that it is in, ancestors included.
+    pub classes: Vec<ClassId>,
+    /// An attribute that is not listed is `null`.
+    pub attributes: Vec<(AttributeId, Literal)>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Link {
+    pub association: AssociationId,
+    /// One for each role.
+    pub ends: Vec<ObjectId>,
+    /// The instance, for an association class.
+    pub object: Option<ObjectId>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Occurrence {
+    pub event: EventId,
+    pub arguments: Vec<Datum>,
+    /// Tasks and decisions in the order of execution. Tokens pass other nodes by themselves.
+    pub moves: Vec<Move>,
+    /// Set on the last event of an `applicable:` witness, which does not commit: the task at which
+    /// control arrives after the moves, and its arguments.
+    pub arrives: Option<(NodeId, Vec<Datum>)>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Move {
+    /// A decision takes this edge.
+    Branch(EdgeId),
+    Task(Execution),
+}
+
+/// One execution of a task. A choice that turns out not to be free is ignored.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Execution {
+    pub node: NodeId,
+    /// The values of the `_` arguments, by position.
+    pub arguments: Vec<(usize, Datum)>,
+    /// The result, if no effect sets it.
+    pub result: Option<Datum>,
+    /// The identity of the object that each creating effect makes, by its position among the task's effects.
+    pub created: Vec<(usize, ObjectId)>,
+    /// The attributes that nothing determines, of objects that enter a class.
+    pub attributes: Vec<(ObjectId, AttributeId, Literal)>,
+}
