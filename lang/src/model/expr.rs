@@ -278,6 +278,15 @@ pub enum LibraryOp {
     ToReal,
     ToBoolean,
     ToString,
+
+    // Reals. `null` where the result is not rational.
+    Power,
+    SquareRoot,
+
+    /// The name of the value's own type, to which type tests on values are lowered: `'Boolean'`,
+    /// `'Integer'`, `'Real'`, `'String'`, `'Date'`, `'Tuple'`, a collection's kind, an enum's name, or
+    /// `'OclAny'` for an object. `null` on `null`.
+    TypeName,
 }
 
 impl Expr {
