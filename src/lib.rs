@@ -1,3 +1,5 @@
 //! A verifier for business process designs.
 
+pub mod import;
+pub mod net;
 pub mod scenario;

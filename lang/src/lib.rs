@@ -3,3 +3,4 @@
 pub mod date;
 pub mod model;
 pub mod source;
+pub mod workflow;

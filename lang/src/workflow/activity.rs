@@ -1,0 +1,145 @@
+//! A UML-style activity graph: what `.bauml` workflows, XMI activities and WBM processes become.
+
+use super::{Access, ElementId};
+
+/// Position in [`Activity::nodes`].
+pub type NodeId = usize;
+/// Position in [`Activity::edges`].
+pub type EdgeId = usize;
+
+#[derive(Clone, Debug, Default)]
+pub struct Activity {
+    pub dialect: Dialect,
+    pub nodes: Vec<Node>,
+    pub edges: Vec<Edge>,
+    /// The alternative sets of [`NodeKind::Input`] nodes that start with a token. With none, all do.
+    pub input_sets: Vec<Vec<NodeId>>,
+    /// The sets of [`NodeKind::Output`] nodes of which a WBM process must fill exactly one.
+    pub output_sets: Vec<Vec<NodeId>>,
+}
+
+/// Decides the default token flow and what a proper end is.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Dialect {
+    #[default]
+    Bauml,
+    Xmi,
+    Wbm,
+}
+
+#[derive(Clone, Debug)]
+pub struct Node {
+    pub element: ElementId,
+    pub kind: NodeKind,
+    pub accesses: Vec<Access>,
+    /// Alternative sets of incoming edges. With none, the kind says which edges the node needs.
+    pub input_sets: Vec<PinSet>,
+    /// Alternative sets of outgoing edges. With none, the kind says which edges the node marks.
+    pub output_sets: Vec<PinSet>,
+    /// Whether it gets a token of its own when the activity starts, as an action with no way in does.
+    pub starts: bool,
+    /// Whether tokens that wait in front of it may be left over, as at an accept-event action.
+    pub may_wait: bool,
+    /// The interruptible region that holds it. Tokens inside one may be left over.
+    pub region: Option<usize>,
+}
+
+#[derive(Clone, Debug)]
+pub enum NodeKind {
+    Start,
+    /// A flow final node: takes one token.
+    End,
+    /// An activity final node: ends the activity.
+    Stop,
+    /// Waits for all its edges and marks all its edges.
+    Action,
+    /// An action that runs the workflow of this name. It is a plain action if the model has none.
+    Call(String),
+    /// An action that runs an activity of its own, whose elements are in the same diagram. If the body
+    /// has input and output sets, they correspond by position to the node's.
+    Subprocess(Box<Activity>),
+    /// Takes a token from any edge and marks any one edge.
+    Decision,
+    /// Marks any non-empty choice of its output sets.
+    InclusiveDecision,
+    Merge,
+    Fork,
+    Join,
+    /// Holds tokens from any incoming edge, and passes each along one outgoing edge.
+    Buffer,
+    /// A buffer whose tokens may pile up and be left over.
+    Store,
+    /// A parameter that starts with a token; an optional one may start without.
+    Input {
+        optional: bool,
+    },
+    /// A parameter that keeps its tokens; an optional one need not be filled.
+    Output {
+        optional: bool,
+    },
+}
+
+/// Edges that are taken, or marked, together.
+#[derive(Clone, Debug, Default)]
+pub struct PinSet {
+    pub element: Option<ElementId>,
+    pub edges: Vec<EdgeId>,
+    /// Those of `edges` at optional pins: an input is emptied if marked, an output may stay empty.
+    pub optional: Vec<EdgeId>,
+    /// For an output set, the positions of the input sets that it can follow. With none, any.
+    pub follows: Vec<usize>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Edge {
+    pub element: ElementId,
+    pub from: NodeId,
+    pub to: NodeId,
+    /// Guards are data, so a guarded edge is a free choice. What a guard reads is in its node's accesses.
+    pub guarded: bool,
+    /// The interruptible region that is emptied when a token leaves along this edge.
+    pub interrupts: Option<usize>,
+}
+
+impl Node {
+    pub fn new(element: ElementId, kind: NodeKind) -> Self {
+        let (accesses, input_sets, output_sets) = Default::default();
+        Self {
+            element,
+            kind,
+            accesses,
+            input_sets,
+            output_sets,
+            starts: false,
+            may_wait: false,
+            region: None,
+        }
+    }
+}
+
+impl Activity {
+    pub fn add_node(&mut self, node: Node) -> NodeId {
+        self.nodes.push(node);
+        self.nodes.len() - 1
+    }
+
+    pub fn add_edge(&mut self, element: ElementId, from: NodeId, to: NodeId) -> EdgeId {
+        self.edges.push(Edge { element, from, to, guarded: false, interrupts: None });
+        self.edges.len() - 1
+    }
+
+    /// The names that its calls refer to, those in its subprocesses included.
+    pub fn callees(&self) -> Vec<&str> {
+        let (mut names, mut pending) = (Vec::new(), vec![self]);
+        while let Some(activity) = pending.pop() {
+            for node in &activity.nodes {
+                match &node.kind {
+                    NodeKind::Call(name) => names.push(name.as_str()),
+                    NodeKind::Subprocess(body) => pending.push(body),
+                    _ => {}
+                }
+            }
+        }
+        names
+    }
+}

@@ -1,0 +1,183 @@
+//! What the user drew: nodes, containers and flows in one table, with the file's layout if it has one.
+
+use ahash::AHashMap;
+
+use crate::source::Span;
+
+/// Position in [`Diagram::elements`].
+pub type ElementId = usize;
+
+#[derive(Clone, Debug, Default)]
+pub struct Diagram {
+    pub elements: Vec<Element>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Element {
+    pub kind: ElementKind,
+    /// The file's id for it. A reader gives an element with neither id nor name the id `kind@line`.
+    pub id: String,
+    /// Empty if it has none. For a flow, its name or guard.
+    pub name: String,
+    /// What the notation calls it, such as "timer boundary event". Findings use this word.
+    pub noun: &'static str,
+    pub span: Span,
+    /// The subprocess, pool or lane that holds it, or the action whose pin or boundary event it is.
+    pub parent: Option<ElementId>,
+    /// Whether it gets a `runs` check. It passes if a [`super::Transition::executing`] it can fire.
+    pub must_run: bool,
+    /// The file's layout: a node's top left and bottom right corners, or a flow's waypoints. May be empty.
+    pub layout: Vec<Point>,
+}
+
+/// What an element is, as far as drawing it and explaining a failure go.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ElementKind {
+    Start,
+    /// Takes one token.
+    End,
+    /// Ends everything.
+    Stop,
+    Action,
+    /// An intermediate or boundary event.
+    Event,
+    Decision,
+    Merge,
+    Fork,
+    Join,
+    /// An inclusive split or join.
+    Inclusive,
+    /// A subprocess, scope or structured activity: the `parent` of what it holds.
+    Container,
+    /// A pool or lane.
+    Lane,
+    /// A data object, store or buffer.
+    Data,
+    Pin,
+    /// A place of a net file.
+    Place,
+    /// A sequence flow, control flow, object flow, link or arc.
+    Flow {
+        from: ElementId,
+        to: ElementId,
+    },
+    /// A message flow or association, drawn dashed.
+    Message {
+        from: ElementId,
+        to: ElementId,
+    },
+}
+
+/// A position on the page; `y` grows downwards.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Point {
+    pub x: f64,
+    pub y: f64,
+}
+
+impl ElementKind {
+    /// The two ends of a flow or message.
+    pub fn ends(self) -> Option<(ElementId, ElementId)> {
+        match self {
+            Self::Flow { from, to } | Self::Message { from, to } => Some((from, to)),
+            _ => None,
+        }
+    }
+
+    fn noun(self) -> &'static str {
+        match self {
+            Self::Start => "start",
+            Self::End => "end",
+            Self::Stop => "stop",
+            Self::Action => "action",
+            Self::Event => "event",
+            Self::Decision => "decision",
+            Self::Merge => "merge",
+            Self::Fork => "fork",
+            Self::Join => "join",
+            Self::Inclusive => "inclusive gateway",
+            Self::Container => "subprocess",
+            Self::Lane => "lane",
+            Self::Data => "object node",
+            Self::Pin => "pin",
+            Self::Place => "place",
+            Self::Flow { .. } => "flow",
+            Self::Message { .. } => "message flow",
+        }
+    }
+}
+
+impl Element {
+    /// An element with the kind's usual noun. Only an action starts out as `must_run`.
+    pub fn new(kind: ElementKind, id: impl Into<String>, name: impl Into<String>, span: Span) -> Self {
+        let (id, name, must_run) = (id.into(), name.into(), kind == ElementKind::Action);
+        Self { kind, id, name, noun: kind.noun(), span, parent: None, must_run, layout: Vec::new() }
+    }
+
+    /// Its name, else its id.
+    pub fn title(&self) -> &str {
+        if self.name.is_empty() { &self.id } else { &self.name }
+    }
+}
+
+impl Diagram {
+    pub fn add(&mut self, element: Element) -> ElementId {
+        self.elements.push(element);
+        self.elements.len() - 1
+    }
+
+    /// What check ids and queries call each element. Those that must run get [`unique_labels`].
+    pub fn labels(&self) -> Vec<String> {
+        let checked = self.elements.iter().filter(|element| element.must_run);
+        let mut unique = unique_labels(checked.map(|element| (&*element.name, &*element.id))).into_iter();
+        let label = |element: &Element| element.must_run.then(|| unique.next()).flatten();
+        let labels = self.elements.iter().map(label).zip(&self.elements);
+        labels.map(|(label, element)| label.unwrap_or_else(|| element.title().to_owned())).collect()
+    }
+}
+
+impl std::ops::Index<ElementId> for Diagram {
+    type Output = Element;
+    fn index(&self, id: ElementId) -> &Element {
+        &self.elements[id]
+    }
+}
+
+impl std::ops::IndexMut<ElementId> for Diagram {
+    fn index_mut(&mut self, id: ElementId) -> &mut Element {
+        &mut self.elements[id]
+    }
+}
+
+/// For each pair of a name and an id: the name, or the id where the name is missing or repeated.
+/// A label that would still repeat ends in `.2`, `.3`.
+pub fn unique_labels<'a>(named: impl Iterator<Item = (&'a str, &'a str)> + Clone) -> Vec<String> {
+    let mut uses: AHashMap<&str, usize> = AHashMap::new();
+    for (name, _) in named.clone() {
+        *uses.entry(name).or_default() += 1;
+    }
+    let mut taken: AHashMap<String, usize> = AHashMap::new();
+    let label = |(name, id): (&str, &str)| {
+        let stem = if id.is_empty() || (!name.is_empty() && uses.get(name) == Some(&1)) { name } else { id };
+        let mut label = stem.to_owned();
+        while taken.contains_key(&label) {
+            let count = taken.entry(stem.to_owned()).or_default();
+            *count += 1;
+            label = format!("{stem}.{count}");
+        }
+        taken.insert(label.clone(), 1);
+        label
+    };
+    named.map(label).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::unique_labels;
+
+    #[test]
+    fn ids_stand_in_for_missing_and_repeated_names() {
+        let named = [("Pay", "a"), ("Ship", "b"), ("Pay", "c"), ("", "d"), ("Pay", "c"), ("c.2", "e")];
+        assert_eq!(unique_labels(named.into_iter()), ["a", "Ship", "c", "d", "c.2", "c.2.2"]);
+    }
+}

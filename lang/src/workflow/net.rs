@@ -1,0 +1,237 @@
+//! A Petri net whose places and transitions remember their source elements.
+//!
+//! # How a notation maps onto it
+//!
+//! | To say | Use |
+//! | --- | --- |
+//! | a token on a flow, or a running activity | [`Place::control`] |
+//! | a message or stored object: any number, may be left over | [`Place::store`] |
+//! | a flag, counter, link status or lock | [`Place::flag`] |
+//! | everything stops now (terminate, `exit`, an uncaught fault) | produce a token on a [`Place::halt`] |
+//! | a read arc | a guard of [`Condition::marked`] |
+//! | an inhibitor arc; "the subprocess has no token left" | a guard of [`Condition::Empty`] |
+//! | an inclusive join, a join condition | a guard built with `All`, `Any` and `Not` |
+//! | cancelling a region; emptying an optional pin | [`Transition::resets`] |
+//! | `a` has priority over `b` | give `b` the guard `!a.enabling()` |
+//! | a proper end | [`Net::proper_end`], usually `Any([Drained, marked(terminated)])` |
+//! | an improper end | [`Net::improper_ends`], such as `AtLeast(reached_end, 2)` |
+//!
+//! The verifier shrinks and searches plain arcs best, so use guards and resets only where they
+//! are needed. It treats the places of one `Empty` or one `resets` list as a region, and still
+//! shrinks the inside of a region: one long list is much better than many short ones.
+//!
+//! Keep the net finite where the notation allows, for example by not counting past two. In an
+//! unbounded net failures are still found, but `completes` may be unknown.
+
+use super::{Access, ElementId};
+
+/// Position in [`Net::places`].
+pub type PlaceId = usize;
+/// Position in [`Net::transitions`].
+pub type TransitionId = usize;
+
+#[derive(Clone, Debug, Default)]
+pub struct Net {
+    pub places: Vec<Place>,
+    pub transitions: Vec<Transition>,
+    /// `completes` passes if such a marking stays reachable, and `finished` is true in it.
+    pub proper_end: Condition,
+    /// `proper` fails if one of these is reachable.
+    pub improper_ends: Vec<ImproperEnd>,
+}
+
+#[derive(Clone, Debug)]
+pub struct ImproperEnd {
+    pub condition: Condition,
+    /// What went wrong, as a clause in the diagram's words: "the end event `Done` is reached twice".
+    pub message: String,
+    /// Where the report points. With `None`, at the last step of the run.
+    pub element: Option<ElementId>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Place {
+    /// Where its tokens are drawn and said to wait. Tokens on a place with none are never shown.
+    pub element: Option<ElementId>,
+    pub initial: u32,
+    /// Whether two tokens here fail `safe`.
+    pub must_be_safe: bool,
+    /// Whether a token here is left over, and so makes [`Condition::Drained`] false.
+    pub must_drain: bool,
+    /// Whether its tokens carry the colour of a fault.
+    pub carries_faults: bool,
+    /// While it is marked, no transition is enabled.
+    pub halts: bool,
+}
+
+impl Place {
+    pub fn control(element: ElementId) -> Self {
+        Self { must_be_safe: true, must_drain: true, ..Self::store(element) }
+    }
+
+    pub fn store(element: ElementId) -> Self {
+        Self { element: Some(element), carries_faults: true, ..Self::flag() }
+    }
+
+    pub fn flag() -> Self {
+        Self {
+            element: None,
+            initial: 0,
+            must_be_safe: false,
+            must_drain: false,
+            carries_faults: false,
+            halts: false,
+        }
+    }
+
+    pub fn halt() -> Self {
+        Self { halts: true, ..Self::flag() }
+    }
+
+    #[must_use]
+    pub fn marked(self, initial: u32) -> Self {
+        Self { initial, ..self }
+    }
+}
+
+/// A place and a weight. A place may be listed twice; the weights add up.
+pub type Arc = (PlaceId, u32);
+
+/// It is enabled when `guard` holds and `consume` can be taken. Firing takes those tokens, then
+/// empties `reset`, then adds `produce`. Each firing is one step of a temporal formula.
+#[derive(Clone, Debug, Default)]
+pub struct Transition {
+    /// The element that a trace shows for it. With `None` it is bookkeeping, and is left out.
+    pub element: Option<ElementId>,
+    /// Whether this is its element executing, for `runs`, `fired` and `enabled`. Of an element that
+    /// starts and ends in separate transitions, only one kind should execute.
+    pub executes: bool,
+    /// The flow, pinset or handler that this transition picks among its element's alternatives.
+    pub choice: Option<ElementId>,
+    pub consume: Vec<Arc>,
+    pub produce: Vec<Arc>,
+    pub reset: Vec<PlaceId>,
+    pub guard: Condition,
+    pub accesses: Vec<Access>,
+    /// Whether what it reads steers control, so that a faulty value makes its tokens faulty.
+    pub decides: bool,
+}
+
+impl Transition {
+    /// The step in which `element` executes.
+    pub fn executing(element: ElementId) -> Self {
+        Self { executes: true, ..Self::of(element) }
+    }
+
+    /// Any other step of `element`.
+    pub fn of(element: ElementId) -> Self {
+        Self { element: Some(element), ..Self::default() }
+    }
+
+    #[must_use]
+    pub fn consumes(mut self, places: impl IntoIterator<Item = PlaceId>) -> Self {
+        self.consume.extend(places.into_iter().map(|place| (place, 1)));
+        self
+    }
+
+    #[must_use]
+    pub fn produces(mut self, places: impl IntoIterator<Item = PlaceId>) -> Self {
+        self.produce.extend(places.into_iter().map(|place| (place, 1)));
+        self
+    }
+
+    #[must_use]
+    pub fn resets(mut self, places: impl IntoIterator<Item = PlaceId>) -> Self {
+        self.reset.extend(places);
+        self
+    }
+
+    /// Adds a conjunct to the guard.
+    #[must_use]
+    pub fn when(mut self, condition: Condition) -> Self {
+        self.guard = self.guard.and(condition);
+        self
+    }
+
+    /// The markings that enable it, halting aside, provided that `consume` lists no place twice.
+    pub fn enabling(&self) -> Condition {
+        let tokens = self.consume.iter().map(|&(place, weight)| Condition::AtLeast(place, weight));
+        Condition::All(tokens.collect()).and(self.guard.clone())
+    }
+}
+
+/// A statement about a marking. It is walked recursively, so a reader must bound its depth.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Condition {
+    AtLeast(PlaceId, u32),
+    /// None of these places has a token.
+    Empty(Vec<PlaceId>),
+    /// No place that [`Place::must_drain`] has a token.
+    Drained,
+    Not(Box<Condition>),
+    All(Vec<Condition>),
+    Any(Vec<Condition>),
+}
+
+impl Condition {
+    pub const TRUE: Self = Self::All(Vec::new());
+    pub const FALSE: Self = Self::Any(Vec::new());
+
+    pub fn marked(place: PlaceId) -> Self {
+        Self::AtLeast(place, 1)
+    }
+
+    #[must_use]
+    pub fn and(self, other: Self) -> Self {
+        match self {
+            _ if other == Self::TRUE => self,
+            Self::All(mut parts) => {
+                parts.push(other);
+                Self::All(parts)
+            }
+            _ => Self::All(vec![self, other]),
+        }
+    }
+}
+
+impl Default for Condition {
+    fn default() -> Self {
+        Self::TRUE
+    }
+}
+
+impl std::ops::Not for Condition {
+    type Output = Self;
+    fn not(self) -> Self {
+        Self::Not(Box::new(self))
+    }
+}
+
+impl Net {
+    pub fn add_place(&mut self, place: Place) -> PlaceId {
+        self.places.push(place);
+        self.places.len() - 1
+    }
+
+    pub fn add_transition(&mut self, transition: Transition) -> TransitionId {
+        self.transitions.push(transition);
+        self.transitions.len() - 1
+    }
+
+    pub fn initial_marking(&self) -> Vec<u32> {
+        self.places.iter().map(|place| place.initial).collect()
+    }
+
+    pub fn holds(&self, condition: &Condition, marking: &[u32]) -> bool {
+        match condition {
+            Condition::AtLeast(place, tokens) => marking[*place] >= *tokens,
+            Condition::Empty(places) => places.iter().all(|&place| marking[place] == 0),
+            Condition::Drained => {
+                self.places.iter().zip(marking).all(|(place, &tokens)| tokens == 0 || !place.must_drain)
+            }
+            Condition::Not(inner) => !self.holds(inner, marking),
+            Condition::All(parts) => parts.iter().all(|part| self.holds(part, marking)),
+            Condition::Any(parts) => parts.iter().any(|part| self.holds(part, marking)),
+        }
+    }
+}

@@ -1,0 +1,134 @@
+//! What every XML reader shares: parsing within limits, positions, and looking up by local name.
+//!
+//! Tools disagree on prefixes and namespace versions, so readers match local names only.
+
+use bauml_lang::source::{Diagnostic, FileId, Span};
+use roxmltree::{Document, Error, Node, ParsingOptions};
+
+/// Readers may recurse once per level of nesting.
+pub const MAX_DEPTH: usize = 200;
+pub const MAX_NODES: u32 = 4_000_000;
+
+pub struct Xml<'text> {
+    document: Document<'text>,
+    file: FileId,
+    line_starts: Vec<usize>,
+}
+
+impl<'text> Xml<'text> {
+    /// A document type definition is refused, so no entity is ever expanded or loaded.
+    pub fn parse(text: &'text str, file: FileId) -> Result<Self, Diagnostic> {
+        let line_starts: Vec<usize> = codespan_reporting::files::line_starts(text).collect();
+        let options = ParsingOptions { nodes_limit: MAX_NODES, ..ParsingOptions::default() };
+        let document = Document::parse_with_options(text, options)
+            .map_err(|error| explain(&error, text, file, &line_starts))?;
+        let xml = Self { document, file, line_starts };
+        let mut depths = vec![0; xml.document.descendants().len()];
+        for node in xml.document.descendants().filter(Node::is_element) {
+            let depth = node.parent().map_or(0, |parent| depths[parent.id().get_usize()]) + 1;
+            if depth > MAX_DEPTH {
+                return Err(xml.diagnostic(node, format!("elements are nested more than {MAX_DEPTH} deep")));
+            }
+            depths[node.id().get_usize()] = depth;
+        }
+        Ok(xml)
+    }
+
+    pub fn root(&self) -> Node<'_, 'text> {
+        self.document.root_element()
+    }
+
+    /// The `<` and the name of an element's start tag.
+    pub fn span(&self, node: Node) -> Span {
+        let start = node.range().start;
+        let tag = self.document.input_text().get(start..).unwrap_or_default();
+        let length = tag.find(|c: char| c.is_whitespace() || c == '>' || c == '/').unwrap_or(0);
+        Span { file: self.file, start, end: start + length }
+    }
+
+    /// The line of an element's start tag, from 1.
+    pub fn line(&self, node: Node) -> usize {
+        self.line_starts.partition_point(|&start| start <= node.range().start)
+    }
+
+    /// An error or warning at an element.
+    pub fn diagnostic(&self, node: Node, message: impl Into<String>) -> Diagnostic {
+        Diagnostic { span: Some(self.span(node)), message: message.into(), help: None }
+    }
+}
+
+fn explain(error: &Error, text: &str, file: FileId, line_starts: &[usize]) -> Diagnostic {
+    let (start, message, help) = match error {
+        Error::DtdDetected => (
+            text.find("<!DOCTYPE").unwrap_or(0),
+            "a document type definition is not supported".to_owned(),
+            Some("remove the `<!DOCTYPE …>`, and write out any entity that it defines".to_owned()),
+        ),
+        Error::NodesLimitReached => (0, format!("the file has more than {MAX_NODES} XML nodes"), None),
+        Error::UnclosedRootNode | Error::UnexpectedEndOfStream => {
+            (text.trim_end().len(), "the XML ends early; the file may be cut off".to_owned(), None)
+        }
+        _ => {
+            let position = error.pos();
+            let line = line_starts.get((position.row as usize).saturating_sub(1)).copied().unwrap_or(0);
+            let column = text[line..].char_indices().nth((position.col as usize).saturating_sub(1));
+            let start = column.map_or(text.len(), |(offset, _)| line + offset);
+            (start, format!("the file is not well-formed XML: {error}"), None)
+        }
+    };
+    Diagnostic { span: Some(Span { file, start, end: start }), message, help }
+}
+
+/// The child elements with this local name.
+pub fn children<'a, 'text>(
+    node: Node<'a, 'text>,
+    name: &'static str,
+) -> impl Iterator<Item = Node<'a, 'text>> + Clone {
+    node.children().filter(move |child| child.is_element() && child.tag_name().name() == name)
+}
+
+/// The first child element with this local name.
+pub fn child<'a, 'text>(node: Node<'a, 'text>, name: &'static str) -> Option<Node<'a, 'text>> {
+    children(node, name).next()
+}
+
+/// An element's own text, with any comments in it skipped.
+pub fn text(node: Node) -> String {
+    node.children().filter(Node::is_text).filter_map(|part| part.text()).collect()
+}
+
+/// A name as it is shown. Modellers break labels over lines, so each run of white space is one space.
+pub fn tidy(name: &str) -> String {
+    name.split_whitespace().collect::<Vec<_>>().join(" ")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn refusal(text: &str) -> (usize, String) {
+        let error = Xml::parse(text, 0).err().unwrap();
+        (error.span.unwrap().start, error.message)
+    }
+
+    #[test]
+    fn an_error_points_at_its_byte_after_accents() {
+        let text = "<a>\n<é></b></a>";
+        assert_eq!(refusal(text).0, text.find("</b>").unwrap());
+    }
+
+    #[test]
+    fn entities_and_deep_nesting_are_refused() {
+        assert!(refusal("<!DOCTYPE a [<!ENTITY x 'y'>]><a>&x;</a>").1.contains("document type"));
+        assert!(refusal(&("<a>".repeat(100_000) + &"</a>".repeat(100_000))).1.contains("nested"));
+    }
+
+    #[test]
+    fn an_element_knows_its_line_and_tag() {
+        let text = "<a>\r\n  <x:b xmlns:x='u'/></a>";
+        let xml = Xml::parse(text, 0).unwrap();
+        let node = child(xml.root(), "b").unwrap();
+        let span = xml.span(node);
+        assert_eq!((xml.line(node), &text[span.start..span.end]), (2, "<x:b"));
+    }
+}

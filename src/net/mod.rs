@@ -1,0 +1,5 @@
+//! Checks workflows as Petri nets.
+
+mod outcome;
+
+pub use outcome::*;

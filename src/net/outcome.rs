@@ -1,0 +1,99 @@
+//! What verifying a workflow says about each of its checks, in terms of the user's diagram.
+
+use std::collections::BTreeMap;
+
+use bauml_lang::source::Span;
+use bauml_lang::workflow::{Diagram, ElementId, Note};
+
+/// The checks of one workflow, or of one event's activity.
+#[derive(Clone, Debug)]
+pub struct WorkflowReport {
+    pub name: String,
+    pub span: Span,
+    /// The workflow's own elements, then a copy of each flattened call's, whose `parent` is the call.
+    pub diagram: Diagram,
+    /// How many of the diagram's elements are the workflow's own.
+    pub own_elements: usize,
+    /// Readings that narrow the behaviour that was checked.
+    pub notes: Vec<Note>,
+    pub findings: Vec<Finding>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Finding {
+    pub id: String,
+    pub status: Status,
+    /// What was shown, what goes wrong, or why the answer is unknown. One sentence.
+    pub message: String,
+    /// The likely cause of a failure, such as "exclusive split at A meets parallel join at B".
+    pub cause: Option<String>,
+    /// Where the report points.
+    pub span: Span,
+    /// The elements to mark on the diagram: the dead action, the blocked join, the split behind it.
+    pub culprits: Vec<ElementId>,
+    /// `None` if the status is unknown.
+    pub engine: Option<Engine>,
+    /// A counterexample, or the witness of a `ctl` query that passes. Replayed on the unreduced net.
+    pub trace: Option<Trace>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Status {
+    Pass,
+    Fail,
+    Unknown,
+}
+
+/// What settled a check.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Engine {
+    /// Structural reductions left nothing to search.
+    Reduction,
+    Sat,
+    Search,
+}
+
+impl Engine {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Reduction => "reduction",
+            Self::Sat => "sat",
+            Self::Search => "search",
+        }
+    }
+}
+
+/// The number of tokens on each element that has any.
+pub type Tokens = BTreeMap<ElementId, u64>;
+
+#[derive(Clone, Debug, Default)]
+pub struct Trace {
+    pub initial: Tokens,
+    pub steps: Vec<Step>,
+    /// The steps from this position on repeat for ever. If it is their number, the last state repeats.
+    pub loop_from: Option<usize>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Step {
+    pub element: ElementId,
+    pub id: String,
+    /// Its name, else its id.
+    pub name: String,
+    pub span: Span,
+    /// The flow or pinset that the step picked.
+    pub choice: Option<ElementId>,
+    /// The elements whose number of tokens changed, each with its new number.
+    pub changes: Vec<(ElementId, u64)>,
+}
+
+impl Trace {
+    /// The tokens after each step.
+    pub fn tokens(&self) -> impl Iterator<Item = Tokens> {
+        self.steps.iter().scan(self.initial.clone(), |tokens, step| {
+            tokens.extend(step.changes.iter().copied());
+            tokens.retain(|_, count| *count > 0);
+            Some(tokens.clone())
+        })
+    }
+}
