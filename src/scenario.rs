@@ -39,7 +39,7 @@ pub struct Object {
     pub attributes: Vec<(AttributeId, Literal)>,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Link {
     pub association: AssociationId,
     /// One for each role.

@@ -1,6 +1,6 @@
 //! The questions of reachability that a model raises.
 
-use super::{AssociationId, ClassId, EdgeId, EventId, NodeId, QueryId, TransitionId};
+use super::{AssociationId, ClassId, ConstraintId, EdgeId, EventId, NodeId, QueryId, TransitionId};
 use crate::source::Span;
 
 #[derive(Clone, Debug)]
@@ -23,4 +23,21 @@ pub enum Goal {
     Branch(EventId, EdgeId),
     Transition(TransitionId),
     Query(QueryId),
+    /// A state that breaks the constraint, in a run of the model without it. If there is none, the
+    /// constraint is redundant.
+    Violates(ConstraintId),
+    /// A run, and then an event with well-typed arguments that the obstacle stops.
+    Refused(EventId, Obstacle),
+}
+
+/// What keeps an event from committing.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Obstacle {
+    /// Control arrives at the task with well-typed arguments, and only the `pre` at this position is not true.
+    Precondition(NodeId, usize),
+    /// A subject is in the transition's source state, and no transition is open for it. Or the event ends
+    /// in a valid state, and an instance that matches no transition would match this one but for its guard.
+    TransitionGuard(TransitionId),
+    /// Control reaches an end, in a state that breaks the constraint.
+    Constraint(ConstraintId),
 }

@@ -1,0 +1,37 @@
+//! The meaning of a model, on concrete data.
+//!
+//! The interpreter is the judge of witnesses: [`replay`] runs a scenario and [`reaches`] says whether
+//! the run shows a goal. It shares no code with the translation, and it does not search. Whatever the
+//! model leaves open is put to a [`Chooser`].
+
+mod activity;
+mod choice;
+mod collections;
+mod effects;
+mod evaluate;
+mod goal;
+mod library;
+mod lifecycle;
+mod literal;
+mod names;
+mod refusal;
+mod replay;
+mod run;
+mod scalars;
+mod state;
+mod validity;
+mod value;
+
+pub use activity::Activation;
+pub use choice::{Choice, Chooser, Next};
+pub use evaluate::{Bindings, Limit, evaluate, evaluate_across};
+pub use goal::reaches;
+pub use library::decimal_number;
+pub use literal::{decimal, ocl_literal};
+pub use names::Names;
+pub use refusal::{Cause, Refusal};
+pub use replay::replay;
+pub use run::{Act, Attempt, Creation, Halt, Performed, Run, Step};
+pub use state::State;
+pub use validity::{Violation, check_initial, violations};
+pub use value::{Collection, Value};

@@ -1,0 +1,136 @@
+//! Runs a [`Scenario`], taking every choice from it.
+
+use std::collections::BTreeSet;
+
+use bauml_lang::model::{ClassId, Model, NodeId, Type};
+
+use super::{
+    Activation, Attempt, Cause, Choice, Chooser, Halt, Names, Next, Refusal, Run, State, Step, Value,
+    Violation, check_initial,
+};
+use crate::scenario::{Datum, Execution, Move, ObjectId, Occurrence, Scenario};
+
+/// The run that the scenario describes, or the first step at which the model does not allow it.
+///
+/// The last event need not commit. It becomes [`Run::attempt`] if it says where it `arrives`, or if a
+/// transition's guard or a constraint stops it. Only [`reaches`](super::reaches) says what that shows.
+pub fn replay(model: &Model, scenario: &Scenario) -> Result<Run, Refusal> {
+    let bindings = scenario.bindings.iter().map(|(variable, datum)| (*variable, datum.into())).collect();
+    let mut run = Run { initial: State::from(&scenario.initial), bindings, ..Run::default() };
+    if let Err(cause) = check_initial(model, &run.initial) {
+        return Err(refusal(model, &run, cause));
+    }
+    let mut known = run.initial.objects().into_iter().collect();
+    for (position, occurrence) in scenario.events.iter().enumerate() {
+        let is_last = position + 1 == scenario.events.len();
+        match occur(model, run.last_state(), occurrence, is_last, &mut known) {
+            Ok(step) => run.events.push(step),
+            Err(attempt) => {
+                let halt = attempt.halt.clone();
+                run.attempt = Some(*attempt);
+                if let Halt::Refused(cause) = halt
+                    && !(is_last && is_obstacle(&cause, occurrence))
+                {
+                    return Err(refusal(model, &run, cause));
+                }
+            }
+        }
+    }
+    Ok(run)
+}
+
+fn occur(
+    model: &Model,
+    state: &State,
+    occurrence: &Occurrence,
+    is_last: bool,
+    known: &mut BTreeSet<ObjectId>,
+) -> Result<Step, Box<Attempt>> {
+    let (event, arguments): (_, Vec<Value>) =
+        (occurrence.event, occurrence.arguments.iter().map(Value::from).collect());
+    let mut activation = match Activation::start(model, state, event, &arguments) {
+        Ok(activation) => activation,
+        Err(cause) => {
+            let halt = Halt::Refused(cause);
+            return Err(Box::new(Attempt { event, arguments, acts: Vec::new(), halt, state: state.clone() }));
+        }
+    };
+    let mut script = Script { moves: occurrence.moves.iter(), execution: None, known };
+    let halt = match (activation.play(&mut script), &occurrence.arrives) {
+        (Err(cause), _) => Halt::Refused(cause),
+        (Ok(()), Some((node, given))) if is_last => arrival(&activation, *node, given),
+        (Ok(()), _) => match activation.commit() {
+            Ok(step) => return Ok(step),
+            Err(cause) => Halt::Refused(cause),
+        },
+    };
+    Err(Box::new(activation.halt(halt)))
+}
+
+fn arrival(activation: &Activation, node: NodeId, given: &[Datum]) -> Halt {
+    let arguments = given.iter().cloned().enumerate().collect();
+    let execution = Execution { node, arguments, result: None, created: Vec::new(), attributes: Vec::new() };
+    let mut script = Script { moves: [].iter(), execution: Some(&execution), known: &mut BTreeSet::new() };
+    match activation.arrive(node, &mut script) {
+        Ok((_, arguments)) => Halt::Arrived(node, arguments),
+        Err(cause) => Halt::Refused(cause),
+    }
+}
+
+/// Whether the occurrence may have been meant to stop for this cause.
+fn is_obstacle(cause: &Cause, occurrence: &Occurrence) -> bool {
+    match cause {
+        Cause::Precondition { node, .. } => occurrence.arrives.as_ref().is_some_and(|(at, _)| at == node),
+        Cause::Closed { guarded, .. } => !guarded.is_empty() && occurrence.moves.is_empty(),
+        Cause::Unmatched { guarded, .. } => !guarded.is_empty(),
+        Cause::Invalid(broken) => broken.iter().any(|rule| matches!(rule, Violation::Constraint { .. })),
+        _ => false,
+    }
+}
+
+fn refusal(model: &Model, run: &Run, cause: Cause) -> Refusal {
+    let step = run.length();
+    let place = match &run.attempt {
+        Some(attempt) => format!("event {step}, {}", model[attempt.event].name),
+        None => "the initial state".into(),
+    };
+    let message = format!("{place}: {}", cause.describe(model, &Names::in_run(model, run)));
+    Refusal { step, cause: Box::new(cause), message }
+}
+
+struct Script<'a> {
+    moves: std::slice::Iter<'a, Move>,
+    execution: Option<&'a Execution>,
+    /// Every object that the run has had.
+    known: &'a mut BTreeSet<ObjectId>,
+}
+
+impl Chooser for Script<'_> {
+    fn next(&mut self, _: &Activation) -> Option<Next> {
+        Some(match self.moves.next()? {
+            Move::Branch(edge) => Next::Branch(*edge),
+            Move::Task(execution) => Next::Task(self.execution.insert(execution).node),
+        })
+    }
+
+    fn value(&mut self, choice: Choice, _: &Type, _: &[ObjectId]) -> Option<Value> {
+        let execution = self.execution?;
+        match choice {
+            Choice::Argument(position) => {
+                execution.arguments.iter().find(|(at, _)| *at == position).map(|(_, datum)| datum.into())
+            }
+            Choice::Result => execution.result.as_ref().map(Value::from),
+            Choice::Attribute(object, attribute) => {
+                let mut given = execution.attributes.iter();
+                given
+                    .find(|entry| (entry.0, entry.1) == (object, attribute))
+                    .map(|(_, _, value)| value.into())
+            }
+        }
+    }
+
+    fn identity(&mut self, effect: usize, _: ClassId) -> Option<ObjectId> {
+        let &(_, object) = self.execution?.created.iter().find(|(at, _)| *at == effect)?;
+        self.known.insert(object).then_some(object)
+    }
+}

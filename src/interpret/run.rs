@@ -1,0 +1,105 @@
+//! The record of a run: all that happened, as the interpreter worked it out.
+
+use bauml_lang::model::{
+    AttributeId, ClassId, EdgeId, EventId, NodeId, Tag, TaskId, TransitionId, VariableId,
+};
+
+use super::{Cause, State, Value};
+use crate::scenario::ObjectId;
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Run {
+    pub initial: State,
+    /// The events that committed.
+    pub events: Vec<Step>,
+    /// A last event that did not.
+    pub attempt: Option<Attempt>,
+    /// The values of a query's variables.
+    pub bindings: Vec<(VariableId, Value)>,
+}
+
+/// An event that committed.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Step {
+    pub event: EventId,
+    pub arguments: Vec<Value>,
+    pub acts: Vec<Act>,
+    pub tag: Tag,
+    /// Each transition that an instance matched.
+    pub transitions: Vec<(ObjectId, TransitionId)>,
+    /// The state after it.
+    pub state: State,
+}
+
+/// An event that did not commit.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Attempt {
+    pub event: EventId,
+    pub arguments: Vec<Value>,
+    pub acts: Vec<Act>,
+    pub halt: Halt,
+    /// The state in which it halted. That is no state of the run, and need not be valid.
+    pub state: State,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Halt {
+    /// Control is at a task that is applicable with these arguments.
+    Arrived(NodeId, Vec<Value>),
+    Refused(Cause),
+}
+
+/// One move inside an event.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Act {
+    /// A decision took this edge.
+    Branch(EdgeId),
+    Task(Performed),
+}
+
+/// A task that executed.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Performed {
+    pub node: NodeId,
+    pub task: TaskId,
+    pub arguments: Vec<Value>,
+    /// `None` if the task has no result.
+    pub result: Option<Value>,
+    pub created: Vec<Creation>,
+    /// The attributes that nothing determined.
+    pub chosen: Vec<(ObjectId, AttributeId, Value)>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Creation {
+    /// Its position among the task's effects.
+    pub effect: usize,
+    pub object: ObjectId,
+    pub class: ClassId,
+}
+
+impl Run {
+    /// `s0` to `sn`.
+    pub fn states(&self) -> impl Iterator<Item = &State> {
+        std::iter::once(&self.initial).chain(self.events.iter().map(|step| &step.state))
+    }
+
+    /// The state after the last event that committed.
+    pub fn last_state(&self) -> &State {
+        self.events.last().map_or(&self.initial, |step| &step.state)
+    }
+
+    /// The number of events, with one that did not commit.
+    pub fn length(&self) -> usize {
+        self.events.len() + usize::from(self.attempt.is_some())
+    }
+}
+
+impl Act {
+    pub fn task(&self) -> Option<&Performed> {
+        match self {
+            Self::Task(performed) => Some(performed),
+            Self::Branch(_) => None,
+        }
+    }
+}
