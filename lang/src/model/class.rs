@@ -78,6 +78,8 @@ pub struct Def {
     pub parameters: Vec<VariableId>,
     pub ty: Type,
     pub body: Expr,
+    /// Whether it calls itself, directly or not, and so cannot be unfolded. Only imported models have these.
+    pub recursive: bool,
     pub span: Span,
 }
 

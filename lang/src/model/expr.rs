@@ -54,7 +54,7 @@ pub enum Literal {
 }
 
 /// The state that a property is read in.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub enum Moment {
     Now,
     /// `@pre`
@@ -62,7 +62,7 @@ pub enum Moment {
 }
 
 /// A step along an association. `from` and `to` are positions among its roles.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub enum Navigation {
     /// From an object at one end to the objects at another.
     ToEnd { association: AssociationId, from: usize, to: usize },

@@ -7,14 +7,19 @@ mod class;
 mod event;
 mod expr;
 mod query;
+mod spelling;
 mod task;
+mod terms;
 
 pub use check::*;
 pub use class::*;
 pub use event::*;
 pub use expr::*;
 pub use query::*;
+pub use spelling::*;
 pub use task::*;
+
+use crate::workflow::{TemporalQuery, Workflow};
 
 #[derive(Clone, Debug, Default)]
 pub struct Model {
@@ -34,6 +39,9 @@ pub struct Model {
     pub variables: Vec<Variable>,
     /// The generated checks and the queries, in the order of the report.
     pub checks: Vec<Check>,
+    pub workflows: Vec<Workflow>,
+    /// The `ltl` and `ctl` queries.
+    pub temporal: Vec<TemporalQuery>,
 }
 
 macro_rules! tables {

@@ -49,6 +49,12 @@ pub struct Effect {
     /// The conditions and bindings around the action, outermost first.
     pub scope: Vec<Binder>,
     pub action: Action,
+    /// What it may change directly.
+    pub slots: Vec<Slot>,
+    /// The classes that it may make an object enter: not those that the object's type vouches for.
+    pub enters: Vec<ClassId>,
+    /// The classes that it may make an object leave.
+    pub leaves: Vec<ClassId>,
     pub span: Span,
 }
 

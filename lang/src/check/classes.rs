@@ -1,0 +1,201 @@
+//! The class diagram: enums, classes, associations, and the members of each.
+
+use super::names::{Property, Table, enter};
+use super::ocl::Scope;
+use super::types::BUILT_IN;
+use super::{Checker, each};
+use crate::model::*;
+use crate::syntax::{self, Declaration, Member, Name};
+
+impl Checker<'_> {
+    pub(super) fn class_diagram(&mut self, declarations: &[Declaration]) {
+        let (classes, associations) = self.declare_types(declarations);
+        self.index_types();
+        self.hierarchy(&classes);
+        for (id, written) in self.model.association_ids().zip(associations) {
+            self.roles(id, written);
+        }
+
+        let members =
+            || classes.iter().flat_map(|&(id, class)| class.members.iter().map(move |member| (id, member)));
+        let (mut attributes, mut defs) = (Vec::new(), Vec::new());
+        for (owner, member) in members() {
+            match member {
+                Member::Attribute(written) => attributes.push((self.attribute(owner, written), written)),
+                Member::Def(written) => defs.push((self.declare_def(owner, written), written)),
+                Member::Constraint(_) => {}
+            }
+        }
+        self.index_properties();
+        for (id, written) in attributes {
+            self.unique_member(self.model[id].owner, Property::Attribute(id), &written.name);
+            self.model[id].default = written.default.as_ref().and_then(|value| self.default_value(id, value));
+        }
+        self.define_defs(&defs);
+
+        let mut seen = vec![Table::new(); classes.len() + 1];
+        let inner = members().filter_map(|(owner, member)| match member {
+            Member::Constraint(constraint) => Some((Some(owner), constraint)),
+            _ => None,
+        });
+        for (owner, written) in inner.chain(each!(declarations, Constraint).map(|written| (None, written))) {
+            if !enter(&mut seen[owner.map_or(0, |class| class.0 + 1)], &written.name.text, ()) {
+                self.repeated("constraint", &written.name);
+            }
+            self.constraint(owner, written);
+        }
+        for written in each!(declarations, Initially) {
+            self.scope = Scope::default();
+            let condition = self.condition(written);
+            self.model.initially.extend(condition);
+        }
+    }
+
+    /// Gives the classes with their ids, and the associations in the order of theirs.
+    fn declare_types<'d>(
+        &mut self,
+        declarations: &'d [Declaration],
+    ) -> (Vec<(ClassId, &'d syntax::Class)>, Vec<&'d syntax::Association>) {
+        let (mut classes, mut associations, mut names) = (Vec::new(), Vec::new(), Vec::new());
+        let mut add = |model: &mut Model, written: &'d syntax::Class, kind| {
+            let id = ClassId(model.classes.len());
+            let (parents, children, attributes) = Default::default();
+            model.classes.push(Class {
+                name: written.name.text.clone(),
+                kind,
+                is_abstract: written.is_abstract,
+                overlapping: written.overlapping,
+                starts_empty: false,
+                parents,
+                children,
+                attributes,
+                span: written.name.span,
+            });
+            classes.push((id, written));
+            id
+        };
+        for declaration in declarations {
+            match declaration {
+                Declaration::Enum(syntax::Enum { name, literals }) => {
+                    self.distinct("literal", literals);
+                    let literals = literals.iter().map(|literal| literal.text.clone()).collect();
+                    self.model.enums.push(Enum { name: name.text.clone(), literals, span: name.span });
+                    names.push(name);
+                }
+                Declaration::Class(class) => {
+                    add(self.model, class, ClassKind::Plain);
+                    names.push(&class.name);
+                }
+                Declaration::Artifact(written) => {
+                    let artifact = add(self.model, &written.class, ClassKind::Artifact);
+                    names.push(&written.class.name);
+                    for state in &written.states {
+                        add(self.model, state, ClassKind::State(artifact));
+                        names.push(&state.name);
+                    }
+                }
+                Declaration::Association(written) => {
+                    let kind = ClassKind::Link(AssociationId(associations.len()));
+                    let class = written.class.as_ref().map(|class| add(self.model, class, kind));
+                    let Name { text, span, .. } = written.name.clone();
+                    let association =
+                        Association { name: text, roles: Vec::new(), class, starts_empty: false, span };
+                    self.model.associations.push(association);
+                    associations.push(written);
+                    names.push(&written.name);
+                }
+                _ => {}
+            }
+        }
+        for name in &names {
+            if !self.is_foreign(name.span) && BUILT_IN.iter().any(|(word, _)| *word == name.text) {
+                self.error(name.span, format!("`{}` is a built-in type", name.text), "choose another name");
+            }
+        }
+        self.distinct("name", names);
+        (classes, associations)
+    }
+
+    fn roles(&mut self, id: AssociationId, written: &syntax::Association) {
+        let Name { text, span, .. } = &written.name;
+        self.distinct("role", written.roles.iter().map(|role| &role.name));
+        match written.roles.len() {
+            0 | 1 => self.error(
+                *span,
+                format!("`{text}` needs at least two roles"),
+                "add `role name : Class [*]` for each end",
+            ),
+            count @ 3.. if written.class.is_none() => {
+                let message = format!("`{text}` has {count} roles, and a plain association has two");
+                self.error(*span, message, "declare it as an `association class`");
+            }
+            count if count > crate::limits::ROLES => {
+                let message = format!("`{text}` has more than {} roles", crate::limits::ROLES);
+                return self.error(*span, message, "make it a class with an association to each end");
+            }
+            _ => {}
+        }
+        for &syntax::Role { ref name, ref class, lower, upper, span } in &written.roles {
+            if let Some(upper) = upper.filter(|&upper| upper < lower) {
+                self.error(
+                    span,
+                    format!("the lower bound {lower} is above the upper bound {upper}"),
+                    "swap the two",
+                );
+            }
+            if let Some(class) = self.class_named(class) {
+                self.model[id].roles.push(Role { name: name.text.clone(), class, lower, upper, span });
+            }
+        }
+    }
+
+    fn attribute(&mut self, owner: ClassId, written: &syntax::Attribute) -> AttributeId {
+        let ty = self.resolve(&written.ty).unwrap_or(Type::Void);
+        if matches!(ty, Type::Class(_) | Type::Collection(..) | Type::Tuple(_) | Type::Any) {
+            let message = format!("an attribute cannot have the type {}", self.show(&ty));
+            self.error(
+                written.ty.span(),
+                message,
+                "an attribute holds one value; link to objects with an `association`",
+            );
+        }
+        let id = AttributeId(self.model.attributes.len());
+        let &syntax::Attribute { ref name, key, optional, .. } = written;
+        let (name, span) = (name.text.clone(), name.span.to(written.ty.span()));
+        self.model.attributes.push(Attribute { name, owner, ty, optional, key, default: None, span });
+        self.model[owner].attributes.push(id);
+        id
+    }
+
+    /// Reports a member that repeats an inherited one, or an earlier one of its class.
+    pub(super) fn unique_member(&mut self, owner: ClassId, member: Property, name: &Name) {
+        let foreign = self.is_foreign(name.span);
+        let clashes = |&(class, other): &(ClassId, Property)| {
+            let span = match (member, other) {
+                (Property::Attribute(_), Property::Attribute(id)) => self.model[id].span,
+                (_, Property::Attribute(id)) if !foreign => self.model[id].span,
+                (_, Property::Def(id)) if !foreign => self.model[id].span,
+                _ => return false,
+            };
+            if class == owner { span.start < name.span.start } else { !foreign }
+        };
+        if let Some((class, _)) = self.properties(owner, &name.text).into_iter().find(clashes) {
+            let message = format!("`{}` is already declared in `{}`", name.text, self.model[class].name);
+            self.error(name.span, message, "rename or remove one of the two");
+        }
+    }
+
+    fn default_value(&mut self, id: AttributeId, written: &syntax::Expr) -> Option<(VariableId, Expr)> {
+        let this = self.enter_class(self.model[id].owner, written.span);
+        Some((this, self.typed(written, &self.model[id].ty.clone())?))
+    }
+
+    fn constraint(&mut self, owner: Option<ClassId>, written: &syntax::Constraint) {
+        self.scope = Scope::default();
+        let context = owner.map(|class| (class, self.enter_class(class, written.name.span)));
+        if let Some(body) = self.condition(&written.body) {
+            let span = written.name.span.to(body.span);
+            self.model.constraints.push(Constraint { name: written.name.text.clone(), context, body, span });
+        }
+    }
+}

@@ -1,0 +1,151 @@
+//! Syntax to a checked model.
+//!
+//! Declarations may come in any order, so names and signatures are entered first and bodies are checked
+//! afterwards. A function that gives `None` has reported why. The checker then goes on with the next
+//! part, and a name whose type could not be found has the type of `null`, which raises no further error.
+
+mod activity;
+mod checks;
+mod classes;
+mod defs;
+mod event;
+mod flow;
+mod hierarchy;
+mod initial;
+mod names;
+mod ocl;
+mod query;
+mod task;
+mod temporal;
+mod types;
+mod workflow;
+
+use ahash::AHashSet;
+
+use self::names::Names;
+use self::ocl::Scope;
+use crate::Standalone;
+use crate::model::{Model, Type};
+use crate::source::{Diagnostic, FileId, Span};
+use crate::syntax::{self, Declaration};
+
+struct Checker<'a> {
+    model: &'a mut Model,
+    names: Names,
+    scope: Scope,
+    def_reads: task::DefReads,
+    /// See [`syntax::File::foreign`].
+    foreign: AHashSet<FileId>,
+    errors: Vec<Diagnostic>,
+    warnings: Vec<Diagnostic>,
+}
+
+/// The declarations of one kind, in source order.
+macro_rules! each {
+    ($declarations:expr, $kind:ident) => {
+        $declarations.iter().filter_map(|declaration| match declaration {
+            Declaration::$kind(inner) => Some(inner),
+            _ => None,
+        })
+    };
+}
+use each;
+
+/// Takes the file's declarations and adds to its errors and warnings. With errors, the model is incomplete.
+pub fn model(file: &mut syntax::File, foreign: AHashSet<FileId>) -> Model {
+    let declarations = std::mem::take(&mut file.declarations);
+    let mut model = Model { name: file.name.clone(), ..Model::default() };
+    let mut checker = Checker::new(&mut model, foreign);
+    checker.class_diagram(&declarations);
+    if each!(declarations, Task).next().is_some() {
+        checker.def_reads = task::DefReads::of(checker.model);
+    }
+    for task in each!(declarations, Task) {
+        checker.task(task);
+    }
+    for event in each!(declarations, Event) {
+        checker.event(event);
+    }
+    for artifact in each!(declarations, Artifact) {
+        checker.lifecycle(artifact);
+    }
+    for query in each!(declarations, Query) {
+        checker.query(query);
+    }
+    checker.initial_content(&declarations);
+    checker.workflows(&declarations);
+    for query in each!(declarations, Temporal) {
+        checker.temporal(query);
+    }
+    // The check that an `expect` names may be missing only because of another error.
+    if checker.errors.is_empty() {
+        checker.checks(each!(declarations, Expect));
+    }
+    file.errors.extend(checker.errors);
+    file.warnings.extend(checker.warnings);
+    model
+}
+
+pub fn standalone(
+    model: &mut Model,
+    written: &syntax::Expr,
+    variables: &[(String, Type)],
+) -> Result<Standalone, Vec<Diagnostic>> {
+    let span = written.span;
+    let variables: Vec<_> =
+        variables.iter().map(|(name, ty)| model.add_variable(name, ty.clone(), span)).collect();
+    let mut checker = Checker::new(model, AHashSet::from([span.file]));
+    checker.index_types();
+    checker.index_properties();
+    checker.scope = Scope::of(&variables);
+    let expr = checker.expr(written).filter(|_| checker.errors.is_empty());
+    expr.map(|expr| Standalone { expr, variables }).ok_or(checker.errors)
+}
+
+impl<'a> Checker<'a> {
+    fn new(model: &'a mut Model, foreign: AHashSet<FileId>) -> Self {
+        let (names, scope, def_reads, errors, warnings) = Default::default();
+        Self { model, names, scope, def_reads, foreign, errors, warnings }
+    }
+
+    fn error(&mut self, span: Span, message: impl Into<String>, help: impl Into<String>) {
+        self.errors.push(Diagnostic::new(span, message, help));
+    }
+
+    fn fail<T>(&mut self, span: Span, message: impl Into<String>, help: impl Into<String>) -> Option<T> {
+        self.error(span, message, help);
+        None
+    }
+
+    fn warn(&mut self, span: Span, message: impl Into<String>, help: impl Into<String>) {
+        self.warnings.push(Diagnostic::new(span, message, help));
+    }
+
+    fn is_foreign(&self, span: Span) -> bool {
+        self.foreign.contains(&span.file)
+    }
+
+    /// Checks every item, so that each reports its own errors.
+    fn all<T, U>(
+        &mut self,
+        items: impl IntoIterator<Item = T>,
+        mut check: impl FnMut(&mut Self, T) -> Option<U>,
+    ) -> Option<Vec<U>> {
+        let checked: Vec<_> = items.into_iter().map(|item| check(self, item)).collect();
+        checked.into_iter().collect()
+    }
+
+    /// Whether as many arguments are given as wanted.
+    fn arity(&mut self, name: &syntax::Name, wanted: usize, given: usize) -> Option<()> {
+        if wanted == given {
+            return Some(());
+        }
+        let plural = if wanted == 1 { "" } else { "s" };
+        let message = format!("`{}` takes {wanted} argument{plural}, but is given {given}", name.text);
+        self.fail(
+            name.span,
+            message,
+            if given < wanted { "add what is missing" } else { "remove the extra ones" },
+        )
+    }
+}

@@ -1,0 +1,194 @@
+//! Types OCL expressions and spells out their shorthands.
+
+mod collections;
+mod feature;
+mod iterators;
+mod operators;
+mod property;
+mod type_tests;
+mod values;
+
+use super::Checker;
+use super::names::keys;
+use crate::limits;
+use crate::model::*;
+use crate::source::Span;
+use crate::syntax::{self, Binding, Name, TypeName};
+
+/// What an expression can see.
+#[derive(Default)]
+pub struct Scope {
+    /// Innermost last.
+    variables: Vec<VariableId>,
+    /// The variables whose properties need no source: `self`, and those of iterators that declare none.
+    implicit: Vec<VariableId>,
+    /// Whether there is an earlier state for `@pre` to read.
+    two_states: bool,
+}
+
+impl Scope {
+    pub fn of(variables: &[VariableId]) -> Self {
+        Self::default().with(variables)
+    }
+
+    pub fn inside(this: VariableId) -> Self {
+        Self { implicit: vec![this], ..Self::of(&[this]) }
+    }
+
+    pub fn with(mut self, variables: &[VariableId]) -> Self {
+        self.variables.extend(variables);
+        self
+    }
+
+    pub fn across_states(self) -> Self {
+        Self { two_states: true, ..self }
+    }
+}
+
+impl Checker<'_> {
+    /// Starts a scope with a new `self`.
+    pub(super) fn enter_class(&mut self, class: ClassId, span: Span) -> VariableId {
+        let this = self.model.add_variable("self", Type::Class(class), span);
+        self.scope = Scope::inside(this);
+        this
+    }
+
+    pub(super) fn condition(&mut self, written: &syntax::Expr) -> Option<Expr> {
+        self.typed(written, &Type::Boolean)
+    }
+
+    pub(super) fn typed(&mut self, written: &syntax::Expr, wanted: &Type) -> Option<Expr> {
+        let expr = self.expr(written)?;
+        self.coerce(expr, wanted)
+    }
+
+    pub(super) fn expr(&mut self, written: &syntax::Expr) -> Option<Expr> {
+        use syntax::ExprKind::*;
+        let span = written.span;
+        let expr = match &written.kind {
+            Literal(value) => Some(Expr::literal(value.clone(), span)),
+            Path(owner, literal) => self.enum_literal(owner, literal),
+            Feature(feature) => self.feature(feature, span),
+            Operation(op, operands) => self.operator(*op, operands, span),
+            If(parts) => self.conditional(parts),
+            Let(parts) => self.let_in(&parts.0, &parts.1, &parts.2),
+            Collection(kind, items) => self.collection(*kind, items, span),
+            Tuple(fields) => self.tuple(fields, span),
+            TooDeep => self.too_deep(span),
+        }?;
+        self.within_type_limit(Expr { span, ..expr })
+    }
+
+    pub(super) fn too_deep<T>(&mut self, span: Span) -> Option<T> {
+        let message = format!("this expression is more than {} levels deep", limits::TREE_DEPTH);
+        self.fail(span, message, "group its parts with brackets; for a long sum, use `Bag{…}->sum()`")
+    }
+
+    /// Checks `inside` with more variables in scope.
+    fn binding<T>(&mut self, variables: &[VariableId], inside: impl FnOnce(&mut Self) -> T) -> T {
+        let outer = self.scope.variables.len();
+        self.scope.variables.extend(variables);
+        let checked = inside(self);
+        self.scope.variables.truncate(outer);
+        checked
+    }
+
+    fn enum_literal(&mut self, owner: &Name, literal: &Name) -> Option<Expr> {
+        // Other tools let the name of the enum be left out.
+        if owner.text.is_empty() {
+            let found = self.enums_with(&literal.text).next().map(|value| Expr::literal(value, literal.span));
+            let message = format!("no enum has the literal `{}`", literal.text);
+            return found.or_else(|| self.fail(literal.span, message, "add it to an enum"));
+        }
+        let Type::Enum(id) = self.find("enum", owner, |names| &names.types)? else {
+            return self.fail(
+                owner.span,
+                format!("`{}` is a class, not an enum", owner.text),
+                "read a property with a dot",
+            );
+        };
+        let Some(&position) = self.names.literals[id.0].get(&literal.text) else {
+            let help = self.suggest(&literal.text, keys(&self.names.literals[id.0]), "add it to the enum");
+            return self.fail(
+                literal.span,
+                format!("`{}` has no literal `{}`", owner.text, literal.text),
+                help,
+            );
+        };
+        Some(Expr::literal(Literal::Enum(id, position), literal.span))
+    }
+
+    fn enums_with(&self, literal: &str) -> impl Iterator<Item = Literal> {
+        self.model
+            .enum_ids()
+            .filter_map(move |id| Some(Literal::Enum(id, *self.names.literals[id.0].get(literal)?)))
+    }
+
+    fn conditional(&mut self, [condition, then, otherwise]: &[syntax::Expr; 3]) -> Option<Expr> {
+        let parts = (self.condition(condition), self.expr(then), self.expr(otherwise));
+        let (condition, mut then, mut otherwise) = (parts.0?, parts.1?, parts.2?);
+        if then.ty.kind().zip(otherwise.ty.kind()).is_some_and(|(a, b)| a != b) {
+            (then, otherwise) =
+                (then.converted(CollectionKind::Bag), otherwise.converted(CollectionKind::Bag));
+        }
+        let ty = self.common(&then.ty, &otherwise.ty, otherwise.span)?;
+        Some(Expr::conditional(condition, then, otherwise, ty))
+    }
+
+    fn let_in(&mut self, binding: &Binding, value: &syntax::Expr, body: &syntax::Expr) -> Option<Expr> {
+        let (variable, value) = self.initialised(binding, value)?;
+        let body = self.binding(&[variable], |this| this.expr(body))?;
+        Some(Expr::binding(variable, value, body))
+    }
+
+    fn initialised(&mut self, binding: &Binding, value: &syntax::Expr) -> Option<(VariableId, Expr)> {
+        let value = self.expr(value)?;
+        let ty = self.declared_type(binding.ty.as_ref(), &value.ty)?;
+        let value = self.coerce(value, &ty)?;
+        Some((self.model.add_variable(&binding.name.text, ty, binding.name.span), value))
+    }
+
+    /// The type of a variable that gets values of type `actual`. A `Collection(T)` has their kind.
+    fn declared_type(&mut self, written: Option<&TypeName>, actual: &Type) -> Option<Type> {
+        match (written, actual) {
+            (None, _) => Some(actual.clone()),
+            (Some(TypeName::Collection(None, element, _)), Type::Collection(kind, actual)) => {
+                Some(Type::collection(*kind, self.declared_type(Some(element), actual)?))
+            }
+            (Some(written), _) => self.resolve(written),
+        }
+    }
+
+    fn collection(
+        &mut self,
+        kind: CollectionKind,
+        items: &[(syntax::Expr, Option<syntax::Expr>)],
+        span: Span,
+    ) -> Option<Expr> {
+        let mut element = Type::Void;
+        let items = self.all(items, |this, (first, last)| {
+            let item = match last {
+                None => Item::One(this.expr(first)?),
+                Some(last) => {
+                    Item::Range(this.typed(first, &Type::Integer)?, this.typed(last, &Type::Integer)?)
+                }
+            };
+            let ty = if let Item::One(value) = &item { &value.ty } else { &Type::Integer };
+            element = this.common(&element, ty, first.span)?;
+            Some(item)
+        })?;
+        Some(Expr { kind: ExprKind::Collection { kind, items }, ty: Type::collection(kind, element), span })
+    }
+
+    fn tuple(&mut self, fields: &[(Binding, syntax::Expr)], span: Span) -> Option<Expr> {
+        self.distinct("field", fields.iter().map(|(binding, _)| &binding.name));
+        let mut fields = self.all(fields, |this, (binding, value)| this.initialised(binding, value))?;
+        fields.sort_by_key(|(variable, _)| &self.model[*variable].name);
+        let field = |(variable, value): (VariableId, Expr)| {
+            let Variable { name, ty, .. } = self.model[variable].clone();
+            ((name.clone(), value), (name, ty))
+        };
+        let (values, types) = fields.into_iter().map(field).unzip();
+        Some(Expr { kind: ExprKind::Tuple(values), ty: Type::Tuple(types), span })
+    }
+}

@@ -1,0 +1,206 @@
+//! From a path to a checked model: reads the file and its imports, then checks them as one.
+
+use std::path::{Component, Path, PathBuf};
+
+use ahash::AHashSet;
+
+use crate::model::{Expr, Model, Type, VariableId};
+use crate::source::{Diagnostic, FileId, Sources};
+use crate::syntax::{self, Declaration, Name};
+use crate::{check, limits, parse};
+
+/// Where files come from, and how each format is read.
+pub trait Loader {
+    /// The text of a file, or why there is none.
+    fn read(&self, path: &Path) -> Result<String, String>;
+
+    /// The same for all paths to one file.
+    fn identity(&self, path: &Path) -> PathBuf {
+        path.canonicalize().unwrap_or_else(|_| without_dots(path))
+    }
+
+    /// The declarations in a file's text. Spans are offsets into `text`, in `file`.
+    fn parse(&self, _path: &Path, text: &str, file: FileId) -> syntax::File {
+        parse::file(text, file)
+    }
+}
+
+/// Reads `.bauml` files in UTF-8.
+pub struct FileSystem;
+
+impl Loader for FileSystem {
+    fn read(&self, path: &Path) -> Result<String, String> {
+        let open = || std::fs::File::open(path);
+        let limited = |file| std::io::Read::take(file, limits::FILE_SIZE as u64 + 1);
+        open().and_then(|file| std::io::read_to_string(limited(file))).map_err(|error| error.to_string())
+    }
+}
+
+/// `.bauml` files held as pairs of a path and a text.
+pub struct Memory<'a>(pub &'a [(&'a str, &'a str)]);
+
+impl Loader for Memory<'_> {
+    fn read(&self, path: &Path) -> Result<String, String> {
+        let found = self.0.iter().find(|(name, _)| Path::new(name) == without_dots(path));
+        found.map(|(_, text)| text.to_string()).ok_or_else(|| "no such file".into())
+    }
+
+    fn identity(&self, path: &Path) -> PathBuf {
+        without_dots(path)
+    }
+}
+
+#[derive(Debug)]
+pub struct Loaded {
+    pub sources: Sources,
+    /// `None` exactly when there are errors.
+    pub model: Option<Model>,
+    pub errors: Vec<Diagnostic>,
+    pub warnings: Vec<Diagnostic>,
+}
+
+/// Loads the model at `path`. Each extra query is a declaration, or bare steps that stand for
+/// `possible q1`, `possible q2` and so on, by their position.
+pub fn load(path: &Path, loader: &dyn Loader, extra_queries: &[String]) -> Loaded {
+    let mut reader = Reader {
+        loader,
+        sources: Sources::new(),
+        whole: syntax::File::default(),
+        foreign: AHashSet::new(),
+        seen: AHashSet::new(),
+        chain: Vec::new(),
+    };
+    reader.read(path, None);
+    let Reader { mut sources, mut whole, foreign, .. } = reader;
+    for (number, text) in (1..).zip(extra_queries) {
+        let file = sources.add("--query".into(), text.clone());
+        match parse::query(text, file, &format!("q{number}")) {
+            Ok(query) => whole.declarations.push(Declaration::Query(query)),
+            Err(errors) => whole.errors.extend(errors),
+        }
+    }
+
+    // Declarations that did not parse would make every use of their names an error.
+    let model = whole.errors.is_empty().then(|| check::model(&mut whole, foreign));
+    let (errors, warnings) = (in_order(whole.errors), in_order(whole.warnings));
+    Loaded { sources, model: model.filter(|_| errors.is_empty()), errors, warnings }
+}
+
+/// Loads a model that imports nothing.
+pub fn load_text(text: &str) -> Loaded {
+    load(Path::new("model.bauml"), &Memory(&[("model.bauml", text)]), &[])
+}
+
+/// An expression that is no part of a model.
+#[derive(Debug)]
+pub struct Standalone {
+    pub expr: Expr,
+    /// One for each of the names that it was given.
+    pub variables: Vec<VariableId>,
+}
+
+/// Checks `text`, whose spans will be in `file`, against a model, which gains the variables that it binds.
+pub fn expression(
+    model: &mut Model,
+    text: &str,
+    file: FileId,
+    variables: &[(String, Type)],
+) -> Result<Standalone, Vec<Diagnostic>> {
+    check::standalone(model, &parse::expression(text, file)?, variables).map_err(in_order)
+}
+
+struct Reader<'a> {
+    loader: &'a dyn Loader,
+    sources: Sources,
+    /// The declarations of all files, each import replaced by those of its file.
+    whole: syntax::File,
+    foreign: AHashSet<FileId>,
+    seen: AHashSet<PathBuf>,
+    /// The files being read, outermost first, each with its identity.
+    chain: Vec<(PathBuf, PathBuf)>,
+}
+
+impl Reader<'_> {
+    fn read(&mut self, path: &Path, import: Option<&Name>) {
+        let identity = self.loader.identity(path);
+        let text = match self.text(path, &identity) {
+            Ok(Some(text)) => text,
+            Ok(None) => return,
+            Err((message, help)) => {
+                if import.is_none() {
+                    self.sources.add(path.display().to_string(), String::new());
+                }
+                let help = import.and(Some(help.into()));
+                return self.whole.errors.push(Diagnostic {
+                    span: import.map(|name| name.span),
+                    message,
+                    help,
+                });
+            }
+        };
+        let text = text.strip_prefix('\u{feff}').unwrap_or(&text);
+        let id = self.sources.add(path.display().to_string(), text.into());
+        let file = self.loader.parse(path, text, id);
+        self.foreign.extend(file.foreign.then_some(id));
+        self.whole.errors.extend(file.errors);
+        self.whole.warnings.extend(file.warnings);
+        if import.is_none() {
+            self.whole.name = file.name;
+        }
+
+        self.chain.push((path.into(), identity));
+        for declaration in file.declarations {
+            match declaration {
+                Declaration::Import(name) => self.read(&path.with_file_name(&name.text), Some(&name)),
+                other => self.whole.declarations.push(other),
+            }
+        }
+        self.chain.pop();
+    }
+
+    /// `None` for a file that has been read before. An error comes with the fix for an import.
+    fn text(&mut self, path: &Path, identity: &Path) -> Result<Option<String>, (String, &'static str)> {
+        if let Some(first) = self.chain.iter().position(|(_, other)| other == identity) {
+            let cycle = self.chain[first..].iter().chain([&self.chain[first]]);
+            let names: Vec<_> = cycle.map(|(path, _)| path.display().to_string()).collect();
+            let message = format!("the imports form a cycle: {}", names.join(" imports "));
+            return Err((message, "remove one import: every file sees the names of all the others"));
+        }
+        if self.chain.len() >= limits::IMPORT_DEPTH {
+            let message = format!("imports are nested more than {} deep", limits::IMPORT_DEPTH);
+            return Err((message, "import the files from the main one"));
+        }
+        if !self.seen.insert(identity.into()) {
+            return Ok(None);
+        }
+        match self.loader.read(path) {
+            Ok(text) if text.len() <= limits::FILE_SIZE => Ok(Some(text)),
+            Ok(_) => {
+                let message = format!("{} is larger than {} MiB", path.display(), limits::FILE_SIZE >> 20);
+                Err((message, "split it into several files"))
+            }
+            Err(reason) => {
+                let message = format!("cannot read {}: {reason}", path.display());
+                Err((message, "the path is relative to the file that imports it"))
+            }
+        }
+    }
+}
+
+fn in_order(mut diagnostics: Vec<Diagnostic>) -> Vec<Diagnostic> {
+    diagnostics.sort_by(|a, b| (a.span, &a.message).cmp(&(b.span, &b.message)));
+    diagnostics.dedup();
+    diagnostics
+}
+
+fn without_dots(path: &Path) -> PathBuf {
+    let mut clean = PathBuf::new();
+    for component in path.components() {
+        match component {
+            Component::CurDir => {}
+            Component::ParentDir if clean.file_name().is_some() => drop(clean.pop()),
+            other => clean.push(other),
+        }
+    }
+    clean
+}

@@ -1,0 +1,185 @@
+//! The grammar of the class diagram and of lifecycles.
+
+use chumsky::prelude::*;
+
+use super::behaviour::tag;
+use super::kit::*;
+use super::lexer::Token;
+use super::ocl::type_name;
+use super::{block, parameters};
+use crate::syntax::*;
+
+pub fn enumeration<'a>() -> Rule<'a, Enum> {
+    word("enum")
+        .ignore_then(name())
+        .then(between("{", list(name()), "}"))
+        .map(|(name, literals)| Enum { name, literals })
+        .boxed()
+}
+
+pub fn class<'a>(expr: Rule<'a, Expr>) -> Rule<'a, Class> {
+    let modifiers =
+        word_for(&["given", "abstract", "overlapping"].map(|text| (text, text))).repeated().collect();
+    let parents = or_empty(word("extends").ignore_then(list(name())).boxed());
+    group((modifiers, word("class").ignore_then(name()), parents, members(expr)))
+        .map(|(modifiers, name, parents, members): (Vec<_>, _, _, _)| Class {
+            name,
+            given: modifiers.contains(&"given"),
+            is_abstract: modifiers.contains(&"abstract"),
+            overlapping: modifiers.contains(&"overlapping"),
+            parents,
+            members,
+        })
+        .boxed()
+}
+
+pub fn artifact<'a>(expr: Rule<'a, Expr>) -> Rule<'a, Artifact> {
+    enum Part {
+        Member(Member),
+        State(Class),
+        Transition(Transition),
+    }
+    let state = word("state").ignore_then(name()).then(members(expr.clone()));
+    let part = choice((
+        member(expr.clone()).map(Part::Member),
+        state.map(|(name, members)| Part::State(Class::plain(name, members))),
+        transition(expr).map(Part::Transition),
+    ));
+    let starts_transition = name().then(symbol("->")).then(name()).then(word("on")).ignored();
+    let resume = choice((member_start(), word("state").then(name()).ignored(), starts_transition));
+    word("artifact")
+        .ignore_then(name())
+        .then(block(part.boxed(), resume.boxed()))
+        .map(|(name, parts)| {
+            let class = Class { is_abstract: true, ..Class::plain(name, Vec::new()) };
+            let mut artifact = Artifact { class, states: Vec::new(), transitions: Vec::new() };
+            for part in parts {
+                match part {
+                    Part::Member(member) => artifact.class.members.push(member),
+                    Part::State(state) => artifact.states.push(state),
+                    Part::Transition(transition) => artifact.transitions.push(transition),
+                }
+            }
+            artifact
+        })
+        .boxed()
+}
+
+fn transition<'a>(expr: Rule<'a, Expr>) -> Rule<'a, Transition> {
+    group((
+        list(name()),
+        symbol("->").ignore_then(name()),
+        word("on").ignore_then(name()),
+        tag(),
+        word("when").ignore_then(expr).or_not(),
+    ))
+    .map_with(|(sources, target, event, tag, guard), extra| Transition {
+        sources,
+        target,
+        event,
+        tag,
+        guard,
+        span: extra.span(),
+    })
+    .boxed()
+}
+
+pub fn association<'a>(expr: Rule<'a, Expr>) -> Rule<'a, Association> {
+    let role =
+        group((word("role").ignore_then(name()), symbol(":").ignore_then(name()), multiplicity())).map_with(
+            |(name, class, (lower, upper)), extra| Role { name, class, lower, upper, span: extra.span() },
+        );
+    let part = role.map(|role| (Some(role), None)).or(member(expr).map(|member| (None, Some(member))));
+    let resume = word("role").then(name()).ignored().or(member_start());
+    let title =
+        word("class").ignore_then(name()).map(|name| (true, name)).or(name().map(|name| (false, name)));
+    group((flag(word("given")), word("association").ignore_then(title), block(part.boxed(), resume.boxed())))
+        .validate(|(given, (is_class, name), parts), _, emitter| {
+            let (roles, members): (Vec<_>, Vec<_>) = parts.into_iter().unzip();
+            let members: Vec<_> = members.into_iter().flatten().collect();
+            if !is_class && !members.is_empty() {
+                let message = format!("`{}` has members, which a plain association cannot have", name.text);
+                emitter.emit(mistake(
+                    name.span,
+                    message,
+                    "declare it as an `association class`, or put `role` before each end",
+                ));
+            }
+            let class = is_class.then(|| Class { given, ..Class::plain(name.clone(), members) });
+            Association { name, given, roles: roles.into_iter().flatten().collect(), class }
+        })
+        .boxed()
+}
+
+/// `[1]`, `[0..1]`, `[1..*]` or `[*]`.
+fn multiplicity<'a>() -> Rule<'a, (u64, Option<u64>)> {
+    let bound =
+        select! { Token::Number(text) => text }.labelled("a number").validate(|text, extra, emitter| {
+            text.parse().unwrap_or_else(|_| {
+                let help = "a bound is a whole number below 2^64, or `*`";
+                emitter.emit(mistake(extra.span(), format!("`{text}` cannot be a multiplicity"), help));
+                1
+            })
+        });
+    let upper = symbol("..").ignore_then(bound.map(Some).or(symbol("*").to(None)));
+    let range = bound.then(upper.or_not()).map(|(lower, upper)| (lower, upper.unwrap_or(Some(lower))));
+    between("[", symbol("*").to((0, None)).or(range).boxed(), "]")
+        .labelled("a multiplicity such as `[1]` or `[*]`")
+        .boxed()
+}
+
+pub fn constraint<'a>(expr: Rule<'a, Expr>) -> Rule<'a, Constraint> {
+    word("constraint")
+        .ignore_then(name())
+        .then_ignore(symbol(":"))
+        .then(expr)
+        .map(|(name, body)| Constraint { name, body })
+        .boxed()
+}
+
+fn members<'a>(expr: Rule<'a, Expr>) -> Rule<'a, Vec<Member>> {
+    // A block that has begun is not optional any more.
+    let none = symbol("{").not().map(|()| Vec::new());
+    block(member(expr), member_start()).or(none).boxed()
+}
+
+fn member<'a>(expr: Rule<'a, Expr>) -> Rule<'a, Member> {
+    let typed = || symbol(":").ignore_then(type_name());
+    let optional = multiplicity().validate(|bounds, extra, emitter| {
+        if bounds.1 != Some(1) || bounds.0 > 1 {
+            let help =
+                "mark an optional attribute `[0..1]`; for several values, use a class and an association";
+            emitter.emit(mistake(extra.span(), "an attribute has at most one value", help));
+        }
+        bounds.0 == 0
+    });
+    let title = word("key").ignore_then(name()).map(|name| (true, name)).or(name().map(|name| (false, name)));
+    let attribute =
+        group((title, typed(), optional.or_not(), symbol("=").ignore_then(expr.clone()).or_not())).map(
+            |((key, name), ty, optional, default)| Attribute {
+                name,
+                key,
+                ty,
+                optional: optional == Some(true),
+                default,
+            },
+        );
+    let def = group((
+        word("def").ignore_then(name()),
+        or_empty(parameters()),
+        typed(),
+        symbol("=").ignore_then(expr.clone()),
+    ))
+    .map(|(name, parameters, ty, body)| Def { name, parameters, ty, body });
+    choice((
+        attribute.map(Member::Attribute).boxed(),
+        def.map(Member::Def).boxed(),
+        constraint(expr).map(Member::Constraint),
+    ))
+    .boxed()
+}
+
+fn member_start<'a>() -> Rule<'a, ()> {
+    let keyword = choice((word("def"), word("key"), word("constraint")));
+    keyword.then(name()).ignored().or(name().then(symbol(":")).ignored()).boxed()
+}

@@ -1,0 +1,143 @@
+//! The pieces that every parser over tokens is made of, also those of other formats that hold OCL.
+//!
+//! Each is boxed, which keeps the types of the grammar small and its compile time short.
+
+use chumsky::input::MappedInput;
+use chumsky::prelude::*;
+
+use super::lexer::{RESERVED, Token};
+use super::literal;
+use super::mistake::explain;
+use crate::limits;
+use crate::source::{Diagnostic, FileId, Span};
+use crate::syntax::Name;
+
+pub type Tokens<'a> = MappedInput<'a, Token<'a>, Span, &'a [(Token<'a>, Span)]>;
+pub type Mistake<'a> = Rich<'a, Token<'a>, Span, Diagnostic>;
+/// The context counts how deeply the parser is nested.
+pub type Extra<'a> = extra::Full<Mistake<'a>, (), usize>;
+pub type Rule<'a, T> = Boxed<'a, 'a, Tokens<'a>, T, Extra<'a>>;
+
+impl chumsky::span::Span for Span {
+    type Context = FileId;
+    type Offset = usize;
+
+    fn new(file: FileId, range: std::ops::Range<usize>) -> Self {
+        Self { file, start: range.start.min(range.end), end: range.end }
+    }
+
+    fn context(&self) -> FileId {
+        self.file
+    }
+
+    fn start(&self) -> usize {
+        self.start
+    }
+
+    fn end(&self) -> usize {
+        self.end
+    }
+}
+
+/// Parses all of `tokens`. An error at their end is placed after the last one, or at `origin` if
+/// there is none.
+pub fn run<'a, T>(
+    rule: Rule<'a, T>,
+    tokens: &'a [(Token<'a>, Span)],
+    origin: Span,
+) -> (Option<T>, Vec<Diagnostic>) {
+    let last = tokens.last().map_or(origin, |(_, span)| *span);
+    let (output, mistakes) =
+        rule.parse(tokens.split_token_span(Span { start: last.end, ..last })).into_output_errors();
+    let mut errors: Vec<_> = mistakes.iter().map(explain).collect();
+    errors.sort_by_key(|error| error.span);
+    errors.dedup_by_key(|error| error.span);
+    (output, errors)
+}
+
+pub fn mistake<'a>(span: Span, message: impl Into<String>, help: impl Into<String>) -> Mistake<'a> {
+    Rich::custom(span, Diagnostic::new(span, message, help))
+}
+
+pub fn word<'a>(text: &'static str) -> Rule<'a, ()> {
+    just(Token::Word(text)).ignored().boxed()
+}
+
+/// Any one of the words, with the value that it stands for.
+pub fn word_for<'a, T: Clone + 'a>(table: &[(&'static str, T)]) -> Rule<'a, T> {
+    choice(table.iter().map(|(text, value)| word(text).to(value.clone())).collect::<Vec<_>>()).boxed()
+}
+
+pub fn symbol<'a>(text: &'static str) -> Rule<'a, ()> {
+    just(Token::Symbol(text)).ignored().boxed()
+}
+
+/// Whether the rule is there.
+pub fn flag<'a>(rule: Rule<'a, ()>) -> Rule<'a, bool> {
+    rule.or_not().map(|found| found.is_some()).boxed()
+}
+
+pub fn name<'a>() -> Rule<'a, Name> {
+    select! { Token::Word(text) = extra if !RESERVED.contains(&text) => Name::new(text, extra.span()) }
+        .or(quoted())
+        .labelled("a name")
+        .boxed()
+}
+
+pub fn quoted<'a>() -> Rule<'a, Name> {
+    select! {
+        Token::Quoted(text) = extra => Name { text: literal::quoted_name(text), quoted: true, span: extra.span() }
+    }
+    .labelled("a text in double quotes")
+    .boxed()
+}
+
+/// One or more, with commas between.
+pub fn list<'a, T: 'a>(item: Rule<'a, T>) -> Rule<'a, Vec<T>> {
+    item.separated_by(symbol(",")).at_least(1).collect().boxed()
+}
+
+/// `(a, b)` or `()`.
+pub fn in_parentheses<'a, T: 'a>(item: Rule<'a, T>) -> Rule<'a, Vec<T>> {
+    between("(", item.separated_by(symbol(",")).collect().boxed(), ")")
+}
+
+pub fn between<'a, T: 'a>(open: &'static str, inside: Rule<'a, T>, close: &'static str) -> Rule<'a, T> {
+    inside.delimited_by(symbol(open), symbol(close)).boxed()
+}
+
+/// Nothing, where the rule is not there.
+pub fn or_empty<'a, T: 'a>(rule: Rule<'a, Vec<T>>) -> Rule<'a, Vec<T>> {
+    rule.or_not().map(Option::unwrap_or_default).boxed()
+}
+
+/// A recursive use of `rule`, which fails beyond [`limits::NESTING`].
+pub fn nested<'a, T: 'a>(rule: Rule<'a, T>) -> Rule<'a, T> {
+    let room = any::<_, Extra<'a>>().or_not().rewind().try_map_with(|_, extra| {
+        if *extra.ctx() < limits::NESTING {
+            return Ok(());
+        }
+        let message = format!("this is nested more than {} levels deep", limits::NESTING);
+        Err(mistake(extra.span(), message, "move a part of it into a `def`"))
+    });
+    room.ignore_then(map_ctx::<_, _, _, Extra<'a>, Extra<'a>, _>(|depth| depth + 1, rule)).boxed()
+}
+
+/// Any number of items. After a mistake in one, it skips to where `resume` matches and goes on.
+/// It ends where `stop` matches. `skip` is what it passes over at a time.
+pub fn recovering<'a, T: 'a>(
+    item: Rule<'a, T>,
+    skip: Rule<'a, ()>,
+    resume: Rule<'a, ()>,
+    stop: Rule<'a, ()>,
+) -> Rule<'a, Vec<T>> {
+    let step = stop.clone().not().ignore_then(skip);
+    let rest = resume.not().ignore_then(step.clone()).repeated();
+    let recovery = step.then(rest).map(|_| None);
+    stop.not()
+        .ignore_then(item.map(Some).recover_with(via_parser(recovery)))
+        .repeated()
+        .collect()
+        .map(|items: Vec<_>| items.into_iter().flatten().collect())
+        .boxed()
+}

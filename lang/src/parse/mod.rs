@@ -1,0 +1,108 @@
+//! Text to syntax trees. A mistake does not end the parse: it goes on at the next member or declaration.
+//!
+//! To add a kind of declaration, give it a rule in [`declaration`] and its first word in [`KEYWORDS`].
+
+mod behaviour;
+mod classes;
+pub mod kit;
+pub mod lexer;
+mod literal;
+mod mistake;
+pub mod ocl;
+mod query;
+mod workflow;
+
+use chumsky::prelude::*;
+
+use self::kit::*;
+use self::lexer::Token;
+use crate::source::{Diagnostic, FileId, Span};
+use crate::syntax::{Declaration, Expr, File, Parameter, Query};
+
+/// The words that start a declaration when a name follows, and start nothing inside one.
+const KEYWORDS: &[&str] = &[
+    "import",
+    "enum",
+    "given",
+    "abstract",
+    "overlapping",
+    "class",
+    "artifact",
+    "association",
+    "task",
+    "event",
+    "possible",
+    "never",
+    "always",
+    "expect",
+    "workflow",
+    "ltl",
+    "ctl",
+];
+
+/// Parses a `.bauml` file.
+pub fn file(text: &str, file: FileId) -> File {
+    let tokens = lexer::tokens(text, file);
+    let title = word("model").ignore_then(name()).or_not();
+    // Once inside a broken declaration, a `constraint` may as well be one of its members.
+    let declarations = recovering(declaration(), any().ignored().boxed(), declaration_start(), end().boxed());
+    let (output, errors) = run(title.then(declarations).boxed(), &tokens, Span { file, ..Span::default() });
+    let (title, declarations) = output.unwrap_or_default();
+    File { name: title.map(|title| title.text), declarations, errors, ..File::default() }
+}
+
+/// Parses one expression.
+pub fn expression(text: &str, file: FileId) -> Result<Expr, Vec<Diagnostic>> {
+    let tokens = lexer::tokens(text, file);
+    whole(run(ocl::expression(), &tokens, Span { file, ..Span::default() }))
+}
+
+/// Parses a query's declaration, or bare steps, which make a `possible` query of the given name.
+pub fn query(text: &str, file: FileId, name: &str) -> Result<Query, Vec<Diagnostic>> {
+    let tokens = lexer::tokens(text, file);
+    whole(run(query::declared_or_bare(name.into()), &tokens, Span { file, ..Span::default() }))
+}
+
+fn whole<T>((output, errors): (Option<T>, Vec<Diagnostic>)) -> Result<T, Vec<Diagnostic>> {
+    output.filter(|_| errors.is_empty()).ok_or(errors)
+}
+
+fn declaration<'a>() -> Rule<'a, Declaration> {
+    let expr = ocl::expression();
+    choice(vec![
+        word("import").ignore_then(quoted()).map(Declaration::Import).boxed(),
+        classes::enumeration().map(Declaration::Enum).boxed(),
+        classes::class(expr.clone()).map(Declaration::Class).boxed(),
+        classes::artifact(expr.clone()).map(Declaration::Artifact).boxed(),
+        classes::association(expr.clone()).map(Declaration::Association).boxed(),
+        classes::constraint(expr.clone()).map(Declaration::Constraint).boxed(),
+        word("initially").ignore_then(expr.clone()).map(Declaration::Initially).boxed(),
+        behaviour::task(expr.clone()).map(Declaration::Task).boxed(),
+        behaviour::event(expr.clone()).map(Declaration::Event).boxed(),
+        query::declared(expr).map(Declaration::Query).boxed(),
+        query::expect().map(Declaration::Expect).boxed(),
+        workflow::workflow().map(Declaration::Workflow).boxed(),
+        workflow::temporal().map(Declaration::Temporal).boxed(),
+    ])
+    .boxed()
+}
+
+fn declaration_start<'a>() -> Rule<'a, ()> {
+    select! { Token::Word(text) if KEYWORDS.contains(&text) => () }.then_ignore(name()).boxed()
+}
+
+/// Items in braces. After a mistake it goes on where `resume` matches.
+fn block<'a, T: 'a>(item: Rule<'a, T>, resume: Rule<'a, ()>) -> Rule<'a, Vec<T>> {
+    let braces = || [Token::Symbol("{"), Token::Symbol("}")];
+    let literal = symbol("{").then(none_of(braces()).repeated()).then(symbol("}")).ignored();
+    // A variable that is declared with its type must not be taken for an attribute.
+    let variable = choice((symbol("("), symbol(","), word("let"))).then(name()).ignored();
+    let skip = choice((literal, variable, any().ignored())).boxed();
+    let stop = choice((symbol("}"), declaration_start(), end())).boxed();
+    between("{", recovering(item, skip, resume, stop), "}")
+}
+
+fn parameters<'a>() -> Rule<'a, Vec<Parameter>> {
+    let parameter = name().then_ignore(symbol(":")).then(ocl::type_name());
+    in_parentheses(parameter.map(|(name, ty)| Parameter { name, ty }).boxed())
+}

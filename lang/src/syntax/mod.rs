@@ -1,0 +1,234 @@
+//! A file as written: names are unresolved and nothing is typed.
+//!
+//! Readers of other formats build these declarations too, so that one checker serves all formats.
+
+mod expr;
+mod workflow;
+
+pub use expr::*;
+pub use workflow::*;
+
+use crate::model::{QueryKind, Tag};
+use crate::source::{Diagnostic, Span};
+
+/// What reading one file gives. With errors, the declarations are those that could be read.
+#[derive(Clone, Debug, Default)]
+pub struct File {
+    pub name: Option<String>,
+    /// Whether it comes from another tool. Its OCL then gets the freedoms that such tools allow: values of
+    /// unrelated types may meet, and a `def` may be recursive, overloaded or overridden.
+    pub foreign: bool,
+    pub declarations: Vec<Declaration>,
+    pub errors: Vec<Diagnostic>,
+    pub warnings: Vec<Diagnostic>,
+}
+
+#[derive(Clone, Debug)]
+pub enum Declaration {
+    /// A path, relative to the importing file.
+    Import(Name),
+    Enum(Enum),
+    Class(Class),
+    Artifact(Artifact),
+    Association(Association),
+    Constraint(Constraint),
+    Initially(Expr),
+    Task(Task),
+    Event(Event),
+    Query(Query),
+    Expect(Expect),
+    Workflow(Workflow),
+    /// A workflow that the reader of another format has built.
+    Imported(Box<crate::workflow::Workflow>),
+    Temporal(Temporal),
+}
+
+#[derive(Clone, Debug)]
+pub struct Enum {
+    pub name: Name,
+    pub literals: Vec<Name>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Class {
+    pub name: Name,
+    pub given: bool,
+    pub is_abstract: bool,
+    pub overlapping: bool,
+    pub parents: Vec<Name>,
+    pub members: Vec<Member>,
+}
+
+impl Class {
+    /// A class with no modifier and no parent.
+    pub fn plain(name: Name, members: Vec<Member>) -> Self {
+        Self { name, given: false, is_abstract: false, overlapping: false, parents: Vec::new(), members }
+    }
+}
+
+#[derive(Clone, Debug)]
+pub enum Member {
+    Attribute(Attribute),
+    Def(Def),
+    Constraint(Constraint),
+}
+
+#[derive(Clone, Debug)]
+pub struct Attribute {
+    pub name: Name,
+    pub key: bool,
+    pub ty: TypeName,
+    pub optional: bool,
+    pub default: Option<Expr>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Def {
+    pub name: Name,
+    pub parameters: Vec<Parameter>,
+    pub ty: TypeName,
+    pub body: Expr,
+}
+
+#[derive(Clone, Debug)]
+pub struct Constraint {
+    pub name: Name,
+    pub body: Expr,
+}
+
+#[derive(Clone, Debug)]
+pub struct Parameter {
+    pub name: Name,
+    pub ty: TypeName,
+}
+
+#[derive(Clone, Debug)]
+pub struct Artifact {
+    pub class: Class,
+    pub states: Vec<Class>,
+    pub transitions: Vec<Transition>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Transition {
+    /// States, or `initial`.
+    pub sources: Vec<Name>,
+    /// A state, or `final`.
+    pub target: Name,
+    pub event: Name,
+    pub tag: Option<Tag>,
+    pub guard: Option<Expr>,
+    pub span: Span,
+}
+
+#[derive(Clone, Debug)]
+pub struct Association {
+    pub name: Name,
+    pub given: bool,
+    pub roles: Vec<Role>,
+    /// Set for an `association class`.
+    pub class: Option<Class>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Role {
+    pub name: Name,
+    pub class: Name,
+    pub lower: u64,
+    /// `None` is `*`.
+    pub upper: Option<u64>,
+    pub span: Span,
+}
+
+#[derive(Clone, Debug)]
+pub struct Task {
+    pub name: Name,
+    pub parameters: Vec<Parameter>,
+    pub result: Option<TypeName>,
+    pub pre: Vec<Expr>,
+    pub post: Vec<Expr>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Event {
+    pub name: Name,
+    pub parameters: Vec<Parameter>,
+    pub controls: Vec<(Control, Name)>,
+    pub flows: Vec<Flow>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Control {
+    Decision,
+    Merge,
+    Fork,
+    Join,
+}
+
+/// A chain of edges.
+#[derive(Clone, Debug)]
+pub struct Flow {
+    pub first: Node,
+    pub rest: Vec<(Option<Guard>, Node)>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Guard {
+    /// `None` is `else`.
+    pub condition: Option<Expr>,
+    pub span: Span,
+}
+
+#[derive(Clone, Debug)]
+pub struct Node {
+    /// Its label, else its name.
+    pub name: Name,
+    /// Set where a task's node is defined, and not just mentioned.
+    pub call: Option<Call>,
+    pub span: Span,
+}
+
+#[derive(Clone, Debug)]
+pub struct Call {
+    pub keeps: Option<Name>,
+    pub task: Name,
+    /// `None` is `_`.
+    pub arguments: Vec<Option<Expr>>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Query {
+    pub name: Name,
+    pub kind: QueryKind,
+    pub parameters: Vec<Parameter>,
+    pub steps: Vec<Step>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Step {
+    pub next: bool,
+    pub matcher: Matcher,
+    pub without: Vec<Pattern>,
+    pub span: Span,
+}
+
+#[derive(Clone, Debug)]
+pub enum Matcher {
+    Condition(Expr),
+    On(Pattern, Option<Expr>),
+}
+
+#[derive(Clone, Debug)]
+pub struct Pattern {
+    pub event: Name,
+    /// `None` without parentheses. An argument that is `None` is `_`.
+    pub arguments: Option<Vec<Option<Expr>>>,
+    pub tag: Option<Tag>,
+    pub span: Span,
+}
+
+#[derive(Clone, Debug)]
+pub struct Expect {
+    pub reachable: bool,
+    pub id: Name,
+}
