@@ -1,5 +1,7 @@
 //! One reader per foreign format. Each turns a file's text into the model that `.bauml` files give.
 
+pub mod bpmn;
+mod budget;
 mod format;
 pub mod xml;
 
@@ -12,4 +14,13 @@ pub use format::{Syntax, XmlFormat, decode};
 pub struct Workflows {
     pub workflows: Vec<Workflow>,
     pub warnings: Vec<Diagnostic>,
+}
+
+impl Workflows {
+    /// Puts the warnings in the order of the file. An element that is read twice warns once.
+    fn new(workflows: Vec<Workflow>, mut warnings: Vec<Diagnostic>) -> Self {
+        warnings.sort_by(|one, other| (one.span, &one.message).cmp(&(other.span, &other.message)));
+        warnings.dedup();
+        Self { workflows, warnings }
+    }
 }

@@ -3,6 +3,7 @@
 //! Tools disagree on prefixes and namespace versions, so readers match local names only.
 
 use bauml_lang::source::{Diagnostic, FileId, Span};
+use bauml_lang::workflow::{Element, ElementKind};
 use roxmltree::{Document, Error, Node, ParsingOptions};
 
 /// Readers may recurse once per level of nesting.
@@ -51,6 +52,17 @@ impl<'text> Xml<'text> {
         self.line_starts.partition_point(|&start| start <= node.range().start)
     }
 
+    /// An element's `id` in any namespace. One with none goes by its tag and line.
+    pub fn id(&self, node: Node) -> String {
+        let given = node.attributes().find(|id| id.name() == "id" && !id.value().trim().is_empty());
+        given.map_or_else(|| format!("{}@{}", tag(node), self.line(node)), |id| id.value().trim().to_owned())
+    }
+
+    /// A diagram element with the id, name and position of `node`.
+    pub fn element(&self, node: Node, kind: ElementKind) -> Element {
+        Element::new(kind, self.id(node), name(node), self.span(node))
+    }
+
     /// An error or warning at an element.
     pub fn diagnostic(&self, node: Node, message: impl Into<String>) -> Diagnostic {
         Diagnostic { span: Some(self.span(node)), message: message.into(), help: None }
@@ -95,6 +107,30 @@ pub fn child<'a, 'text>(node: Node<'a, 'text>, name: &'static str) -> Option<Nod
 /// An element's own text, with any comments in it skipped.
 pub fn text(node: Node) -> String {
     node.children().filter(Node::is_text).filter_map(|part| part.text()).collect()
+}
+
+/// An element's local name. It is empty for text and comments.
+pub fn tag<'text>(node: Node<'_, 'text>) -> &'text str {
+    node.tag_name().name()
+}
+
+/// A qualified name without its prefix.
+pub fn local(name: &str) -> &str {
+    name.rsplit(':').next().unwrap_or(name).trim()
+}
+
+/// An attribute that says yes or no, in any of the usual spellings.
+pub fn flag(node: Node, attribute: &str) -> Option<bool> {
+    match node.attribute(attribute)?.trim() {
+        "true" | "True" | "1" | "yes" => Some(true),
+        "false" | "False" | "0" | "no" => Some(false),
+        _ => None,
+    }
+}
+
+/// An element's `name` as it is shown, or nothing.
+pub fn name(node: Node) -> String {
+    tidy(node.attribute("name").unwrap_or_default())
 }
 
 /// A name as it is shown. Modellers break labels over lines, so each run of white space is one space.

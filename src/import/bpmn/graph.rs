@@ -1,0 +1,219 @@
+//! One workflow's processes, with every reference resolved and every call replaced by a copy.
+
+use bauml_lang::workflow::{Access, Diagram, ElementId, Note, Unmodelled, Variable, VariableId};
+use indexmap::IndexSet;
+
+pub type NodeId = usize;
+pub type FlowId = usize;
+pub type ScopeId = usize;
+pub type InboxId = usize;
+
+#[derive(Default)]
+pub struct Graph {
+    pub nodes: Vec<Node>,
+    pub flows: Vec<Flow>,
+    /// A scope comes after the one that holds it.
+    pub scopes: Vec<Scope>,
+    pub inboxes: Vec<Inbox>,
+    pub diagram: Diagram,
+    pub variables: Vec<Variable>,
+    pub notes: Vec<Note>,
+    pub unmodelled: Vec<Unmodelled>,
+}
+
+/// A process, or the body of a subprocess or call.
+#[derive(Default)]
+pub struct Scope {
+    pub element: ElementId,
+    /// The activity whose body it is.
+    pub owner: Option<NodeId>,
+    pub nodes: Vec<NodeId>,
+    /// The alternative ways to start it. With none, all of `implicit_starts` get a token.
+    pub starts: Vec<NodeId>,
+    pub implicit_starts: Vec<NodeId>,
+    pub event_subprocesses: Vec<NodeId>,
+    /// What entering it does to its data.
+    pub opening: Vec<Access>,
+    pub is_called: bool,
+    /// Whether it is, or lies in, the copy of a called process.
+    pub is_copy: bool,
+    pub is_ad_hoc: bool,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Kind {
+    Start,
+    End,
+    Catch,
+    Throw,
+    Boundary,
+    #[default]
+    Activity,
+    EventSubprocess,
+    Exclusive,
+    Parallel,
+    Inclusive,
+    EventBased,
+}
+
+#[derive(Default)]
+pub struct Node {
+    pub element: ElementId,
+    pub scope: ScopeId,
+    pub kind: Kind,
+    pub incoming: Vec<FlowId>,
+    pub outgoing: Vec<FlowId>,
+    pub body: Option<ScopeId>,
+    pub boundaries: Vec<NodeId>,
+    /// The activity that a boundary event is attached to.
+    pub host: Option<NodeId>,
+    /// Whether a boundary event, or the start of an event subprocess, cancels what it watches.
+    pub interrupts: bool,
+    /// Whether a gateway or receive task starts its process, as a start event does.
+    pub instantiates: bool,
+    /// Whether it is among the `starts` of its scope.
+    pub is_start: bool,
+    /// An activity's `startQuantity` and `completionQuantity`, at least 1.
+    pub quantities: (u32, u32),
+    pub triggers: Vec<Trigger>,
+    /// The events that may catch what it throws. They all stand at the nearest level that has any.
+    pub catchers: Vec<NodeId>,
+    /// Whether it happens only when something in the workflow throws it.
+    pub only_thrown: bool,
+    pub is_for_compensation: bool,
+    /// The activity that compensates it, and the boundary event that leads there.
+    pub compensation: Option<(NodeId, NodeId)>,
+    /// The one activity that a compensation throw names.
+    pub compensates: Option<NodeId>,
+    pub sends: Vec<InboxId>,
+    /// It needs a message from each, unless `hears_outside`.
+    pub inboxes: Vec<InboxId>,
+    /// Whether a message flow reaches it from a pool's border.
+    pub hears_outside: bool,
+    pub reads: Vec<VariableId>,
+    pub writes: Vec<VariableId>,
+    /// Carries a fault from the reads at an activity's start to the writes at its end.
+    pub carrier: Option<VariableId>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Trigger {
+    /// A message, timer, condition or signal, which the world outside may cause at any time.
+    Outside,
+    Link,
+    Terminate,
+    Compensate,
+    Raised(Raised),
+}
+
+/// What is thrown up to the nearest catcher.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Raised {
+    pub kind: RaisedKind,
+    /// The id of the error or escalation that the event names.
+    pub reference: Option<String>,
+    pub code: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum RaisedKind {
+    Error,
+    Escalation,
+    Cancel,
+}
+
+/// A sequence flow, or the jump from a link event to its target.
+pub struct Flow {
+    pub element: ElementId,
+    pub from: NodeId,
+    pub to: NodeId,
+    pub is_conditional: bool,
+    pub is_default: bool,
+}
+
+/// Where the messages for one receiver wait.
+pub struct Inbox {
+    /// The message flow on which they are drawn.
+    pub element: ElementId,
+    pub receiver: NodeId,
+}
+
+impl Node {
+    pub fn throws(&self) -> bool {
+        matches!(self.kind, Kind::End | Kind::Throw)
+    }
+
+    /// What a throwing event does beyond passing its token on and sending messages.
+    pub fn effects(&self) -> impl Iterator<Item = &Trigger> {
+        let acts = |trigger: &&Trigger| self.throws() && !matches!(trigger, Trigger::Outside | Trigger::Link);
+        self.triggers.iter().filter(acts)
+    }
+
+    pub fn raises(&self) -> Option<&Raised> {
+        match self.effects().next()? {
+            Trigger::Raised(raised) => Some(raised),
+            _ => None,
+        }
+    }
+
+    pub fn has(&self, trigger: &Trigger) -> bool {
+        self.triggers.contains(trigger)
+    }
+
+    pub fn waits_for_message(&self) -> bool {
+        !self.inboxes.is_empty() && !self.hears_outside
+    }
+}
+
+impl Graph {
+    /// A scope and those around it, innermost first.
+    pub fn enclosing(&self, scope: ScopeId) -> impl Iterator<Item = ScopeId> {
+        std::iter::successors(Some(scope), |&scope| Some(self.nodes[self.scopes[scope].owner?].scope))
+    }
+
+    /// The event subprocess whose body a scope is.
+    pub fn event_subprocess(&self, scope: ScopeId) -> Option<NodeId> {
+        self.scopes[scope].owner.filter(|&owner| self.nodes[owner].kind == Kind::EventSubprocess)
+    }
+
+    /// Whether a node is one of the ways to start a process, as opposed to a subprocess.
+    pub fn starts_process(&self, node: NodeId) -> bool {
+        self.nodes[node].is_start && self.scopes[self.nodes[node].scope].owner.is_none()
+    }
+
+    /// The start events of a subprocess.
+    pub fn starts_of(&self, subprocess: NodeId) -> impl Iterator<Item = NodeId> {
+        self.nodes[subprocess].body.into_iter().flat_map(|body| self.scopes[body].starts.iter().copied())
+    }
+
+    /// Whether a scope is the body of an event subprocess that runs beside its parent.
+    pub fn runs_beside(&self, scope: ScopeId) -> bool {
+        self.event_subprocess(scope).is_some()
+            && self.scopes[scope].starts.iter().all(|&start| !self.nodes[start].interrupts)
+    }
+
+    /// The nodes of its scope from which a token can get to a node, and the node itself.
+    pub fn predecessors(&self, node: NodeId) -> IndexSet<NodeId> {
+        let (mut found, mut next) = (IndexSet::from([node]), 0);
+        while let Some(&id) = found.get_index(next) {
+            let node = &self.nodes[id];
+            found.extend(node.incoming.iter().map(|&flow| self.flows[flow].from).chain(node.host));
+            next += 1;
+        }
+        found
+    }
+
+    /// Such as "the end event `Done`".
+    pub fn describe(&self, node: NodeId) -> String {
+        let element = &self.diagram[self.nodes[node].element];
+        format!("the {} `{}`", element.noun, element.title())
+    }
+
+    /// Tells the user of a reading that narrows what a node does. A called process has its own notes.
+    pub fn note(&mut self, node: NodeId, reading: &str) {
+        if !self.scopes[self.nodes[node].scope].is_copy {
+            let span = self.diagram[self.nodes[node].element].span;
+            self.notes.push(Note { span, message: format!("{} {reading}", self.describe(node)) });
+        }
+    }
+}

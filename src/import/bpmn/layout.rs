@@ -1,0 +1,85 @@
+//! The file's own drawing. A workflow may be spread over several planes, such as one per collapsed
+//! subprocess; each further plane is moved below those before it.
+
+use ahash::{AHashMap, AHashSet};
+use bauml_lang::workflow::{Diagram, Point};
+use indexmap::IndexMap;
+use roxmltree::Node;
+
+use crate::import::xml::{self, child, children, tag};
+
+const GAP_BETWEEN_PLANES: f64 = 60.0;
+
+/// For each id, the planes that draw it and its points there.
+pub struct Layout<'a>(AHashMap<&'a str, Vec<(usize, Vec<Point>)>>);
+
+impl<'a> Layout<'a> {
+    pub fn new(root: Node<'a, 'a>) -> Self {
+        let mut figures: AHashMap<_, Vec<_>> = AHashMap::new();
+        let planes = children(root, "BPMNDiagram").flat_map(|diagram| children(diagram, "BPMNPlane"));
+        for (plane, node) in planes.enumerate() {
+            for figure in node.children() {
+                if let Some((id, points)) = figure.attribute("bpmnElement").zip(points(figure)) {
+                    figures.entry(xml::local(id)).or_default().push((plane, points));
+                }
+            }
+        }
+        Self(figures)
+    }
+
+    fn figures(&self, node: Node) -> &[(usize, Vec<Point>)] {
+        node.attribute("id").and_then(|id| self.0.get(xml::local(id))).map_or(&[], Vec::as_slice)
+    }
+
+    pub fn shows(&self, node: Node) -> bool {
+        !self.figures(node).is_empty()
+    }
+
+    /// `sources` has the XML of each element. Of several copies of one, the first is placed.
+    pub fn apply(&self, diagram: &mut Diagram, sources: &[Node]) {
+        let mut sizes: AHashMap<usize, usize> = AHashMap::new();
+        let mut seen = AHashSet::new();
+        let firsts: Vec<_> =
+            sources.iter().enumerate().filter(|(_, source)| seen.insert(source.id())).collect();
+        for (plane, _) in firsts.iter().flat_map(|(_, source)| self.figures(**source)) {
+            *sizes.entry(*plane).or_default() += 1;
+        }
+        let mut planes: IndexMap<usize, Vec<usize>> = IndexMap::new();
+        for (element, source) in firsts {
+            if let Some((plane, points)) =
+                self.figures(*source).iter().rev().max_by_key(|(plane, _)| sizes[plane])
+            {
+                diagram[element].layout.clone_from(points);
+                planes.entry(*plane).or_default().push(element);
+            }
+        }
+        let mut floor = None;
+        for elements in planes.values() {
+            let heights = elements.iter().flat_map(|&element| &diagram[element].layout).map(|point| point.y);
+            let (top, bottom) =
+                heights.fold((f64::MAX, f64::MIN), |(top, bottom), y| (top.min(y), bottom.max(y)));
+            let shift = floor.map_or(0.0, |floor| floor + GAP_BETWEEN_PLANES - top);
+            for &element in elements {
+                diagram[element].layout.iter_mut().for_each(|point| point.y += shift);
+            }
+            floor = Some(bottom + shift);
+        }
+    }
+}
+
+fn points(figure: Node) -> Option<Vec<Point>> {
+    let number = |node: Node, name| node.attribute(name)?.trim().parse().ok().filter(|n: &f64| n.abs() < 1e9);
+    let point = |node| Some(Point { x: number(node, "x")?, y: number(node, "y")? });
+    if tag(figure) == "BPMNEdge" {
+        return children(figure, "waypoint")
+            .map(point)
+            .collect::<Option<Vec<_>>>()
+            .filter(|line| line.len() > 1);
+    }
+    let bounds = child(figure, "Bounds")?;
+    let corner = point(bounds)?;
+    Some(vec![
+        corner,
+        Point { x: corner.x + number(bounds, "width")?, y: corner.y + number(bounds, "height")? },
+    ])
+}

@@ -1,0 +1,57 @@
+//! Warnings about drawings that the standard gives a meaning, but hardly the one that was meant.
+
+use bauml_lang::source::Diagnostic;
+
+use super::graph::{Graph, Kind, NodeId, RaisedKind, Trigger};
+
+pub fn warn(graph: &Graph, warnings: &mut Vec<Diagnostic>) {
+    let mut is_reached = vec![false; graph.nodes.len()];
+    let starts = graph.scopes.iter().flat_map(|scope| scope.starts.iter().chain(&scope.implicit_starts));
+    let catchers = graph.nodes.iter().flat_map(|node| &node.catchers);
+    let handlers =
+        graph.nodes.iter().filter_map(|node| node.compensation.as_ref().map(|(handler, _)| handler));
+    starts.chain(catchers).chain(handlers).for_each(|&id| is_reached[id] = true);
+    for scope in graph.scopes.iter().filter(|scope| !scope.is_copy) {
+        let has_end = scope.nodes.iter().any(|&id| graph.nodes[id].kind == Kind::End);
+        let mut warn = |element, message| {
+            let element: &bauml_lang::workflow::Element = &graph.diagram[element];
+            warnings.push(Diagnostic { span: Some(element.span), message, help: None });
+        };
+        if scope.starts.is_empty() && !scope.is_ad_hoc && (has_end || scope.implicit_starts.is_empty()) {
+            let title = graph.diagram[scope.element].title();
+            let rule = "so each activity and gateway with no incoming flow starts";
+            warn(scope.element, format!("`{title}` has no start event, {rule}"));
+        }
+        for &id in &scope.nodes {
+            if let Some(slip) = slip(graph, id, is_reached[id], has_end) {
+                warn(graph.nodes[id].element, format!("{} {slip}", graph.describe(id)));
+            }
+        }
+    }
+}
+
+fn slip(graph: &Graph, id: NodeId, is_reached: bool, scope_has_end: bool) -> Option<&'static str> {
+    let node = &graph.nodes[id];
+    let is_nested = graph.scopes[node.scope].owner.is_some() && graph.event_subprocess(node.scope).is_none();
+    let is_uncaught =
+        node.raises().is_some_and(|raised| raised.kind == RaisedKind::Error) && node.catchers.is_empty();
+    let is_aside = node.is_for_compensation || node.has(&Trigger::Link) || node.has(&Trigger::Compensate);
+    Some(match node.kind {
+        Kind::EventSubprocess => return None,
+        Kind::Boundary if node.only_thrown && !is_reached && !is_aside => {
+            "never fires, since nothing in its subprocess throws what it catches"
+        }
+        _ if node.is_for_compensation && !is_reached && node.incoming.is_empty() => {
+            "is for compensation, but no compensation event is associated with it"
+        }
+        _ if node.kind != Kind::Boundary && node.incoming.is_empty() && !is_reached => {
+            "has no incoming flow, so it is never reached"
+        }
+        _ if is_uncaught && is_nested => "throws an error that nothing catches, which ends the process",
+        Kind::End => return None,
+        _ if node.outgoing.is_empty() && scope_has_end && !is_aside => {
+            "has no outgoing flow, so its token ends there"
+        }
+        _ => return None,
+    })
+}
