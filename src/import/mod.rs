@@ -1,5 +1,6 @@
 //! One reader per foreign format. Each turns a file's text into the model that `.bauml` files give.
 
+pub mod bpel;
 pub mod bpmn;
 mod budget;
 mod format;

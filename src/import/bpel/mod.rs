@@ -1,0 +1,33 @@
+//! BPEL4WS 1.1 and WS-BPEL 2.0. Files mix the two, so both spellings are read in either.
+//!
+//! `read` turns the XML into a `process` tree with its names resolved, `links` applies the standard's
+//! static rules, and `net` gives the tree its semantics.
+
+mod links;
+mod net;
+mod process;
+mod read;
+mod xpath;
+
+use bauml_lang::source::Diagnostic;
+use bauml_lang::workflow::{Behaviour, Workflow};
+
+use super::Workflows;
+use super::budget::Budget;
+use super::xml::{self, Xml};
+use process::Process;
+
+pub fn read(xml: &Xml) -> Result<Workflows, Vec<Diagnostic>> {
+    let mut warnings = Vec::new();
+    let process = read::process(xml, &mut warnings)?;
+    let (span, mut budget) = (xml.span(xml.root()), Budget::default());
+    let behaviour = Behaviour::Net(net::build(&process, &mut budget));
+    budget.check(span)?;
+    let name =
+        Some(xml::name(xml.root())).filter(|name| !name.is_empty()).unwrap_or_else(|| xml.id(xml.root()));
+    let Process { diagram, variables, notes, unmodelled, .. } = process;
+    Ok(Workflows::new(
+        vec![Workflow { name, span, diagram, variables, behaviour, notes, unmodelled }],
+        warnings,
+    ))
+}

@@ -1,0 +1,245 @@
+//! BPEL's semantics as a net. Each activity is built between a place that starts it and one that
+//! it marks when it ends. A handler that can be run from several points is built once at each.
+
+mod basic;
+mod faults;
+mod links;
+mod scope;
+
+use ahash::AHashMap;
+use bauml_lang::workflow::{
+    Access, Condition, ElementId, ImproperEnd, Net, Place, PlaceId, Transition, VariableId,
+};
+use indexmap::IndexMap;
+
+use super::process::{ActivityId, Branch, Catch, Fault, Kind, Loop, Process};
+use crate::import::budget::Budget;
+
+struct Builder<'a> {
+    process: &'a Process,
+    budget: &'a mut Budget,
+    net: Net,
+    /// The places that a fault empties, in the order made, so that a tail of it is an activity's own.
+    cancellable: Vec<PlaceId>,
+    /// Like `cancellable`, the flags of the scopes whose fault handling is under way.
+    handling: Vec<PlaceId>,
+    /// Steps that raise a fault, until the scope around them completes them.
+    raised: Vec<(Transition, Fault)>,
+    /// The fault handlers around what is being built.
+    catches: Vec<&'a Catch>,
+    links: Vec<links::Status>,
+    scopes: AHashMap<ActivityId, scope::Flags>,
+    /// Per request that has a reply: marked while it is unanswered.
+    requests: Vec<Option<PlaceId>>,
+    /// Marked while a variable is written, for those whose early read a handler would catch.
+    written: IndexMap<VariableId, PlaceId>,
+    /// The entry step of each isolated scope, and its flag.
+    isolated: Vec<(usize, PlaceId)>,
+    /// Marked once the instance is created, if an event handler waits for that.
+    created: Option<PlaceId>,
+    /// Marked by `exit`, and by a fault that a `throw` sends out of the process.
+    stopped: PlaceId,
+    depth: usize,
+}
+
+/// What an activity needs to know of its surroundings.
+#[derive(Clone, Copy, Default)]
+struct Context<'c> {
+    /// The scope whose handler it is in.
+    handler_of: Option<ActivityId>,
+    /// The faults that the enclosing `catch` may have caught, each with the flag that says so.
+    caught: &'c [(Fault, PlaceId)],
+    is_concurrent: bool,
+    is_isolated: bool,
+}
+
+/// Handlers are built inside one another, so the net can nest deeper than the XML.
+const MAX_DEPTH: usize = 600;
+
+pub fn build(process: &Process, budget: &mut Budget) -> Net {
+    let mut net = Net::default();
+    let (completed, stopped) = (net.add_place(Place::halt()), net.add_place(Place::halt()));
+    net.proper_end = Condition::Any(vec![Condition::marked(completed), Condition::marked(stopped)]);
+    let mut requests = Vec::new();
+    for request in &process.requests {
+        let open = request.has_reply.then(|| net.add_place(Place::flag()));
+        net.improper_ends.extend(open.map(|open| ImproperEnd {
+            condition: Condition::marked(completed).and(Condition::marked(open)),
+            message: format!("the process ends with the request `{}` unanswered", request.operation),
+            element: request.receiver,
+        }));
+        requests.push(open);
+    }
+    let has_events = (0..process.activities.len())
+        .any(|id| process.scope(id).is_some_and(|scope| !scope.events.is_empty()));
+    let created = (has_events && process.has_start).then(|| net.add_place(Place::flag()));
+    let links = vec![links::Status::default(); process.links.len()];
+    let (cancellable, handling, raised, catches, scopes, written, isolated) = Default::default();
+    let mut builder = Builder {
+        process,
+        budget,
+        net,
+        cancellable,
+        handling,
+        raised,
+        catches,
+        links,
+        scopes,
+        requests,
+        written,
+        isolated,
+        created,
+        stopped,
+        depth: 0,
+    };
+    let root = process.activities.len() - 1;
+    let start = builder.place_before(root);
+    builder.net.places[start].initial = 1;
+    builder.activity(root, start, completed, Context::default());
+    builder.leave_process();
+    builder.track_written();
+    builder.isolate();
+    builder.net
+}
+
+impl Builder<'_> {
+    fn add(&mut self, step: Transition) {
+        if !self.budget.is_spent() {
+            self.budget.spend_on(&step);
+            self.net.add_transition(step);
+        }
+    }
+
+    fn cancellable(&mut self, place: Place) -> PlaceId {
+        let place = self.net.add_place(place);
+        self.cancellable.push(place);
+        place
+    }
+
+    fn place(&mut self, element: ElementId) -> PlaceId {
+        self.cancellable(Place::control(element))
+    }
+
+    fn place_before(&mut self, activity: ActivityId) -> PlaceId {
+        self.place(self.process.activities[activity].element)
+    }
+
+    fn flag(&mut self) -> PlaceId {
+        self.cancellable(Place::flag())
+    }
+
+    /// A step that is not shown.
+    fn pass(&mut self, from: PlaceId, to: PlaceId) {
+        self.add(Transition::default().consumes([from]).produces([to]));
+    }
+
+    /// Builds an activity with places of its own, and returns them.
+    fn enclosed(&mut self, id: ActivityId, context: Context) -> (PlaceId, PlaceId) {
+        let (from, to) = (self.place_before(id), self.place(self.process.activities[id].exit));
+        self.activity(id, from, to, context);
+        (from, to)
+    }
+
+    /// Builds an activity that ends at `to`, and returns the place that starts it.
+    fn leading_to(&mut self, id: Option<ActivityId>, to: PlaceId, context: Context) -> PlaceId {
+        let Some(id) = id else { return to };
+        let from = self.place_before(id);
+        self.activity(id, from, to, context);
+        from
+    }
+
+    fn activity(&mut self, id: ActivityId, from: PlaceId, to: PlaceId, context: Context) {
+        if self.depth >= MAX_DEPTH {
+            self.budget.spend(usize::MAX);
+        }
+        if self.budget.is_spent() {
+            return;
+        }
+        self.depth += 1;
+        stacker::maybe_grow(64 << 10, 1 << 20, || {
+            let (from, to) = (self.await_links(id, from, to), self.set_links(id, to));
+            self.unlinked(id, from, to, context);
+        });
+        self.depth -= 1;
+    }
+
+    fn unlinked(&mut self, id: ActivityId, from: PlaceId, to: PlaceId, context: Context) {
+        let activity = &self.process.activities[id];
+        match &activity.kind {
+            Kind::Basic(basic) => self.basic(activity.element, basic, from, to, context),
+            Kind::Sequence(parts) if parts.is_empty() => self.pass(from, to),
+            Kind::Sequence(parts) => {
+                let mut from = from;
+                for (i, &part) in parts.iter().enumerate() {
+                    let next = parts.get(i + 1).map_or(to, |&next| self.place_before(next));
+                    self.activity(part, from, next, context);
+                    from = next;
+                }
+            }
+            Kind::Flow { links, branches } => {
+                let (open, truths) = self.declare_links(links);
+                let context = Context { is_concurrent: true, ..context };
+                let (starts, ends): (Vec<_>, Vec<_>) =
+                    branches.iter().map(|&branch| self.enclosed(branch, context)).unzip();
+                if branches.is_empty() {
+                    return self.pass(from, to);
+                }
+                self.add(
+                    Transition::executing(activity.element).consumes([from]).produces(starts).produces(open),
+                );
+                self.add(Transition::executing(activity.exit).consumes(ends).produces([to]).resets(truths));
+            }
+            Kind::Choice(branches) => self.choice(activity.element, branches, from, to, context),
+            Kind::Loop(repeated) => self.repetition(activity.element, repeated, from, to, context),
+            Kind::Scope(scope) => self.scope(id, scope, from, to, context),
+        }
+    }
+
+    fn choice(
+        &mut self,
+        element: ElementId,
+        branches: &[Branch],
+        from: PlaceId,
+        to: PlaceId,
+        context: Context,
+    ) {
+        let leaving: Vec<_> = branches.iter().map(|branch| self.open_links(branch.body)).collect();
+        for (i, branch) in branches.iter().enumerate().filter(|(_, branch)| branch.is_possible) {
+            if self.budget.is_spent() {
+                return;
+            }
+            let start = self.leading_to(branch.body, to, context);
+            let dead =
+                leaving.iter().enumerate().filter(|&(j, _)| j != i).flat_map(|(_, links)| links).copied();
+            let step = deciding(element, &branch.accesses).consumes([from]);
+            let step = self.receive(Transition { choice: Some(branch.element), ..step }, branch.inbound);
+            self.add(step.resets(dead).produces([start]));
+        }
+    }
+
+    fn repetition(
+        &mut self,
+        element: ElementId,
+        repeated: &Loop,
+        from: PlaceId,
+        to: PlaceId,
+        context: Context,
+    ) {
+        let test = self.place(element);
+        let start = self.leading_to(Some(repeated.body), test, context);
+        for (place, guard) in [(from, &repeated.first), (test, &repeated.again)] {
+            let mut step = deciding(element, &guard.reads).consumes([place]);
+            if guard.may_be(false) {
+                self.add(step.clone().produces([to]));
+            }
+            if guard.may_be(true) {
+                step.accesses.extend(repeated.counter.map(Access::Write));
+                self.add(step.produces([start]));
+            }
+        }
+    }
+}
+
+fn deciding(element: ElementId, accesses: &[Access]) -> Transition {
+    Transition { accesses: accesses.to_vec(), decides: true, ..Transition::executing(element) }
+}

@@ -1,0 +1,202 @@
+//! Scopes in their normal course, with their event handlers, and their compensation and termination.
+
+use bauml_lang::workflow::{Condition, Place, PlaceId, Transition};
+
+use super::{Builder, Context};
+use crate::import::bpel::process::{ActivityId, Branch, Scope};
+
+/// What outlives a fault in a scope. A scope that has nothing to do in either case has no flag.
+#[derive(Clone, Copy, Default)]
+pub struct Flags {
+    /// Marked while its body runs, so that a fault around it runs its termination handler.
+    pub active: Option<PlaceId>,
+    /// Marked once it has completed, so that it can be compensated.
+    installed: Option<PlaceId>,
+}
+
+impl<'a> Builder<'a> {
+    pub(super) fn scope(
+        &mut self,
+        id: ActivityId,
+        scope: &'a Scope,
+        from: PlaceId,
+        to: PlaceId,
+        outer: Context,
+    ) {
+        let activity = &self.process.activities[id];
+        let is_isolated = scope.is_isolated && !outer.is_isolated && !self.is_entered_by_link(scope.body);
+        let lock = is_isolated.then(|| self.flag());
+        let is_concurrent = outer.is_concurrent || !scope.events.is_empty();
+        let context = Context { is_concurrent, is_isolated: outer.is_isolated || is_isolated, ..outer };
+        let (region, outer_catches) = (self.begin_region(), self.catches.len());
+        self.catches.extend(&scope.catches);
+        let (start, done) = self.enclosed(scope.body, context);
+        let listening = (!scope.events.is_empty()).then(|| self.flag());
+        let (mut alarms, mut busy) = (Vec::new(), Vec::new());
+        for event in &scope.events {
+            let alarm = (!event.repeats).then(|| self.flag());
+            let marked = listening.into_iter().chain(self.created).map(Condition::marked);
+            let enabled = Condition::All(marked.chain([Condition::Empty(vec![done])]).collect());
+            busy.push(self.event_handler(
+                event,
+                Transition::executing(event.element).consumes(alarm).when(enabled),
+                context,
+            ));
+            alarms.extend(alarm);
+        }
+        self.catches.truncate(outer_catches);
+        let region = self.end_region(region);
+
+        let inner: Vec<_> =
+            scope.children.iter().filter_map(|child| self.scopes.get(child)?.installed).collect();
+        let mut flag = |is_needed: bool| is_needed.then(|| self.net.add_place(Place::flag()));
+        let flags = Flags {
+            active: flag(outer.is_concurrent && (scope.termination.is_some() || !inner.is_empty())),
+            installed: flag(scope.compensation.is_some() || !inner.is_empty()),
+        };
+        self.scopes.insert(id, flags);
+
+        // A new entry overwrites the variables that compensating the last one would need.
+        let stale = inner.into_iter().chain(flags.installed.filter(|_| !scope.opening.is_empty()));
+        let enter = Transition { accesses: scope.opening.clone(), ..Transition::of(activity.element) };
+        let marks = [Some(start), listening, flags.active, lock].into_iter().flatten().chain(alarms.clone());
+        self.isolated.extend(lock.map(|lock| (self.net.transitions.len(), lock)));
+        self.add(enter.consumes([from]).resets(stale).produces(marks));
+
+        let unused = self.open_links(scope.catches.iter().map(|catch| catch.body).chain(scope.termination));
+        let leave = Transition::default().resets(unused).consumes(lock).produces([to]);
+        let mut complete =
+            leave.clone().consumes([done]).consumes(listening).consumes(flags.active).resets(alarms);
+        if !busy.is_empty() {
+            complete = complete.when(Condition::Empty(busy));
+        }
+        self.add(complete.resets(flags.installed).produces(flags.installed));
+        self.handle_faults(
+            id,
+            scope,
+            region,
+            leave,
+            Context { handler_of: Some(id), caught: &[], ..context },
+        );
+    }
+
+    /// Returns the flag that is marked while it runs.
+    fn event_handler(&mut self, event: &Branch, trigger: Transition, context: Context) -> PlaceId {
+        let (busy, done) = (self.flag(), self.place(event.element));
+        let start = self.leading_to(event.body, done, context);
+        let trigger =
+            Transition { accesses: event.accesses.clone(), ..trigger }.when(Condition::Empty(vec![busy]));
+        let trigger = self.receive(trigger, event.inbound);
+        self.add(trigger.produces([start, busy]));
+        self.add(Transition::default().consumes([done, busy]));
+        busy
+    }
+
+    /// Holding the lock while it waits for a link could block the link's source.
+    fn is_entered_by_link(&self, body: ActivityId) -> bool {
+        let (mut pending, mut sources, mut targets) = (vec![body], ahash::AHashSet::<&usize>::new(), Vec::<&usize>::new());
+        while let Some(id) = pending.pop() {
+            let activity = &self.process.activities[id];
+            sources.extend(activity.links.sources.iter().map(|(link, _)| link));
+            targets.extend(&activity.links.targets);
+            pending.extend(activity.kind.parts());
+        }
+        targets.into_iter().any(|link| !sources.contains(link))
+    }
+
+    /// Lets one isolated scope run at a time.
+    pub(super) fn isolate(&mut self) {
+        let locks: Vec<_> = self.isolated.iter().map(|&(_, lock)| lock).collect();
+        self.budget.spend(locks.len() * locks.len());
+        for &(entry, _) in self.isolated.iter().filter(|_| !self.budget.is_spent()) {
+            let step = &mut self.net.transitions[entry];
+            step.guard = std::mem::take(&mut step.guard).and(Condition::Empty(locks.clone()));
+        }
+    }
+
+    /// The scopes inside one, outer before inner and earlier before later.
+    fn descendants(&self, scope: ActivityId, found: &mut Vec<ActivityId>) {
+        for &child in self.process.scope(scope).map_or(&[][..], |scope| &scope.children) {
+            found.push(child);
+            self.descendants(child, found);
+        }
+    }
+
+    /// Runs `start`'s steps if `flag` is marked, and goes straight on if not.
+    fn if_marked(&mut self, scope: ActivityId, flag: PlaceId, start: PlaceId, to: PlaceId) -> PlaceId {
+        let from = self.place_before(scope);
+        self.add(Transition::default().consumes([from, flag]).produces([start]));
+        self.add(Transition::default().consumes([from]).when(Condition::Empty(vec![flag])).produces([to]));
+        from
+    }
+
+    /// A scope's own handler, or the default one, which compensates its children.
+    fn handler(
+        &mut self,
+        scope: ActivityId,
+        handler: Option<ActivityId>,
+        to: PlaceId,
+        context: Context,
+    ) -> PlaceId {
+        match handler {
+            Some(_) => {
+                self.leading_to(handler, to, Context { handler_of: Some(scope), caught: &[], ..context })
+            }
+            None => self.compensate(Some(scope), None, to, context),
+        }
+    }
+
+    /// Compensates the completed scopes in `owner`, last first. Returns the place that starts this.
+    pub(super) fn compensate(
+        &mut self,
+        owner: Option<ActivityId>,
+        target: Option<&str>,
+        mut to: PlaceId,
+        context: Context,
+    ) -> PlaceId {
+        let process = self.process;
+        let Some((owner, scope)) = owner.and_then(|owner| Some((owner, process.scope(owner)?))) else {
+            return to;
+        };
+        let mut scopes = scope.children.clone();
+        if let Some(target) = target {
+            self.descendants(owner, &mut scopes);
+            scopes = Vec::from_iter(
+                scopes.into_iter().find(|&id| process.scope(id).is_some_and(|scope| scope.name == target)),
+            );
+        }
+        self.budget.spend(scope.children.len());
+        for id in scopes {
+            if let Some(installed) =
+                self.scopes.get(&id).and_then(|flags| flags.installed).filter(|_| !self.budget.is_spent())
+            {
+                let start =
+                    self.handler(id, process.scope(id).and_then(|scope| scope.compensation), to, context);
+                to = self.if_marked(id, installed, start, to);
+            }
+        }
+        to
+    }
+
+    /// Terminates the scopes that a fault in `owner` cut short, innermost first. A fault in a
+    /// termination handler only ends that handler. Returns the place that starts this.
+    pub(super) fn terminate(&mut self, owner: ActivityId, mut to: PlaceId, context: Context) -> PlaceId {
+        let mut scopes = Vec::new();
+        self.descendants(owner, &mut scopes);
+        self.budget.spend(scopes.len());
+        let catches = std::mem::take(&mut self.catches);
+        for id in scopes {
+            let Some(active) = self.scopes.get(&id).and_then(|flags| flags.active) else { continue };
+            let region = self.begin_region();
+            let start =
+                self.handler(id, self.process.scope(id).and_then(|scope| scope.termination), to, context);
+            let region = self.end_region(region);
+            for (step, _) in &region.raised {
+                self.add(region.cancel(step.clone()).produces([to]));
+            }
+            to = self.if_marked(id, active, start, to);
+        }
+        self.catches = catches;
+        to
+    }
+}

@@ -1,0 +1,219 @@
+//! A process as a tree of activities, with its variables, links and requests resolved.
+
+use bauml_lang::workflow::{Access, Condition, Diagram, ElementId, Note, Unmodelled, Variable, VariableId};
+
+pub type ActivityId = usize;
+pub type LinkId = usize;
+pub type RequestId = usize;
+
+#[derive(Default)]
+pub struct Process {
+    /// An activity comes after those inside it, so the last is the process's own scope.
+    pub activities: Vec<Activity>,
+    pub links: Vec<Link>,
+    pub requests: Vec<Request>,
+    /// Whether it follows BPEL4WS 1.1 where the versions differ.
+    pub is_legacy: bool,
+    /// Whether some activity creates the instance.
+    pub has_start: bool,
+    pub diagram: Diagram,
+    pub variables: Vec<Variable>,
+    pub notes: Vec<Note>,
+    pub unmodelled: Vec<Unmodelled>,
+}
+
+pub struct Activity {
+    /// Where control enters it in the diagram.
+    pub element: ElementId,
+    /// Where control leaves it in the diagram.
+    pub exit: ElementId,
+    pub kind: Kind,
+    pub links: Linkage,
+}
+
+#[derive(Default)]
+pub struct Linkage {
+    pub targets: Vec<LinkId>,
+    /// Over link ids in place of places, where marked means true. `None` if it is opaque.
+    pub join: Option<Condition>,
+    pub suppresses_join_failure: bool,
+    pub sources: Vec<(LinkId, Guard)>,
+    /// The links that leave it or an activity inside it: those that turn false if it is skipped.
+    pub leaving: Vec<LinkId>,
+}
+
+pub enum Kind {
+    Basic(Basic),
+    Sequence(Vec<ActivityId>),
+    Flow {
+        links: Vec<LinkId>,
+        branches: Vec<ActivityId>,
+    },
+    /// An `if`, `switch` or `pick`.
+    Choice(Vec<Branch>),
+    Loop(Loop),
+    Scope(Box<Scope>),
+}
+
+#[derive(Default)]
+pub struct Basic {
+    pub accesses: Vec<Access>,
+    pub effect: Effect,
+    /// The standard faults that its data may cause. Each is raised only where a handler names it.
+    pub risks: &'static [&'static str],
+}
+
+#[derive(Default)]
+pub enum Effect {
+    #[default]
+    None,
+    Receive(Inbound),
+    Reply(Option<RequestId>),
+    Invoke,
+    Throw(Fault),
+    Rethrow,
+    Exit,
+    /// The scope that it names, or else all.
+    Compensate(Option<String>),
+}
+
+#[derive(Clone, Copy, Default)]
+pub struct Inbound {
+    pub request: Option<RequestId>,
+    pub creates_instance: bool,
+}
+
+/// A branch of a choice, or an event handler.
+pub struct Branch {
+    /// The flow or event that leads into it.
+    pub element: ElementId,
+    pub accesses: Vec<Access>,
+    pub inbound: Option<Inbound>,
+    /// False if constant conditions rule it out.
+    pub is_possible: bool,
+    /// Whether an event handler can fire again.
+    pub repeats: bool,
+    pub body: Option<ActivityId>,
+}
+
+pub struct Loop {
+    pub first: Guard,
+    pub again: Guard,
+    pub counter: Option<VariableId>,
+    pub body: ActivityId,
+}
+
+/// A condition: a constant, or a free choice.
+#[derive(Clone, Default)]
+pub struct Guard {
+    pub value: Option<bool>,
+    pub reads: Vec<Access>,
+}
+
+#[derive(Default)]
+pub struct Scope {
+    pub name: String,
+    pub opening: Vec<Access>,
+    pub body: ActivityId,
+    pub events: Vec<Branch>,
+    pub catches: Vec<Catch>,
+    pub compensation: Option<ActivityId>,
+    pub termination: Option<ActivityId>,
+    /// The scopes directly inside its body and event handlers, in an order in which they can run.
+    pub children: Vec<ActivityId>,
+    pub exits_on_standard_fault: bool,
+    pub is_isolated: bool,
+}
+
+pub struct Catch {
+    pub element: ElementId,
+    /// With neither name nor data, it catches all.
+    pub fault: Fault,
+    pub variable: Option<VariableId>,
+    pub body: ActivityId,
+}
+
+#[derive(Clone, Default, PartialEq, Eq, Hash)]
+pub struct Fault {
+    pub name: Option<FaultName>,
+    pub data: Option<DataType>,
+    /// Whether a `throw` raised it, so that it may leave the process.
+    pub is_deliberate: bool,
+}
+
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub struct FaultName {
+    /// Empty for the standard's own faults, whichever version's namespace they are in.
+    pub namespace: String,
+    pub local: String,
+}
+
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub enum DataType {
+    Message(String),
+    Element(String),
+    Unknown,
+}
+
+pub struct Link {
+    /// Hidden. It carries a fault from the source to the target.
+    pub variable: VariableId,
+    pub element: ElementId,
+}
+
+/// The operation of a partner link, in one message exchange.
+pub struct Request {
+    pub operation: String,
+    pub has_reply: bool,
+    /// The first element that receives it.
+    pub receiver: Option<ElementId>,
+}
+
+impl Guard {
+    pub const fn constant(value: bool) -> Self {
+        Self { value: Some(value), reads: Vec::new() }
+    }
+
+    pub fn may_be(&self, value: bool) -> bool {
+        self.value != Some(!value)
+    }
+}
+
+impl Fault {
+    pub fn standard(local: &str) -> Self {
+        Self {
+            name: Some(FaultName { namespace: String::new(), local: local.to_owned() }),
+            ..Self::default()
+        }
+    }
+
+    pub fn standard_name(&self) -> Option<&str> {
+        self.name.as_ref().filter(|name| name.namespace.is_empty()).map(|name| name.local.as_str())
+    }
+}
+
+impl Process {
+    pub fn scope(&self, id: ActivityId) -> Option<&Scope> {
+        match &self.activities[id].kind {
+            Kind::Scope(scope) => Some(scope),
+            _ => None,
+        }
+    }
+}
+
+impl Kind {
+    /// The activities directly inside it.
+    pub fn parts(&self) -> Vec<ActivityId> {
+        match self {
+            Self::Basic(_) => Vec::new(),
+            Self::Sequence(parts) | Self::Flow { branches: parts, .. } => parts.clone(),
+            Self::Choice(branches) => branches.iter().filter_map(|branch| branch.body).collect(),
+            Self::Loop(repeated) => vec![repeated.body],
+            Self::Scope(scope) => {
+                let events = scope.events.iter().filter_map(|event| event.body);
+                let handlers = scope.catches.iter().map(|catch| catch.body).chain(scope.compensation);
+                [scope.body].into_iter().chain(events).chain(handlers).chain(scope.termination).collect()
+            }
+        }
+    }
+}

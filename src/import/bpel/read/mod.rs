@@ -1,0 +1,282 @@
+//! From the XML to a [`Process`], and to a flowchart of it, since a BPEL file has no drawing.
+
+mod basic;
+mod data;
+mod linkage;
+mod scope;
+mod structured;
+
+use ahash::{AHashMap, AHashSet};
+use bauml_lang::source::Diagnostic;
+use bauml_lang::workflow::{Affects, Element, ElementId, ElementKind, Note, Unmodelled};
+use roxmltree::Node;
+
+use super::links::{self, Usage};
+use super::process::{Activity, ActivityId, Kind, LinkId, Linkage, Process};
+use crate::import::xml::{self, Xml, child, flag, tag};
+
+const ACTIVITIES: [&str; 24] = [
+    "receive",
+    "reply",
+    "invoke",
+    "assign",
+    "throw",
+    "rethrow",
+    "exit",
+    "terminate",
+    "wait",
+    "empty",
+    "validate",
+    "compensate",
+    "compensateScope",
+    "extensionActivity",
+    "opaqueActivity",
+    "sequence",
+    "flow",
+    "if",
+    "switch",
+    "pick",
+    "while",
+    "repeatUntil",
+    "forEach",
+    "scope",
+];
+
+/// What a structured activity may hold besides activities.
+const CLAUSES: [&str; 41] = [
+    "documentation",
+    "annotation",
+    "sources",
+    "targets",
+    "source",
+    "target",
+    "links",
+    "condition",
+    "else",
+    "elseif",
+    "import",
+    "extensions",
+    "partnerLinks",
+    "partners",
+    "messageExchanges",
+    "variables",
+    "correlationSets",
+    "faultHandlers",
+    "eventHandlers",
+    "compensationHandler",
+    "terminationHandler",
+    "correlations",
+    "fromParts",
+    "for",
+    "until",
+    "repeatEvery",
+    "startCounterValue",
+    "finalCounterValue",
+    "completionCondition",
+    "case",
+    "otherwise",
+    "onMessage",
+    "onAlarm",
+    "catch",
+    "catchAll",
+    "joinCondition",
+    "toParts",
+    "description",
+    "annotations",
+    "onEvent",
+    "BPELDiagram",
+];
+
+struct Reader<'r, 'a> {
+    xml: &'a Xml<'a>,
+    process: Process,
+    errors: Vec<Diagnostic>,
+    warnings: &'r mut Vec<Diagnostic>,
+    /// The container of the elements being drawn.
+    parent: Option<ElementId>,
+    variables: data::Variables<'a>,
+    /// The links of each enclosing flow.
+    flows: Vec<AHashMap<&'a str, LinkId>>,
+    usages: Vec<Usage<'a>>,
+    /// The links whose source has been read, in that order.
+    sourced: Vec<LinkId>,
+    /// The scopes read so far directly inside the current one.
+    scopes: Vec<ActivityId>,
+    requests: basic::Requests<'a>,
+    /// Those that are declared, or were warned about.
+    partner_links: AHashSet<&'a str>,
+}
+
+pub fn process(xml: &Xml, warnings: &mut Vec<Diagnostic>) -> Result<Process, Vec<Diagnostic>> {
+    let root = xml.root();
+    let namespace = root.tag_name().namespace();
+    let process =
+        Process { is_legacy: namespace.is_some_and(|uri| uri.contains("/2003/03/")), ..Process::default() };
+    let (errors, parent, variables, flows, usages, sourced, scopes, requests, partner_links) =
+        Default::default();
+    let mut reader = Reader {
+        xml,
+        process,
+        errors,
+        warnings,
+        parent,
+        variables,
+        flows,
+        usages,
+        sourced,
+        scopes,
+        requests,
+        partner_links,
+    };
+    if !root.children().any(|node| ACTIVITIES.contains(&tag(node))) {
+        return Err(vec![xml.diagnostic(root, "the process has no activity")]);
+    }
+    if namespace.is_none() {
+        reader.warn(root, "the process has no BPEL namespace");
+    }
+    if child(root, "import").is_none() && !reader.process.is_legacy {
+        reader.warn(root, "the process imports no WSDL; the checks do not need one");
+    }
+    let start = reader.draw_mark(root, ElementKind::Start, "start");
+    let kind = reader.scope(root, Some(start));
+    let end = reader.draw_mark(root, ElementKind::End, "end");
+    if let Kind::Scope(scope) = &kind {
+        reader.connect(reader.process.activities[scope.body].exit, end, "");
+    }
+    reader.add(Activity { element: start, exit: end, kind, links: Linkage::default() });
+    if !reader.process.has_start {
+        reader.warn(
+            root,
+            "no `receive` or `pick` has `createInstance=\"yes\"`, so the process is taken to start by itself",
+        );
+    }
+    reader.name_variables();
+    reader.draw_links();
+    let Reader { mut process, mut errors, usages, .. } = reader;
+    let positions = links::check(xml, &process, &usages, &mut errors);
+    for activity in &mut process.activities {
+        if let Kind::Scope(scope) = &mut activity.kind {
+            scope.children.sort_by_key(|&child| positions[child]);
+        }
+    }
+    errors.sort_by_key(|error| error.span);
+    if errors.is_empty() { Ok(process) } else { Err(errors) }
+}
+
+/// Whether a yes-or-no attribute holds here, as the nearest element that has it says.
+fn inherited(node: Node, attribute: &str) -> bool {
+    node.ancestors().find_map(|around| flag(around, attribute)).unwrap_or(false)
+}
+
+impl<'a> Reader<'_, 'a> {
+    fn warn(&mut self, node: Node, message: impl Into<String>) {
+        self.warnings.push(self.xml.diagnostic(node, message));
+    }
+
+    fn refuse(&mut self, node: Node, message: String) {
+        self.errors.push(self.xml.diagnostic(node, message));
+    }
+
+    fn note(&mut self, node: Node, message: &str) {
+        self.process.notes.push(Note { span: self.xml.span(node), message: message.to_owned() });
+    }
+
+    fn unmodelled(&mut self, node: Node, what: String, affects: Affects) {
+        self.process.unmodelled.push(Unmodelled { span: self.xml.span(node), what, affects });
+    }
+
+    fn add(&mut self, activity: Activity) -> ActivityId {
+        self.process.activities.push(activity);
+        let id = self.process.activities.len() - 1;
+        self.scopes.extend(self.process.scope(id).map(|_| id));
+        id
+    }
+
+    fn draw(&mut self, node: Node, kind: ElementKind) -> ElementId {
+        let noun = ACTIVITIES
+            .iter()
+            .chain(&CLAUSES)
+            .find(|&&known| known == tag(node))
+            .map_or("element", |noun| noun);
+        self.process.diagram.add(Element { noun, parent: self.parent, ..self.xml.element(node, kind) })
+    }
+
+    /// A node of the flowchart that has no element of its own, such as the end of a `flow`.
+    fn draw_mark(&mut self, node: Node, kind: ElementKind, role: &str) -> ElementId {
+        let owner = self.xml.element(node, kind);
+        let element = Element::new(kind, format!("{role} of {}", owner.title()), "", owner.span);
+        self.process.diagram.add(Element { parent: self.parent, ..element })
+    }
+
+    fn connect(&mut self, from: ElementId, to: ElementId, label: &str) -> ElementId {
+        let diagram = &mut self.process.diagram;
+        let (id, span) = (format!("{} to {}", diagram[from].title(), diagram[to].title()), diagram[to].span);
+        diagram.add(Element {
+            parent: self.parent,
+            ..Element::new(ElementKind::Flow { from, to }, id, label, span)
+        })
+    }
+
+    /// The activities that an element holds. One of an unknown kind counts, so that it is reported.
+    fn held(&self, node: Node<'a, 'a>) -> Vec<Node<'a, 'a>> {
+        node.children().filter(|part| part.is_element() && !CLAUSES.contains(&tag(*part))).collect()
+    }
+
+    /// The one activity that an element holds. With none it does nothing; several run in order.
+    fn body(&mut self, node: Node<'a, 'a>) -> ActivityId {
+        let held = self.held(node);
+        let known = held.iter().filter(|part| ACTIVITIES.contains(&tag(**part)));
+        if let Some(&second) = known.clone().nth(1) {
+            self.warn(second, format!("`{}` takes one activity; these are run as a sequence", tag(node)));
+        }
+        if let [only] = held[..] {
+            return self.activity(only);
+        }
+        let (element, exit, kind) = self.sequence(node, &held);
+        self.add(Activity { element, exit, kind, links: Linkage::default() })
+    }
+
+    fn activity(&mut self, node: Node<'a, 'a>) -> ActivityId {
+        // An extension activity's standard attributes and elements are on the element that it wraps.
+        let wrapped = node.children().find(|inner| inner.is_element() && tag(*inner) != "documentation");
+        let own = wrapped.filter(|_| tag(node) == "extensionActivity").unwrap_or(node);
+        let (first_sourced, outer_links) = (self.sourced.len(), self.process.links.len());
+        let mut links = self.linkage(own);
+        let has_handlers =
+            || node.children().any(|part| matches!(tag(part), "catch" | "catchAll" | "compensationHandler"));
+        let (element, exit, kind) = match tag(node) {
+            "sequence" => {
+                let held = self.held(node);
+                self.sequence(node, &held)
+            }
+            "flow" => self.flow(node),
+            "if" | "switch" => self.conditional(node),
+            "pick" => self.pick(node),
+            "while" | "repeatUntil" | "forEach" => self.repetition(node),
+            name if name == "scope" || (name == "invoke" && has_handlers()) => {
+                let element = self.draw(node, ElementKind::Container);
+                let parent = self.parent.replace(element);
+                let kind = self.scope(node, None);
+                self.parent = parent;
+                (element, element, kind)
+            }
+            _ => self.basic(node, own),
+        };
+        links.leaving =
+            self.sourced[first_sourced..].iter().copied().filter(|&link| link < outer_links).collect();
+        self.sourced.truncate(first_sourced);
+        self.sourced.extend(&links.leaving);
+        self.add(Activity { element, exit, kind, links })
+    }
+}
+
+/// An attribute that names something. In an abstract process, `##opaque` names nothing.
+fn named<'a>(node: Node<'a, 'a>, attribute: &str) -> Option<&'a str> {
+    node.attribute(attribute).map(str::trim).filter(|name| !name.is_empty() && *name != "##opaque")
+}
+
+/// An expression, which 1.1 writes as an attribute and 2.0 as a child element. It is empty if opaque.
+fn expression(node: Node, name: &'static str) -> Option<String> {
+    let text = node.attribute(name).map(str::to_owned).or_else(|| child(node, name).map(xml::text))?;
+    Some(if text.trim() == "##opaque" { String::new() } else { text })
+}

@@ -1,0 +1,107 @@
+//! Scopes and their handlers. The process is a scope, and so is an `invoke` with handlers of its own.
+
+use bauml_lang::workflow::{Access, Affects, ElementId, ElementKind};
+use roxmltree::Node;
+
+use super::basic::fault_name;
+use super::data::data_type;
+use super::{Reader, inherited, named};
+use crate::import::bpel::process::{Activity, ActivityId, Catch, Fault, Kind, Linkage, Scope};
+use crate::import::xml::{self, child, children, flag, tag};
+
+impl<'a> Reader<'_, 'a> {
+    /// `start` is the node of the flowchart that leads to its body.
+    pub(super) fn scope(&mut self, node: Node<'a, 'a>, start: Option<ElementId>) -> Kind {
+        let siblings = std::mem::take(&mut self.scopes);
+        let scope = self.with_frame(|reader| reader.scope_parts(node));
+        self.scopes = siblings;
+        if let Some(start) = start {
+            self.connect(start, self.process.activities[scope.body].element, "");
+        }
+        Kind::Scope(Box::new(scope))
+    }
+
+    fn scope_parts(&mut self, node: Node<'a, 'a>) -> Scope {
+        let partner_links = children(node, "partnerLinks").flat_map(|list| children(list, "partnerLink"));
+        self.partner_links.extend(partner_links.filter_map(|link| named(link, "name")));
+        let mut scope = Scope {
+            name: xml::name(node),
+            exits_on_standard_fault: inherited(node, "exitOnStandardFault"),
+            is_isolated: tag(node) == "scope"
+                && flag(node, "isolated").or(flag(node, "variableAccessSerializable")) == Some(true),
+            ..Scope::default()
+        };
+        let declarations = children(node, "variables").flat_map(|list| children(list, "variable"));
+        let declared: Vec<_> =
+            declarations.filter_map(|source| Some((source, self.declare(source, "name")?))).collect();
+        if tag(node) != "process" {
+            scope.opening.extend(declared.iter().map(|&(_, variable)| Access::Forget(variable)));
+        }
+        for (source, variable) in declared {
+            if let Some(from) = child(source, "from") {
+                scope.opening.extend(self.source_reads(from));
+                scope.opening.push(Access::Write(variable));
+            }
+        }
+        scope.body = if tag(node) == "invoke" {
+            let (element, exit, kind) = self.basic(node, node);
+            self.add(Activity { element, exit, kind, links: Linkage::default() })
+        } else {
+            self.body(node)
+        };
+        for holder in children(node, "eventHandlers") {
+            self.note(holder, "each event handler runs one instance at a time");
+            scope.events.extend(self.events(holder));
+        }
+        for event in &scope.events {
+            event.body.into_iter().for_each(|body| self.lead_to(event.element, body));
+        }
+        scope.children = std::mem::take(&mut self.scopes);
+        let catches = children(node, "faultHandlers").chain([node]).flat_map(|list| list.children());
+        let catches = catches.filter(|catch| matches!(tag(*catch), "catch" | "catchAll"));
+        scope.catches = catches.map(|catch| self.with_frame(|reader| reader.catch(catch))).collect();
+        scope.termination = child(node, "terminationHandler").map(|handler| self.handler(handler).1);
+        if let Some(handler) = child(node, "compensationHandler") {
+            let first = self.process.diagram.elements.len();
+            scope.compensation = Some(self.handler(handler).1);
+            if tag(node) == "process" {
+                self.process.diagram.elements[first..]
+                    .iter_mut()
+                    .for_each(|element| element.must_run = false);
+                self.unmodelled(handler, "the compensation of a whole instance".to_owned(), Affects::Data);
+            } else if node
+                .ancestors()
+                .any(|around| matches!(tag(around), "while" | "repeatUntil" | "forEach" | "eventHandlers"))
+            {
+                self.note(handler, "a scope that completes several times is compensated once");
+            }
+        }
+        scope
+    }
+
+    fn lead_to(&mut self, event: ElementId, body: ActivityId) {
+        self.connect(event, self.process.activities[body].element, "");
+    }
+
+    fn handler(&mut self, node: Node<'a, 'a>) -> (ElementId, ActivityId) {
+        let (element, body) = (self.draw(node, ElementKind::Event), self.body(node));
+        self.lead_to(element, body);
+        (element, body)
+    }
+
+    fn catch(&mut self, node: Node<'a, 'a>) -> Catch {
+        // In 2.0 a `catch` declares its variable, with a type. In 1.1 it names one of the scope's.
+        let is_known = named(node, "faultVariable")
+            .is_some_and(|name| self.process.is_legacy || self.lookup(name).is_some());
+        let variable = if is_known && data_type(node).is_none() {
+            self.variable(node, "faultVariable")
+        } else {
+            self.declare(node, "faultVariable")
+        };
+        let data = variable.map(|variable| self.type_of(variable));
+        let (element, body) = self.handler(node);
+        let name = fault_name(node);
+        self.process.diagram[element].name = name.as_ref().map(|name| name.local.clone()).unwrap_or_default();
+        Catch { element, fault: Fault { name, data, is_deliberate: false }, variable, body }
+    }
+}

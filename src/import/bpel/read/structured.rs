@@ -1,0 +1,175 @@
+//! Sequences, flows, choices and loops. Each gives where control enters and leaves it, and its kind.
+
+use bauml_lang::workflow::{Access, ElementId, ElementKind};
+use roxmltree::Node;
+
+use super::{Reader, expression};
+use crate::import::bpel::process::{ActivityId, Branch, Guard, Kind, Loop};
+use crate::import::xml::{self, child, children, flag, tag};
+
+type Drawn = (ElementId, ElementId, Kind);
+
+impl<'a> Reader<'_, 'a> {
+    pub(super) fn sequence(&mut self, node: Node<'a, 'a>, held: &[Node<'a, 'a>]) -> Drawn {
+        let parts: Vec<_> = held.iter().map(|&part| self.activity(part)).collect();
+        for pair in parts.windows(2) {
+            self.connect(self.process.activities[pair[0]].exit, self.process.activities[pair[1]].element, "");
+        }
+        let Some((&first, &last)) = parts.first().zip(parts.last()) else {
+            self.warn(node, format!("this `{}` holds no activity", tag(node)));
+            let element = self.draw(node, ElementKind::Event);
+            return (element, element, Kind::Sequence(parts));
+        };
+        (self.process.activities[first].element, self.process.activities[last].exit, Kind::Sequence(parts))
+    }
+
+    /// Draws an activity between two nodes, and returns the flow into it.
+    fn between(
+        &mut self,
+        from: ElementId,
+        label: &str,
+        body: Option<ActivityId>,
+        to: ElementId,
+    ) -> ElementId {
+        let Some(body) = body else { return self.connect(from, to, label) };
+        self.connect(self.process.activities[body].exit, to, "");
+        self.connect(from, self.process.activities[body].element, label)
+    }
+
+    pub(super) fn flow(&mut self, node: Node<'a, 'a>) -> Drawn {
+        let fork = self.draw(node, ElementKind::Fork);
+        let links = self.declare_links(node);
+        let branches: Vec<_> = self.held(node).into_iter().map(|part| self.activity(part)).collect();
+        self.flows.pop();
+        let join = self.draw_mark(node, ElementKind::Join, "end");
+        for &branch in &branches {
+            self.between(fork, "", Some(branch), join);
+        }
+        (fork, join, Kind::Flow { links, branches })
+    }
+
+    /// Reports the activities that a choice holds outside its branches.
+    fn strays(&mut self, node: Node<'a, 'a>) {
+        for stray in self.held(node) {
+            self.extension(stray, "element", bauml_lang::workflow::Affects::Everything);
+        }
+    }
+
+    pub(super) fn conditional(&mut self, node: Node<'a, 'a>) -> Drawn {
+        let (decision, merge) =
+            (self.draw(node, ElementKind::Decision), self.draw_mark(node, ElementKind::Merge, "end"));
+        let first = (tag(node) == "if").then_some(node);
+        if first.is_none() {
+            self.strays(node);
+        }
+        let cases = first.into_iter().chain(children(node, "elseif")).chain(children(node, "case"));
+        let otherwise = child(node, "else").or(child(node, "otherwise"));
+        let (mut branches, mut accesses, mut is_open) = (Vec::new(), Vec::new(), true);
+        for case in cases.map(|case| (Some(case), true)).chain([(otherwise, false)]) {
+            let (guard, label) = match case {
+                (Some(case), true) => (
+                    self.guard(case, "condition"),
+                    xml::tidy(&expression(case, "condition").unwrap_or_default()),
+                ),
+                _ => (Guard::constant(true), "else".to_owned()),
+            };
+            // A branch is taken after reading its own condition and all those before it.
+            for read in &guard.reads {
+                if !accesses.contains(read) {
+                    accesses.push(*read);
+                }
+            }
+            let body = case.0.map(|case| self.body(case));
+            let element = self.between(decision, &label, body, merge);
+            let is_possible = is_open && guard.may_be(true);
+            is_open &= guard.may_be(false);
+            branches.push(Branch {
+                element,
+                accesses: accesses.clone(),
+                inbound: None,
+                is_possible,
+                repeats: false,
+                body,
+            });
+        }
+        (decision, merge, Kind::Choice(branches))
+    }
+
+    pub(super) fn pick(&mut self, node: Node<'a, 'a>) -> Drawn {
+        let (decision, merge) =
+            (self.draw(node, ElementKind::Decision), self.draw_mark(node, ElementKind::Merge, "end"));
+        self.strays(node);
+        let mut branches = self.events(node);
+        // Every alarm is set when the pick starts, whichever branch is taken.
+        let is_read = |access: &&Access| matches!(access, Access::Read(_));
+        let reads: Vec<_> =
+            branches.iter().flat_map(|branch| branch.accesses.iter().filter(is_read)).copied().collect();
+        for branch in &mut branches {
+            branch.accesses = reads
+                .iter()
+                .chain(branch.accesses.iter().filter(|access| !is_read(access)))
+                .copied()
+                .collect();
+            self.connect(decision, branch.element, "");
+            self.between(branch.element, "", branch.body, merge);
+        }
+        (decision, merge, Kind::Choice(branches))
+    }
+
+    /// The branches of a `pick`, or a scope's event handlers.
+    pub(super) fn events(&mut self, holder: Node<'a, 'a>) -> Vec<Branch> {
+        let events =
+            holder.children().filter(|node| matches!(tag(*node), "onMessage" | "onEvent" | "onAlarm"));
+        events.map(|event| self.with_frame(|reader| reader.event(event))).collect()
+    }
+
+    fn event(&mut self, node: Node<'a, 'a>) -> Branch {
+        let element = self.draw(node, ElementKind::Event);
+        if let Some(operation) = node.attribute("operation") {
+            self.process.diagram[element].name = xml::tidy(operation);
+        }
+        if tag(node) == "onEvent" {
+            self.declare(node, "variable");
+            for part in children(node, "fromParts").flat_map(|list| children(list, "fromPart")) {
+                self.declare(part, "toVariable");
+            }
+        }
+        let inbound = (tag(node) != "onAlarm").then(|| self.inbound(node, element));
+        let accesses =
+            [self.reads(node, &["for", "until", "repeatEvery"]), self.message(node, "variable", false)]
+                .concat();
+        let repeats = inbound.is_some() || expression(node, "repeatEvery").is_some();
+        Branch { element, accesses, inbound, is_possible: true, repeats, body: Some(self.body(node)) }
+    }
+
+    pub(super) fn repetition(&mut self, node: Node<'a, 'a>) -> Drawn {
+        let element = self.draw(node, ElementKind::Decision);
+        let condition = self.guard(node, "condition");
+        let (first, again) = match tag(node) {
+            "while" => (condition.clone(), condition),
+            "repeatUntil" => {
+                (Guard::constant(true), Guard { value: condition.value.map(|stops| !stops), ..condition })
+            }
+            _ => self.counting(node),
+        };
+        let (counter, body) =
+            self.with_frame(|reader| (reader.declare(node, "counterName"), reader.body(node)));
+        self.between(element, "", Some(body), element);
+        (element, element, Kind::Loop(Loop { first, again, counter, body }))
+    }
+
+    /// Whether a `forEach` runs at all, and again, as far as literal bounds tell.
+    fn counting(&mut self, node: Node<'a, 'a>) -> (Guard, Guard) {
+        if flag(node, "parallel") == Some(true) {
+            self.note(node, "a parallel `forEach` runs one instance at a time");
+        }
+        let bounds = ["startCounterValue", "finalCounterValue"];
+        let [start, last] = bounds.map(|name| expression(node, name)?.trim().parse::<u32>().ok());
+        let completion = child(node, "completionCondition");
+        let mut reads = self.reads(node, &bounds);
+        reads.extend(completion.map(|condition| self.reads(condition, &["branches"])).unwrap_or_default());
+        let order = start.zip(last).map(|(start, last)| start.cmp(&last));
+        let again = order.filter(|order| order.is_eq()).map(|_| false);
+        (Guard { value: order.map(|order| order.is_le()), reads }, Guard { value: again, reads: Vec::new() })
+    }
+}
