@@ -1,7 +1,38 @@
-//! A verifier for business process designs.
+//! A verifier for business process designs: each answer is a concrete run, or a proof that there is none.
+//!
+//! [`check`] does what `bauml check` does, and gives a [`Report`]:
+//!
+//! ```
+//! use bauml::{Settings, Status};
+//!
+//! let mut settings = Settings::default();
+//! settings.selection.only.push("query:blacklistedUserRents".into());
+//! let report = bauml::check(&["examples/bicing.bauml"], &settings);
+//!
+//! let flaw = report.entries().next().unwrap();
+//! assert_eq!(flaw.id(), "query:blacklistedUserRents");
+//! println!("{}: {}", flaw.status().word(), flaw.message());
+//! ```
+//!
+//! | To | Use |
+//! | --- | --- |
+//! | read a model of any format | [`load`] |
+//! | print a report | [`report::text`], [`report::json`], [`report::junit`], [`report::sarif`], [`report::html`] |
+//! | generate test scenarios | [`suite::Suite`] |
+//! | replay saved scenarios | [`saved::parse`] and [`saved::follow`] |
+//!
+//! The other modules are the layers beneath. They are public for tests and tools, and may change.
 
+pub mod diagram;
 pub mod import;
 pub mod interpret;
 pub mod net;
+mod pipeline;
+pub mod report;
+pub mod saved;
 pub mod scenario;
+pub mod suite;
 pub mod verify;
+
+pub use pipeline::{Progress, Selection, Settings, Shard, check, check_with_progress, load, on_pool};
+pub use report::{Entry, Report, Status};

@@ -51,7 +51,7 @@ impl Names {
     }
 
     /// The name comes from the most general class that can have instances, which an object tends to keep.
-    fn invent(&mut self, model: &Model, object: ObjectId, classes: &[ClassId]) {
+    pub fn invent(&mut self, model: &Model, object: ObjectId, classes: &[ClassId]) {
         if self.names.contains_key(&object) {
             return;
         }

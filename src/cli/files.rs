@@ -1,0 +1,38 @@
+//! The files that commands read.
+
+use std::path::Path;
+
+use bauml::report::text;
+use bauml_lang::model::Model;
+use bauml_lang::source::{Diagnostic, Sources, Span};
+
+use super::console::{self, Failure};
+
+/// Loads a model, and shows its warnings.
+pub fn model(path: &Path) -> Result<(Model, Sources), Failure> {
+    let loaded = bauml::load(path, &[]);
+    let model = loaded.model.ok_or_else(|| Failure::at(&loaded.sources, &loaded.errors))?;
+    console::note(&text::diagnostics(&loaded.sources, &[], &loaded.warnings));
+    Ok((model, loaded.sources))
+}
+
+/// Reads a file, and shows a fault in it at its line.
+pub fn json<T>(path: &Path, parse: impl FnOnce(&str) -> serde_json::Result<T>) -> Result<T, Failure> {
+    let bytes = std::fs::read(path).map_err(|error| format!("cannot read {}: {error}", path.display()))?;
+    let (text, undecodable) = bauml::import::decode(&bytes, 0);
+    let located = |error: serde_json::Error| {
+        let line: usize = text.split_inclusive('\n').take(error.line().saturating_sub(1)).map(str::len).sum();
+        let start = line + error.column().saturating_sub(1);
+        let message = error.to_string();
+        let message = message
+            .strip_suffix(&format!(" at line {} column {}", error.line(), error.column()))
+            .unwrap_or(&message);
+        let span = (error.line() > 0).then_some(Span { file: 0, start, end: start + 1 });
+        Diagnostic { span, message: format!("cannot read {}: {message}", path.display()), help: None }
+    };
+    undecodable.map_or_else(|| parse(&text).map_err(located), Err).map_err(|error| {
+        let mut sources = Sources::new();
+        sources.add(path.display().to_string(), text.clone());
+        Failure::at(&sources, &[error])
+    })
+}

@@ -1,0 +1,86 @@
+//! Arguments, files and exit codes. Each command has a file with its `Args` and its `run`.
+
+mod check;
+mod compile;
+mod console;
+mod eval;
+mod files;
+mod replay;
+mod suite;
+mod work;
+
+use std::process::ExitCode;
+
+use clap::{CommandFactory, Parser, Subcommand};
+use console::Failure;
+
+/// The exit code of a command that ran, or why it could not.
+type Exit = Result<u8, Failure>;
+
+const USAGE_ERROR: u8 = 2;
+
+/// Verifies business process designs: each answer is a concrete run, or a proof that there is none.
+#[derive(Parser)]
+#[command(
+    name = "bauml",
+    version,
+    max_term_width = 100,
+    after_help = "\
+Examples:
+  bauml check shop.bauml                      run every check, and explain the failures
+  bauml check models/ --html report.html      check a folder, and write a page with diagrams
+  bauml suite shop.bauml > suite.json         generate test scenarios
+  bauml replay shop.bauml suite.json          see whether they still hold
+
+Exit codes:
+  0  every check passed
+  1  a check failed
+  2  bad usage, or a file could not be read
+  3  nothing failed, but a check is unknown"
+)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    Check(check::Args),
+    Compile(compile::Args),
+    Suite(suite::Args),
+    Replay(replay::Args),
+    Eval(eval::Args),
+    /// Print the script that completes commands and options in a shell
+    #[command(after_help = "\
+Examples:
+  source <(bauml completions bash)
+  bauml completions fish > ~/.config/fish/completions/bauml.fish")]
+    Completions {
+        shell: clap_complete::Shell,
+    },
+}
+
+pub fn main() -> ExitCode {
+    let command = Cli::parse().command;
+    // One thread with a deep stack. The commands that verify start as many as they need.
+    let exit = bauml::on_pool(Some(1), || run(command)).unwrap_or_else(|error| Err(error.into()));
+    ExitCode::from(exit.unwrap_or_else(|failure| {
+        failure.show();
+        USAGE_ERROR
+    }))
+}
+
+fn run(command: Command) -> Exit {
+    match command {
+        Command::Check(args) => check::run(args),
+        Command::Compile(args) => compile::run(args),
+        Command::Suite(args) => suite::run(args),
+        Command::Replay(args) => replay::run(args),
+        Command::Eval(args) => eval::run(args),
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Cli::command(), "bauml", &mut script);
+            console::print(&String::from_utf8_lossy(&script)).map(|()| 0)
+        }
+    }
+}

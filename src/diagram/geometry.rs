@@ -1,0 +1,144 @@
+//! Where the parts of a figure are.
+
+use super::measure::{self, Block};
+use super::{Figure, Form, Point};
+
+/// Room around a figure, for strokes and halos.
+const MARGIN: f64 = 10.0;
+
+#[derive(Clone, Debug, Default)]
+pub struct Layout {
+    pub nodes: Vec<Rect>,
+    pub edges: Vec<Route>,
+    /// Whether the titles of small shapes stand to their right, and not beneath them.
+    pub captions_beside: bool,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Rect {
+    pub x: f64,
+    pub y: f64,
+    pub width: f64,
+    pub height: f64,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Route {
+    pub points: Vec<Point>,
+    /// Whether the line is rounded off at its inner points.
+    pub is_smooth: bool,
+    /// Each with its centre.
+    pub(super) labels: Vec<(Point, Block)>,
+}
+
+impl Rect {
+    pub(super) fn around(centre: Point, (width, height): (f64, f64)) -> Self {
+        Self { x: centre.x - width / 2.0, y: centre.y - height / 2.0, width, height }
+    }
+
+    pub fn centre(self) -> Point {
+        Point { x: self.x + self.width / 2.0, y: self.y + self.height / 2.0 }
+    }
+
+    pub fn grown(self, by: f64) -> Self {
+        Self::around(self.centre(), (self.width + 2.0 * by, self.height + 2.0 * by))
+    }
+
+    /// Whether the other is smaller and touches it, as a boundary event does.
+    pub(super) fn can_hold(self, other: Self) -> bool {
+        let both = self.union(other);
+        other.width < self.width
+            && both.width <= self.width + other.width
+            && both.height <= self.height + other.height
+    }
+
+    fn union(self, other: Self) -> Self {
+        let (x, y) = (self.x.min(other.x), self.y.min(other.y));
+        let right = (self.x + self.width).max(other.x + other.width);
+        let bottom = (self.y + self.height).max(other.y + other.height);
+        Self { x, y, width: right - x, height: bottom - y }
+    }
+
+    /// Where the line from the centre to `towards` leaves a shape of this size.
+    fn border(self, form: Form, towards: Point) -> Point {
+        let centre = self.centre();
+        let (dx, dy) = (towards.x - centre.x, towards.y - centre.y);
+        let (across, down) = (2.0 * dx.abs() / self.width.max(1.0), 2.0 * dy.abs() / self.height.max(1.0));
+        let reach = match form {
+            Form::Diamond(_) => across + down,
+            Form::Start | Form::End | Form::Stop | Form::Circle => across.hypot(down),
+            _ => across.max(down),
+        };
+        Point { x: centre.x + dx / reach.max(1.0), y: centre.y + dy / reach.max(1.0) }
+    }
+}
+
+impl Route {
+    /// Straight lines through the points, with the label above the longest of them.
+    pub(super) fn through(points: Vec<Point>, label: &str) -> Self {
+        let length = |pair: &[Point]| (pair[1].x - pair[0].x).hypot(pair[1].y - pair[0].y);
+        let longest =
+            points.windows(2).max_by(|a, b| length(a).total_cmp(&length(b))).filter(|_| !label.is_empty());
+        let labels = longest.map(|pair| {
+            let block = Block::new(label, measure::CAPTION_WIDTH);
+            let (x, y) = (pair[0].x.midpoint(pair[1].x), pair[0].y.midpoint(pair[1].y));
+            let is_level = (pair[0].y - pair[1].y).abs() < (pair[0].x - pair[1].x).abs();
+            (Point { x, y: if is_level { y - block.size().1 / 2.0 - 2.0 } else { y } }, block)
+        });
+        Self { labels: labels.into_iter().collect(), points, is_smooth: false }
+    }
+
+    /// Moves the two ends onto the outlines of their shapes.
+    pub(super) fn clip(&mut self, from: (Form, Rect), to: (Form, Rect)) {
+        let count = self.points.len();
+        if count >= 2 {
+            self.points[0] = from.1.border(from.0, self.points[1]);
+            self.points[count - 1] = to.1.border(to.0, self.points[count - 2]);
+        }
+    }
+
+    pub(super) fn shift(&mut self, by: Point) {
+        for point in self.points.iter_mut().chain(self.labels.iter_mut().map(|(centre, _)| centre)) {
+            *point = Point { x: point.x + by.x, y: point.y + by.y };
+        }
+    }
+
+    /// A little before the end, where a token waits for its target.
+    pub fn waiting_point(&self) -> Option<Point> {
+        let &[before, end] = self.points.last_chunk()?;
+        let length = (end.x - before.x).hypot(end.y - before.y).max(1.0);
+        let back = (20.0 / length).min(1.0);
+        Some(Point { x: end.x + (before.x - end.x) * back, y: end.y + (before.y - end.y) * back })
+    }
+}
+
+impl Layout {
+    /// All that is drawn, with a margin.
+    pub fn bounds(&self, figure: &Figure) -> Rect {
+        let captions =
+            figure.nodes.iter().zip(&self.nodes).filter_map(|(node, &rect)| self.caption(node, rect));
+        let labels = self.edges.iter().flat_map(|route| route.labels.iter().cloned());
+        let texts = captions.chain(labels).map(|(centre, block)| Rect::around(centre, block.size()));
+        let points =
+            self.edges.iter().flat_map(|route| &route.points).map(|&point| Rect::around(point, (0.0, 0.0)));
+        self.nodes
+            .iter()
+            .copied()
+            .chain(texts)
+            .chain(points)
+            .reduce(Rect::union)
+            .unwrap_or_default()
+            .grown(MARGIN)
+    }
+
+    /// The title of a shape that is too small to hold it, and its centre.
+    pub(super) fn caption(&self, node: &super::Node, rect: Rect) -> Option<(Point, Block)> {
+        let block = measure::caption(node, rect.width)?;
+        let (Point { x, y }, (width, height)) = (rect.centre(), block.size());
+        let centre = match self.captions_beside {
+            true => Point { x: x + (rect.width + width) / 2.0 + measure::GAP, y },
+            false => Point { x, y: y + (rect.height + height) / 2.0 + measure::GAP / 2.0 },
+        };
+        Some((centre, block))
+    }
+}

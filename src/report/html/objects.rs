@@ -1,0 +1,85 @@
+//! The object diagram of a run. Each object keeps its place from step to step.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use maud::Markup;
+
+use super::stepper::Film;
+use crate::diagram::{Edge, Figure, Form, Kind, Layout, Node, Stroke, Tone, svg};
+use crate::interpret::State;
+use crate::report::story::{Mark, Teller};
+use crate::scenario::{Link, ObjectId};
+
+/// With more objects, or more steps, the tables tell it better.
+const MOST_OBJECTS: usize = 40;
+const MOST_STEPS: usize = 200;
+
+pub(super) fn picture(teller: &Teller, moves: &[(&State, &State)]) -> Option<Markup> {
+    let states = || moves.iter().map(|&(_, after)| after);
+    let objects: BTreeSet<_> = states().flat_map(State::objects).collect();
+    if objects.is_empty() || objects.len() > MOST_OBJECTS || moves.len() > MOST_STEPS {
+        return None;
+    }
+    let objects: BTreeMap<_, _> = objects.into_iter().zip(0..).collect();
+    let links: BTreeSet<_> = states().flat_map(State::links).collect();
+    let figure = |&(before, after): &(&State, &State)| {
+        let mut figure = Figure::new(Kind::Objects, "The objects and their links");
+        figure.nodes.extend(objects.keys().map(|&object| node(teller, before, after, object)));
+        for link in &links {
+            let tone = tone(before.has_link(link), after.has_link(link));
+            let edges = edges(teller, link).into_iter();
+            figure.edges.extend(edges.filter_map(|(from, to, label)| {
+                Some(Edge::new(*objects.get(&from)?, *objects.get(&to)?, Stroke::Plain, label, tone))
+            }));
+        }
+        figure
+    };
+    let series: Vec<_> = moves.iter().map(figure).collect();
+    let (first, layout) = (series.first()?, Layout::of_series(&series)?);
+    let mut film = Film::new();
+    for (step, figure) in series.iter().enumerate() {
+        svg::parts(figure, &layout).enumerate().for_each(|(slot, part)| film.show(step, slot, part));
+    }
+    Some(svg::picture(&first.title, layout.bounds(first), film.svg()))
+}
+
+fn node(teller: &Teller, before: &State, after: &State, object: ObjectId) -> Node {
+    let (model, tone) = (teller.model, tone(before.exists(object), after.exists(object)));
+    let state = if tone == Tone::Removed { before } else { after };
+    let rows = state.attributes_of(object).map(|(attribute, value)| {
+        let is_changed = tone == Tone::Plain && before.attribute(object, attribute) != value;
+        let text = format!("{} = {}", model[attribute].name, teller.value(value, &model[attribute].ty));
+        (text, if is_changed { Tone::Changed } else { Tone::Plain })
+    });
+    let is_same = before.classes_of(object).eq(after.classes_of(object))
+        && before.attributes_of(object).eq(after.attributes_of(object));
+    let title = format!("{}\u{a0}: {}", teller.names.of(object), teller.types(state, object));
+    Node {
+        rows: rows.collect(),
+        ..Node::new(Form::Box, title, if tone == Tone::Plain && !is_same { Tone::Changed } else { tone })
+    }
+}
+
+/// The instance of an association class has a line to each of its ends.
+fn edges<'a>(teller: &Teller<'a>, link: &Link) -> Vec<(ObjectId, ObjectId, &'a str)> {
+    let association = &teller.model[link.association];
+    match (link.object, link.ends.as_slice()) {
+        (Some(object), ends) => {
+            let line = |(position, (&end, role)): (usize, (&ObjectId, &'a bauml_lang::model::Role))| {
+                if position == 0 { (end, object, &*role.name) } else { (object, end, &*role.name) }
+            };
+            ends.iter().zip(&association.roles).enumerate().map(line).collect()
+        }
+        (None, &[from, to]) => vec![(from, to, &association.name)],
+        (None, _) => Vec::new(),
+    }
+}
+
+fn tone(was: bool, is: bool) -> Tone {
+    match Mark::between(was, is) {
+        Mark::Added => Tone::Added,
+        Mark::Removed => Tone::Removed,
+        _ if is => Tone::Plain,
+        _ => Tone::Absent,
+    }
+}

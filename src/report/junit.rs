@@ -1,0 +1,61 @@
+//! The report as JUnit XML: a suite for each file, and a case for each check.
+//!
+//! An unknown check is an error and not a skip, since a dashboard shows skips as green.
+
+use quick_junit::{NonSuccessKind, TestCase, TestCaseStatus, TestSuite};
+
+use super::text::{self, Page};
+use super::{FileReport, Place, Report, Status, printable};
+
+pub fn render(report: &Report) -> Result<String, String> {
+    let mut junit = quick_junit::Report::new("bauml");
+    junit.add_test_suites(report.files.iter().map(suite));
+    if let Some(error) = &report.error {
+        let mut suite = TestSuite::new("bauml");
+        suite.add_test_case(TestCase::new("usage", problem(NonSuccessKind::Error, "usage", error, "")));
+        junit.add_test_suite(suite);
+    }
+    junit.to_string().map_err(|error| error.to_string())
+}
+
+fn suite(file: &FileReport) -> TestSuite {
+    let path = printable(&file.path).into_owned();
+    let mut suite = TestSuite::new(&path);
+    let mut add = |name: &str, status, place: Option<Place>| {
+        let mut case = TestCase::new(printable(name).into_owned(), status);
+        case.set_classname(&path);
+        if let Some(place) = place {
+            case.extra.insert("file".into(), printable(&place.file).into_owned().into());
+            case.extra.insert("line".into(), place.line.to_string().into());
+        }
+        suite.add_test_case(case);
+    };
+    if let Some(first) = file.errors.first() {
+        let details = text::plain(&text::diagnostics(&file.sources, &file.errors, &[]));
+        let place = first.span.and_then(|span| Place::of(&file.sources, span));
+        add("read", problem(NonSuccessKind::Error, "error", &first.message, &details), place);
+    }
+    let mut page = Page::new(&file.sources);
+    for entry in file.entries() {
+        let mut failing = |kind| {
+            problem(kind, entry.status().word(), &entry.message(), &text::plain_check(&mut page, entry))
+        };
+        let status = match entry.status() {
+            Status::Pass => TestCaseStatus::success(),
+            Status::Fail => failing(NonSuccessKind::Failure),
+            Status::Unknown => failing(NonSuccessKind::Error),
+        };
+        add(entry.id(), status, Place::of(&file.sources, entry.span()));
+    }
+    let warnings: Vec<_> = file.remarks().collect();
+    if !warnings.is_empty() {
+        suite.set_system_err(text::plain(&text::diagnostics(&file.sources, &[], &warnings)));
+    }
+    suite
+}
+
+fn problem(kind: NonSuccessKind, word: &str, message: &str, details: &str) -> TestCaseStatus {
+    let mut status = TestCaseStatus::non_success(kind);
+    status.set_type(word).set_message(printable(message).into_owned()).set_description(details);
+    status
+}

@@ -1,0 +1,113 @@
+//! One check in full: where it is, and its witness, proof or open question.
+
+use bauml_lang::model::Model;
+use codespan_reporting::diagnostic::Severity;
+use comfy_table::presets::UTF8_FULL_CONDENSED;
+
+use super::{Page, heading, style};
+use crate::interpret::{Run, State};
+use crate::report::story::{Mark, Teller};
+use crate::report::{Entry, Status, printable, wording, workflow};
+use crate::verify::{Doubt, Outcome, Proof, Verdict};
+
+pub(in crate::report) fn check(page: &mut Page, entry: Entry) {
+    heading(page, entry);
+    let severity = match entry.status() {
+        Status::Fail => Severity::Error,
+        Status::Unknown => Severity::Warning,
+        Status::Pass => Severity::Note,
+    };
+    let reasons = match entry {
+        Entry::Data(_, Outcome { verdict: Verdict::Unreachable(proof), .. }) => proof.because.as_slice(),
+        _ => &[],
+    };
+    let reasons: Vec<_> = reasons.iter().map(|reason| (reason.span, reason.what.as_str())).collect();
+    page.excerpt(severity, entry.span(), &reasons);
+    page.gap();
+    match entry {
+        Entry::Data(model, outcome) => match &outcome.verdict {
+            Verdict::Reachable(run) => witness(page, model, run),
+            Verdict::Unreachable(found) => proof(page, found),
+            Verdict::Unknown(open) => doubt(page, model, open),
+        },
+        Entry::Flow(report, finding) => workflow::text(page, report, finding),
+    }
+    if let Some(warning) = entry.warning() {
+        page.line(1, &[(style::DOUBTFUL, "Warning: "), (style::PLAIN, warning)]);
+    }
+    page.gap();
+}
+
+fn witness(page: &mut Page, model: &Model, run: &Run) {
+    let teller = Teller::of_run(model, run);
+    if !run.bindings.is_empty() {
+        let bindings = teller.bindings(run.bindings.iter().map(|(variable, value)| (variable, value)));
+        page.line(1, &[(style::HEADING, "With "), (style::PLAIN, &bindings)]);
+        page.gap();
+    }
+    if run.length() == 0 {
+        return database(page, &teller, "The database at the start", &run.initial);
+    }
+    let facts = teller.facts(&run.initial);
+    page.line(
+        1,
+        &[(
+            style::HEADING,
+            if facts.is_empty() { "At the start, the database is empty" } else { "At the start" },
+        )],
+    );
+    facts.iter().for_each(|fact| page.plain(2, fact));
+    for (number, chapter) in (1..).zip(teller.chapters(run)) {
+        page.gap();
+        let title = format!("{number}. {}", chapter.call);
+        page.line(1, &[(style::HEADING, &title), (style::PLAIN, ": "), (style::PLAIN, &chapter.ending)]);
+        chapter.acts.iter().for_each(|act| page.line(3, &[(style::FAINT, act)]));
+        for (mark, change) in teller.changes(chapter.before, chapter.after) {
+            let style = match mark {
+                Mark::Added => style::ADDED,
+                Mark::Removed => style::REMOVED,
+                Mark::Changed | Mark::Same => style::CHANGED,
+            };
+            page.line(2, &[(style, &format!("{} {change}", mark.sign()))]);
+        }
+    }
+    if !run.events.is_empty() {
+        page.gap();
+        database(page, &teller, "The database in the end", run.last_state());
+    }
+}
+
+fn database(page: &mut Page, teller: &Teller, title: &str, state: &State) {
+    let tables = teller.tables(state, state);
+    page.line(
+        1,
+        &[(style::HEADING, title), (style::HEADING, if tables.is_empty() { " is empty" } else { "" })],
+    );
+    for table in tables {
+        let mut drawn = comfy_table::Table::new();
+        drawn.load_style(UTF8_FULL_CONDENSED).set_header(table.header.iter().map(|title| printable(title)));
+        drawn.add_rows(table.rows.iter().map(|row| row.cells.iter().map(|(cell, _)| printable(cell))));
+        drawn.lines().for_each(|line| page.plain(2, &line));
+    }
+}
+
+fn proof(page: &mut Page, proof: &Proof) {
+    page.line(
+        1,
+        &[(style::HEADING, "Proof: "), (style::PLAIN, wording::proof_summary(proof)), (style::PLAIN, ".")],
+    );
+    proof.lemmas.iter().for_each(|lemma| page.line(2, &[(style::FAINT, "lemma: "), (style::PLAIN, lemma)]));
+    wording::proof_basis(proof).into_iter().for_each(|sentence| page.plain(1, sentence));
+}
+
+fn doubt(page: &mut Page, model: &Model, doubt: &Doubt) {
+    page.line(1, &[(style::HEADING, "Why: "), (style::PLAIN, &doubt.reason)]);
+    if !doubt.advice.is_empty() {
+        page.line(1, &[(style::HEADING, "Next: "), (style::PLAIN, &doubt.advice)]);
+    }
+    let Some(step) = &doubt.open_step else { return };
+    let (teller, state, call) = Teller::of_open_step(model, step);
+    page.gap();
+    page.line(1, &[(style::HEADING, "The proof could not rule out "), (style::PLAIN, &call)]);
+    database(page, &teller, "The state before it (valid, but perhaps never reached)", &state);
+}

@@ -1,0 +1,163 @@
+//! The report for a terminal: failures first and in full, passes as a summary unless they are asked for.
+
+mod evidence;
+mod page;
+pub mod replay;
+
+use std::collections::BTreeMap;
+
+use anstyle::Style;
+use bauml_lang::source::{Diagnostic, Sources};
+pub use page::{Page, style};
+
+use super::{Entry, FileReport, Report, Status, Tally, count};
+use crate::pipeline::Selection;
+use crate::verify::{Outcome, Verdict};
+
+/// More unknown checks than this, for one and the same reason, are listed and not shown one by one.
+const MOST_ALIKE: usize = 3;
+
+/// How much is said of the checks that pass.
+#[derive(Clone, Debug, Default)]
+pub struct Detail {
+    /// Whether each gets a line.
+    pub list: bool,
+    /// Patterns for the ids of those that are shown in full.
+    pub show: Vec<String>,
+}
+
+/// The text has ANSI styles; [`plain`] takes them out.
+pub fn render(report: &Report, detail: &Detail) -> String {
+    let is_alone = report.entries().nth(1).is_none();
+    let mut text: String = report.files.iter().map(|one| file(one, detail, is_alone)).collect();
+    if report.files.len() != 1 && report.error.is_none() {
+        let sources = Sources::new();
+        let mut page = Page::new(&sources);
+        let tally = Tally::of(report.entries());
+        let unread = report.files.iter().filter(|file| !file.errors.is_empty()).count();
+        let unread =
+            if unread > 0 { format!("; {} not checked", count(unread, "file")) } else { String::new() };
+        let total = format!("{}: ", count(report.files.len(), "file"));
+        page.line(
+            0,
+            &[
+                (style::HEADING, &total),
+                (style_of(tally.status()), &tally.to_string()),
+                (style::BAD, &unread),
+            ],
+        );
+        text += &page.take();
+    }
+    text
+}
+
+pub fn plain(styled: &str) -> String {
+    anstream::adapter::strip_str(styled).to_string()
+}
+
+/// The errors and warnings of a file, as the commands that need a model show them.
+pub fn diagnostics(sources: &Sources, errors: &[Diagnostic], warnings: &[Diagnostic]) -> String {
+    let mut page = Page::new(sources);
+    errors.iter().for_each(|error| page.error(error));
+    warnings.iter().for_each(|warning| page.warning(warning));
+    page.take()
+}
+
+/// One check in full and without styles, for the formats that embed it.
+pub(super) fn plain_check(page: &mut Page, entry: Entry) -> String {
+    evidence::check(page, entry);
+    plain(&page.take()).trim_end().into()
+}
+
+fn file(file: &FileReport, detail: &Detail, is_alone: bool) -> String {
+    let mut page = Page::new(&file.sources);
+    file.errors.iter().for_each(|error| page.error(error));
+    let groups = file.groups();
+    let mut alike = BTreeMap::<&str, Vec<Entry>>::new();
+    for entry in file.entries() {
+        if let Some(reason) = bare_reason(entry) {
+            alike.entry(reason).or_default().push(entry);
+        }
+    }
+    alike.retain(|_, entries| entries.len() > MOST_ALIKE);
+
+    let (passes, findings): (Vec<_>, Vec<_>) =
+        groups.iter().partition(|(entry, _)| entry.status() == Status::Pass);
+    for (entry, fallen) in findings {
+        match bare_reason(*entry).and_then(|reason| alike.get(reason)).map(Vec::as_slice) {
+            Some([first, others @ ..]) if first.id() == entry.id() => {
+                evidence::check(&mut page, *entry);
+                list(&mut page, "Unknown for the same reason:", others);
+            }
+            Some(_) => {}
+            None => {
+                evidence::check(&mut page, *entry);
+                list(&mut page, "These fail with it:", fallen);
+            }
+        }
+    }
+    for &(entry, _) in passes {
+        let is_added_query =
+            file.sources.get(entry.span().file).is_ok_and(|source| source.name() == "--query");
+        if is_alone
+            || is_added_query
+            || entry.warning().is_some()
+            || Selection::matches(&detail.show, entry.id())
+        {
+            page.gap();
+            evidence::check(&mut page, entry);
+        } else if detail.list {
+            heading(&mut page, entry);
+        }
+    }
+    page.gap();
+    file.remarks().for_each(|warning| page.warning(&warning));
+
+    let tally = Tally::of(file.entries());
+    let (style, summary) = match file.errors.len() {
+        0 => (style_of(tally.status()), tally.to_string()),
+        errors => (style::BAD, format!("not checked, {}", count(errors, "error"))),
+    };
+    let text = page.take();
+    page.line(0, &[(style::HEADING, &file.path), (style::HEADING, ": "), (style, &summary)]);
+    text + &page.take()
+}
+
+/// Why a check is unknown, if that is all there is to say of it.
+fn bare_reason<'a>(entry: Entry<'a>) -> Option<&'a str> {
+    match entry {
+        Entry::Data(_, Outcome { verdict: Verdict::Unknown(doubt), .. }) if doubt.open_step.is_none() => {
+            Some(&doubt.reason)
+        }
+        Entry::Flow(_, finding) if entry.status() == Status::Unknown => Some(&finding.message),
+        _ => None,
+    }
+}
+
+fn list(page: &mut Page, title: &str, entries: &[Entry]) {
+    if !entries.is_empty() {
+        page.line(1, &[(style::HEADING, title)]);
+        entries.iter().for_each(|entry| page.plain(2, entry.id()));
+        page.gap();
+    }
+}
+
+fn heading(page: &mut Page, entry: Entry) {
+    let (status, title) = (entry.status(), format!(" {}: ", entry.id()));
+    page.line(
+        0,
+        &[
+            (style_of(status), &status.word().to_uppercase()),
+            (style::HEADING, &title),
+            (style::PLAIN, &entry.message()),
+        ],
+    );
+}
+
+fn style_of(status: Status) -> Style {
+    match status {
+        Status::Fail => style::BAD,
+        Status::Unknown => style::DOUBTFUL,
+        Status::Pass => style::GOOD,
+    }
+}

@@ -1,0 +1,150 @@
+//! The sentences that every format uses for a result.
+
+use std::borrow::Cow;
+
+use bauml_lang::model::{ClassId, ClassKind, Goal, Model, QueryKind};
+
+use crate::verify::{Method, Outcome, Proof, Verdict};
+
+/// `1 event`, `2 events`.
+pub fn count(number: usize, noun: &str) -> String {
+    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}
+
+/// Whether the character could move the cursor, restyle or reorder text, or is not allowed in XML.
+pub(super) fn is_unprintable(c: char) -> bool {
+    c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{fffe}' | '\u{ffff}')
+}
+
+/// The text on one line, with escapes for the characters that are not safe to show.
+pub fn printable(text: &str) -> Cow<'_, str> {
+    if !text.contains(is_unprintable) {
+        return text.into();
+    }
+    let show = |c: char| if is_unprintable(c) { c.escape_default().to_string() } else { c.into() };
+    text.chars().map(show).collect::<String>().into()
+}
+
+pub(super) fn verdict(model: &Model, outcome: &Outcome) -> String {
+    let check = &outcome.check;
+    let (can, cannot) = claims(model, check.goal);
+    match &outcome.verdict {
+        Verdict::Reachable(run) => {
+            let when = match (check.goal, run.length()) {
+                (Goal::Consistent, _) => String::new(),
+                (_, 0) => ", from the start".into(),
+                (_, events) => format!(", in {}", count(events, "event")),
+            };
+            let is_surprise = !check.expects_reachable && !matches!(check.goal, Goal::Query(_));
+            format!("{can}{when}{}", if is_surprise { ", but is expected to be unreachable" } else { "" })
+        }
+        Verdict::Unreachable(_) => cannot,
+        Verdict::Unknown(_) => format!("it is not known whether {can}"),
+    }
+}
+
+/// What it means for the goal to be reachable, and to be unreachable.
+fn claims(model: &Model, goal: Goal) -> (String, String) {
+    let both =
+        |subject: &str, can: &str, cannot: &str| (format!("{subject} {can}"), format!("{subject} {cannot}"));
+    let node =
+        |event: bauml_lang::model::EventId, node: usize| format!("`{}`", model[event].nodes[node].name);
+    match goal {
+        Goal::Consistent => {
+            both("there is", "an initial state", "no initial state, so nothing can ever happen")
+        }
+        Goal::LiveClass(class) => match model[class].kind {
+            ClassKind::State(_) => {
+                both(&format!("the state {}", model[class].name), "can be reached", "is never reached")
+            }
+            _ => both(&model[class].name, "can have an instance", "never has an instance"),
+        },
+        Goal::LiveAssociation(association) => {
+            both(&model[association].name, "can have a link", "never has a link")
+        }
+        Goal::Applicable(event, at) => {
+            let what = format!("at {} with its precondition true", node(event, at));
+            both(&model[event].name, &format!("can arrive {what}"), &format!("never arrives {what}"))
+        }
+        Goal::Executable(event, at) => {
+            let what = format!("after {}", node(event, at));
+            both(&model[event].name, &format!("can commit {what}"), &format!("never commits {what}"))
+        }
+        Goal::Branch(event, edge) => {
+            let edge = &model[event].edges[edge];
+            let what = format!("by way of {} -> {}", node(event, edge.from), node(event, edge.to));
+            both(&model[event].name, &format!("can commit {what}"), &format!("never commits {what}"))
+        }
+        Goal::Transition(transition) => {
+            let transition = &model[transition];
+            let state = |state: Option<ClassId>, none| state.map_or(none, |state| model[state].name.as_str());
+            let (source, target) = (state(transition.source, "initial"), state(transition.target, "final"));
+            both(
+                &format!("{source} -> {target} on {}", model[transition.event].name),
+                "can be taken",
+                "is never taken",
+            )
+        }
+        Goal::Query(query) if model[query].kind == QueryKind::Always => {
+            both("this", "can be broken", "always holds")
+        }
+        Goal::Query(_) => both("this", "can happen", "never happens"),
+        Goal::Violates(constraint) => both(
+            &format!("the constraint `{}`", model[constraint].name),
+            "would be broken if it were not enforced",
+            "is redundant: the rest of the model guarantees it",
+        ),
+        Goal::Refused(event, _) => {
+            both(&model[event].name, "can be refused for this", "is never refused for this")
+        }
+    }
+}
+
+pub(super) fn method_name(method: Method) -> &'static str {
+    match method {
+        Method::Constraints => "constraints",
+        Method::Induction => "induction",
+        Method::Lemmas => "lemmas",
+        Method::Finiteness => "finiteness",
+    }
+}
+
+pub(super) fn proof_summary(proof: &Proof) -> &'static str {
+    match proof.method {
+        Method::Constraints => "no valid state allows it",
+        Method::Induction => "no initial state allows it, and no event brings it about",
+        Method::Lemmas => "no initial state allows it, and with these lemmas no event brings it about",
+        Method::Finiteness => "only an infinite database would allow it",
+    }
+}
+
+/// What the checks of a kind ask for.
+pub(super) fn purpose(kind: &str) -> &'static str {
+    match kind {
+        "error" => "The file can be read",
+        "warning" => "The model says what its author meant",
+        "consistent" => "The model has an initial state",
+        "live" => "Each class, state and association can have an instance",
+        "applicable" => "Control can arrive at each task with its precondition true",
+        "executable" => "Each task executes in some event that commits",
+        "branch" => "Each branch is taken in some event that commits",
+        "transition" => "Each transition of a lifecycle can be taken",
+        "query" => "Each query has the answer that it asks for",
+        "redundant" => "No constraint follows from the rest of the model",
+        "completes" => "The workflow can always come to a proper end",
+        "proper" => "The workflow never ends improperly",
+        "safe" => "No flow ever holds two tokens",
+        "runs" => "Each action executes in some run",
+        "initialised" => "No variable is read before it is written",
+        _ => "The check passes",
+    }
+}
+
+pub(super) fn proof_basis(proof: &Proof) -> Option<&'static str> {
+    match (proof.because.len(), proof.minimal) {
+        (0, _) => None,
+        (1, _) => Some("It rests on what is underlined."),
+        (_, true) => Some("It rests on what is underlined, and needs all of it."),
+        (_, false) => Some("It rests on what is underlined, though perhaps not on all of it."),
+    }
+}

@@ -1,0 +1,80 @@
+//! The evidence of a workflow's check, in words and as JSON.
+
+use bauml_lang::source::Sources;
+use bauml_lang::workflow::{Diagram, ElementId, ElementKind};
+use serde_json::{Value as Json, json};
+
+use super::json::{add, place};
+use super::text::{Page, style};
+use crate::net::{Finding, Step, Tokens, WorkflowReport};
+
+const MOST_PLACES: usize = 12;
+
+/// The fields that the check has besides its id, status, message and place.
+pub(super) fn json(sources: &Sources, finding: &Finding) -> Json {
+    let steps = finding.trace.as_ref().map(|trace| {
+        let steps = trace.steps.iter().map(|step| {
+            let mut json = json!({ "id": step.id, "name": step.name });
+            add(&mut json, place(sources, step.span));
+            json
+        });
+        steps.collect::<Vec<_>>()
+    });
+    json!({
+        "cause": finding.cause,
+        "engine": finding.engine.map(|engine| engine.name()),
+        "trace": steps,
+        "loop_from": finding.trace.as_ref().and_then(|trace| trace.loop_from),
+    })
+}
+
+/// What follows the check's heading and its excerpt.
+pub(super) fn text(page: &mut Page, report: &WorkflowReport, finding: &Finding) {
+    if let Some(cause) = &finding.cause {
+        page.line(1, &[(style::HEADING, "Likely cause: "), (style::PLAIN, cause)]);
+        page.gap();
+    }
+    let Some(trace) = &finding.trace else { return };
+    for (position, one) in trace.steps.iter().enumerate() {
+        if trace.loop_from == Some(position) {
+            page.line(1, &[(style::HEADING, "Then, for ever:")]);
+        }
+        page.plain(1, &format!("{}. {}", position + 1, step(&report.diagram, one)));
+    }
+    if trace.loop_from.is_none_or(|from| from == trace.steps.len()) {
+        let last = trace.tokens().last().unwrap_or_else(|| trace.initial.clone());
+        page.plain(1, &tokens(&report.diagram, &last));
+    }
+}
+
+/// Its name, and which way it went.
+pub(super) fn step(diagram: &Diagram, step: &Step) -> String {
+    let Some(choice) = step.choice else { return step.name.clone() };
+    match diagram[choice].kind.ends() {
+        Some((_, to)) if diagram[choice].name.is_empty() => format!("{} -> {}", step.name, node(diagram, to)),
+        Some((_, to)) => format!("{} -> [{}] {}", step.name, diagram[choice].name, node(diagram, to)),
+        None => format!("{}, by {}", step.name, diagram[choice].title()),
+    }
+}
+
+/// Where the tokens are, as a sentence.
+pub(super) fn tokens(diagram: &Diagram, tokens: &Tokens) -> String {
+    let place = |(&element, &count): (&ElementId, &u64)| {
+        let times = if count > 1 { format!(" ({count})") } else { String::new() };
+        match diagram[element].kind.ends() {
+            Some((from, to)) => format!("{} -> {}{times}", node(diagram, from), node(diagram, to)),
+            None => format!("{}{times}", node(diagram, element)),
+        }
+    };
+    let mut places: Vec<_> = tokens.iter().take(MOST_PLACES).map(place).collect();
+    if tokens.len() > MOST_PLACES {
+        places.push(format!("and {} more", tokens.len() - MOST_PLACES));
+    }
+    if places.is_empty() { "No token is left.".into() } else { format!("Tokens: {}", places.join(", ")) }
+}
+
+/// A pin goes by its action.
+fn node(diagram: &Diagram, element: ElementId) -> &str {
+    let owner = diagram[element].parent.filter(|_| diagram[element].kind == ElementKind::Pin);
+    diagram[owner.unwrap_or(element)].title()
+}

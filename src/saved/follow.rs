@@ -1,0 +1,327 @@
+//! Runs a saved run against the model as it is now.
+//!
+//! The saved tasks and decisions must happen, in their order. Where they leave a move open, as a
+//! handwritten run may, each option is tried until the event ends as it should.
+
+use bauml_lang::model::{EventId, Model, NodeId, NodeKind, TaskId};
+use bauml_lang::source::Span;
+
+use super::Reader;
+use super::format::*;
+use super::prompt::Prompter;
+use super::read::find;
+use super::write::rules_behind;
+use crate::interpret::{Activation, Cause, Next, Performed, State, Value, check_initial};
+
+/// How many moves that the saved event does not list may be tried.
+const MAX_GUESSES: usize = 2_000;
+
+/// The first step at which the model and a saved run part ways.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Difference {
+    /// 0 for the initial state, else the number of the event.
+    pub step: usize,
+    pub message: String,
+    /// The rule of the model that is in the way.
+    pub span: Option<Span>,
+}
+
+pub fn follow(model: &Model, saved: &SavedRun) -> Result<(), Difference> {
+    let differs = |step, why: Why| Difference { step, message: why.message, span: why.span };
+    let mut reader = Reader::new(model);
+    let mut state = reader.state(&saved.initial).map_err(|message| differs(0, message.into()))?;
+    check_initial(model, &state).map_err(|cause| differs(0, Why::of(&cause, &reader)))?;
+    for (step, event) in (1..).zip(&saved.events) {
+        (reader, state) = occur(reader, state, event).map_err(|why| differs(step, why))?;
+    }
+    Ok(())
+}
+
+struct Why {
+    message: String,
+    span: Option<Span>,
+}
+
+impl Why {
+    fn of(cause: &Cause, reader: &Reader) -> Self {
+        Self { message: cause.describe(reader.model, &reader.names), span: cause.span(reader.model) }
+    }
+}
+
+impl From<String> for Why {
+    fn from(message: String) -> Self {
+        Self { message, span: None }
+    }
+}
+
+/// What ends one way through an event.
+enum Stop {
+    Refused(Cause),
+    Differs(Why),
+}
+
+impl From<Cause> for Stop {
+    fn from(cause: Cause) -> Self {
+        Self::Refused(cause)
+    }
+}
+
+impl From<String> for Stop {
+    fn from(message: String) -> Self {
+        Self::Differs(message.into())
+    }
+}
+
+#[derive(Clone, Copy)]
+enum Cue<'a> {
+    Task(NodeId, &'a SavedTask),
+    /// From a decision to a node. Several edges may join the two.
+    Branch(NodeId, NodeId),
+}
+
+/// One way through an event, so far.
+#[derive(Clone)]
+struct Path<'a> {
+    activation: Activation<'a>,
+    reader: Reader<'a>,
+    /// How many cues it has met.
+    met: usize,
+}
+
+struct Walk<'a> {
+    model: &'a Model,
+    event: EventId,
+    saved: &'a SavedEvent,
+    cues: Vec<Cue<'a>>,
+    arrives: Option<(NodeId, &'a SavedTask)>,
+}
+
+fn occur<'a>(reader: Reader<'a>, state: State, saved: &'a SavedEvent) -> Result<(Reader<'a>, State), Why> {
+    let walk = Walk::new(reader.model, saved)?;
+    let model = walk.model;
+    let types: Vec<_> =
+        model[walk.event].parameters.iter().map(|&id| (&*model[id].name, model[id].ty.clone())).collect();
+    let arguments = reader.all(&saved.args, &types, "parameter")?;
+    let mut stops = Vec::new();
+    let mut paths = match Activation::start(model, &state, walk.event, &arguments) {
+        Ok(activation) => vec![Path { activation, reader: reader.clone(), met: 0 }],
+        Err(cause) => {
+            stops.push(((0, false), Stop::Refused(cause), reader.clone()));
+            Vec::new()
+        }
+    };
+    let mut moves = 0;
+    while let Some(path) = paths.pop() {
+        let options = walk.options(&path);
+        if options.is_empty() {
+            match walk.finish(&path) {
+                Ok(Some(after)) => return Ok((path.reader, after)),
+                Ok(None) => return Ok((reader, state)),
+                Err(stop) => stops.push(((path.met, true), stop, path.reader)),
+            }
+            continue;
+        }
+        for (next, is_cued) in options.into_iter().rev() {
+            let mut further = path.clone();
+            match walk.advance(&mut further, next, is_cued) {
+                Ok(()) => paths.push(further),
+                Err(stop) => stops.push(((path.met, is_cued), stop, further.reader)),
+            }
+            moves += 1;
+        }
+        if moves > MAX_GUESSES + 2 * walk.cues.len() {
+            return Err("the event can go too many ways; list its `tasks` and `decisions`".to_owned().into());
+        }
+    }
+    walk.judge(stops).map(|()| (reader, state))
+}
+
+impl<'a> Walk<'a> {
+    fn new(model: &'a Model, saved: &'a SavedEvent) -> Result<Self, String> {
+        let event = find("event", &saved.event, model.event_ids().map(|id| (&*model[id].name, id)))?;
+        let nodes = || model[event].nodes.iter().zip(0..);
+        let node = |noun, name: &str| find(noun, name, nodes().map(|(node, id)| (&*node.name, id)));
+        let call = |task: &'a SavedTask| {
+            let calls = nodes().filter(|(node, _)| matches!(node.kind, NodeKind::Call { .. }));
+            Ok::<_, String>((find("task", &task.node, calls.map(|(node, id)| (&*node.name, id)))?, task))
+        };
+        let mut cues = Vec::new();
+        for decision in &saved.decisions {
+            let cue = Cue::Branch(node("decision", &decision.node)?, node("node", &decision.to)?);
+            cues.push(((decision.after, false), cue));
+        }
+        for (position, task) in saved.tasks.iter().enumerate() {
+            let (node, task) = call(task)?;
+            cues.push(((position, true), Cue::Task(node, task)));
+        }
+        cues.sort_by_key(|&(order, _)| order);
+        let cues = cues.into_iter().map(|(_, cue)| cue).collect();
+        Ok(Self { model, event, saved, cues, arrives: saved.arrives.as_ref().map(call).transpose()? })
+    }
+
+    /// The moves to try, each with whether it meets the next cue.
+    fn options(&self, path: &Path) -> Vec<(Next, bool)> {
+        let activity = &self.model[self.event];
+        let has_token = |node: NodeId| {
+            activity.nodes[node].incoming.iter().any(|&edge| path.activation.tokens()[edge] > 0)
+        };
+        let open = path.activation.options().unwrap_or_default();
+        match (self.cues.get(path.met), self.arrives) {
+            (Some(&Cue::Task(node, _)), _) if has_token(node) => vec![(Next::Task(node), true)],
+            (Some(&Cue::Branch(from, to)), _) if has_token(from) => {
+                let edges =
+                    activity.nodes[from].outgoing.iter().filter(|&&edge| activity.edges[edge].to == to);
+                // A closed edge is tried too, for the reason that it gives.
+                let best = edges.map(|&edge| Next::Branch(edge)).max_by_key(|next| open.contains(next));
+                best.map(|next| (next, true)).into_iter().collect()
+            }
+            (None, Some((node, _))) if has_token(node) => Vec::new(),
+            _ => open.into_iter().map(|next| (next, false)).collect(),
+        }
+    }
+
+    fn advance(&self, path: &mut Path<'a>, next: Next, is_cued: bool) -> Result<(), Stop> {
+        let saved = match self.cues.get(path.met) {
+            Some(&Cue::Task(_, saved)) if is_cued => Some(saved),
+            _ => None,
+        };
+        let task = match next {
+            Next::Task(node) => self.task_at(node),
+            Next::Branch(_) => None,
+        };
+        let mut prompter = Prompter { reader: &mut path.reader, task, saved, event: self.saved, error: None };
+        let outcome = path.activation.advance(next, &mut prompter);
+        prompter.error.map_or(Ok(()), Err)?;
+        outcome?;
+        path.met += usize::from(is_cued);
+        match (saved, path.activation.acts().last().and_then(|act| act.task())) {
+            (Some(saved), Some(Performed { task, arguments, result, .. })) => {
+                Ok(self.compare_call(&path.reader, *task, arguments, result.as_ref(), saved)?)
+            }
+            _ => Ok(()),
+        }
+    }
+
+    fn task_at(&self, node: NodeId) -> Option<TaskId> {
+        match self.model[self.event].nodes[node].kind {
+            NodeKind::Call { task, .. } => Some(task),
+            _ => None,
+        }
+    }
+
+    fn compare_call(
+        &self,
+        reader: &Reader,
+        task: TaskId,
+        arguments: &[Value],
+        result: Option<&Value>,
+        saved: &SavedTask,
+    ) -> Result<(), String> {
+        let (model, task) = (self.model, &self.model[task]);
+        for (name, json) in &saved.args {
+            let parameters =
+                task.parameters.iter().zip(arguments).map(|(&id, value)| (&*model[id].name, (id, value)));
+            let (id, value) = find(&format!("parameter of `{}` called", task.name), name, parameters)?;
+            let what = format!("the argument `{name}` of `{}`", task.name);
+            reader.agree(&what, value, &reader.value(name, json, &model[id].ty)?, &model[id].ty)?;
+        }
+        if let (Some(id), Some(value), Some(json)) = (task.result, result, &saved.result) {
+            let what = format!("the result of `{}`", task.name);
+            reader.agree(&what, value, &reader.value("result", json, &model[id].ty)?, &model[id].ty)?;
+        }
+        Ok(())
+    }
+
+    /// The state that the event commits, or `None` if it was only to arrive at a task.
+    fn finish(&self, path: &Path<'a>) -> Result<Option<State>, Stop> {
+        let (activity, activation) = (&self.model[self.event], &path.activation);
+        if let Some(&cue) = self.cues.get(path.met) {
+            let message = match cue {
+                Cue::Task(node, _) => format!("control does not arrive at `{}`", activity.nodes[node].name),
+                Cue::Branch(from, to) => format!(
+                    "control does not go from `{}` to `{}`",
+                    activity.nodes[from].name, activity.nodes[to].name
+                ),
+            };
+            return Err(Stop::Differs(Why { message, span: Some(activity.span) }));
+        }
+        let mut outcome = None;
+        if let Some((node, saved)) = self.arrives {
+            let reader = &mut path.reader.clone();
+            let mut prompter = Prompter {
+                reader,
+                task: self.task_at(node),
+                saved: Some(saved),
+                event: self.saved,
+                error: None,
+            };
+            let arrival = activation.arrive(node, &mut prompter);
+            prompter.error.map_or(Ok(()), Err)?;
+            let (task, arguments) = arrival?;
+            self.compare_call(reader, task, &arguments, None, saved)?;
+            if self.saved.refused.is_some() {
+                let message = format!("`{}` is applicable, but should be refused", saved.node);
+                return Err(Stop::Differs(Why { message, span: Some(self.model[task].span) }));
+            }
+        } else {
+            let step = activation.commit()?;
+            let tag = SavedTag::from(step.tag);
+            if self.saved.refused.is_some() {
+                let message = "the event commits, but should be refused".into();
+                return Err(Stop::Differs(Why { message, span: Some(activity.span) }));
+            }
+            if let Some(wanted) = self.saved.tag.filter(|&wanted| wanted != tag) {
+                return Err(format!(
+                    "the event ends in `{}`, but should end in `{}`",
+                    tag.word(),
+                    wanted.word()
+                )
+                .into());
+            }
+            outcome = Some(step.state);
+        }
+        if let Some(expected) = &self.saved.state {
+            path.reader.compare(activation.state(), expected)?;
+        }
+        Ok(outcome)
+    }
+
+    /// Every way has stopped. That is right if the event was to be refused, and none got through.
+    fn judge(&self, mut stops: Vec<((usize, bool), Stop, Reader)>) -> Result<(), Why> {
+        // A value that the saved event lacks, or a limit, is no refusal by the model.
+        let is_refusal = |stop: &Stop| matches!(stop, Stop::Refused(cause) if !matches!(cause, Cause::Unchosen { .. } | Cause::NotNew(_) | Cause::Limit(_)));
+        let furthest = stops.iter().map(|((met, _), ..)| *met).max();
+        stops.retain(|((met, _), ..)| Some(*met) == furthest);
+        let mut instead = None;
+        if let Some(refused) = &self.saved.refused {
+            if stops.iter().all(|(_, stop, _)| is_refusal(stop)) {
+                let is_meant = |stop: &Stop| match (stop, refused.by) {
+                    (Stop::Refused(cause), Some(by)) => {
+                        rules_behind(self.model, cause).iter().any(|&(rule, name)| {
+                            rule == by && refused.name.as_deref().is_none_or(|wanted| name == Some(wanted))
+                        })
+                    }
+                    _ => true,
+                };
+                if stops.iter().any(|(_, stop, _)| is_meant(stop)) {
+                    return Ok(());
+                }
+                instead = Some("the event is refused, but for another reason: ");
+            } else {
+                stops.retain(|(_, stop, _)| !is_refusal(stop));
+            }
+        }
+        // Of ways that ended alike, a rule in the way says more than the wrong outcome of another.
+        let best = stops
+            .into_iter()
+            .rev()
+            .max_by_key(|(progress, stop, _)| (progress.0, is_refusal(stop), progress.1));
+        let mut why = match best {
+            Some((_, Stop::Refused(cause), reader)) => Why::of(&cause, &reader),
+            Some((_, Stop::Differs(why), _)) => why,
+            None => "the event cannot run".to_owned().into(),
+        };
+        why.message.insert_str(0, instead.unwrap_or_default());
+        Err(why)
+    }
+}

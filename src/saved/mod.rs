@@ -1,0 +1,17 @@
+//! Runs as users keep them: JSON in which everything goes by name, so that it outlives edits to the model.
+//!
+//! `check` and `suite` write this form, `replay` and `eval` read it, and people can write it by hand.
+
+mod collection;
+mod compare;
+mod follow;
+mod format;
+mod prompt;
+mod read;
+mod write;
+
+pub use collection::parse;
+pub use follow::{Difference, follow};
+pub use format::*;
+pub use read::Reader;
+pub use write::Writer;

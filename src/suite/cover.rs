@@ -1,0 +1,63 @@
+//! Picks few witnesses that together show every goal that has one.
+
+use std::cmp::Reverse;
+use std::collections::BTreeSet;
+
+use bauml_lang::model::Model;
+use rayon::prelude::*;
+
+use super::{Case, Purpose};
+use crate::interpret::reaches;
+use crate::verify::Outcome;
+
+pub(super) fn cases(model: &Model, outcomes: &[Outcome]) -> Vec<Case> {
+    let candidates: Vec<_> =
+        outcomes.iter().filter_map(|outcome| Case::of(model, outcome, Purpose::Allowed)).collect();
+    let shown = |case: &Case| -> BTreeSet<usize> {
+        (0..outcomes.len()).filter(|&goal| reaches(model, &case.run, outcomes[goal].check.goal)).collect()
+    };
+    let shown: Vec<_> = candidates.par_iter().map(shown).collect();
+    let lengths: Vec<_> = candidates.iter().map(|case| case.run.length()).collect();
+    let chosen = choose(&shown, &lengths);
+    let kept =
+        candidates.into_iter().zip(shown).enumerate().filter(|(position, _)| chosen.contains(position));
+    let mut cases: Vec<_> = kept
+        .map(|(_, (case, goals))| Case {
+            covers: goals.into_iter().map(|goal| outcomes[goal].check.id.clone()).collect(),
+            ..case
+        })
+        .collect();
+    cases.sort_by_key(|case| case.run.length());
+    cases
+}
+
+/// Takes the set that adds most, the shorter of equals, and in the end drops those that others cover.
+fn choose(sets: &[BTreeSet<usize>], lengths: &[usize]) -> Vec<usize> {
+    let (mut chosen, mut covered) = (Vec::new(), BTreeSet::new());
+    loop {
+        let gains = sets
+            .iter()
+            .enumerate()
+            .map(|(set, goals)| (goals.difference(&covered).count(), Reverse((lengths[set], set))));
+        let Some((1.., Reverse((_, best)))) = gains.max() else { break };
+        covered.extend(&sets[best]);
+        chosen.push(best);
+    }
+    for set in chosen.clone() {
+        let is_elsewhere = |goal| chosen.iter().any(|&other| other != set && sets[other].contains(goal));
+        if sets[set].iter().all(is_elsewhere) {
+            chosen.retain(|&other| other != set);
+        }
+    }
+    chosen
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_set_that_later_ones_cover_is_dropped() {
+        let sets =
+            [vec![1, 2, 3, 4], vec![1, 2, 5], vec![3, 4, 6], vec![5]].map(|set| set.into_iter().collect());
+        assert_eq!(super::choose(&sets, &[1, 1, 1, 2]), [1, 2]);
+    }
+}

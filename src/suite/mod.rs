@@ -1,0 +1,143 @@
+//! A small set of scenarios that covers a model, for testing the system that is built from it.
+//!
+//! The verifier finds a shortest run to each goal. A run passes other goals on its way, so a greedy
+//! cover keeps few of them. Negative scenarios end in an event that one rule of the model refuses.
+
+mod cover;
+mod gherkin;
+mod obstacles;
+
+use std::collections::BTreeSet;
+
+use bauml_lang::model::{Check, Goal, Model};
+use serde::Serialize;
+
+use crate::interpret::Run;
+use crate::pipeline::{Progress, Settings, settle};
+use crate::saved::{SavedRun, VERSION, Writer, follow};
+use crate::verify::{Outcome, Verdict};
+
+pub struct Suite<'a> {
+    pub model: &'a Model,
+    pub cases: Vec<Case>,
+    pub coverage: Coverage,
+}
+
+pub struct Case {
+    pub name: String,
+    pub purpose: Purpose,
+    /// The ids of the goals that it shows.
+    pub covers: Vec<String>,
+    pub run: Run,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Purpose {
+    /// The run must be possible.
+    Allowed,
+    /// Its last event must be refused.
+    Refused,
+    /// The model allows the run, though a query says that it should not.
+    Flaw,
+}
+
+#[derive(Clone, Debug, Default, Serialize)]
+pub struct Coverage {
+    pub goals: usize,
+    pub covered: usize,
+    pub left_out: Vec<Gap>,
+}
+
+/// A goal that no scenario shows.
+#[derive(Clone, Debug, Serialize)]
+pub struct Gap {
+    pub id: String,
+    /// Whether it is proved that there is no such scenario.
+    pub impossible: bool,
+    pub reason: String,
+}
+
+impl<'a> Suite<'a> {
+    /// Uses the time limit, the selection and the cancellation of `settings`. Run it [`on_pool`](crate::on_pool).
+    pub fn generate(model: &'a Model, settings: &Settings, progress: &(dyn Fn(Progress) + Sync)) -> Self {
+        let settle = |mut checks: Vec<Check>| {
+            checks.retain(|check| settings.selection.takes(&check.id));
+            settle(model, &checks, settings, progress)
+                .into_iter()
+                .map(|outcome| replayable(model, outcome))
+                .collect::<Vec<_>>()
+        };
+        // A task that executes is applicable, and any scenario shows that the model is consistent.
+        let is_wanted = |check: &&Check| !matches!(check.goal, Goal::Applicable(..));
+        let outcomes = settle(model.checks.iter().filter(is_wanted).cloned().collect());
+        let (wanted, unwanted): (Vec<_>, Vec<_>) =
+            outcomes.into_iter().partition(|outcome| outcome.check.expects_reachable);
+        let refusals = obstacles::settle(model, &settle);
+
+        let mut cases = cover::cases(model, &wanted);
+        cases.extend(refusals.iter().filter_map(|outcome| Case::of(model, outcome, Purpose::Refused)));
+        cases.extend(unwanted.iter().filter_map(|outcome| Case::of(model, outcome, Purpose::Flaw)));
+
+        let covered: BTreeSet<_> = cases.iter().flat_map(|case| &case.covers).collect();
+        let missed = wanted.iter().chain(&refusals).filter(|outcome| !covered.contains(&outcome.check.id));
+        let left_out: Vec<_> = missed.map(|outcome| Gap::of(model, outcome)).collect();
+        let goals = wanted.len() + refusals.len();
+        Self { model, cases, coverage: Coverage { goals, covered: goals - left_out.len(), left_out } }
+    }
+
+    pub fn to_json(&self) -> String {
+        let scenarios = self.cases.iter().map(|case| SavedRun {
+            name: Some(case.name.clone()),
+            covers: case.covers.clone(),
+            flaw: case.purpose == Purpose::Flaw,
+            ..Writer::run(self.model, &case.run)
+        });
+        let whole = serde_json::json!({
+            "version": VERSION,
+            "model": self.model.name,
+            "coverage": self.coverage,
+            "scenarios": scenarios.collect::<Vec<_>>(),
+        });
+        format!("{whole:#}\n")
+    }
+}
+
+impl Case {
+    /// The witness of the outcome, if it has one.
+    fn of(model: &Model, outcome: &Outcome, purpose: Purpose) -> Option<Self> {
+        let (id, Verdict::Reachable(run)) = (&outcome.check.id, &outcome.verdict) else { return None };
+        let events =
+            run.events.iter().map(|step| step.event).chain(run.attempt.iter().map(|last| last.event));
+        let last = events.last().map_or("the initial state", |event| &model[event].name);
+        let name = match purpose {
+            Purpose::Allowed => format!("{last} shows {id}"),
+            Purpose::Refused => {
+                format!("{last} is refused by {}", id.strip_prefix(obstacles::PREFIX).unwrap_or(id))
+            }
+            Purpose::Flaw => format!("{last} breaks {id}"),
+        };
+        Some(Self { name, purpose, covers: vec![id.clone()], run: Run::clone(run) })
+    }
+}
+
+impl Gap {
+    fn of(model: &Model, outcome: &Outcome) -> Self {
+        let (impossible, reason) = match (&outcome.verdict, outcome.check.goal) {
+            (Verdict::Unknown(doubt), _) => (false, doubt.reason.clone()),
+            (_, Goal::Refused(..)) => (true, "this rule never stops an event by itself".into()),
+            _ => (true, crate::report::Entry::Data(model, outcome).message()),
+        };
+        Self { id: outcome.check.id.clone(), impossible, reason }
+    }
+}
+
+/// A witness is of use only if its saved form replays.
+fn replayable(model: &Model, outcome: Outcome) -> Outcome {
+    let Verdict::Reachable(run) = &outcome.verdict else { return outcome };
+    let Err(difference) = follow(model, &Writer::run(model, run)) else { return outcome };
+    let reason = format!("its scenario does not replay once saved: {}", difference.message);
+    Outcome {
+        verdict: Verdict::Unknown(crate::verify::Doubt { reason, advice: String::new(), open_step: None }),
+        ..outcome
+    }
+}

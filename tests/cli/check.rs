@@ -1,0 +1,126 @@
+//! Which files and checks `bauml check` takes, and what it does with bad ones.
+
+use std::process::Stdio;
+
+use serde_json::Value as Json;
+
+use crate::sandbox::{BINARY, Ran, Sandbox};
+
+const LAMP: &str = "class Lamp { lit : Boolean }\npossible lit(l : Lamp): l.lit\n";
+
+fn strings<'a>(list: &'a Json, field: &str) -> Vec<&'a str> {
+    list.as_array().unwrap().iter().map(|item| item[field].as_str().unwrap()).collect()
+}
+
+#[test]
+fn an_error_is_shown_at_its_line_and_other_files_are_still_checked() {
+    let sandbox = Sandbox::with(&[("bad.bauml", "class Lamp {\n  lit : Boolen\n}"), ("good.bauml", LAMP)]);
+    sandbox.run(&["check", "bad.bauml", "good.bauml"]).says(2, &["bad.bauml:2:9", "lit : Boolen", "Boolean"]);
+    let report = sandbox.report(&["bad.bauml", "missing.bauml", "good.bauml"]);
+    let [bad, missing, good] = &report["files"].as_array().unwrap()[..] else { panic!("{report}") };
+    assert_eq!((&bad["errors"][0]["line"], &bad["errors"][0]["column"]), (&2.into(), &9.into()));
+    assert!(strings(&missing["errors"], "message")[0].contains("missing.bauml"));
+    assert_eq!(strings(&good["checks"], "id"), ["consistent", "live:Lamp", "query:lit"]);
+}
+
+#[test]
+fn nothing_to_check_is_never_a_pass() {
+    let sandbox = Sandbox::with(&[("empty.bauml", "-- later"), ("lamp.bauml", LAMP), ("notes/todo.txt", "")]);
+    sandbox.run(&["check", "empty.bauml"]).says(2, &["nothing to check"]);
+    sandbox.run(&["check", "notes"]).says(2, &["no model under notes"]);
+    sandbox.run(&["check", "lamp.bauml", "--only", "live:Lam?"]).says(2, &["no check is left"]);
+    sandbox.run(&["check", "lamp.bauml", "--skip", "*"]).says(2, &["no check is left"]);
+}
+
+#[test]
+fn options_select_and_add_checks() {
+    let sandbox = Sandbox::with(&[("lamp.bauml", LAMP)]);
+    let options = [
+        "lamp.bauml",
+        "--query",
+        "Lamp.allInstances()->size() = 2",
+        "--only",
+        "q*",
+        "--only",
+        "cons*",
+        "--skip",
+        "*:lit",
+    ];
+    assert_eq!(strings(&sandbox.report(&options)["files"][0]["checks"], "id"), ["consistent", "query:q1"]);
+    sandbox
+        .run(&["check", "lamp.bauml", "--query", "Lump.allInstances()->isEmpty()"])
+        .says(2, &["--query:1:1", "Lamp"]);
+}
+
+#[test]
+fn a_folder_means_its_models_and_shards_divide_them() {
+    let sandbox = Sandbox::with(&[
+        ("all/b.bauml", LAMP),
+        ("all/a/main.bauml", "import \"part.bauml\" class Lamp"),
+        ("all/a/part.bauml", "possible some: Lamp.allInstances()->notEmpty()"),
+        ("all/.hidden/c.bauml", "broken"),
+        ("all/pom.xml", "<project/>"),
+        ("all/z.bauml", LAMP),
+    ]);
+    let paths = |options: &[&str]| strings(&sandbox.report(options)["files"], "path").join(" ");
+    assert_eq!(paths(&["all"]), "all/a/main.bauml all/b.bauml all/z.bauml");
+    assert_eq!(paths(&["all", "--shard", "1/2"]), "all/a/main.bauml all/b.bauml");
+    assert_eq!(paths(&["all", "--shard", "2/2"]), "all/z.bauml");
+    sandbox.run(&["check", "all", "--shard", "9/9"]).says(0, &["0 files"]);
+    sandbox.run(&["check", "all", "--shard", "0/2"]).says(2, &["I from 1 to N"]);
+}
+
+#[test]
+fn a_file_as_windows_saves_it_gives_the_same_report() {
+    let sandbox = Sandbox::with(&[("my lamp.bauml", LAMP)]);
+    let clean = sandbox.run(&["check", "my lamp.bauml", "--show", "*"]);
+    sandbox.write("my lamp.bauml", format!("\u{feff}{}", LAMP.replace('\n', "\r\n")));
+    assert_eq!(sandbox.run(&["check", "my lamp.bauml", "--show", "*"]), clean);
+}
+
+#[test]
+fn a_pipe_gets_no_escape_codes_even_from_the_model() {
+    let sandbox = Sandbox::with(&[("odd.bauml", "class \"a\u{1b}[2Jb\" { x : Nope }")]);
+    assert!(!sandbox.run(&["check", "odd.bauml"]).says(2, &["Nope"]).out.contains('\u{1b}'));
+    let coloured = |variables: &[(&str, &str)]| {
+        Ran::from(
+            sandbox.command(BINARY).args(["check", "odd.bauml"]).envs(variables.to_vec()).output().unwrap(),
+        )
+        .out
+    };
+    let forced = coloured(&[("CLICOLOR_FORCE", "1")]);
+    assert!(forced.contains("\u{1b}[") && !forced.contains("\u{1b}[2J"));
+    assert!(!coloured(&[("CLICOLOR_FORCE", "1"), ("NO_COLOR", "1")]).contains('\u{1b}'));
+}
+
+#[test]
+fn a_closed_pipe_is_no_error() {
+    let (sandbox, (reader, writer)) = (Sandbox::new(), std::io::pipe().unwrap());
+    drop(reader);
+    let mut command = sandbox.command(BINARY);
+    let ran = Ran::from(
+        command
+            .args(["compile", "examples/bicing.bauml", "--to", "svg"])
+            .stdout(Stdio::from(writer))
+            .output()
+            .unwrap(),
+    );
+    assert_eq!((ran.code, ran.err.as_str()), (0, ""));
+}
+
+#[test]
+fn the_page_never_replaces_a_model() {
+    let sandbox = Sandbox::with(&[("a.bauml", LAMP), ("b.bauml", LAMP)]);
+    sandbox.run(&["check", "--html", "a.bauml", "b.bauml"]).says(2, &["overwrite a.bauml"]);
+    assert_eq!(sandbox.read("a.bauml"), LAMP);
+}
+
+#[test]
+fn help_has_examples_and_completions_know_the_options() {
+    let sandbox = Sandbox::new();
+    for command in ["check", "compile", "suite", "replay", "eval"] {
+        sandbox.run(&[command, "--help"]).says(0, &["Examples:", &format!("  bauml {command} ")]);
+    }
+    sandbox.run(&["completions", "bash"]).says(0, &["--redundancy", "gherkin"]);
+    sandbox.run(&["check", "examples/bicing.bauml", "--timeout", "0"]).says(2, &["seconds above 0"]);
+}

@@ -1,0 +1,9 @@
+//! The product as its users meet it: the command line, the reports, saved scenarios and the docs.
+
+#![allow(clippy::unwrap_used, clippy::panic, reason = "a test's helpers fail as the test does")]
+
+mod check;
+mod eval;
+mod meaning;
+mod replay;
+mod sandbox;
