@@ -1,0 +1,181 @@
+#!/usr/bin/env python3
+"""Measures bauml beside its peers, and prints Markdown tables. See bench/README.md."""
+
+import argparse
+import csv
+import dataclasses
+import importlib.util
+import re
+import shutil
+import statistics
+import subprocess
+import sys
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+
+from families import FAMILIES, fork_join
+from measure import PEER_COLUMNS, Cost, Meter, beside, heading, only, row
+
+ROOT = Path(__file__).resolve().parent.parent
+EXAMPLES = ROOT / "examples"
+#: The models in which some witness needs more than the bounded checker's three objects of a class.
+POOLS = {"conference": ["Researcher=5", "Assignment=6"]}
+#: Peers that take minutes are run once, with this many seconds.
+SLOW_PEER = 900
+
+
+@dataclass(frozen=True)
+class Bench:
+    meter: Meter
+    shared: Path
+    peers: bool
+    pattern: str
+
+    def wants(self, name: str) -> bool:
+        return re.search(self.pattern, name) is not None
+
+    def oracle(self, model: Path, ids: list[str], objects: list[str], events: int) -> Cost | None:
+        oracle = self.shared / "oracle" / "oracle"
+        if not self.peers or not oracle.exists() or not ids:
+            return None
+        # Its first run installs Z3.
+        self.meter.once([oracle, model, "--list"], SLOW_PEER)
+        pools = [word for pool in objects for word in ("--objects", pool)]
+        cost = self.meter.median([oracle, model, "--events", str(events), *pools, *only(ids)])
+        if not cost.stopped and cost.output.count("\treachable\t") != len(ids):
+            print(f"{model.name}: the bounded checker misses a witness", file=sys.stderr)
+        return cost
+
+    def write(self, name: str, text: str) -> Path:
+        path = self.meter.folder / name
+        path.write_text(text, encoding="utf-8")
+        return path
+
+
+def unknowns(cost: Cost) -> str:
+    return "stopped" if cost.stopped else str(sum(check["status"] == "unknown" for check in cost.checks()))
+
+
+def models(bench: Bench) -> None:
+    title = "Examples: the reachable checks beside the Z3 bounded checker, then the whole check"
+    heading(title, "model", "reachable", *PEER_COLUMNS, "whole CPU s", "MB", "unknown")
+    speedups, wholes = [], []
+    for model in sorted(path for path in EXAMPLES.glob("*.bauml") if bench.wants(path.stem)):
+        whole = bench.meter.check(model)
+        lengths = {check["id"]: len(check["witness"]["events"]) for check in whole.checks() if "witness" in check}
+        own = bench.meter.check(model, *only(lengths))
+        pools = POOLS.get(model.stem.removesuffix("-fixed"), [])
+        peer = bench.oracle(model, list(lengths), pools, max(lengths.values(), default=0))
+        row(model.stem, len(lengths), *beside(own, peer), whole.seconds(), whole.memory(), unknowns(whole))
+        if peer and not model.stem.startswith("bicing"):
+            speedups.append(peer.cpu / own.cpu)
+            wholes.append(whole.cpu / peer.cpu)
+    if speedups:
+        print(f"\nWithout the bicycle models, the CPU ratio has geometric mean {statistics.geometric_mean(speedups):.2f}.")
+        print(f"The whole check takes {statistics.median(wholes):.2f} times the peer's time on the median model.")
+
+
+def families(bench: Bench) -> None:
+    heading("Families, beside the Z3 bounded checker with the least bounds", "model", "query", "status", *PEER_COLUMNS)
+    for name, family in FAMILIES.items():
+        for size in (size for size in (family.small, family.large) if bench.wants(f"{name}-{size}")):
+            model = bench.write(f"{name}-{size}.bauml", family.model(size))
+            for query in ("query:goal", "query:safe"):
+                own = bench.meter.check(model, "--only", query, "--timeout", str(bench.meter.limit))
+                objects, events = family.bounds(size)
+                # A bounded checker proves nothing, so only the witness is compared.
+                is_compared = size == family.small and query == "query:goal"
+                peer = bench.oracle(model, [query], [str(objects)], events) if is_compared else None
+                status = next((check["status"] for check in own.checks()), "stopped")
+                row(model.stem, query, status, *beside(own, peer))
+
+
+def nets(bench: Bench) -> None:
+    heading("Workflow nets", "nets", "peer", "unknown", *PEER_COLUMNS)
+    lola = shutil.which("lola") if bench.peers else None
+    for branches in (size for size in (10, 100, 1000) if bench.wants(f"fork-join-{size}")):
+        net = bench.write(f"fork-join-{branches}.lola", fork_join(branches))
+        own = bench.meter.check(net, "--only", "completes:*")
+        peer = bench.meter.median([lola, net, "--formula=AGEF done = 1"]) if lola else None
+        peer = peer if peer and peer.code <= 0 else None
+        row(net.stem, "LoLA" if peer else "-", unknowns(own), *beside(own, peer))
+
+    library = bench.shared / "cases" / "nets"
+    if (library / "ibm").exists() and bench.wants("ibm"):
+        own = bench.meter.check(library / "ibm", "--soundness", "ibm")
+        row("IBM library", "-", unknowns(own), *beside(own, None))
+    for net in sorted(path for path in library.glob("hard/*/*") if path.stem in ("fj10_xor", "wf4800-3")):
+        if bench.wants(net.stem):
+            own = bench.meter.check(net)
+            row(net.stem, "-", unknowns(own), *beside(own, None))
+    if (files := decided_by_pm4py(library / "pnml")) and bench.wants("pnml"):
+        own, peer = bench.meter.check(*files), pm4py(bench, files)
+        row(f"{len(files)} PNML nets", "pm4py" if peer else "-", unknowns(own), *beside(own, peer))
+
+
+def decided_by_pm4py(folder: Path) -> list[Path]:
+    files: set[Path] = set()
+    for table in folder.glob("*/expected.tsv"):
+        lines = [line for line in table.read_text("utf-8").splitlines() if not line.startswith("#")]
+        rows = csv.DictReader(lines, delimiter="\t", quoting=csv.QUOTE_NONE)
+        files.update(table.parent / r["file"] for r in rows if "pm4py" in r["why"] and r["expect"] in ("pass", "fail"))
+    return sorted(files)
+
+
+def pm4py(bench: Bench, files: list[Path]) -> Cost | None:
+    if not bench.peers or not importlib.util.find_spec("pm4py"):
+        return None
+    cost = bench.meter.once([sys.executable, ROOT / "bench" / "pm4py_peer.py", *files], SLOW_PEER)
+    if cost.code > 0:
+        raise SystemExit(f"pm4py ended with code {cost.code}")
+    return cost if cost.stopped else dataclasses.replace(cost, cpu=float(cost.output))
+
+
+def alloy(bench: Bench) -> None:
+    program = shutil.which("alloy") if bench.peers else None
+    twins = [twin for twin in sorted(bench.shared.glob("peers/*.als")) if bench.wants(twin.stem)]
+    if program and twins:
+        heading("The whole check, beside Alloy on a part of it within bounds", "model", "unknown", *PEER_COLUMNS)
+        for twin in twins:
+            own = bench.meter.check(EXAMPLES / f"{twin.stem}.bauml")
+            peer = bench.meter.once([program, "exec", "-f", "-s", "glucose", twin], SLOW_PEER)
+            row(twin.stem, unknowns(own), *beside(own, peer if peer.code <= 0 else None))
+
+
+def cores(bench: Bench) -> None:
+    files = [path for path in sorted(EXAMPLES.glob("*.bauml")) if bench.wants(path.stem)]
+    if files:
+        heading("The examples in one command", "threads", "wall s", "CPU s", "MB", "speed-up")
+        meter = dataclasses.replace(bench.meter, limit=bench.meter.limit * len(files))
+        costs = {jobs: meter.check(*files, jobs=jobs) for jobs in (1, 2)}
+        for jobs, cost in costs.items():
+            row(jobs, f"{cost.wall:.2f}", cost.seconds(), cost.memory(), f"{costs[1].wall / cost.wall:.2f}")
+
+
+GROUPS = {group.__name__: group for group in (models, families, nets, alloy, cores)}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("groups", nargs="*", metavar="GROUP", help=f"{', '.join(GROUPS)} (default: all)")
+    parser.add_argument("--bauml", type=Path, help="the binary (default: build a release)")
+    parser.add_argument("--shared", type=Path, default=ROOT.parent / "shared", help="the folder of cases and peers")
+    parser.add_argument("--match", default="", metavar="REGEX", help="only the rows whose name matches")
+    parser.add_argument("--runs", type=int, default=3, help="runs to take the median of (default: 3)")
+    parser.add_argument("--limit", type=float, default=60, help="seconds after which a run is stopped (default: 60)")
+    parser.add_argument("--no-peers", action="store_true", help="measure bauml alone")
+    args = parser.parse_args()
+    for unknown in set(args.groups) - set(GROUPS):
+        parser.error(f"there is no group {unknown}")
+    if not args.bauml:
+        subprocess.run(["cargo", "build", "--release", "--quiet"], cwd=ROOT, check=True)
+    bauml = (args.bauml or ROOT / "target" / "release" / "bauml").resolve()
+    with tempfile.TemporaryDirectory() as folder:
+        meter = Meter(bauml, args.runs, args.limit, Path(folder))
+        for name in args.groups or GROUPS:
+            GROUPS[name](Bench(meter, args.shared.resolve(), not args.no_peers, args.match))
+
+
+if __name__ == "__main__":
+    main()
