@@ -52,6 +52,17 @@ impl Rect {
             && both.height <= self.height + other.height
     }
 
+    /// Whether the straight line between two points passes through it.
+    pub(super) fn cuts(self, from: Point, to: Point) -> bool {
+        let stretch = |low: f64, size: f64, from: f64, to: f64| {
+            let (a, b) = ((low - from) / (to - from), (low + size - from) / (to - from));
+            (a.min(b), a.max(b))
+        };
+        let (across, down) =
+            (stretch(self.x, self.width, from.x, to.x), stretch(self.y, self.height, from.y, to.y));
+        across.0.max(down.0).max(0.0) < across.1.min(down.1).min(1.0)
+    }
+
     fn union(self, other: Self) -> Self {
         let (x, y) = (self.x.min(other.x), self.y.min(other.y));
         let right = (self.x + self.width).max(other.x + other.width);

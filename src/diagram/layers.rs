@@ -99,7 +99,8 @@ impl Layering<'_> {
 
         let (rankdir, nodesep, ranksep) = match figure.kind {
             Kind::Objects => (RankDir::LR, 18.0, 36.0),
-            Kind::Classes => (RankDir::TB, 28.0, 26.0),
+            Kind::Classes => (RankDir::TB, 28.0, 36.0),
+            Kind::Lifecycle => (RankDir::TB, 30.0, 64.0),
             _ => (RankDir::TB, 24.0, 34.0),
         };
         let options = LayoutOptions { rankdir, nodesep, ranksep, edgesep: 14.0, ..LayoutOptions::default() };
@@ -173,6 +174,33 @@ impl Layering<'_> {
         route
     }
 
+    /// Dagre keeps the bends of an edge clear of nodes, but its first stretch may cut through a
+    /// neighbour in the layer of `node`. It then leaves the layer first.
+    fn detour(&self, points: &mut Vec<Point>, node: usize) {
+        let (Some(&[start, bend]), own) = (points.first_chunk(), self.layout.nodes[node]) else { return };
+        let is_in_the_way = |&(other, rect): &(usize, &Rect)| {
+            other != node
+                && self.figure.nodes[other].parent == self.figure.nodes[node].parent
+                && rect.centre() != bend
+                && rect.grown(2.0).cuts(start, bend)
+        };
+        let blockers = self.layout.nodes.iter().enumerate().filter(is_in_the_way).map(|(_, rect)| rect);
+        let Some((width, height)) =
+            blockers.map(|rect| (rect.width, rect.height)).reduce(|a, b| (a.0.max(b.0), a.1.max(b.1)))
+        else {
+            return;
+        };
+        let (width, height) = match self.across {
+            true => (width.max(own.width) + 2.0 * PADDING, own.height),
+            false => (own.width, height.max(own.height) + 2.0 * PADDING),
+        };
+        let corner = Point {
+            x: start.x + (width / 2.0).copysign(bend.x - start.x),
+            y: start.y + (height / 2.0).copysign(bend.y - start.y),
+        };
+        points.insert(1, corner);
+    }
+
     fn finish(mut self) -> Layout {
         let figure = self.figure;
         // Where the contents of each frame start.
@@ -193,6 +221,10 @@ impl Layering<'_> {
                     figure.nodes[outer].parent.into_iter().for_each(|frame| route.shift(origins[frame]))
                 }
                 None => route = inward(edge, from.1, to.1),
+            }
+            for end in [edge.from, edge.to] {
+                self.detour(&mut route.points, end);
+                route.points.reverse();
             }
             route.clip(from, to);
             self.layout.edges[id] = route;

@@ -94,7 +94,8 @@ impl<'a> Builder<'a> {
 
     /// Holding the lock while it waits for a link could block the link's source.
     fn is_entered_by_link(&self, body: ActivityId) -> bool {
-        let (mut pending, mut sources, mut targets) = (vec![body], ahash::AHashSet::<&usize>::new(), Vec::<&usize>::new());
+        let (mut pending, mut sources, mut targets) =
+            (vec![body], ahash::AHashSet::<&usize>::new(), Vec::<&usize>::new());
         while let Some(id) = pending.pop() {
             let activity = &self.process.activities[id];
             sources.extend(activity.links.sources.iter().map(|(link, _)| link));
