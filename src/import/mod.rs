@@ -4,6 +4,7 @@ pub mod bpel;
 pub mod bpmn;
 mod budget;
 mod format;
+pub mod xmi;
 pub mod xml;
 
 use bauml_lang::source::Diagnostic;

@@ -119,9 +119,15 @@ pub fn local(name: &str) -> &str {
     name.rsplit(':').next().unwrap_or(name).trim()
 }
 
+/// An attribute with no prefix. `Node::attribute` would also match a tool's `ext:name`, or `xmi:type`.
+pub fn attribute<'a>(node: Node<'a, '_>, name: &str) -> Option<&'a str> {
+    let mut attributes = node.attributes();
+    attributes.find(|given| given.name() == name && given.namespace().is_none()).map(|given| given.value())
+}
+
 /// An attribute that says yes or no, in any of the usual spellings.
-pub fn flag(node: Node, attribute: &str) -> Option<bool> {
-    match node.attribute(attribute)?.trim() {
+pub fn flag(node: Node, name: &str) -> Option<bool> {
+    match attribute(node, name)?.trim() {
         "true" | "True" | "1" | "yes" => Some(true),
         "false" | "False" | "0" | "no" => Some(false),
         _ => None,
@@ -130,7 +136,7 @@ pub fn flag(node: Node, attribute: &str) -> Option<bool> {
 
 /// An element's `name` as it is shown, or nothing.
 pub fn name(node: Node) -> String {
-    tidy(node.attribute("name").unwrap_or_default())
+    tidy(attribute(node, "name").unwrap_or_default())
 }
 
 /// A name as it is shown. Modellers break labels over lines, so each run of white space is one space.

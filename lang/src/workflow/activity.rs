@@ -40,6 +40,8 @@ pub struct Node {
     pub starts: bool,
     /// Whether tokens that wait in front of it may be left over, as at an accept-event action.
     pub may_wait: bool,
+    /// Whether its step discards every other token of its activity, as an unhandled exception does.
+    pub aborts: bool,
     /// The interruptible region that holds it. Tokens inside one may be left over.
     pub region: Option<usize>,
 }
@@ -112,6 +114,7 @@ impl Node {
             output_sets,
             starts: false,
             may_wait: false,
+            aborts: false,
             region: None,
         }
     }

@@ -38,8 +38,10 @@ impl<'a> Reader<'_, 'a> {
             self.data_associations(node, &variables, instance);
         }
         // Older tools draw data flow as a plain association with an arrowhead.
-        for &association in
-            instance.associations.iter().filter(|a| a.attribute("associationDirection") == Some("One"))
+        for &association in instance
+            .associations
+            .iter()
+            .filter(|a| xml::attribute(**a, "associationDirection") == Some("One"))
         {
             let ends = ["sourceRef", "targetRef"].map(|end| self.document.referent(association, end));
             let [Some(from), Some(to)] = ends else { continue };

@@ -80,7 +80,7 @@ impl<'a> Document<'a> {
 
     /// The element that an attribute refers to.
     pub fn referent(&self, node: Node, attribute: &str) -> Option<Node<'a, 'a>> {
-        self.resolve(node.attribute(attribute)?)
+        self.resolve(xml::attribute(node, attribute)?)
     }
 
     /// The elements that the children of this name refer to in their text.
@@ -131,7 +131,7 @@ fn index<'a>(xml: &'a Xml<'a>) -> Result<AHashMap<&'a str, Node<'a, 'a>>, Diagno
     let mut ids = AHashMap::new();
     let mut pending = vec![xml.root()];
     while let Some(node) = pending.pop() {
-        if let Some(id) = node.attribute("id").map(str::trim).filter(|id| !id.is_empty()) {
+        if let Some(id) = xml::attribute(node, "id").map(str::trim).filter(|id| !id.is_empty()) {
             let first = ids.entry(id).or_insert(node);
             if *first != node && is_flow_node(node) {
                 if is_flow_node(*first) {

@@ -19,7 +19,7 @@ impl<'a> Layout<'a> {
         let planes = children(root, "BPMNDiagram").flat_map(|diagram| children(diagram, "BPMNPlane"));
         for (plane, node) in planes.enumerate() {
             for figure in node.children() {
-                if let Some((id, points)) = figure.attribute("bpmnElement").zip(points(figure)) {
+                if let Some((id, points)) = xml::attribute(figure, "bpmnElement").zip(points(figure)) {
                     figures.entry(xml::local(id)).or_default().push((plane, points));
                 }
             }
@@ -28,7 +28,7 @@ impl<'a> Layout<'a> {
     }
 
     fn figures(&self, node: Node) -> &[(usize, Vec<Point>)] {
-        node.attribute("id").and_then(|id| self.0.get(xml::local(id))).map_or(&[], Vec::as_slice)
+        xml::attribute(node, "id").and_then(|id| self.0.get(xml::local(id))).map_or(&[], Vec::as_slice)
     }
 
     pub fn shows(&self, node: Node) -> bool {
@@ -68,7 +68,8 @@ impl<'a> Layout<'a> {
 }
 
 fn points(figure: Node) -> Option<Vec<Point>> {
-    let number = |node: Node, name| node.attribute(name)?.trim().parse().ok().filter(|n: &f64| n.abs() < 1e9);
+    let number =
+        |node: Node, name| xml::attribute(node, name)?.trim().parse().ok().filter(|n: &f64| n.abs() < 1e9);
     let point = |node| Some(Point { x: number(node, "x")?, y: number(node, "y")? });
     if tag(figure) == "BPMNEdge" {
         return children(figure, "waypoint")

@@ -9,7 +9,7 @@ use super::document::{Document, Group, has_flow_nodes};
 use super::graph::{Flow, Graph, Kind, Node, NodeId, Scope, ScopeId, Trigger};
 use super::triggers;
 use crate::import::budget::{Budget, ITEM};
-use crate::import::xml::{MAX_DEPTH, child, children, flag, tag};
+use crate::import::xml::{self, MAX_DEPTH, child, children, flag, tag};
 
 /// The tag, noun and meaning of each flow node.
 const FLOW_NODES: [(&str, &str, Kind); 22] = [
@@ -233,14 +233,14 @@ impl<'a> Reader<'_, 'a> {
             Kind::Activity if flag(source, "triggeredByEvent") == Some(true) => {
                 ("event subprocess", Kind::EventSubprocess)
             }
-            Kind::EventBased if source.attribute("eventGatewayType") == Some("Parallel") => {
+            Kind::EventBased if xml::attribute(source, "eventGatewayType") == Some("Parallel") => {
                 (noun, Kind::Parallel)
             }
             _ => (noun, kind),
         };
         let id = self.add_node(source, scope, noun, kind, instance);
         let quantity =
-            |name| source.attribute(name).and_then(|text| text.trim().parse().ok()).unwrap_or(1).max(1);
+            |name| xml::attribute(source, name).and_then(|text| text.trim().parse().ok()).unwrap_or(1).max(1);
         let node = &mut self.graph.nodes[id];
         node.quantities = (quantity("startQuantity"), quantity("completionQuantity"));
         node.is_for_compensation = flag(source, "isForCompensation") == Some(true);

@@ -26,10 +26,12 @@ impl<'a> Reader<'_, 'a> {
         for definition in self.definitions(id) {
             let raised = |kind, reference: &str, code: &str| {
                 let given = |text: &&str| !text.trim().is_empty();
-                let code =
-                    self.document.referent(definition, reference).and_then(|named| named.attribute(code));
+                let code = self
+                    .document
+                    .referent(definition, reference)
+                    .and_then(|named| xml::attribute(named, code));
                 let reference =
-                    definition.attribute(reference).filter(given).map(|id| xml::local(id).to_owned());
+                    xml::attribute(definition, reference).filter(given).map(|id| xml::local(id).to_owned());
                 Trigger::Raised(Raised { kind, reference, code: code.filter(given).map(str::to_owned) })
             };
             let trigger = match tag(definition).trim_end_matches("EventDefinition") {

@@ -24,7 +24,7 @@ const ASSIGN_RISKS: &[&str] = &[
 const RECEIVE_RISKS: &[&str] = &["correlationViolation", "conflictingReceive", "ambiguousReceive"];
 
 pub fn fault_name(node: Node) -> Option<FaultName> {
-    let name = node.attribute("faultName").map(str::trim).filter(|name| *name != "##opaque")?;
+    let name = xml::attribute(node, "faultName").map(str::trim).filter(|name| *name != "##opaque")?;
     let prefix = name.split_once(':').map(|(prefix, _)| prefix);
     let namespace = node.lookup_namespace_uri(prefix).or(prefix).unwrap_or("none");
     let is_standard = matches!(namespace, "bpel" | "bpws")
@@ -111,7 +111,7 @@ impl<'a> Reader<'_, 'a> {
         let mut declared =
             children(self.xml.root(), "extensions").flat_map(|list| children(list, "extension"));
         let is_optional = declared
-            .any(|e| e.attribute("namespace") == namespace && flag(e, "mustUnderstand") == Some(false));
+            .any(|e| xml::attribute(e, "namespace") == namespace && flag(e, "mustUnderstand") == Some(false));
         let is_foreign = namespace != self.xml.root().tag_name().namespace();
         let steers = node.descendants().any(|part| ACTIVITIES.contains(&tag(part)));
         let what = format!("the {} {role} `{}`", if is_foreign { "extension" } else { "unknown" }, tag(node));

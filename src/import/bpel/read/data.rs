@@ -19,8 +19,9 @@ pub struct Variables<'a> {
 
 /// The type that a variable, event handler or `catch` declares.
 pub fn data_type(node: Node) -> Option<DataType> {
-    let given =
-        |one, other| node.attribute(one).or(node.attribute(other)).map(|name| xml::local(name).to_owned());
+    let given = |one, other| {
+        xml::attribute(node, one).or(xml::attribute(node, other)).map(|name| xml::local(name).to_owned())
+    };
     let message = given("messageType", "faultMessageType").map(DataType::Message);
     message.or_else(|| given("element", "faultElement").map(DataType::Element))
 }
@@ -143,7 +144,7 @@ impl<'a> Reader<'_, 'a> {
             }
             let Some(to) = child(copy, "to") else { continue };
             // In `$list/item[$i]`, the first variable is written and the others are read.
-            let text = to.attribute("expression").map_or_else(|| xml::text(to), str::to_owned);
+            let text = xml::attribute(to, "expression").map_or_else(|| xml::text(to), str::to_owned);
             let mut variables = self.variable(to, "variable").into_iter().chain(self.mentioned(to, &text));
             let written = variables.next();
             accesses.extend(variables.map(Access::Read).chain(self.reads(to, &["query"])));

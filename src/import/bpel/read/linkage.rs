@@ -8,14 +8,14 @@ use super::{Reader, expression, inherited};
 use crate::import::bpel::links::{self, Usage};
 use crate::import::bpel::process::{Guard, Link, LinkId, Linkage};
 use crate::import::bpel::xpath;
-use crate::import::xml::{child, children};
+use crate::import::xml::{self, child, children};
 
 impl<'a> Reader<'_, 'a> {
     /// Makes a flow's links visible, until `flows` is popped.
     pub(super) fn declare_links(&mut self, flow: Node<'a, 'a>) -> Vec<LinkId> {
         let (mut names, first) = (AHashMap::new(), self.process.links.len());
         for declaration in children(flow, "links").flat_map(|list| children(list, "link")) {
-            let name = declaration.attribute("name").unwrap_or_default().trim();
+            let name = xml::attribute(declaration, "name").unwrap_or_default().trim();
             if names.contains_key(name) {
                 self.refuse(
                     declaration,
@@ -49,7 +49,7 @@ impl<'a> Reader<'_, 'a> {
 
     /// The link that a `source` or `target` names.
     fn link(&mut self, end: Node) -> Option<LinkId> {
-        let name = end.attribute("linkName").unwrap_or_default().trim();
+        let name = xml::attribute(end, "linkName").unwrap_or_default().trim();
         let link = self.flows.iter().rev().find_map(|links| links.get(name)).copied();
         if link.is_none() {
             self.refuse(
@@ -81,7 +81,7 @@ impl<'a> Reader<'_, 'a> {
             let Some(link) = self.link(target) else { continue };
             linkage.targets.push(link);
             self.usages[link].targets.push(target);
-            incoming.insert(target.attribute("linkName").unwrap_or_default().trim(), link);
+            incoming.insert(xml::attribute(target, "linkName").unwrap_or_default().trim(), link);
         }
         let written = child(node, "targets").and_then(|targets| expression(targets, "joinCondition"));
         linkage.join = match written.or_else(|| expression(node, "joinCondition")) {

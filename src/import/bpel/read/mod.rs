@@ -272,11 +272,11 @@ impl<'a> Reader<'_, 'a> {
 
 /// An attribute that names something. In an abstract process, `##opaque` names nothing.
 fn named<'a>(node: Node<'a, 'a>, attribute: &str) -> Option<&'a str> {
-    node.attribute(attribute).map(str::trim).filter(|name| !name.is_empty() && *name != "##opaque")
+    xml::attribute(node, attribute).map(str::trim).filter(|name| !name.is_empty() && *name != "##opaque")
 }
 
 /// An expression, which 1.1 writes as an attribute and 2.0 as a child element. It is empty if opaque.
 fn expression(node: Node, name: &'static str) -> Option<String> {
-    let text = node.attribute(name).map(str::to_owned).or_else(|| child(node, name).map(xml::text))?;
+    let text = xml::attribute(node, name).map(str::to_owned).or_else(|| child(node, name).map(xml::text))?;
     Some(if text.trim() == "##opaque" { String::new() } else { text })
 }

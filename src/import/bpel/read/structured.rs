@@ -125,7 +125,7 @@ impl<'a> Reader<'_, 'a> {
 
     fn event(&mut self, node: Node<'a, 'a>) -> Branch {
         let element = self.draw(node, ElementKind::Event);
-        if let Some(operation) = node.attribute("operation") {
+        if let Some(operation) = xml::attribute(node, "operation") {
             self.process.diagram[element].name = xml::tidy(operation);
         }
         if tag(node) == "onEvent" {

@@ -1,0 +1,198 @@
+//! Adding a plan's nodes, each to the body of the structured node that holds it.
+
+use ahash::{AHashMap, AHashSet};
+use bauml_lang::workflow::{Access, Element, ElementId, ElementKind, NodeKind, Variable, unique_labels};
+use roxmltree::{Node as XmlNode, NodeId as XmlId};
+
+use super::kinds::{is_node, is_structured, node_kind, shape};
+use super::{BodyId, Builder, Spot};
+use crate::import::xmi::model::{metaclass, value};
+use crate::import::xml::{self, attribute, child};
+
+/// The structured nodes around a node, innermost first.
+pub fn holders<'a>(node: XmlNode<'a, 'a>) -> impl Iterator<Item = XmlNode<'a, 'a>> {
+    node.ancestors()
+        .skip(1)
+        .take_while(|around| metaclass(*around) != "Activity")
+        .filter(|around| is_structured(*around))
+}
+
+impl<'a> Builder<'_, 'a> {
+    pub(super) fn add_nodes(&mut self) {
+        let frames = self.frames();
+        let mut drawn: AHashMap<XmlId, ElementId> = AHashMap::new();
+        let mut sections: AHashMap<XmlId, BodyId> = AHashMap::new();
+        for &source in &self.plan.nodes {
+            let holder = holders(source).find_map(|holder| Some((holder, *self.spots.get(&holder.id())?)));
+            let body = match holder {
+                Some((holder, spot)) => {
+                    let inside =
+                        self.detail(spot).inside.unwrap_or_else(|| self.open(holder, spot, &mut sections));
+                    sections.get(&source.id()).copied().unwrap_or(inside)
+                }
+                None => 0,
+            };
+            let parent = holders(source).next().and_then(|holder| drawn.get(&holder.id())).copied();
+            if frames.contains(&source.id()) {
+                let element = Element { parent, ..self.xmi.xml.element(source, ElementKind::Container) };
+                drawn.insert(source.id(), self.draw(body, element));
+            } else {
+                self.add_own(source, body, parent);
+            }
+        }
+        self.add_groups();
+    }
+
+    /// The structured nodes that only frame their contents: edges cross their border, and none ends at it.
+    fn frames(&self) -> AHashSet<XmlId> {
+        let (mut crossed, mut needed) = (AHashSet::new(), AHashSet::new());
+        for wire in &self.plan.wires {
+            let ends = [wire.from, wire.to].map(|end| self.survey.owner(end));
+            let [from, to] = ends.map(|end| holders(end).map(|holder| holder.id()).collect::<AHashSet<_>>());
+            crossed.extend(from.symmetric_difference(&to).copied());
+            needed.extend(ends.map(|end| end.id()));
+        }
+        for &node in &self.plan.nodes {
+            let handlers = self.xmi.all(node, "handler");
+            needed.extend(
+                handlers
+                    .iter()
+                    .filter_map(|&handler| self.xmi.one(handler, "handlerBody"))
+                    .map(|body| body.id()),
+            );
+            if !handlers.is_empty()
+                || !matches!(metaclass(node), "StructuredActivityNode" | "ExpansionRegion" | "")
+            {
+                needed.insert(node.id());
+            }
+            if matches!(node_kind(node), Some(NodeKind::Stop)) {
+                needed.extend(holders(node).next().map(|holder| holder.id()));
+            }
+        }
+        &crossed - &needed
+    }
+
+    fn add_own(&mut self, source: XmlNode<'a, 'a>, body: BodyId, parent: Option<ElementId>) {
+        let class = metaclass(source);
+        let is_object = matches!(class, "InstanceSpecification" | "Class" | "Artifact" | "ExpansionNode")
+            || class.ends_with("Pin");
+        let known = node_kind(source).or(match class {
+            "Activity" => Some(NodeKind::Action),
+            "Parameter" => Some(NodeKind::Input { optional: false }),
+            _ => is_object.then_some(NodeKind::Buffer),
+        });
+        if known.is_none() {
+            let role = if is_node(source) { "node" } else { "end of an edge" };
+            self.unmodelled(source, format!("the {role} of type `{class}`"));
+        }
+        let callee = self.survey.callee(self.xmi, source);
+        let kind =
+            callee.map_or(known.unwrap_or(NodeKind::Action), |callee| NodeKind::Call(callee.name.clone()));
+        let element = Element { parent, ..self.xmi.xml.element(source, shape(&kind)) };
+        let spot = self.add_node(body, element, kind);
+        self.bodies[body].details[spot.node].source = Some(source);
+        self.spots.insert(source.id(), spot);
+        self.node(spot).may_wait = class.starts_with("Accept");
+        self.node(spot).accesses = self.accesses(source);
+        if class == "ExpansionRegion" {
+            self.note(source, format!("{} runs once, for one element", self.describe(spot)));
+        }
+        let join = child(source, "joinSpec").map(value).unwrap_or_default().to_lowercase();
+        if !matches!(join.as_str(), "" | "and" | "true") {
+            self.unmodelled(source, format!("the join specification `{join}`"));
+        }
+    }
+
+    fn accesses(&mut self, action: XmlNode<'a, 'a>) -> Vec<Access> {
+        let uses: &[fn(usize) -> Access] = match metaclass(action) {
+            "ReadVariableAction" => &[Access::Read],
+            "AddVariableValueAction" | "WriteVariableAction" => &[Access::Write],
+            "RemoveVariableValueAction" => &[Access::Read, Access::Write],
+            "ClearVariableAction" => &[Access::Forget],
+            _ => return Vec::new(),
+        };
+        let Some(source) = self.xmi.one(action, "variable") else { return Vec::new() };
+        let (variables, xml) = (&mut self.workflow.variables, self.xmi.xml);
+        let (variable, _) = self.variables.entry(source.id()).or_insert_with(|| {
+            variables.push(Variable { name: xml::name(source), span: xml.span(source), hidden: false });
+            (variables.len() - 1, xml.id(source))
+        });
+        uses.iter().map(|access| access(*variable)).collect()
+    }
+
+    pub(super) fn name_variables(&mut self) {
+        let variables = self.workflow.variables.iter().zip(self.variables.values());
+        let names = unique_labels(variables.map(|(variable, (_, id))| (variable.name.as_str(), id.as_str())));
+        self.workflow.variables.iter_mut().zip(names).for_each(|(variable, name)| variable.name = name);
+    }
+
+    /// Partitions become lanes, and interruptible regions are numbered by their place among the groups.
+    fn add_groups(&mut self) {
+        let mut members: AHashMap<XmlId, Vec<XmlNode>> = AHashMap::new();
+        for &node in &self.plan.nodes {
+            let named = ["inPartition", "inInterruptibleRegion"]
+                .into_iter()
+                .flat_map(|property| self.xmi.all(node, property));
+            named.chain(node.parent()).for_each(|group| members.entry(group.id()).or_default().push(node));
+        }
+        for (number, &group) in self.plan.groups.iter().enumerate() {
+            let listed =
+                ["node", "containedNode"].into_iter().flat_map(|property| self.xmi.all(group, property));
+            let nodes = listed.chain(members.remove(&group.id()).unwrap_or_default());
+            let spots: Vec<_> = nodes.filter_map(|node| self.spots.get(&node.id()).copied()).collect();
+            if metaclass(group) == "InterruptibleActivityRegion" {
+                for spot in spots {
+                    if self.node(spot).region.replace(number).is_some_and(|other| other != number) {
+                        self.unmodelled(group, "an interruptible region that overlaps another");
+                    }
+                }
+            } else if !spots.is_empty() {
+                let lane = self.draw(0, self.xmi.xml.element(group, ElementKind::Lane));
+                for spot in spots {
+                    let element = self.element(spot);
+                    self.workflow.diagram[element].parent.get_or_insert(lane);
+                }
+            }
+        }
+    }
+
+    /// Decides what only a node's edges tell: whether it starts, and which way it faces.
+    pub(super) fn settle(&mut self, spot: Spot) {
+        let detail = self.detail(spot);
+        let Some(source) = detail.source else { return };
+        let (ins, outs) = (detail.incoming.len(), detail.outgoing.len());
+        let direction = attribute(self.xmi.one(source, "parameter").unwrap_or(source), "direction");
+        let node = self.node(spot);
+        match node.kind {
+            NodeKind::Action | NodeKind::Call(_) => node.starts = ins == 0,
+            NodeKind::Fork if ins > 1 && outs < 2 => node.kind = NodeKind::Join,
+            NodeKind::Join if ins < 2 && outs > 1 => node.kind = NodeKind::Fork,
+            NodeKind::Input { .. }
+                if ins > 0 || (outs == 0 && matches!(direction, Some("out" | "return"))) =>
+            {
+                node.kind = NodeKind::Output { optional: false };
+            }
+            NodeKind::Start if ins > 0 => self.unmodelled(source, "an edge into an initial node"),
+            NodeKind::Start | NodeKind::Input { .. } => {}
+            _ if ins == 0 && outs > 0 => {
+                self.warn(
+                    source,
+                    format!("{} has no incoming edge, so it never has a token", self.describe(spot)),
+                );
+            }
+            _ => {}
+        }
+        let (element, node) = (self.element(spot), self.node(spot));
+        let (is_bar, drawn, listens) = (
+            matches!(node.kind, NodeKind::Fork | NodeKind::Join),
+            shape(&node.kind),
+            node.starts && node.may_wait,
+        );
+        if is_bar {
+            let element = &mut self.workflow.diagram[element];
+            *element = Element { parent: element.parent, ..self.xmi.xml.element(source, drawn) };
+        } else if listens {
+            self.note(source, format!("{} accepts one event per run", self.describe(spot)));
+        }
+    }
+}
