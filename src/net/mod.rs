@@ -1,5 +1,34 @@
 //! Checks workflows as Petri nets.
+//!
+//! `translate` turns a workflow into a [`Subject`]: one net, its calls flattened. `decide` hands each
+//! question about it to the reductions, the SAT encoding and the state search, and `explain` replays
+//! their runs and words them in the diagram's names. Variables and faults are in `data`, and `ltl` and
+//! `ctl` queries in `temporal`.
 
+mod check;
+mod data;
+mod decide;
+mod explain;
+mod game;
+mod graph;
+mod observers;
+mod options;
 mod outcome;
+mod reduce;
+mod sat;
+mod search;
+mod store;
+mod subject;
+mod temporal;
+#[cfg(test)]
+mod tests;
+mod translate;
 
+pub use check::{check_subject, check_workflows};
+pub use data::{Confinement, Hop, Injection, Proposition, Reached, Route, confinement};
+use options::Budget;
+pub use options::{Options, Semantics, Soundness, Stop, Strategy};
 pub use outcome::*;
+pub use sat::clauses;
+pub use subject::{Duties, Subject};
+pub use translate::{Detail, Library, of_event};

@@ -114,6 +114,12 @@ impl Element {
         Self { kind, id, name, noun: kind.noun(), span, parent: None, must_run, layout: Vec::new() }
     }
 
+    /// Whether a query or an injection may name it.
+    pub fn is_action(&self) -> bool {
+        self.must_run
+            || matches!(self.kind, ElementKind::Action | ElementKind::Event | ElementKind::Container)
+    }
+
     /// Its name, else its id.
     pub fn title(&self) -> &str {
         if self.name.is_empty() { &self.id } else { &self.name }
@@ -124,6 +130,16 @@ impl Diagram {
     pub fn add(&mut self, element: Element) -> ElementId {
         self.elements.push(element);
         self.elements.len() - 1
+    }
+
+    /// The actions with this label; else those with this name or id.
+    pub fn actions_named(&self, name: &str) -> Vec<ElementId> {
+        let labels = self.labels();
+        let actions = (0..labels.len()).filter(|&id| self[id].is_action());
+        let labelled: Vec<_> =
+            actions.clone().filter(|&id| self[id].must_run && labels[id] == name).collect();
+        let loosely = actions.filter(|&id| self[id].name == name || self[id].id == name);
+        if labelled.is_empty() { loosely.collect() } else { labelled }
     }
 
     /// What check ids and queries call each element. Those that must run get [`unique_labels`].

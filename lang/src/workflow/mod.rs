@@ -54,6 +54,14 @@ impl Workflow {
         let (variables, notes, unmodelled) = Default::default();
         Self { name: name.into(), span, diagram, variables, behaviour, notes, unmodelled }
     }
+
+    /// The names that its calls refer to.
+    pub fn callees(&self) -> Vec<&str> {
+        match &self.behaviour {
+            Behaviour::Activity(activity) => activity.callees(),
+            Behaviour::Net(_) | Behaviour::NetFile(_) => Vec::new(),
+        }
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -92,6 +100,14 @@ impl Access {
     pub fn variable(self) -> VariableId {
         let (Self::Read(variable) | Self::Write(variable) | Self::Forget(variable)) = self;
         variable
+    }
+
+    /// The same access to the variable that `numbers` has in its place.
+    #[must_use]
+    pub fn renumbered(mut self, numbers: &[VariableId]) -> Self {
+        let (Self::Read(variable) | Self::Write(variable) | Self::Forget(variable)) = &mut self;
+        *variable = numbers[*variable];
+        self
     }
 }
 

@@ -218,6 +218,34 @@ impl Net {
         self.transitions.len() - 1
     }
 
+    /// The places that a transition marks and none takes from.
+    pub fn sinks(&self) -> Vec<PlaceId> {
+        self.places_with_only(|transition| (&transition.produce, &transition.consume))
+    }
+
+    /// The places that a transition takes from and none marks.
+    pub fn sources(&self) -> Vec<PlaceId> {
+        self.places_with_only(|transition| (&transition.consume, &transition.produce))
+    }
+
+    fn places_with_only(&self, sides: fn(&Transition) -> (&Vec<Arc>, &Vec<Arc>)) -> Vec<PlaceId> {
+        let mut arcs = vec![(false, false); self.places.len()];
+        for (wanted, unwanted) in self.transitions.iter().map(sides) {
+            wanted.iter().for_each(|&(place, _)| arcs[place].0 = true);
+            unwanted.iter().for_each(|&(place, _)| arcs[place].1 = true);
+        }
+        (0..arcs.len()).filter(|&place| arcs[place] == (true, false)).collect()
+    }
+
+    /// Makes it a proper end that some of these places are marked, once each, and nothing else is.
+    pub fn end_at_sinks(&mut self, sinks: &[PlaceId]) {
+        self.places.iter_mut().for_each(|place| place.must_drain = true);
+        sinks.iter().for_each(|&sink| self.places[sink].must_drain = false);
+        let mut parts = vec![Condition::Drained, !Condition::Empty(sinks.to_vec())];
+        parts.extend(sinks.iter().map(|&sink| !Condition::AtLeast(sink, 2)));
+        self.proper_end = Condition::All(parts);
+    }
+
     pub fn initial_marking(&self) -> Vec<u32> {
         self.places.iter().map(|place| place.initial).collect()
     }

@@ -1,0 +1,208 @@
+//! Lists the checks of each workflow, and settles those that were asked for.
+
+use std::cell::LazyCell;
+
+use bauml_lang::source::Span;
+use bauml_lang::workflow::{Affects, Atom, ElementId, Note, TemporalQuery, Workflow};
+use rayon::prelude::*;
+
+use super::data::Initialisation;
+use super::decide::Decider;
+use super::explain::{Account, Explainer};
+use super::game::{Game, Goal};
+use super::{
+    Budget, Detail, Duties, Engine, Finding, Library, Options, Status, Stop, Subject, WorkflowReport,
+    temporal,
+};
+
+/// How many dead actions of one workflow are traced back to the root of the trouble.
+const TRACED: usize = 40;
+
+/// Which checks to settle, by their ids.
+pub type Wanted<'a> = &'a (dyn Fn(&str) -> bool + Sync);
+
+/// A report for each workflow, its queries included. Calls are looked up among `workflows`.
+pub fn check_workflows(
+    workflows: &[Workflow],
+    queries: &[TemporalQuery],
+    options: &Options,
+    wanted: Wanted,
+) -> Vec<WorkflowReport> {
+    let library = Library::new(workflows);
+    let reports = |position: usize| {
+        let subjects = library.subjects(position, options).into_iter();
+        let mut reports: Vec<_> = subjects.map(|subject| check_subject(subject, options, wanted)).collect();
+        let id = |query: &TemporalQuery| format!("query:{}", query.name);
+        let asked: Vec<_> =
+            queries.iter().filter(|query| query.workflow == position && wanted(&id(query))).collect();
+        if let Some(report) = reports.first_mut().filter(|_| !asked.is_empty()) {
+            let subject = library.subject(position, options.semantics, Detail::Steps);
+            report
+                .findings
+                .par_extend(asked.par_iter().map(|query| answer(&subject, id(query), query, options)));
+            report.diagram = subject.diagram;
+        }
+        reports
+    };
+    (0..workflows.len()).into_par_iter().flat_map_iter(reports).collect()
+}
+
+/// Settles the generated checks of one net.
+pub fn check_subject(subject: Subject, options: &Options, wanted: Wanted) -> WorkflowReport {
+    let game = Game::new(&subject.net);
+    let checker = Checker {
+        subject: &subject,
+        explainer: Explainer { subject: &subject, game: &game },
+        options,
+        wanted,
+    };
+    let findings = checker.findings();
+    let Subject { name, span, diagram, own_elements, mut notes, unmodelled, .. } = subject;
+    let own = unmodelled
+        .into_iter()
+        .map(|part| Note { span: part.span, message: format!("{} is not modelled", part.what) });
+    notes.extend(own);
+    WorkflowReport { name, span, diagram, own_elements, notes, findings }
+}
+
+/// Why no engine can be trusted with a check.
+fn obstacle(subject: &Subject, about_data: bool) -> Option<String> {
+    let unmodelled = subject.unmodelled.iter().find(|part| about_data || part.affects == Affects::Everything);
+    let unmodelled = unmodelled.map(|part| format!("it depends on {}, which is not modelled", part.what));
+    subject.unbuilt.map(|stop| stop.to_string()).or(unmodelled)
+}
+
+/// A verdict with its evidence, or why there is none.
+type Settled = Result<(Status, Account, Engine), String>;
+
+fn finding(id: String, span: Span, subject: &Subject, settled: Settled) -> Finding {
+    let (status, account, engine) = match settled {
+        Ok((status, account, engine)) => (status, account, Some(engine)),
+        Err(reason) => (Status::Unknown, Account::plain(reason), None),
+    };
+    let Account { message, cause, culprits, trace } = account;
+    let span = culprits.first().map_or(span, |&culprit| subject.diagram[culprit].span);
+    Finding { id, status, message, cause, span, culprits, engine, trace }
+}
+
+fn answer(subject: &Subject, id: String, query: &TemporalQuery, options: &Options) -> Finding {
+    let is_data = |atom: &&Atom| matches!(atom, Atom::Written(_) | Atom::Read(_) | Atom::Faulty(_));
+    let settled = match obstacle(subject, query.formula.atoms().iter().any(is_data)) {
+        Some(reason) => Err(reason),
+        None => temporal::answer(subject, query, &Budget::start(options)),
+    };
+    finding(id, query.span, subject, settled)
+}
+
+struct Checker<'a> {
+    subject: &'a Subject,
+    explainer: Explainer<'a>,
+    options: &'a Options,
+    wanted: Wanted<'a>,
+}
+
+impl Checker<'_> {
+    fn findings(&self) -> Vec<Finding> {
+        let Self { subject, options, .. } = *self;
+        let decider =
+            LazyCell::new(|| Decider::new(self.explainer.game, options.strategy, &Budget::start(options)));
+        let goals = [
+            ("completes", Goal::Stuck, true, "a proper end can always be reached"),
+            ("proper", Goal::Improper, subject.duties != Duties::Ibm, "it never ends improperly"),
+            (
+                "safe",
+                Goal::Unsafe,
+                subject.duties != Duties::Classical,
+                "no edge or place ever holds two tokens",
+            ),
+        ];
+        let mut findings = Vec::new();
+        for (kind, goal, applies, passed) in goals {
+            let id = format!("{kind}:{}", subject.name);
+            if applies && (self.wanted)(&id) {
+                let settled = self.settle(false, |budget| match decider.find(goal, budget)? {
+                    (None, engine) => Ok((Status::Pass, Account::plain(passed), engine)),
+                    (Some(run), engine) => Ok((Status::Fail, self.explainer.failure(goal, run)?, engine)),
+                });
+                findings.push(finding(id, subject.span, subject, settled));
+            }
+        }
+        if subject.duties != Duties::Ibm {
+            let own = &subject.diagram.elements[..subject.own_elements];
+            let actions =
+                subject.diagram.labels().into_iter().zip(0..own.len()).filter(|&(_, id)| own[id].must_run);
+            let actions = actions.map(|(label, element)| (format!("runs:{}.{label}", subject.name), element));
+            let actions: Vec<_> = actions.filter(|(id, _)| (self.wanted)(id)).collect();
+            if !actions.is_empty() {
+                findings.extend(self.runs(actions, &decider));
+            }
+            findings.extend(self.initialised());
+        }
+        findings
+    }
+
+    fn settle(
+        &self,
+        about_data: bool,
+        work: impl FnOnce(&Budget) -> Result<(Status, Account, Engine), Stop>,
+    ) -> Settled {
+        match obstacle(self.subject, about_data) {
+            Some(reason) => Err(reason),
+            None => work(&Budget::start(self.options)).map_err(|stop| stop.to_string()),
+        }
+    }
+
+    /// One search settles them all.
+    fn runs(&self, actions: Vec<(String, ElementId)>, decider: &Decider) -> Vec<Finding> {
+        let subject = self.subject;
+        let mut executions = vec![Vec::new(); subject.diagram.elements.len()];
+        for (id, transition) in
+            subject.net.transitions.iter().enumerate().filter(|(_, transition)| transition.executes)
+        {
+            transition.element.into_iter().for_each(|element| executions[element].push(id));
+        }
+        let firings =
+            obstacle(subject, false).map_or_else(|| Ok(decider.firings(&Budget::start(self.options))), Err);
+        let mut dead = 0;
+        let mut settle = |element: ElementId| {
+            let (fired, rest) = firings.as_ref().map_err(String::clone)?;
+            if let Some(engine) = executions[element].iter().find_map(|&id| fired[id]) {
+                return Ok((Status::Pass, Account::plain("it executes in some run"), engine));
+            }
+            let engine = rest.map_err(|stop| stop.to_string())?;
+            dead += 1;
+            Ok((
+                Status::Fail,
+                self.explainer.dead(element, &executions[element], fired, dead <= TRACED),
+                engine,
+            ))
+        };
+        actions
+            .into_iter()
+            .map(|(id, element)| finding(id, subject.diagram[element].span, subject, settle(element)))
+            .collect()
+    }
+
+    fn initialised(&self) -> Vec<Finding> {
+        let subject = self.subject;
+        let analysis = LazyCell::new(|| Initialisation::new(subject, self.explainer.game));
+        let variables =
+            subject.variables.iter().zip(0..subject.own_variables).filter(|(variable, _)| !variable.hidden);
+        let checks =
+            variables.map(|(variable, id)| (format!("initialised:{}.{}", subject.name, variable.name), id));
+        let check = |(id, variable): (String, usize)| {
+            let settled = self.settle(true, |budget| {
+                match analysis.early_read(variable, self.options.strategy, budget)? {
+                    (None, engine) => {
+                        Ok((Status::Pass, Account::plain("it is never read before it is written"), engine))
+                    }
+                    (Some(run), engine) => {
+                        Ok((Status::Fail, self.explainer.early_read(variable, run)?, engine))
+                    }
+                }
+            });
+            finding(id, subject.variables[variable].span, subject, settled)
+        };
+        checks.filter(|(id, _)| (self.wanted)(id)).map(check).collect()
+    }
+}

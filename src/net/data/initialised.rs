@@ -1,0 +1,124 @@
+//! Whether a variable can be read before it is written.
+//!
+//! Most reads lie behind a write on every path, which the net's structure shows for 64 variables at a
+//! time. For the rest, the variable becomes a place and the early read an improper end.
+
+use bauml_lang::workflow::{Access, Condition, ImproperEnd, Net, Place, TransitionId, VariableId};
+
+use crate::net::decide::Decider;
+use crate::net::game::{Game, Goal, Run, normalise};
+use crate::net::{Budget, Engine, Stop, Strategy, Subject};
+
+/// What a step's accesses do to one variable.
+#[derive(Clone, Copy, Default)]
+struct Use {
+    /// It reads the value that it finds.
+    reads_old: bool,
+    /// It reads the variable after forgetting it.
+    reads_forgotten: bool,
+    /// Whether it leaves the variable written, if it changes that.
+    leaves: Option<bool>,
+}
+
+impl Use {
+    fn of(accesses: &[Access], variable: VariableId) -> Self {
+        let mut found = Self::default();
+        for access in accesses.iter().filter(|access| access.variable() == variable) {
+            match access {
+                Access::Read(_) => {
+                    found.reads_old |= found.leaves.is_none();
+                    found.reads_forgotten |= found.leaves == Some(false);
+                }
+                Access::Write(_) => found.leaves = Some(true),
+                Access::Forget(_) => found.leaves = Some(false),
+            }
+        }
+        found
+    }
+}
+
+/// Whether the last step of a run reads the variable unwritten.
+pub fn reads_unwritten(net: &Net, run: &[TransitionId], variable: VariableId) -> bool {
+    let mut uses = run.iter().rev().map(|&id| Use::of(&net.transitions[id].accesses, variable));
+    let last = uses.next().unwrap_or_default();
+    last.reads_forgotten || (last.reads_old && uses.find_map(|earlier| earlier.leaves) != Some(true))
+}
+
+pub struct Initialisation<'a> {
+    net: &'a Net,
+    /// For each variable, whether the structure alone shows that no read is early.
+    evident: Vec<bool>,
+}
+
+impl<'a> Initialisation<'a> {
+    pub fn new(subject: &'a Subject, game: &Game) -> Self {
+        let (net, count) = (&subject.net, subject.variables.len());
+        let (mut readers, mut forgotten) = (vec![Vec::new(); count], vec![false; count]);
+        for (id, transition) in net.transitions.iter().enumerate() {
+            for access in &transition.accesses {
+                match *access {
+                    Access::Read(variable) => readers[variable].push(id),
+                    Access::Forget(variable) => forgotten[variable] = true,
+                    Access::Write(_) => {}
+                }
+            }
+        }
+        let mut evident: Vec<bool> = readers.iter().map(Vec::is_empty).collect();
+        let open: Vec<_> =
+            (0..count).filter(|&variable| !evident[variable] && !forgotten[variable]).collect();
+        for group in open.chunks(64) {
+            let bit = |access: &Access| match access {
+                Access::Write(variable) => group.binary_search(variable).map_or(0, |position| 1 << position),
+                _ => 0,
+            };
+            let unwritten =
+                game.flood(|id| !net.transitions[id].accesses.iter().map(bit).fold(0, |all, bit| all | bit));
+            for (position, &variable) in group.iter().enumerate() {
+                evident[variable] = readers[variable].iter().all(|&id| unwritten[id] >> position & 1 == 0);
+            }
+        }
+        Self { net, evident }
+    }
+
+    /// A run that ends with an early read if there is one, and the engine that settled it.
+    pub fn early_read(
+        &self,
+        variable: VariableId,
+        strategy: Strategy,
+        budget: &Budget,
+    ) -> Result<(Option<Run>, Engine), Stop> {
+        budget.check()?;
+        if self.evident[variable] && strategy == Strategy::Auto {
+            return Ok((None, Engine::Reduction));
+        }
+        let mut net = Net { proper_end: Condition::TRUE, improper_ends: Vec::new(), ..self.net.clone() };
+        net.places.iter_mut().for_each(|place| place.must_be_safe = false);
+        let (unwritten, misread) = (net.add_place(Place::flag().marked(1)), net.add_place(Place::halt()));
+        net.improper_ends.push(ImproperEnd {
+            condition: Condition::marked(misread),
+            message: String::new(),
+            element: None,
+        });
+        // Each read gets a twin that fires only if it is early.
+        let mut twins = Vec::new();
+        for (id, original) in self.net.transitions.iter().enumerate() {
+            let used = Use::of(&original.accesses, variable);
+            if used.reads_old || used.reads_forgotten {
+                let mut twin = original.clone().consumes((!used.reads_forgotten).then_some(unwritten));
+                twin.produce = vec![(misread, 1)];
+                net.add_transition(twin);
+                twins.push(id);
+            }
+            if let Some(written) = used.leaves {
+                net.transitions[id] =
+                    original.clone().resets([unwritten]).produces((!written).then_some(unwritten));
+            }
+        }
+        net.transitions.iter_mut().for_each(normalise);
+        let game = Game::new(&net);
+        let (run, engine) = Decider::new(&game, strategy, budget).find(Goal::Improper, budget)?;
+        let original =
+            |id: TransitionId| id.checked_sub(self.net.transitions.len()).map_or(id, |twin| twins[twin]);
+        Ok((run.map(|run| run.into_iter().map(original).collect()), engine))
+    }
+}

@@ -1,0 +1,227 @@
+//! Turns an engine's run into a finding: replayed on the unreduced net, cut down to what matters, and
+//! worded in the diagram's own names with a likely cause.
+
+mod blocking;
+mod history;
+mod onward;
+mod trace;
+mod words;
+
+use bauml_lang::workflow::{Access, ElementId, PlaceId, TransitionId, VariableId};
+use history::{History, without_cycles};
+use onward::Fate;
+
+use super::data::reads_unwritten;
+use super::game::{Game, Goal, Run};
+use super::observers::places_in;
+use super::sat::up_to_overflow;
+use super::{Stop, Subject, Trace};
+
+/// What a finding says.
+#[derive(Default)]
+pub struct Account {
+    pub message: String,
+    pub cause: Option<String>,
+    /// The report points at the first.
+    pub culprits: Vec<ElementId>,
+    pub trace: Option<Trace>,
+}
+
+impl Account {
+    pub fn plain(message: impl Into<String>) -> Self {
+        Self { message: message.into(), ..Self::default() }
+    }
+
+    fn because(self, cause: Option<Cause>) -> Self {
+        let Some((cause, mut culprits)) = cause else { return self };
+        culprits
+            .extend(self.culprits.iter().filter(|culprit| !culprits.contains(culprit)).collect::<Vec<_>>());
+        Self { cause: Some(cause), culprits, ..self }
+    }
+}
+
+/// A likely cause, and the elements that it names.
+type Cause = (String, Vec<ElementId>);
+
+#[derive(Clone, Copy)]
+pub struct Explainer<'a> {
+    pub subject: &'a Subject,
+    pub game: &'a Game<'a>,
+}
+
+impl Explainer<'_> {
+    pub fn failure(&self, goal: Goal, run: Run) -> Result<Account, Stop> {
+        match goal {
+            Goal::Unsafe => self.overflow(up_to_overflow(self.game, run)?),
+            Goal::Improper => self.improper(without_cycles(self.game, run)?),
+            Goal::Stuck | Goal::Firings => self.stuck(without_cycles(self.game, run)?),
+        }
+    }
+
+    fn shown(
+        &self,
+        message: String,
+        culprits: Vec<ElementId>,
+        run: &[TransitionId],
+        loop_from: Option<usize>,
+    ) -> Result<Account, Stop> {
+        Ok(Account { message, cause: None, culprits, trace: Some(self.trace(run, loop_from)?) })
+    }
+
+    fn overflow(&self, run: Run) -> Result<Account, Stop> {
+        let game = self.game;
+        let crowded = |run: &[TransitionId]| game.unsafe_place(&game.replay(run).ok()?);
+        let mut run = without_cycles(game, run)?;
+        let history = History::of(game, &run);
+        let origins = history.origins(crowded(&run).ok_or(Stop::Replay)?);
+        // The two tokens may have travelled one behind the other, so look for where they first met.
+        let candidates = [history.first_meeting(&origins), Some(origins)].into_iter().flatten();
+        let mut shorter = candidates.filter_map(|steps| up_to_overflow(game, history.slice(&steps)).ok());
+        run = shorter.next().unwrap_or(run.clone());
+
+        let place = crowded(&run).ok_or(Stop::Replay)?;
+        let (history, spot) = (History::of(game, &run), game.net.places[place].element);
+        let origins = history.origins(place);
+        let fork = history.common_ancestor(&origins).and_then(|step| self.element_of(run[step]));
+        let merge = self.merge_behind(place, origins.iter().map(|&step| run[step]).collect());
+        let cause = fork.zip(merge).map(|(fork, merge)| {
+            let text = format!(
+                "parallel split at {} meets exclusive merge at {}",
+                self.name(fork),
+                self.name(merge)
+            );
+            (text, vec![merge, fork])
+        });
+        let cause = cause.or_else(|| {
+            merge.map(|merge| {
+                (format!("nothing synchronises the tokens that meet at {}", self.name(merge)), vec![merge])
+            })
+        });
+        let message =
+            format!("{} can hold two tokens", spot.map_or("a place".to_owned(), |spot| self.describe(spot)));
+        Ok(self.shown(message, spot.into_iter().collect(), &run, None)?.because(cause))
+    }
+
+    /// Where two paths become one: the node that fired twice, or the place that two nodes marked.
+    fn merge_behind(&self, place: PlaceId, producers: Vec<TransitionId>) -> Option<ElementId> {
+        let elements: Vec<_> = producers.iter().map(|&id| self.element_of(id)).collect();
+        match elements[..] {
+            [Some(one), Some(other)] if one == other => Some(one),
+            _ => self.node_at(place),
+        }
+    }
+
+    fn improper(&self, mut run: Run) -> Result<Account, Stop> {
+        let game = self.game;
+        let improper = |run: &[TransitionId]| game.improper_end(&game.replay(run).ok()?);
+        let end = &game.net.improper_ends[improper(&run).ok_or(Stop::Replay)?];
+        let history = History::of(game, &run);
+        let counted = places_in(game.net, &end.condition)
+            .into_iter()
+            .filter(|&place| !game.net.places[place].must_drain);
+        let origins: Vec<_> = counted.flat_map(|place| history.origins(place)).collect();
+        run = Some(history.slice(&origins))
+            .filter(|shorter| improper(shorter).is_some())
+            .unwrap_or(run.clone());
+
+        let marking = game.replay(&run)?;
+        let end = &game.net.improper_ends[game.improper_end(&marking).ok_or(Stop::Replay)?];
+        let (history, left) = (History::of(game, &run), self.waiting(&marking));
+        let last = run.iter().rposition(|&id| self.element_of(id).is_some());
+        let ending = last.and_then(|step| self.element_of(run[step]));
+        let strays = left.iter().flat_map(|&place| history.origins(place)).filter(|&step| Some(step) != last);
+        let fork = strays.take(1).find_map(|stray| history.common_ancestor(&[stray, last?]));
+        let cause = fork.and_then(|step| self.element_of(run[step])).zip(ending).map(|(fork, ending)| {
+            (
+                format!(
+                    "the branches of the parallel split at {} are not joined before {}",
+                    self.name(fork),
+                    self.name(ending)
+                ),
+                vec![fork],
+            )
+        });
+        let spots = self.nodes_at(&left);
+        let mut account = self.shown(end.message.clone(), spots.clone(), &run, None)?.because(cause);
+        if !spots.is_empty() {
+            account.message += &format!("; left over at {}", self.list(&spots));
+        }
+        account.culprits.splice(0..0, end.element.or(ending));
+        Ok(account)
+    }
+
+    fn stuck(&self, mut run: Run) -> Result<Account, Stop> {
+        let fate = onward::follow(self.game, &mut run)?;
+        let marking = self.game.replay(&run)?;
+        if self.game.finished(&marking) {
+            return Err(Stop::Replay);
+        }
+        let waiting = self.waiting(&marking);
+        let (spots, cause) = (self.nodes_at(&waiting), self.blocked_join(&run, &marking, &waiting));
+        let improper = self.game.improper_end(&marking).map(|end| &self.game.net.improper_ends[end].message);
+        let at = if spots.is_empty() {
+            String::new()
+        } else {
+            format!(", with tokens waiting at {}", self.list(&spots))
+        };
+        let (message, loop_from, cause) = match (fate, improper) {
+            (Fate::Rests, Some(end)) => (format!("it can miss a proper end: {end}{at}"), None, cause),
+            (Fate::Rests, None) if spots.is_empty() => {
+                ("it can stop short of a proper end".to_owned(), None, cause)
+            }
+            (Fate::Rests, None) => {
+                (format!("it can deadlock{at}"), None, cause.or_else(|| self.dead_end(&waiting)))
+            }
+            (Fate::Loops(start), _) => {
+                let round = self.distinct(run[start..].iter().filter_map(|&id| self.element_of(id)));
+                let cause = (
+                    format!("no way out of the loop through {} leads to a proper end", self.list(&round)),
+                    round,
+                );
+                (
+                    "it can go round for ever, with no way left to a proper end".to_owned(),
+                    Some(start),
+                    Some(cause),
+                )
+            }
+            (Fate::GoesOn, _) => {
+                (format!("it can come to a state from which no proper end is reachable{at}"), None, cause)
+            }
+        };
+        Ok(self.shown(message, spots, &run, loop_from)?.because(cause))
+    }
+
+    /// `run` ends with the read.
+    pub fn early_read(&self, variable: VariableId, run: Run) -> Result<Account, Stop> {
+        let (net, name) = (self.game.net, &self.subject.variables[variable].name);
+        let shows = |run: &Run| self.game.replay(run).is_ok() && reads_unwritten(net, run, variable);
+        let shorter = History::of(self.game, &run).slice(&[run.len().saturating_sub(1)]);
+        let run = [shorter, run].into_iter().find(shows).ok_or(Stop::Replay)?;
+        let (&read, before) = run.split_last().ok_or(Stop::Replay)?;
+        let reader = self.element_of(read);
+        let writes = |&id: &TransitionId| net.transitions[id].accesses.contains(&Access::Write(variable));
+        let writers: Vec<_> = (0..net.transitions.len()).filter(writes).collect();
+        let marking = self.game.replay(before)?;
+        let rivals = |id: TransitionId| {
+            net.transitions[id].consume.iter().any(|arc| net.transitions[read].consume.contains(arc))
+        };
+        let ahead = self.game.flood_from(&marking, |id| u64::from(!rivals(id)));
+        let racing = writers.iter().copied().filter(|&id| ahead[id] & 1 == 1 && !rivals(id));
+        let racing = self.distinct(racing.filter_map(|id| self.element_of(id)));
+        let writers = self.distinct(writers.iter().filter_map(|&id| self.element_of(id)));
+        let cause = match () {
+            () if !racing.is_empty() => (
+                format!("the read races with the write by {} in a parallel branch", self.list(&racing)),
+                racing,
+            ),
+            () if writers.is_empty() => (format!("nothing writes `{name}`"), writers),
+            () => (format!("this run comes to the read without a write by {}", self.list(&writers)), writers),
+        };
+        let subject = reader.map_or("a step".to_owned(), |reader| self.name(reader));
+        let mut account = self
+            .shown(format!("{subject} can read `{name}` before it is written"), Vec::new(), &run, None)?
+            .because(Some(cause));
+        account.culprits.splice(0..0, reader);
+        Ok(account)
+    }
+}

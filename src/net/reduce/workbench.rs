@@ -1,0 +1,219 @@
+//! A net that can be edited arc by arc. Each edit queues what it touched, and keeps a running hash of
+//! each node's arcs, so that the rules never scan the whole net.
+
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
+
+use ahash::AHashMap;
+use bauml_lang::workflow::{Condition, Net, PlaceId, TransitionId};
+
+use super::lineage::{Lineage, Origin};
+use crate::net::game::Game;
+use crate::net::observers::{Observers, conjuncts};
+
+/// The two sides of a step, and the two kinds of neighbour of a place: its consumers and its producers.
+pub const TAKES: usize = 0;
+pub const PUTS: usize = 1;
+
+/// Observes what no rule may disturb.
+pub const ALWAYS: usize = 0;
+/// Observes a proper end that needs the net drained, and so cannot hold while a token is on its way.
+const WHEN_DRAINED: usize = 1;
+
+pub type StepId = usize;
+
+pub struct Slot {
+    pub present: bool,
+    pub initial: u32,
+    pub must_be_safe: bool,
+    /// No rule removes it: it halts the net, or a condition counts it.
+    pub pinned: bool,
+    /// The distinct reset lists that hold it.
+    pub resets: Vec<usize>,
+    pub neighbours: [BTreeSet<StepId>; 2],
+    pub hash: u64,
+}
+
+pub struct Step {
+    pub present: bool,
+    pub origin: Origin,
+    /// The original transition whose guard and resets it has, if it has any.
+    pub special: Option<TransitionId>,
+    pub halts: bool,
+    pub arcs: [BTreeMap<PlaceId, u32>; 2],
+    pub hash: u64,
+}
+
+impl Step {
+    pub fn size(&self) -> usize {
+        self.arcs[TAKES].len() + self.arcs[PUTS].len()
+    }
+
+    /// Its only input, if that has weight one and the step has no guard and no resets.
+    pub fn sole_input(&self) -> Option<PlaceId> {
+        let (&place, &weight) = self.arcs[TAKES].first_key_value()?;
+        (self.arcs[TAKES].len() == 1 && weight == 1 && self.special.is_none()).then_some(place)
+    }
+}
+
+/// A first-in first-out queue without repeats.
+#[derive(Default)]
+pub struct Agenda {
+    order: VecDeque<usize>,
+    queued: Vec<bool>,
+}
+
+impl Agenda {
+    pub fn push(&mut self, item: usize) {
+        if item >= self.queued.len() {
+            self.queued.resize(item + 1, false);
+        }
+        if !std::mem::replace(&mut self.queued[item], true) {
+            self.order.push_back(item);
+        }
+    }
+
+    pub fn pop(&mut self) -> Option<usize> {
+        self.order.pop_front().inspect(|&item| self.queued[item] = false)
+    }
+}
+
+pub struct Workbench<'n> {
+    pub net: &'n Net,
+    pub places: Vec<Slot>,
+    pub steps: Vec<Step>,
+    pub observers: Observers,
+    pub lineage: Lineage,
+    pub prefix: Vec<Origin>,
+    pub certain: Vec<Origin>,
+    pub changed_places: Agenda,
+    pub changed_steps: Agenda,
+}
+
+impl<'n> Workbench<'n> {
+    /// Transitions that no token can ever reach are left out.
+    pub fn new(game: &Game<'n>) -> Self {
+        let net = game.net;
+        let observers = observe(game);
+        let slot = |(id, place): (PlaceId, &bauml_lang::workflow::Place)| Slot {
+            present: true,
+            initial: place.initial,
+            must_be_safe: place.must_be_safe,
+            pinned: place.halts || observers.counts(id),
+            resets: Vec::new(),
+            neighbours: Default::default(),
+            hash: 0,
+        };
+        let mut bench = Self {
+            net,
+            places: net.places.iter().enumerate().map(slot).collect(),
+            steps: Vec::with_capacity(net.transitions.len()),
+            observers,
+            lineage: Lineage::new(net.transitions.len()),
+            prefix: Vec::new(),
+            certain: Vec::new(),
+            changed_places: Agenda::default(),
+            changed_steps: Agenda::default(),
+        };
+        (0..net.places.len()).for_each(|place| bench.changed_places.push(place));
+        let mut reset_lists = AHashMap::new();
+        let reached = game.flood(|_| 1);
+        for (id, transition) in net.transitions.iter().enumerate().filter(|(id, _)| reached[*id] != 0) {
+            let list = reset_lists.len();
+            reset_lists.entry(&transition.reset).or_insert_with(|| {
+                transition.reset.iter().for_each(|&place| bench.places[place].resets.push(list));
+            });
+            let plain = transition.guard == Condition::TRUE && transition.reset.is_empty();
+            let step = bench.add_step(id, (!plain).then_some(id), game.halts(id));
+            for (side, arcs) in [(TAKES, &transition.consume), (PUTS, &transition.produce)] {
+                arcs.iter().for_each(|&(place, weight)| bench.link(step, side, place, weight));
+            }
+        }
+        bench
+    }
+
+    pub fn add_step(&mut self, origin: Origin, special: Option<TransitionId>, halts: bool) -> StepId {
+        self.steps.push(Step { present: true, origin, special, halts, arcs: Default::default(), hash: 0 });
+        self.changed_steps.push(self.steps.len() - 1);
+        self.steps.len() - 1
+    }
+
+    /// Adds to an arc's weight.
+    pub fn link(&mut self, step: StepId, side: usize, place: PlaceId, weight: u32) {
+        let total = self.steps[step].arcs[side].entry(place).or_insert(0);
+        let before = std::mem::replace(total, total.saturating_add(weight));
+        let after = *total;
+        if before == 0 {
+            self.places[place].neighbours[side].insert(step);
+        } else {
+            self.toggle(step, side, place, before);
+        }
+        self.toggle(step, side, place, after);
+    }
+
+    pub fn unlink(&mut self, step: StepId, side: usize, place: PlaceId) {
+        if let Some(weight) = self.steps[step].arcs[side].remove(&place) {
+            self.places[place].neighbours[side].remove(&step);
+            self.toggle(step, side, place, weight);
+        }
+    }
+
+    fn toggle(&mut self, step: StepId, side: usize, place: PlaceId, weight: u32) {
+        const HASHER: ahash::RandomState = ahash::RandomState::with_seeds(1, 2, 3, 4);
+        self.steps[step].hash ^= HASHER.hash_one((place, side, weight));
+        self.places[place].hash ^= HASHER.hash_one((step, side, weight));
+        self.changed_places.push(place);
+        self.changed_steps.push(step);
+    }
+
+    pub fn arcs(&self, step: StepId, side: usize) -> Vec<(PlaceId, u32)> {
+        self.steps[step].arcs[side].iter().map(|(&place, &weight)| (place, weight)).collect()
+    }
+
+    pub fn neighbours(&self, place: PlaceId, side: usize) -> Vec<StepId> {
+        self.places[place].neighbours[side].iter().copied().collect()
+    }
+
+    /// Gives `to` the arcs that `from` has on one side.
+    pub fn copy_arcs(&mut self, from: StepId, to: StepId, side: usize) {
+        self.arcs(from, side).into_iter().for_each(|(place, weight)| self.link(to, side, place, weight));
+    }
+
+    pub fn remove_step(&mut self, step: StepId) {
+        for side in [TAKES, PUTS] {
+            while let Some((&place, _)) = self.steps[step].arcs[side].first_key_value() {
+                self.unlink(step, side, place);
+            }
+            self.steps[step].arcs[side] = BTreeMap::new();
+        }
+        self.steps[step].present = false;
+    }
+
+    pub fn remove_place(&mut self, place: PlaceId) {
+        for side in [TAKES, PUTS] {
+            while let Some(&step) = self.places[place].neighbours[side].first() {
+                self.unlink(step, side, place);
+            }
+        }
+        self.places[place].neighbours = Default::default();
+        self.places[place].present = false;
+    }
+}
+
+fn observe(game: &Game) -> Observers {
+    let net = game.net;
+    let mut observers = Observers::new(net);
+    for value in [true, false] {
+        net.transitions
+            .iter()
+            .for_each(|transition| observers.observe(net, ALWAYS, &transition.guard, value));
+    }
+    net.improper_ends.iter().for_each(|end| observers.observe(net, ALWAYS, &end.condition, true));
+    if game.halting_places.is_empty() {
+        let drained = conjuncts(&net.proper_end).contains(&&Condition::Drained);
+        observers.observe(net, if drained { WHEN_DRAINED } else { ALWAYS }, &net.proper_end, true);
+    } else {
+        // A halt can freeze a token on its way, so the end must not tell where on the way it is.
+        [true, false].into_iter().for_each(|value| observers.observe(net, ALWAYS, &net.proper_end, value));
+    }
+    observers
+}

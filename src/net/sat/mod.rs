@@ -1,0 +1,133 @@
+//! The SAT engine: bounded model checking that deepens until it finds the goal or has a proof.
+//!
+//! A proof comes from [`invariants`], or from showing that no run needs another sweep. The encoding
+//! counts to one, so either proof first shows that no place ever gets a second token.
+
+mod invariants;
+mod solver;
+mod unroll;
+
+use bauml_lang::workflow::{Net, TransitionId};
+use invariants::Invariants;
+use solver::Meter;
+use unroll::Unrolling;
+use varisat::{CnfFormula, Lit, Solver};
+
+use super::game::{Answer, Fired, Game, Goal, Run};
+use super::{Budget, Engine, Stop};
+
+/// A rough measure of what the solver keeps for each literal of the formula.
+const BYTES_PER_LITERAL: usize = 120;
+
+/// `effort` bounds the work, in bytes of proof.
+pub fn decide(game: &Game, goal: Goal, effort: usize, fired: &mut Fired, budget: &Budget) -> Answer {
+    let meter = Meter::new(budget, effort);
+    let mut runs = Unrolling::new(game, meter.solver());
+    let all_distinct = runs.circuit.fresh();
+    let mut invariants = None;
+    loop {
+        budget.check_holding(
+            (runs.circuit.size + game.net.places.len() * runs.sweeps.len()) * BYTES_PER_LITERAL,
+        )?;
+        runs.add_sweep();
+        runs.forbid_idling();
+        if let Some(run) = find(game, &mut runs, goal, fired, &meter)? {
+            return Ok(Some(run));
+        }
+        if goal == Goal::Firings && fired.all() {
+            return Ok(None);
+        }
+        if goal != Goal::Stuck {
+            if runs.sweeps.len() == 2 {
+                invariants = Invariants::of_safe_net(game, &meter)?;
+            }
+            if let Some(invariants) = &mut invariants
+                && (goal == Goal::Unsafe || invariants.exclude(goal, &unfired(fired), &meter)?)
+            {
+                return Ok(None);
+            }
+        }
+        let needed = last_sweep_needed(&mut runs, all_distinct);
+        if meter.solve(&mut runs.circuit.formula, &[needed, all_distinct])?.is_some() {
+            continue;
+        }
+        let overflow = runs.circuit.any(runs.last().overflows);
+        if meter.solve(&mut runs.circuit.formula, &[overflow])?.is_some() {
+            return Err(Stop::NotOneSafe);
+        }
+        // With no deadlock, a net whose runs are all finite completes. Any other might have a livelock.
+        let cyclic = goal == Goal::Stuck && meter.solve(&mut runs.circuit.formula, &[needed])?.is_some();
+        return if cyclic { Err(Stop::Cyclic) } else { Ok(None) };
+    }
+}
+
+/// A formula that is satisfiable just if some run of at most `sweeps` sweeps puts a second token on a
+/// place, ends improperly or is stuck, with each transition's variable in each sweep.
+pub fn clauses(net: &Net, sweeps: usize) -> (CnfFormula, Vec<Vec<(TransitionId, Lit)>>) {
+    let game = Game::new(net);
+    let mut runs = Unrolling::new(&game, CnfFormula::new());
+    (0..sweeps).for_each(|_| runs.add_sweep());
+    let mut failures = [Goal::Improper, Goal::Stuck].map(|goal| runs.reaches(goal, &[])).to_vec();
+    failures.extend(runs.last().overflows);
+    runs.circuit.require(&failures);
+    let firings = runs.sweeps[1..].iter().map(|sweep| runs.firings(sweep).collect()).collect();
+    (runs.circuit.formula, firings)
+}
+
+fn unfired(fired: &Fired) -> Vec<usize> {
+    (0..fired.by.len()).filter(|&id| fired.by[id].is_none()).collect()
+}
+
+/// A run to the goal within the sweeps so far.
+fn find(game: &Game, runs: &mut Unrolling<Solver>, goal: Goal, fired: &mut Fired, meter: &Meter) -> Answer {
+    loop {
+        let reached = runs.reaches(goal, &unfired(fired));
+        let Some(model) = meter.solve(&mut runs.circuit.formula, &[reached])? else { return Ok(None) };
+        let run = runs.run(&model);
+        match goal {
+            Goal::Firings => {
+                game.replay(&run)?;
+                run.into_iter().for_each(|id| fired.note(id, Engine::Sat));
+            }
+            Goal::Unsafe => return up_to_overflow(game, run).map(Some),
+            _ => return Ok(Some(run)),
+        }
+    }
+}
+
+/// What follows the first overflow means nothing.
+pub fn up_to_overflow(game: &Game, mut run: Run) -> Result<Run, Stop> {
+    let mut marking = game.net.initial_marking();
+    if game.unsafe_place(&marking).is_some() {
+        return Ok(Vec::new());
+    }
+    for (position, &id) in run.iter().enumerate() {
+        if !game.ready(id, &marking) {
+            break;
+        }
+        game.fire(id, &mut marking)?;
+        if game.overfilled_by(id, &marking).is_some() {
+            run.truncate(position + 1);
+            return Ok(run);
+        }
+    }
+    Err(Stop::Replay)
+}
+
+/// Whether the last sweep fires something after exact ones. Under `all_distinct` the markings before it
+/// differ, as they do in a shortest run.
+fn last_sweep_needed(runs: &mut Unrolling<Solver>, all_distinct: Lit) -> Lit {
+    let Unrolling { circuit, sweeps, .. } = runs;
+    let [earlier @ .., before, last] = &sweeps[..] else { return circuit.truth };
+    for other in earlier {
+        let mut differences = vec![!all_distinct];
+        for (&one, &another) in
+            before.marked.iter().zip(&other.marked).filter(|(one, another)| one != another)
+        {
+            differences.extend([circuit.all([one, !another]), circuit.all([!one, another])]);
+        }
+        circuit.require(&differences);
+    }
+    let fires = circuit.any(last.fires.iter().copied());
+    circuit.all([fires, !before.overflows[0], !before.overflows[1]])
+}

@@ -1,0 +1,138 @@
+//! Karp and Miller's coverability graph, for nets with infinitely many markings.
+//!
+//! A place that grows along a path is given "any number" of tokens. That covers every reachable marking,
+//! so it proves goals unreachable in any net. Without guards and resets it is exact about what can fire.
+
+use bauml_lang::workflow::Condition;
+
+use crate::net::game::{Answer, COUNTLESS, Fired, Game, Goal};
+use crate::net::observers::places_in;
+use crate::net::store::Store;
+use crate::net::{Budget, Engine, Stop};
+
+/// Roughly how many counts it may compare.
+const EFFORT: usize = 100_000_000;
+
+/// Never finds a run: it proves the goal unreachable or gives up.
+pub fn cover(game: &Game, goal: Goal, fired: &mut Fired, budget: &Budget) -> Answer {
+    let net = game.net;
+    let plain = net.transitions.iter().all(|step| step.guard == Condition::TRUE && step.reset.is_empty());
+    // With more tokens a plain net can do more, so a marking below a known one adds nothing.
+    let prunes =
+        plain && (goal != Goal::Improper || net.improper_ends.iter().all(|end| rises(&end.condition, true)));
+    let (mut store, mut widest) = (Store::default(), Vec::<Vec<u32>>::new());
+    let mut path = vec![(net.initial_marking(), 0)];
+    store.insert(&path[0].0);
+    let mut effort = 0;
+    while let Some((marking, next)) = path.last_mut() {
+        let suspect = *next == 0
+            && match goal {
+                Goal::Unsafe => game.unsafe_place(marking).is_some(),
+                Goal::Improper => {
+                    net.improper_ends.iter().any(|end| may_be(game, &end.condition, true, marking))
+                }
+                Goal::Stuck => true,
+                Goal::Firings => false,
+            };
+        if suspect || effort > EFFORT {
+            return Err(Stop::Effort);
+        }
+        let may_fire = |&id: &usize| {
+            let transition = &net.transitions[id];
+            transition.consume.iter().all(|&(place, weight)| marking[place] >= weight)
+                && may_be(game, &transition.guard, true, marking)
+        };
+        let Some(id) = (*next..net.transitions.len()).find(may_fire).filter(|_| !game.halted(marking)) else {
+            path.pop();
+            continue;
+        };
+        *next = id + 1;
+        if plain {
+            fired.note(id, Engine::Search);
+        }
+        if goal == Goal::Firings && fired.all() {
+            return Ok(None);
+        }
+        if goal == Goal::Firings && fired.by[id].is_none() {
+            return Err(Stop::Effort);
+        }
+        let mut successor = fire(game, id, marking)?;
+        let halted = game.halted(&successor);
+        for (ancestor, _) in path.iter().rev().filter(|_| !halted) {
+            if below(ancestor, &successor) {
+                successor
+                    .iter_mut()
+                    .zip(ancestor)
+                    .filter(|(new, old)| **new > **old)
+                    .for_each(|(new, _)| *new = COUNTLESS);
+            }
+        }
+        effort += (path.len() + widest.len() + 8) * successor.len();
+        if widest.iter().any(|wide| below(&successor, wide)) || !store.insert(&successor).1 {
+            continue;
+        }
+        if prunes && !halted && successor.contains(&COUNTLESS) {
+            widest.retain(|wide| !below(wide, &successor));
+            widest.push(successor.clone());
+        }
+        budget.check_holding(store.bytes())?;
+        path.push((successor, 0));
+    }
+    Ok(None)
+}
+
+fn below(smaller: &[u32], larger: &[u32]) -> bool {
+    smaller.iter().zip(larger).all(|(small, large)| small <= large)
+}
+
+fn fire(game: &Game, id: usize, marking: &[u32]) -> Result<Vec<u32>, Stop> {
+    let transition = &game.net.transitions[id];
+    let mut next = marking.to_vec();
+    for &(place, weight) in transition.consume.iter().filter(|arc| marking[arc.0] != COUNTLESS) {
+        next[place] -= weight;
+    }
+    transition.reset.iter().for_each(|&place| next[place] = 0);
+    for &(place, weight) in &transition.produce {
+        if next[place] != COUNTLESS {
+            next[place] =
+                next[place].checked_add(weight).filter(|&sum| sum < COUNTLESS).ok_or(Stop::TokenCount)?;
+        }
+    }
+    Ok(next)
+}
+
+/// Whether the condition could have this truth value in some marking that `marking` stands for.
+fn may_be(game: &Game, condition: &Condition, value: bool, marking: &[u32]) -> bool {
+    match condition {
+        Condition::AtLeast(place, tokens) => {
+            marking[*place] == COUNTLESS || (marking[*place] >= *tokens) == value
+        }
+        Condition::Empty(_) | Condition::Drained => {
+            let mut counts = places_in(game.net, condition).into_iter().map(|place| marking[place]);
+            if value {
+                counts.all(|count| count == 0 || count == COUNTLESS)
+            } else {
+                counts.any(|count| count > 0)
+            }
+        }
+        Condition::Not(inner) => may_be(game, inner, !value, marking),
+        Condition::All(parts) | Condition::Any(parts) => {
+            let mut parts = parts.iter().map(|part| may_be(game, part, value, marking));
+            if matches!(condition, Condition::All(_)) == value {
+                parts.all(|may| may)
+            } else {
+                parts.any(|may| may)
+            }
+        }
+    }
+}
+
+/// Whether adding tokens never takes this truth value from the condition.
+fn rises(condition: &Condition, value: bool) -> bool {
+    match condition {
+        Condition::AtLeast(..) => value,
+        Condition::Empty(_) | Condition::Drained => !value,
+        Condition::Not(inner) => rises(inner, !value),
+        Condition::All(parts) | Condition::Any(parts) => parts.iter().all(|part| rises(part, value)),
+    }
+}

@@ -1,0 +1,75 @@
+//! Markings that the net's structure alone shows to be stuck. They end a search early, and decide
+//! `completes` in unbounded nets, where no closed set of states could.
+
+use bauml_lang::workflow::{Condition, PlaceId};
+
+use crate::net::game::Game;
+use crate::net::observers::conjuncts;
+
+/// How many sinks get a trap of their own.
+const SINKS: usize = 8;
+
+#[derive(Default)]
+pub struct Doom {
+    /// A trap among the places that must drain: once it has a token, it always will.
+    pub trap: Vec<PlaceId>,
+    /// Each place that never loses a token, with the most that a proper end allows on it.
+    sinks: Vec<(PlaceId, u32)>,
+    /// For the first sinks, the places whose tokens can leave the net only through that sink.
+    feeders: Vec<Vec<PlaceId>>,
+}
+
+impl Doom {
+    pub fn new(game: &Game) -> Self {
+        let needs = conjuncts(&game.net.proper_end);
+        let sink = |need: &&Condition| {
+            let Condition::Not(inner) = need else { return None };
+            let Condition::AtLeast(place, tokens) = **inner else { return None };
+            let keeps = game.consumers[place].is_empty() && game.resetters[place].is_empty();
+            keeps.then_some((place, tokens.checked_sub(1)?))
+        };
+        let sinks: Vec<_> = needs.iter().filter_map(sink).collect();
+        if !needs.contains(&&Condition::Drained) {
+            return Self { sinks, ..Self::default() };
+        }
+        let draining: Vec<bool> = game.net.places.iter().map(|place| place.must_drain).collect();
+        let feeders = |&(sink, _): &(PlaceId, u32)| {
+            let mut candidates = draining.clone();
+            candidates[sink] = true;
+            largest_trap(game, candidates).into_iter().filter(|&place| place != sink).collect()
+        };
+        let feeders = sinks.iter().take(SINKS).map(feeders).collect();
+        Self { trap: largest_trap(game, draining), sinks, feeders }
+    }
+
+    pub fn holds(&self, marking: &[u32]) -> bool {
+        let any_marked = |places: &[PlaceId]| places.iter().any(|&place| marking[place] > 0);
+        let mut fed = self.sinks.iter().zip(&self.feeders);
+        any_marked(&self.trap)
+            || self.sinks.iter().any(|&(sink, most)| marking[sink] > most)
+            || fed.any(|(&(sink, most), feeders)| marking[sink] == most && any_marked(feeders))
+    }
+}
+
+/// The largest set among the candidates to which every transition that takes from it gives back.
+pub fn largest_trap(game: &Game, mut inside: Vec<bool>) -> Vec<PlaceId> {
+    let transitions = &game.net.transitions;
+    let mut outputs_inside: Vec<usize> =
+        transitions.iter().map(|step| step.produce.iter().filter(|arc| inside[arc.0]).count()).collect();
+    let mut leaking: Vec<usize> = (0..transitions.len()).filter(|&id| outputs_inside[id] == 0).collect();
+    while let Some(id) = leaking.pop() {
+        for place in
+            transitions[id].consume.iter().map(|arc| arc.0).chain(transitions[id].reset.iter().copied())
+        {
+            if std::mem::take(&mut inside[place]) {
+                for &producer in &game.producers[place] {
+                    outputs_inside[producer] -= 1;
+                    if outputs_inside[producer] == 0 {
+                        leaking.push(producer);
+                    }
+                }
+            }
+        }
+    }
+    (0..inside.len()).filter(|&place| inside[place]).collect()
+}

@@ -1,0 +1,207 @@
+//! Stubborn sets, after Valmari: in each marking, fire only a set of transitions that those outside
+//! it can neither enable, disable nor fail to commute with.
+//!
+//! The goal counts as one more transition, whose guard is the goal. A halting transition disables all
+//! others, but nothing follows it, so it joins a set only where the goal does or through a conflict.
+
+use bauml_lang::workflow::{Condition, PlaceId, TransitionId};
+
+use crate::net::game::{Game, Goal};
+use crate::net::observers::{Observers, places_in};
+
+/// How many enabled transitions are tried as the seed of a set.
+const SEEDS: usize = 12;
+const GOAL: usize = usize::MAX;
+
+#[derive(Clone, Copy)]
+enum Neighbours {
+    Consumers,
+    Producers,
+    Resetters,
+}
+use Neighbours::{Consumers, Producers, Resetters};
+
+pub struct Stubborn<'g> {
+    game: &'g Game<'g>,
+    goal: Goal,
+    target: Condition,
+    /// For each transition, those whose guard it could falsify, and perhaps [`GOAL`].
+    upsets: Vec<Vec<usize>>,
+    halting: Vec<TransitionId>,
+    /// Marks equal to `epoch` belong to the set being built.
+    epoch: u64,
+    member: Vec<u64>,
+    listed: Vec<[u64; 3]>,
+    goal_listed: u64,
+    pending: Vec<TransitionId>,
+}
+
+impl<'g> Stubborn<'g> {
+    pub fn new(game: &'g Game<'g>, goal: Goal) -> Self {
+        let net = game.net;
+        let target = match goal {
+            Goal::Improper => {
+                Condition::Any(net.improper_ends.iter().map(|end| end.condition.clone()).collect())
+            }
+            Goal::Stuck => net.proper_end.clone(),
+            Goal::Unsafe | Goal::Firings => Condition::FALSE,
+        };
+        let mut observers = Observers::new(net);
+        net.transitions
+            .iter()
+            .enumerate()
+            .for_each(|(id, step)| observers.observe(net, id, &step.guard, true));
+        observers.observe(net, GOAL, &target, true);
+        if goal == Goal::Stuck && !game.halting_places.is_empty() {
+            observers.observe(net, GOAL, &target, false);
+        }
+        let upsets =
+            net.transitions.iter().map(|step| observers.upset_by(&step.consume, &step.reset, &step.produce));
+        Self {
+            game,
+            goal,
+            target,
+            upsets: upsets.collect(),
+            halting: (0..net.transitions.len()).filter(|&transition| game.halts(transition)).collect(),
+            epoch: 0,
+            member: vec![0; net.transitions.len()],
+            listed: vec![[0; 3]; net.places.len()],
+            goal_listed: 0,
+            pending: Vec::new(),
+        }
+    }
+
+    /// Narrows the enabled transitions to those of a small stubborn set.
+    pub fn narrow(&mut self, marking: &[u32], enabled: &mut Vec<TransitionId>) {
+        let seeds: Vec<_> = enabled.iter().copied().step_by(enabled.len().div_ceil(SEEDS).max(1)).collect();
+        for seed in seeds {
+            if enabled.len() > 1
+                && let Some(smaller) = self.close(seed, marking, enabled.len())
+            {
+                *enabled = smaller;
+            }
+        }
+        enabled.sort_unstable();
+    }
+
+    /// The enabled members of the set around `seed`, if they are fewer than `limit`.
+    fn close(&mut self, seed: TransitionId, marking: &[u32], limit: usize) -> Option<Vec<TransitionId>> {
+        self.epoch += 1;
+        self.pending.clear();
+        self.add(seed);
+        let (mut enabled, mut next) = (Vec::new(), 0);
+        while let Some(&id) = self.pending.get(next) {
+            next += 1;
+            if !self.game.ready(id, marking) {
+                self.add_enablers(id, marking);
+                continue;
+            }
+            enabled.push(id);
+            if enabled.len() >= limit || self.game.halts(id) {
+                return None;
+            }
+            self.add_dependents(id, marking);
+        }
+        Some(enabled)
+    }
+
+    fn add(&mut self, transition: TransitionId) {
+        if std::mem::replace(&mut self.member[transition], self.epoch) != self.epoch {
+            self.pending.push(transition);
+        }
+    }
+
+    fn neighbours(&self, place: PlaceId, kind: Neighbours) -> &'g [TransitionId] {
+        match kind {
+            Consumers => &self.game.consumers[place],
+            Producers => &self.game.producers[place],
+            Resetters => &self.game.resetters[place],
+        }
+    }
+
+    fn add_neighbours(&mut self, place: PlaceId, kinds: &[Neighbours]) {
+        for &kind in kinds {
+            if std::mem::replace(&mut self.listed[place][kind as usize], self.epoch) != self.epoch {
+                self.neighbours(place, kind).iter().for_each(|&transition| self.add(transition));
+            }
+        }
+    }
+
+    /// The place that brings the fewest new transitions into the set.
+    fn cheapest(&self, places: impl Iterator<Item = PlaceId>, kind: Neighbours) -> Option<PlaceId> {
+        let mut best = None;
+        for place in places {
+            let cost =
+                self.neighbours(place, kind).iter().filter(|&&id| self.member[id] != self.epoch).count();
+            if cost == 0 {
+                return Some(place);
+            }
+            best = best.filter(|&(least, _)| least <= cost).or(Some((cost, place)));
+        }
+        best.map(|(_, place)| place)
+    }
+
+    fn add_enablers(&mut self, id: TransitionId, marking: &[u32]) {
+        let transition = &self.game.net.transitions[id];
+        let lacking = transition.consume.iter().filter(|&&(place, weight)| marking[place] < weight);
+        match self.cheapest(lacking.map(|arc| arc.0), Producers) {
+            Some(scapegoat) => self.add_neighbours(scapegoat, &[Producers]),
+            None => self.add_changers(&transition.guard, marking),
+        }
+    }
+
+    fn add_dependents(&mut self, id: TransitionId, marking: &[u32]) {
+        let net = self.game.net;
+        let transition = &net.transitions[id];
+        for &(place, _) in &transition.consume {
+            self.add_neighbours(place, &[Consumers, Resetters]);
+            if self.goal == Goal::Unsafe && net.places[place].must_be_safe {
+                self.add_neighbours(place, &[Producers]);
+            }
+        }
+        transition.produce.iter().for_each(|&(place, _)| self.add_neighbours(place, &[Resetters]));
+        transition.reset.iter().for_each(|&place| self.add_neighbours(place, &[Consumers, Producers]));
+        self.add_changers(&transition.guard, marking);
+        for position in 0..self.upsets[id].len() {
+            match self.upsets[id][position] {
+                GOAL => self.add_goal(marking),
+                guarded => self.add(guarded),
+            }
+        }
+    }
+
+    fn add_goal(&mut self, marking: &[u32]) {
+        if std::mem::replace(&mut self.goal_listed, self.epoch) != self.epoch {
+            let target = std::mem::take(&mut self.target);
+            self.add_changers(&target, marking);
+            self.target = target;
+            (0..self.halting.len()).for_each(|position| self.add(self.halting[position]));
+        }
+    }
+
+    /// Adds transitions of which one must fire before the condition's truth can change.
+    fn add_changers(&mut self, condition: &Condition, marking: &[u32]) {
+        let net = self.game.net;
+        match condition {
+            Condition::AtLeast(place, tokens) if marking[*place] < *tokens => {
+                self.add_neighbours(*place, &[Producers])
+            }
+            Condition::AtLeast(place, _) => self.add_neighbours(*place, &[Consumers, Resetters]),
+            Condition::Empty(_) | Condition::Drained => {
+                let places = places_in(net, condition);
+                match self.cheapest(places.iter().copied().filter(|&place| marking[place] > 0), Consumers) {
+                    Some(marked) => self.add_neighbours(marked, &[Consumers, Resetters]),
+                    None => places.iter().for_each(|&place| self.add_neighbours(place, &[Producers])),
+                }
+            }
+            Condition::Not(inner) => self.add_changers(inner, marking),
+            Condition::All(parts) | Condition::Any(parts) => {
+                let settling = matches!(condition, Condition::Any(_));
+                match parts.iter().find(|part| net.holds(part, marking) == settling) {
+                    Some(part) => self.add_changers(part, marking),
+                    None => parts.iter().for_each(|part| self.add_changers(part, marking)),
+                }
+            }
+        }
+    }
+}

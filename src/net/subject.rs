@@ -1,0 +1,69 @@
+//! A workflow as the engines see it: one net, with the elements and variables that it speaks of.
+
+use bauml_lang::source::Span;
+use bauml_lang::workflow::{Diagram, ElementId, Net, Note, Unmodelled, Variable, VariableId, Workflow};
+
+use super::Stop;
+
+#[derive(Clone, Debug)]
+pub struct Subject {
+    pub name: String,
+    pub span: Span,
+    /// The workflow's own elements, then a copy of each flattened call's.
+    pub diagram: Diagram,
+    pub own_elements: usize,
+    /// The copies of called actions, by their labels in their own workflows.
+    pub called_actions: Vec<(String, ElementId)>,
+    /// The workflow's own variables, then those that only its calls have.
+    pub variables: Vec<Variable>,
+    pub own_variables: usize,
+    /// Its arcs are sorted by place, and list no place twice.
+    pub net: Net,
+    /// Why the net could not be built, in which case it means nothing.
+    pub unbuilt: Option<Stop>,
+    pub duties: Duties,
+    pub notes: Vec<Note>,
+    pub unmodelled: Vec<Unmodelled>,
+}
+
+/// Which checks a subject gets besides `completes`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Duties {
+    All,
+    /// All but `safe`.
+    Classical,
+    /// Only `safe`.
+    Ibm,
+}
+
+impl Subject {
+    /// With no net yet.
+    pub(super) fn blank(workflow: &Workflow, duties: Duties) -> Self {
+        Self {
+            name: workflow.name.clone(),
+            span: workflow.span,
+            diagram: workflow.diagram.clone(),
+            own_elements: workflow.diagram.elements.len(),
+            called_actions: Vec::new(),
+            variables: workflow.variables.clone(),
+            own_variables: workflow.variables.len(),
+            net: Net::default(),
+            unbuilt: None,
+            duties,
+            notes: workflow.notes.clone(),
+            unmodelled: workflow.unmodelled.clone(),
+        }
+    }
+
+    /// The workflow's own action of this name, else each copy of a called one.
+    pub fn actions_named(&self, name: &str) -> Vec<ElementId> {
+        let mut own = self.diagram.actions_named(name);
+        own.retain(|&element| element < self.own_elements);
+        let called = self.called_actions.iter().filter(|(label, _)| label == name);
+        if own.is_empty() { called.map(|&(_, element)| element).collect() } else { own }
+    }
+
+    pub fn variable_named(&self, name: &str) -> Option<VariableId> {
+        self.variables.iter().position(|variable| !variable.hidden && variable.name == name)
+    }
+}

@@ -1,0 +1,160 @@
+//! The generalised Büchi automaton of a formula's negation, built by tableau as states call for it.
+//!
+//! An automaton state is what the rest of a run must satisfy, with the `U`s that it has just put off.
+//! A run is accepted if it puts off no `U` for ever.
+
+use std::collections::BTreeSet;
+use std::rc::Rc;
+
+use ahash::{AHashMap, RandomState};
+use bauml_lang::workflow::{Atom, Formula};
+use indexmap::IndexSet;
+
+use crate::net::Stop;
+
+const MOST_ALTERNATIVES: usize = 2000;
+
+type TermId = usize;
+
+/// A formula in negation normal form.
+#[derive(Clone, PartialEq, Eq, Hash)]
+enum Term {
+    Literal(usize, bool),
+    And(Vec<TermId>),
+    Or(Vec<TermId>),
+    Next(TermId),
+    Until(TermId, TermId),
+    Release(TermId, TermId),
+}
+
+#[derive(Clone, Default, PartialEq, Eq, Hash)]
+pub struct Duty {
+    next: BTreeSet<TermId>,
+    pub postponed: BTreeSet<TermId>,
+}
+
+impl Duty {
+    /// Whether any continuation will do.
+    pub fn is_done(&self) -> bool {
+        self.next.is_empty()
+    }
+
+    fn is_within(&self, other: &Self) -> bool {
+        self.next.is_subset(&other.next) && self.postponed.is_subset(&other.postponed)
+    }
+}
+
+/// Duty 0 is the first.
+pub struct Automaton {
+    terms: IndexSet<Term, RandomState>,
+    pub duties: IndexSet<Duty, RandomState>,
+    moves: Vec<AHashMap<Vec<bool>, Rc<[usize]>>>,
+}
+
+impl Automaton {
+    pub fn refuting(formula: &Formula, atoms: &[&Atom]) -> Self {
+        let mut automaton =
+            Self { terms: IndexSet::default(), duties: IndexSet::default(), moves: Vec::new() };
+        let root = automaton.term(formula, false, atoms);
+        automaton.duties.insert(Duty { next: [root].into(), ..Duty::default() });
+        automaton
+    }
+
+    /// The term that says that `formula` has the truth `value`.
+    fn term(&mut self, formula: &Formula, value: bool, atoms: &[&Atom]) -> TermId {
+        let junction = |all: bool, parts| if all { Term::And(parts) } else { Term::Or(parts) };
+        let binary = |until: bool, left, right| {
+            if until { Term::Until(left, right) } else { Term::Release(left, right) }
+        };
+        let term = match formula {
+            Formula::Constant(constant) => junction(*constant == value, Vec::new()),
+            Formula::Atom(atom) => {
+                Term::Literal(atoms.iter().position(|other| *other == atom).unwrap_or(0), value)
+            }
+            Formula::Not(inner) => return self.term(inner, !value, atoms),
+            Formula::EveryRun(inner) | Formula::SomeRun(inner) => return self.term(inner, value, atoms),
+            Formula::And(parts) | Formula::Or(parts) => {
+                let terms = parts.iter().map(|part| self.term(part, value, atoms)).collect();
+                junction(matches!(formula, Formula::And(_)) == value, terms)
+            }
+            Formula::Next(inner) => Term::Next(self.term(inner, value, atoms)),
+            Formula::Until(left, right) => {
+                binary(value, self.term(left, value, atoms), self.term(right, value, atoms))
+            }
+            Formula::Eventually(inner) | Formula::Always(inner) => {
+                let eventually = matches!(formula, Formula::Eventually(_)) == value;
+                binary(
+                    eventually,
+                    self.term(&Formula::Constant(eventually), true, atoms),
+                    self.term(inner, value, atoms),
+                )
+            }
+        };
+        self.terms.insert_full(term).0
+    }
+
+    /// The duties that are left after a state with these truths has met `duty` as far as it can.
+    pub fn step(&mut self, duty: usize, truths: &[bool]) -> Result<Rc<[usize]>, Stop> {
+        self.moves.resize_with(self.duties.len(), AHashMap::new);
+        if let Some(known) = self.moves[duty].get(truths) {
+            return Ok(known.clone());
+        }
+        let terms: Vec<_> = self.duties[duty].next.iter().copied().collect();
+        let left: Rc<[usize]> =
+            self.all(&terms, truths)?.into_iter().map(|duty| self.duties.insert_full(duty).0).collect();
+        self.moves[duty].insert(truths.to_vec(), left.clone());
+        Ok(left)
+    }
+
+    fn all(&self, terms: &[TermId], truths: &[bool]) -> Result<Vec<Duty>, Stop> {
+        terms.iter().try_fold(vec![Duty::default()], |ways, &term| both(&ways, &self.ways(term, truths)?))
+    }
+
+    /// The alternative ways to make a term true, given the present state.
+    fn ways(&self, id: TermId, truths: &[bool]) -> Result<Vec<Duty>, Stop> {
+        let later = |term, postponed: Option<TermId>| {
+            vec![Duty { next: [term].into(), postponed: postponed.into_iter().collect() }]
+        };
+        match &self.terms[id] {
+            Term::Literal(atom, value) => {
+                Ok((truths[*atom] == *value).then(Duty::default).into_iter().collect())
+            }
+            Term::And(parts) => self.all(parts, truths),
+            Term::Or(parts) => {
+                parts.iter().try_fold(Vec::new(), |ways, &part| either(ways, self.ways(part, truths)?))
+            }
+            Term::Next(inner) => Ok(later(*inner, None)),
+            Term::Until(left, right) => {
+                either(self.ways(*right, truths)?, both(&self.ways(*left, truths)?, &later(id, Some(id)))?)
+            }
+            Term::Release(left, right) => {
+                both(&self.ways(*right, truths)?, &either(self.ways(*left, truths)?, later(id, None))?)
+            }
+        }
+    }
+}
+
+/// Leaves out each way that asks more than another.
+fn either(mut ways: Vec<Duty>, more: Vec<Duty>) -> Result<Vec<Duty>, Stop> {
+    for way in more {
+        if !ways.iter().any(|easier| easier.is_within(&way)) {
+            ways.retain(|harder| !way.is_within(harder));
+            ways.push(way);
+        }
+    }
+    if ways.len() > MOST_ALTERNATIVES { Err(Stop::FormulaSize) } else { Ok(ways) }
+}
+
+fn both(some: &[Duty], others: &[Duty]) -> Result<Vec<Duty>, Stop> {
+    if some.len() * others.len() > MOST_ALTERNATIVES {
+        return Err(Stop::FormulaSize);
+    }
+    let joined = |one: &Duty, other: &Duty| Duty {
+        next: &one.next | &other.next,
+        postponed: &one.postponed | &other.postponed,
+    };
+    either(
+        Vec::new(),
+        some.iter().flat_map(|one| others.iter().map(move |other| joined(one, other))).collect(),
+    )
+}

@@ -1,0 +1,289 @@
+//! Flattens a subprocess or a called workflow into its caller.
+//!
+//! The call holds a token of its own while its body runs, so that a second one waits its turn. A stop
+//! node empties the body, and the call returns in a step of its own once the body has ended.
+
+use bauml_lang::workflow::{
+    Access, Activity, Behaviour, Condition, Dialect, Element, ElementId, ElementKind, Net, Node, NodeKind,
+    Place, PlaceId, Transition, TransitionId, Variable, VariableId,
+};
+
+use super::body::{Body, Half, Site};
+use super::{Builder, Detail, Frame};
+use crate::net::Stop;
+use crate::net::game::weight;
+use crate::net::observers::renumber;
+
+const DEEPEST: usize = 200;
+
+pub struct Callee<'a> {
+    node: &'a Node,
+    inside: Inside<'a>,
+    frame: Frame<'a>,
+}
+
+enum Inside<'a> {
+    Activity(&'a Activity),
+    Net(&'a Net),
+}
+
+impl Builder {
+    /// What the node runs, if it is flattened. A called workflow's elements are copied under the node's.
+    pub fn callee<'a>(&mut self, node: &'a Node, frame: &Frame<'a>) -> Result<Option<Callee<'a>>, Stop> {
+        if frame.depth > DEEPEST {
+            return Err(Stop::NetSize);
+        }
+        let position = match &node.kind {
+            NodeKind::Call(name) => frame.library.callee(frame.workflow, name),
+            NodeKind::Subprocess(body) => {
+                let frame = Frame { depth: frame.depth + 1, ..frame.clone() };
+                return Ok(Some(Callee { node, inside: Inside::Activity(body), frame }));
+            }
+            _ => None,
+        };
+        let Some(position) = position else { return Ok(None) };
+        let workflow = &frame.library.workflows[position];
+        self.grow(4 * workflow.diagram.elements.len())?;
+        let (call, offset) = (frame.offset + node.element, self.subject.diagram.elements.len());
+        for (element, label) in workflow.diagram.elements.iter().zip(workflow.diagram.labels()) {
+            let kind = match element.kind {
+                ElementKind::Flow { from, to } => ElementKind::Flow { from: offset + from, to: offset + to },
+                ElementKind::Message { from, to } => {
+                    ElementKind::Message { from: offset + from, to: offset + to }
+                }
+                kind => kind,
+            };
+            let parent = Some(element.parent.map_or(call, |parent| offset + parent));
+            let copy = self.subject.diagram.add(Element { kind, parent, must_run: false, ..element.clone() });
+            if element.is_action() {
+                self.subject.called_actions.push((label, copy));
+            }
+        }
+        self.subject.unmodelled.extend(workflow.unmodelled.iter().cloned());
+        let variables = workflow.variables.iter().map(|variable| self.share(variable)).collect();
+        let frame =
+            Frame { workflow: position, offset, variables, depth: frame.depth + 1, library: frame.library };
+        let inside = match &workflow.behaviour {
+            Behaviour::Activity(activity) => Inside::Activity(activity),
+            Behaviour::Net(net) | Behaviour::NetFile(net) => Inside::Net(net),
+        };
+        Ok(Some(Callee { node, inside, frame }))
+    }
+
+    /// A caller and its callees share the variables of one name.
+    fn share(&mut self, variable: &Variable) -> VariableId {
+        let variables = &mut self.subject.variables;
+        if self.shared_variables.is_empty() {
+            let named = variables.iter().zip(0..).filter(|(variable, _)| !variable.hidden);
+            self.shared_variables.extend(named.map(|(variable, id)| (variable.name.clone(), id)));
+        }
+        let mut add = || {
+            variables.push(variable.clone());
+            variables.len() - 1
+        };
+        if variable.hidden {
+            add()
+        } else {
+            *self.shared_variables.entry(variable.name.clone()).or_insert_with(add)
+        }
+    }
+
+    /// The places added since `first`, apart from the records of improper ends.
+    pub fn places_from(&self, first: PlaceId) -> Vec<PlaceId> {
+        (first..self.subject.net.places.len())
+            .filter(|place| self.records.binary_search(place).is_err())
+            .collect()
+    }
+
+    pub fn call(
+        &mut self,
+        site: &mut Site,
+        call: ElementId,
+        callee: &Callee,
+        intakes: &[Half],
+        outputs: &[Half],
+    ) -> Result<(), Stop> {
+        let running = self.place(Place { must_be_safe: false, ..Place::control(call) });
+        let (body, ended) = match callee.inside {
+            Inside::Activity(activity) => self.nest_activity(activity, &callee.frame, call, running)?,
+            Inside::Net(net) => self.nest_net(net, &callee.frame, running)?,
+        };
+        let inside = self.places_from(running + 1);
+        let leftovers = inside.into_iter().filter(|&place| !self.subject.net.places[place].must_drain);
+        let mut returning = Transition::of(call).consumes([running]).resets(leftovers).when(ended);
+        let accesses = intakes.first().map_or(&[][..], |intake| &intake.transition.accesses);
+        let [on_entry, on_return] = self.split_accesses(accesses, call);
+        returning.accesses = on_return;
+
+        // The node's pinsets correspond to the body's by position, if there are as many.
+        let Node { input_sets, output_sets, .. } = callee.node;
+        for intake in intakes {
+            let matching =
+                body.starts.get(intake.set..=intake.set).filter(|_| input_sets.len() == body.starts.len());
+            for places in matching.unwrap_or(&body.starts).iter().flatten() {
+                let entry = Transition { accesses: on_entry.clone(), ..intake.transition.clone() };
+                self.add(
+                    entry
+                        .when(Condition::Empty(vec![running]))
+                        .produces([running])
+                        .produces(places.iter().copied()),
+                )?;
+            }
+        }
+        let is_wbm = matches!(callee.inside, Inside::Activity(activity) if activity.dialect == Dialect::Wbm);
+        let delivered = || Condition::Any(body.exits.clone());
+        for output in outputs {
+            let guard = match body.exits.get(output.set).filter(|_| output_sets.len() == body.exits.len()) {
+                Some(exit) if is_wbm => exit.clone(),
+                Some(exit) => Condition::Any(vec![exit.clone(), !delivered()]),
+                None if is_wbm && !body.exits.is_empty() => delivered(),
+                None => Condition::TRUE,
+            };
+            site.fire(self, &returning.clone().when(guard), output)?;
+        }
+        Ok(())
+    }
+
+    /// A call reads when it starts and writes when it returns. A hidden variable carries a fault across.
+    fn split_accesses(&mut self, accesses: &[Access], call: ElementId) -> [Vec<Access>; 2] {
+        let (mut writes, mut reads): (Vec<_>, Vec<_>) =
+            accesses.iter().partition(|access| matches!(access, Access::Write(_)));
+        if !writes.is_empty() && !reads.is_empty() {
+            let carrier = self.share(&Variable {
+                name: String::new(),
+                span: self.subject.diagram[call].span,
+                hidden: true,
+            });
+            reads.push(Access::Write(carrier));
+            writes.insert(0, Access::Read(carrier));
+        }
+        [reads, writes]
+    }
+
+    /// The body, and whether it has ended.
+    fn nest_activity(
+        &mut self,
+        activity: &Activity,
+        frame: &Frame,
+        call: ElementId,
+        running: PlaceId,
+    ) -> Result<(Body, Condition), Stop> {
+        let body = stacker::maybe_grow(128 << 10, 1 << 20, || self.body(activity, frame))?;
+        let mut inside = self.places_from(running + 1);
+        self.grow(inside.len().saturating_mul(1 + 4 * body.stops.len()))?;
+        let draining: Vec<_> =
+            inside.iter().copied().filter(|&place| self.subject.net.places[place].must_drain).collect();
+        if self.detail == Detail::Steps && !self.subject.variables.is_empty() {
+            // The token that ends the body passes its colour on to the call's.
+            for &last in body.stops.iter().chain(&body.ends) {
+                self.amend(last, |transition| transition.consumes([running]).produces([running]));
+            }
+        }
+        inside.retain(|place| !body.results.contains(place));
+        let title = self.subject.diagram[call].title().to_owned();
+        if activity.dialect == Dialect::Wbm {
+            body.stops
+                .iter()
+                .for_each(|&stop| self.amend(stop, |transition| transition.resets(inside.iter().copied())));
+        } else if !body.stops.is_empty() {
+            let record = self.place(Place::flag());
+            self.records.push(record);
+            let message = format!("an activity final in `{title}` is reached while other tokens remain");
+            self.improper(Condition::marked(record), message, None);
+            body.stops.iter().try_for_each(|&stop| self.split_stop(stop, &inside, &draining, record))?;
+        }
+        let mut ended = Condition::Empty(draining);
+        if let Some(busy) = &body.busy {
+            ended = ended.and(!busy.clone());
+        }
+        if activity.dialect == Dialect::Wbm && !body.exits.is_empty() {
+            let undelivered =
+                Condition::marked(running).and(ended.clone()).and(!Condition::Any(body.exits.clone()));
+            self.improper(
+                undelivered,
+                format!("`{title}` ends with no output pinset filled, or with several"),
+                Some(call),
+            );
+        }
+        Ok((body, ended))
+    }
+
+    /// Makes two steps of a stop: one for the last token, and one that discards others and records it.
+    fn split_stop(
+        &mut self,
+        id: TransitionId,
+        inside: &[PlaceId],
+        draining: &[PlaceId],
+        record: PlaceId,
+    ) -> Result<(), Stop> {
+        let stop = self.subject.net.transitions[id].clone();
+        let (taken, others): (Vec<_>, Vec<_>) =
+            draining.iter().partition(|&&place| weight(&stop.consume, place) > 0);
+        let no_second = |place| !Condition::AtLeast(place, weight(&stop.consume, place) + 1);
+        let alone = taken.into_iter().map(no_second).fold(Condition::Empty(others), Condition::and);
+        let leftovers = inside.iter().copied().filter(|place| draining.binary_search(place).is_err());
+        self.amend(id, |transition| transition.when(alone.clone()).resets(leftovers));
+        self.add(stop.when(!alone).resets(inside.iter().copied().chain([record])).produces([record]))
+            .map(drop)
+    }
+
+    /// Copies a net so that it moves only while the call runs and it has not halted.
+    fn nest_net(&mut self, net: &Net, frame: &Frame, running: PlaceId) -> Result<(Body, Condition), Stop> {
+        let first = self.subject.net.places.len();
+        let those = |test: fn(&Place) -> bool| {
+            (first..).zip(&net.places).filter(|(_, place)| test(place)).map(|(id, _)| id).collect::<Vec<_>>()
+        };
+        let (drained, halts) =
+            (Condition::Empty(those(|place| place.must_drain)), those(|place| place.halts));
+        let restate = |condition: &Condition| renumber(condition, &|place| Some(first + place), &drained);
+        let shown = |element: Option<ElementId>| element.map(|element| frame.offset + element);
+        let mut start = Vec::new();
+        for place in &net.places {
+            self.grow(1 + place.initial as usize)?;
+            // The call's own token stands for these, and its return empties them all.
+            let copy = Place {
+                element: shown(place.element),
+                initial: 0,
+                halts: false,
+                must_drain: false,
+                ..place.clone()
+            };
+            start.extend(std::iter::repeat_n(self.place(copy), place.initial as usize));
+        }
+        for transition in &net.transitions {
+            let arcs = |arcs: &[(PlaceId, u32)]| {
+                arcs.iter().map(|&(place, weight)| (first + place, weight)).collect()
+            };
+            let mut copy = Transition {
+                element: shown(transition.element),
+                choice: shown(transition.choice),
+                consume: arcs(&transition.consume),
+                produce: arcs(&transition.produce),
+                reset: transition.reset.iter().map(|place| first + place).collect(),
+                guard: restate(&transition.guard),
+                accesses: transition
+                    .accesses
+                    .iter()
+                    .map(|access| access.renumbered(&frame.variables))
+                    .collect(),
+                ..*transition
+            };
+            if transition.consume.is_empty() {
+                copy = copy.when(Condition::marked(running));
+            }
+            if !halts.is_empty() {
+                copy = copy.when(Condition::Empty(halts.clone()));
+            }
+            let id = self.add(copy)?;
+            self.patient.push(id);
+        }
+        for end in &net.improper_ends {
+            self.improper(
+                Condition::marked(running).and(restate(&end.condition)),
+                end.message.clone(),
+                shown(end.element),
+            );
+        }
+        Ok((Body { starts: vec![vec![start]], ..Body::default() }, restate(&net.proper_end)))
+    }
+}

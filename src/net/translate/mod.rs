@@ -1,0 +1,218 @@
+//! From a workflow to a net, by Fahland's patterns for UML2 activities.
+//!
+//! An edge becomes a place and each way in which a node can fire becomes a transition. `rules` says how
+//! each kind of node behaves, `offers` where its tokens come from, `body` builds one activity, and `calls`
+//! puts one activity inside another. `ibm` is the coarser translation of the IBM study.
+
+mod body;
+mod calls;
+mod event;
+mod ibm;
+mod offers;
+mod rules;
+
+use ahash::AHashMap;
+use bauml_lang::workflow::{
+    Activity, Behaviour, Condition, Dialect, ElementId, ImproperEnd, Place, PlaceId, Transition,
+    TransitionId, VariableId, Workflow,
+};
+pub use event::of_event;
+
+use super::game::normalise;
+use super::graph::Graph;
+use super::{Duties, Options, Semantics, Soundness, Stop, Subject};
+
+/// Elements, places, transitions and arcs together.
+const LARGEST_NET: usize = 4_000_000;
+
+/// How closely a net's steps must follow the workflow's.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Detail {
+    /// Extra steps may stand in for long lists of alternatives.
+    Soundness,
+    /// Each step is the workflow's, as temporal formulas and faults need.
+    Steps,
+}
+
+/// The workflows of a model, which may call each other.
+pub struct Library<'w> {
+    workflows: &'w [Workflow],
+    positions: AHashMap<&'w str, usize>,
+    /// Workflows with the same number call each other recursively.
+    circles: Vec<u32>,
+}
+
+impl<'w> Library<'w> {
+    pub fn new(workflows: &'w [Workflow]) -> Self {
+        let positions: AHashMap<_, _> =
+            workflows.iter().map(|workflow| workflow.name.as_str()).zip(0..).collect();
+        let mut calls = Graph::default();
+        for (caller, workflow) in workflows.iter().enumerate() {
+            let callees = workflow.callees().into_iter().filter_map(|name| positions.get(name));
+            calls.set_edges(caller, &callees.map(|&callee| (callee as u32, 0)).collect::<Vec<_>>());
+        }
+        Self { workflows, positions, circles: calls.components(|_| true) }
+    }
+
+    /// The workflow at `position`, and then each of its parts that the IBM study checks on its own.
+    pub fn subjects(&self, position: usize, options: &Options) -> Vec<Subject> {
+        let workflow = &self.workflows[position];
+        let by_ibm = (options.soundness == Soundness::Ibm).then(|| ibm::subjects(workflow)).flatten();
+        by_ibm.unwrap_or_else(|| vec![self.subject(position, options.semantics, Detail::Soundness)])
+    }
+
+    pub fn subject(&self, position: usize, semantics: Option<Semantics>, detail: Detail) -> Subject {
+        let workflow = &self.workflows[position];
+        let duties =
+            if matches!(workflow.behaviour, Behaviour::NetFile(_)) { Duties::Classical } else { Duties::All };
+        let mut builder = Builder::new(Subject::blank(workflow, duties));
+        (builder.semantics, builder.detail) = (semantics, detail);
+        match &workflow.behaviour {
+            Behaviour::Net(net) | Behaviour::NetFile(net) => {
+                builder.subject.net = net.clone();
+                builder.subject.net.transitions.iter_mut().for_each(normalise);
+            }
+            Behaviour::Activity(activity) => {
+                let variables = (0..workflow.variables.len()).collect();
+                let frame = Frame { library: self, workflow: position, offset: 0, variables, depth: 0 };
+                builder.subject.unbuilt = builder.whole(activity, &frame).err();
+            }
+        }
+        builder.subject
+    }
+
+    /// The workflow that a call stands for, unless the call is a plain task.
+    fn callee(&self, caller: usize, name: &str) -> Option<usize> {
+        self.positions.get(name).copied().filter(|&callee| self.circles[callee] != self.circles[caller])
+    }
+}
+
+/// Where one workflow's elements and variables are in the subject.
+#[derive(Clone)]
+struct Frame<'w> {
+    library: &'w Library<'w>,
+    workflow: usize,
+    offset: ElementId,
+    variables: Vec<VariableId>,
+    depth: usize,
+}
+
+struct Builder {
+    subject: Subject,
+    semantics: Option<Semantics>,
+    detail: Detail,
+    size: usize,
+    /// The places that record an improper end inside a call. Nothing empties them.
+    records: Vec<PlaceId>,
+    /// The transitions that may wait for ever without keeping the activity from having ended.
+    patient: Vec<TransitionId>,
+    /// The variables that are not hidden, by name; filled at the first call.
+    shared_variables: AHashMap<String, VariableId>,
+}
+
+impl Builder {
+    fn new(subject: Subject) -> Self {
+        let (records, patient, shared_variables) = Default::default();
+        Self {
+            subject,
+            semantics: None,
+            detail: Detail::Soundness,
+            size: 0,
+            records,
+            patient,
+            shared_variables,
+        }
+    }
+
+    fn grow(&mut self, by: usize) -> Result<(), Stop> {
+        self.size = self.size.saturating_add(by);
+        if self.size > LARGEST_NET { Err(Stop::NetSize) } else { Ok(()) }
+    }
+
+    fn place(&mut self, place: Place) -> PlaceId {
+        self.subject.net.add_place(place)
+    }
+
+    fn add(&mut self, mut transition: Transition) -> Result<TransitionId, Stop> {
+        self.grow(1 + transition.consume.len() + transition.produce.len() + transition.reset.len())?;
+        normalise(&mut transition);
+        Ok(self.subject.net.add_transition(transition))
+    }
+
+    fn amend(&mut self, id: TransitionId, change: impl FnOnce(Transition) -> Transition) {
+        let transition = &mut self.subject.net.transitions[id];
+        *transition = change(std::mem::take(transition));
+        normalise(transition);
+    }
+
+    fn improper(&mut self, condition: Condition, message: String, element: Option<ElementId>) {
+        self.subject.net.improper_ends.push(ImproperEnd { condition, message, element });
+    }
+
+    /// Marks one of the alternatives at the start, each with the element that names it.
+    fn start(&mut self, alternatives: Vec<(Option<ElementId>, Vec<PlaceId>)>) -> Result<(), Stop> {
+        if let [(_, places)] = &alternatives[..] {
+            places.iter().for_each(|&place| self.subject.net.places[place].initial += 1);
+            return Ok(());
+        }
+        let unstarted = self.place(Place { must_drain: true, ..Place::flag().marked(1) });
+        for (element, places) in alternatives {
+            self.add(Transition { element, ..Transition::default() }.consumes([unstarted]).produces(places))?;
+        }
+        Ok(())
+    }
+
+    /// An activity that nothing calls: a stop node halts the net.
+    fn whole(&mut self, activity: &Activity, frame: &Frame) -> Result<(), Stop> {
+        let body = self.body(activity, frame)?;
+        self.start(body.starts.into_iter().flatten().map(|places| (None, places)).collect())?;
+        let mut stopped = Condition::FALSE;
+        if !body.stops.is_empty() {
+            let halt = self.place(Place::halt());
+            body.stops.iter().for_each(|&stop| self.amend(stop, |transition| transition.produces([halt])));
+            stopped = Condition::marked(halt);
+        }
+        self.subject.net.proper_end = if activity.dialect == Dialect::Wbm {
+            let ended = Condition::Any(vec![stopped, Condition::Drained]);
+            if body.exits.is_empty() {
+                ended
+            } else {
+                let delivered = Condition::Any(body.exits);
+                let message = "it ends with no output pinset filled, or with several".to_owned();
+                self.improper(ended.clone().and(!delivered.clone()), message, None);
+                ended.and(delivered)
+            }
+        } else {
+            if !body.stops.is_empty() {
+                let message = "an activity final is reached while other tokens remain".to_owned();
+                self.improper(stopped.clone().and(!Condition::Drained), message, None);
+            }
+            match body.busy {
+                Some(busy) => Condition::Drained.and(Condition::Any(vec![stopped, !busy])),
+                None => Condition::Drained,
+            }
+        };
+        Ok(())
+    }
+}
+
+/// Each choice among `items`, the empty one first.
+fn subsets<T: Copy>(items: &[T]) -> Result<Vec<Vec<T>>, Stop> {
+    const MOST_ITEMS: usize = 16;
+    if items.len() > MOST_ITEMS {
+        return Err(Stop::NetSize);
+    }
+    let chosen =
+        |bits: usize| (0..items.len()).filter(|item| bits >> item & 1 == 1).map(|item| items[item]).collect();
+    Ok((0..1 << items.len()).map(chosen).collect())
+}
+
+/// Each node's incoming edges, and each node's outgoing ones.
+fn adjacency(activity: &Activity) -> [Vec<Vec<usize>>; 2] {
+    let [mut incoming, mut outgoing] = [(); 2].map(|()| vec![Vec::new(); activity.nodes.len()]);
+    for (id, edge) in activity.edges.iter().enumerate() {
+        incoming[edge.to].push(id);
+        outgoing[edge.from].push(id);
+    }
+    [incoming, outgoing]
+}

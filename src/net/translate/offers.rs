@@ -1,0 +1,197 @@
+//! Where an activity's tokens wait, and which of them each edge offers.
+
+use std::rc::Rc;
+
+use ahash::AHashSet;
+use bauml_lang::workflow::{
+    Activity, Dialect, EdgeId, ElementId, NodeId, NodeKind, Place, PlaceId, Transition,
+};
+
+use super::rules::{Edges, Motion, Rule, rule};
+use super::{Builder, Detail, adjacency};
+use crate::net::graph::Graph;
+use crate::net::{Semantics, Stop};
+
+/// Above this many combinations of offers, a node gathers each edge's offers on a place first.
+const FEW: usize = 64;
+
+/// Tokens that can cross an edge together.
+#[derive(Clone, Default)]
+pub struct Offer {
+    pub places: Vec<PlaceId>,
+    /// Whether they are on offer along another edge too.
+    contested: bool,
+}
+
+pub struct Wiring<'a> {
+    pub activity: &'a Activity,
+    pub offset: ElementId,
+    pub incoming: Vec<Vec<EdgeId>>,
+    pub outgoing: Vec<Vec<EdgeId>>,
+    pub rules: Vec<Rule>,
+    /// The place of each node that holds tokens.
+    pub held: Vec<Option<PlaceId>>,
+    /// Where a token that is put on each edge waits. An edge that only passes offers on has no place.
+    pub landing: Vec<Option<PlaceId>>,
+    joined: Vec<Option<Rc<[Offer]>>>,
+}
+
+impl<'a> Wiring<'a> {
+    pub fn new(builder: &mut Builder, activity: &'a Activity, offset: ElementId) -> Self {
+        let [incoming, outgoing] = adjacency(activity);
+        let usual = if activity.dialect == Dialect::Xmi { Semantics::Uml } else { Semantics::Token };
+        let semantics = builder.semantics.unwrap_or(usual);
+        let guarded = |edges: &[EdgeId]| edges.iter().any(|&edge| activity.edges[edge].guarded);
+        let nodes = activity.nodes.iter().zip(&outgoing);
+        let rules = nodes.map(|(node, edges)| rule(&node.kind, guarded(edges), semantics)).collect();
+        let (held, landing, joined) = Default::default();
+        let mut wiring = Self { activity, offset, incoming, outgoing, rules, held, landing, joined };
+        wiring.keep_steps();
+        wiring.held = (0..activity.nodes.len()).map(|id| Some(builder.place(wiring.holder(id)?))).collect();
+        wiring.landing = (0..activity.edges.len())
+            .map(|id| {
+                let edge = &activity.edges[id];
+                let own = || {
+                    (!wiring.passes_offers(id)).then(|| builder.place(Place::control(offset + edge.element)))
+                };
+                wiring.held[edge.to].or_else(own)
+            })
+            .collect();
+        wiring.joined = vec![None; activity.nodes.len()];
+        wiring
+    }
+
+    /// A node that does more than route one offer cannot be crossed, and takes a step of its own.
+    fn keep_steps(&mut self) {
+        let Activity { nodes, edges, .. } = self.activity;
+        let optional = nodes.iter().flat_map(|node| &node.input_sets).flat_map(|set| &set.optional);
+        let interrupting = edges.iter().filter(|edge| edge.interrupts.is_some());
+        let mut stepping: Vec<NodeId> =
+            optional.map(|&edge| &edges[edge]).chain(interrupting).map(|edge| edge.from).collect();
+        let mut graph = Graph::default();
+        for (id, node) in nodes.iter().enumerate() {
+            let out = &self.outgoing[id];
+            let plain = node.input_sets.is_empty() && node.output_sets.is_empty() && node.accesses.is_empty();
+            if !plain || node.starts || (self.rules[id].gives == Edges::All && out.len() != 1) {
+                stepping.push(id);
+            }
+            graph.set_edges(id, &out.iter().map(|&edge| (edges[edge].to as u32, 0)).collect::<Vec<_>>());
+        }
+        // A join must not wait for its own offer.
+        let circle = graph.components(|node| self.rules[node].motion == Motion::Crossed);
+        let circling = edges.iter().filter(|edge| circle[edge.from] == circle[edge.to]).map(|edge| edge.to);
+        stepping.extend(circling.filter(|&node| self.rules[node].takes == Edges::All));
+        for node in stepping {
+            if self.rules[node].motion == Motion::Crossed {
+                self.rules[node].motion = Motion::Steps;
+            }
+        }
+    }
+
+    fn holder(&self, id: NodeId) -> Option<Place> {
+        let node = &self.activity.nodes[id];
+        let (control, is_wbm) =
+            (Place::control(self.offset + node.element), self.activity.dialect == Dialect::Wbm);
+        match node.kind {
+            // UML's initial node offers one token on all its edges. Any other start marks each edge.
+            NodeKind::Start if self.outgoing[id].len() < 2 || self.activity.dialect != Dialect::Xmi => None,
+            NodeKind::Input { .. } => Some(Place { must_drain: is_wbm, ..control }),
+            NodeKind::Output { .. } => Some(Place { must_drain: false, must_be_safe: is_wbm, ..control }),
+            NodeKind::Store => Some(Place::store(self.offset + node.element)),
+            _ => (self.rules[id].motion == Motion::Holds).then_some(control),
+        }
+    }
+
+    /// Whether its tokens stay behind it until they are taken.
+    pub fn passes_offers(&self, id: EdgeId) -> bool {
+        let edge = &self.activity.edges[id];
+        let commits = edge.guarded || edge.interrupts.is_some();
+        self.rules[edge.from].motion == Motion::Crossed || (self.held[edge.from].is_some() && !commits)
+    }
+
+    /// The alternative offers along an edge, found by walking back over merges and decisions.
+    pub fn offers(&mut self, builder: &mut Builder, edge: EdgeId) -> Result<Vec<Offer>, Stop> {
+        let (mut offers, mut seen, mut pending) = (Vec::new(), AHashSet::new(), vec![(edge, false)]);
+        while let Some((edge, contested)) = pending.pop() {
+            let from = self.activity.edges[edge].from;
+            if !self.passes_offers(edge) {
+                offers.extend(self.landing[edge].map(|place| Offer { places: vec![place], contested }));
+                continue;
+            }
+            let contested = contested || self.outgoing[from].len() > 1;
+            if !seen.insert(from) {
+            } else if let Some(place) = self.held[from] {
+                offers.push(Offer { places: vec![place], contested });
+            } else if self.rules[from].takes == Edges::All {
+                let joined = stacker::maybe_grow(64 << 10, 1 << 20, || self.join(builder, from))?;
+                offers.extend(
+                    joined
+                        .iter()
+                        .map(|offer| Offer { contested: contested || offer.contested, ..offer.clone() }),
+                );
+            } else {
+                pending.extend(self.incoming[from].iter().rev().map(|&edge| (edge, contested)));
+            }
+        }
+        Ok(offers)
+    }
+
+    fn join(&mut self, builder: &mut Builder, node: NodeId) -> Result<Rc<[Offer]>, Stop> {
+        if self.joined[node].is_none() {
+            let edges = self.incoming[node].clone();
+            let offers = if edges.is_empty() { Vec::new() } else { self.together(builder, node, &edges)? };
+            self.joined[node] = Some(offers.into());
+        }
+        Ok(self.joined[node].clone().unwrap_or_default())
+    }
+
+    /// Each way to pick an offer on every one of these edges into `node`.
+    pub fn together(
+        &mut self,
+        builder: &mut Builder,
+        node: NodeId,
+        edges: &[EdgeId],
+    ) -> Result<Vec<Offer>, Stop> {
+        let mut each = edges.iter().map(|&edge| self.offers(builder, edge)).collect::<Result<Vec<_>, _>>()?;
+        let count = |each: &[Vec<Offer>]| {
+            each.iter().fold(1usize, |product, offers| product.saturating_mul(offers.len()))
+        };
+        let node = &self.activity.nodes[node];
+        let may_gather =
+            builder.detail == Detail::Soundness && node.input_sets.is_empty() && node.region.is_none();
+        if edges.len() > 1 && count(&each) > FEW && may_gather {
+            for (offers, &edge) in each.iter_mut().zip(edges) {
+                gather(builder, offers, self.offset + self.activity.edges[edge].element)?;
+            }
+        }
+        builder.grow(count(&each).saturating_mul(edges.len()))?;
+        let combination = |mut number: usize| {
+            let mut whole = Offer::default();
+            for offers in &each {
+                let part = &offers[number % offers.len()];
+                whole.places.extend(&part.places);
+                whole.contested |= part.contested;
+                number /= offers.len();
+            }
+            whole
+        };
+        Ok((0..count(&each)).map(combination).collect())
+    }
+}
+
+/// Tokens that have nowhere else to go lose nothing by moving up to the edge ahead of time.
+fn gather(builder: &mut Builder, offers: &mut Vec<Offer>, edge: ElementId) -> Result<(), Stop> {
+    let places = &builder.subject.net.places;
+    let is_bound =
+        |offer: &Offer| !offer.contested && offer.places.iter().all(|&place| places[place].must_drain);
+    let (bound, free): (Vec<_>, Vec<_>) = offers.iter().cloned().partition(is_bound);
+    if bound.len() > 1 {
+        let place = builder.place(Place { must_be_safe: false, ..Place::control(edge) });
+        for offer in bound {
+            builder.add(Transition::default().consumes(offer.places).produces([place]))?;
+        }
+        *offers = free;
+        offers.push(Offer { places: vec![place], contested: false });
+    }
+    Ok(())
+}
