@@ -5,11 +5,15 @@ pub mod bpmn;
 mod budget;
 mod format;
 pub mod xmi;
+mod loader;
+mod nets;
+mod wbm;
 pub mod xml;
 
 use bauml_lang::source::Diagnostic;
 use bauml_lang::workflow::Workflow;
 pub use format::{Syntax, XmlFormat, decode};
+pub use loader::AnyFormat;
 
 /// What a workflow reader returns for a file that it does not refuse.
 #[derive(Clone, Debug, Default)]

@@ -1,0 +1,79 @@
+//! Reads a model file of any supported format, by handing it to that format's reader.
+
+use std::cell::Cell;
+use std::io::Read;
+use std::path::Path;
+
+use bauml_lang::source::{Diagnostic, FileId, Span};
+use bauml_lang::syntax::{Declaration, File};
+use bauml_lang::{FileSystem, Loader, limits};
+
+use super::nets::{lola, pnml, tpn};
+use super::xml::{Xml, tag};
+use super::{Syntax, Workflows, XmlFormat, bpel, bpmn, decode, wbm, xmi};
+
+#[derive(Default)]
+pub struct AnyFormat {
+    /// What was wrong with the bytes of the file that was read last, and is parsed next.
+    undecodable: Cell<Option<Diagnostic>>,
+}
+
+impl Loader for AnyFormat {
+    fn read(&self, path: &Path) -> Result<String, String> {
+        let mut bytes = Vec::new();
+        let read = |file: std::fs::File| file.take(limits::FILE_SIZE as u64 + 1).read_to_end(&mut bytes);
+        if std::fs::File::open(path).and_then(read).map_err(|error| error.to_string())? > limits::FILE_SIZE {
+            return Err(format!("it is larger than {} MiB", limits::FILE_SIZE >> 20));
+        }
+        let (text, error) = decode(&bytes, 0);
+        self.undecodable.set(error);
+        Ok(text)
+    }
+
+    fn parse(&self, path: &Path, text: &str, file: FileId) -> File {
+        let stem = path.file_stem().unwrap_or_default().to_string_lossy();
+        let read = match (self.undecodable.take(), Syntax::of(path)) {
+            (Some(error), _) => {
+                Err(vec![Diagnostic { span: error.span.map(|span| Span { file, ..span }), ..error }])
+            }
+            (_, None | Some(Syntax::Bauml)) => return FileSystem.parse(path, text, file),
+            (_, Some(Syntax::Lola)) => declare(lola::read(&stem, text, file).map_err(only)),
+            (_, Some(Syntax::Tpn)) => declare(tpn::read(&stem, text, file).map_err(only)),
+            (_, Some(Syntax::Xml)) => {
+                Xml::parse(text, file).map_err(only).and_then(|xml| read_xml(&stem, &xml))
+            }
+            (_, Some(Syntax::Use | Syntax::Ocl)) => Err(vec![Diagnostic {
+                span: None,
+                message: "this format is not supported".into(),
+                help: None,
+            }]),
+        };
+        read.unwrap_or_else(|errors| File { errors, ..File::default() })
+    }
+}
+
+fn read_xml(stem: &str, xml: &Xml) -> Result<File, Vec<Diagnostic>> {
+    match XmlFormat::of(xml.root()) {
+        Some(XmlFormat::Pnml) => declare(pnml::read(stem, xml).map_err(only)),
+        Some(XmlFormat::Wbm) => declare(wbm::read(xml).map_err(only)),
+        Some(XmlFormat::Bpmn) => declare(bpmn::read(xml)),
+        Some(XmlFormat::Bpel) => declare(bpel::read(xml)),
+        Some(XmlFormat::Xmi) => declare(xmi::read(xml)),
+        None => {
+            let message = format!("an XML file whose root is `{}` is not a supported model", tag(xml.root()));
+            let help = "BPMN 2.0, BPEL, UML XMI, PNML and WebSphere Business Modeler files are";
+            Err(vec![Diagnostic::new(xml.span(xml.root()), message, help)])
+        }
+    }
+}
+
+fn only(error: Diagnostic) -> Vec<Diagnostic> {
+    vec![error]
+}
+
+fn declare(read: Result<Workflows, Vec<Diagnostic>>) -> Result<File, Vec<Diagnostic>> {
+    let Workflows { workflows, warnings } = read?;
+    let declarations =
+        workflows.into_iter().map(|workflow| Declaration::Imported(Box::new(workflow))).collect();
+    Ok(File { foreign: true, declarations, warnings, ..File::default() })
+}
