@@ -24,6 +24,7 @@
 //! The other modules are the layers beneath. They are public for tests and tools, and may change.
 
 pub mod diagram;
+pub mod export;
 pub mod import;
 pub mod interpret;
 pub mod net;

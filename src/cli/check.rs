@@ -7,7 +7,7 @@ use bauml::report::{html, json, junit, sarif, text};
 use bauml::{Selection, Settings, Shard};
 
 use super::console::{self, Failure};
-use super::{Exit, work};
+use super::{Exit, flows, work};
 
 /// Run the generated checks and the queries of each model
 #[derive(clap::Args)]
@@ -61,6 +61,13 @@ pub struct Args {
     /// Show the witness or proof of the passing checks whose id matches
     #[arg(long, value_name = "GLOB", help_heading = "Output")]
     show: Vec<String>,
+
+    #[command(flatten)]
+    reading: flows::Reading,
+
+    /// What settles the checks of a workflow
+    #[arg(long, value_enum, default_value_t, help_heading = "Workflows")]
+    engine: flows::Engine,
 }
 
 #[derive(Clone, Copy, Default, clap::ValueEnum)]
@@ -82,6 +89,7 @@ pub fn run(args: Args) -> Exit {
         queries: args.query,
         redundancy: args.redundancy,
         shard: args.shard,
+        workflows: args.reading.options(args.engine),
         ..args.effort.settings()
     };
     let report = work::with_progress(|progress| bauml::check_with_progress(&args.paths, &settings, progress));

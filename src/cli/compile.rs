@@ -4,7 +4,10 @@ use std::path::PathBuf;
 
 use bauml::diagram::{self, Tone, WorkflowFigure, plantuml, svg};
 
-use super::{Exit, console, files};
+use bauml::export::{dimacs, lola, pnml, promela};
+use bauml::net::Detail;
+
+use super::{Exit, console, files, flows};
 
 /// Print a model in another form
 #[derive(clap::Args)]
@@ -19,6 +22,13 @@ pub struct Args {
     /// The form to print
     #[arg(long, value_enum, value_name = "FORM")]
     to: Form,
+
+    #[command(flatten)]
+    choice: flows::Choice,
+
+    /// For dimacs: how many sweeps through the net a run may take
+    #[arg(long, value_name = "N", default_value_t = 4, value_parser = clap::value_parser!(u16).range(1..), help_heading = "Workflows")]
+    sweeps: u16,
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
@@ -27,6 +37,14 @@ enum Form {
     Plantuml,
     /// The diagrams, as one picture
     Svg,
+    /// A workflow's net, with its final marking
+    Pnml,
+    /// A workflow's net, with the formula that says that it can always end
+    Lola,
+    /// Clauses that are satisfiable if a short run of a workflow goes wrong
+    Dimacs,
+    /// A workflow's dataflow network with its `ltl` queries, for SPIN
+    Promela,
 }
 
 pub fn run(args: Args) -> Exit {
@@ -43,7 +61,15 @@ pub fn run(args: Args) -> Exit {
             Ok(figures)
         }
     };
+    let net = || args.choice.subject(&model, Detail::Soundness).map(|(subject, _)| subject);
     let text = match args.to {
+        Form::Pnml => pnml::render(&net()?)?,
+        Form::Lola => lola::render(&net()?)?,
+        Form::Dimacs => dimacs::render(&net()?, args.sweeps.into())?,
+        Form::Promela => {
+            let (subject, position) = args.choice.subject(&model, Detail::Steps)?;
+            promela::render(&subject, model.temporal.iter().filter(|query| Some(query.workflow) == position))?
+        }
         Form::Plantuml => plantuml::render(&figures()?),
         Form::Svg => svg::sheet(&figures()?)?,
     };

@@ -4,7 +4,9 @@ mod check;
 mod compile;
 mod console;
 mod eval;
+mod faults;
 mod files;
+mod flows;
 mod replay;
 mod suite;
 mod work;
@@ -49,6 +51,7 @@ enum Command {
     Compile(compile::Args),
     Suite(suite::Args),
     Replay(replay::Args),
+    Faults(faults::Args),
     Eval(eval::Args),
     /// Print the script that completes commands and options in a shell
     #[command(after_help = "\
@@ -76,6 +79,7 @@ fn run(command: Command) -> Exit {
         Command::Compile(args) => compile::run(args),
         Command::Suite(args) => suite::run(args),
         Command::Replay(args) => replay::run(args),
+        Command::Faults(args) => faults::run(args),
         Command::Eval(args) => eval::run(args),
         Command::Completions { shell } => {
             let mut script = Vec::new();

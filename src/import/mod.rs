@@ -4,10 +4,10 @@ pub mod bpel;
 pub mod bpmn;
 mod budget;
 mod format;
-pub mod xmi;
 mod loader;
 mod nets;
 mod wbm;
+pub mod xmi;
 pub mod xml;
 
 use bauml_lang::source::Diagnostic;

@@ -3,7 +3,7 @@
 use std::cell::LazyCell;
 
 use bauml_lang::source::Span;
-use bauml_lang::workflow::{Affects, Atom, ElementId, Note, TemporalQuery, Workflow};
+use bauml_lang::workflow::{Atom, ElementId, Note, TemporalQuery, Workflow};
 use rayon::prelude::*;
 
 use super::data::Initialisation;
@@ -65,13 +65,6 @@ pub fn check_subject(subject: Subject, options: &Options, wanted: Wanted) -> Wor
     WorkflowReport { name, span, diagram, own_elements, notes, findings }
 }
 
-/// Why no engine can be trusted with a check.
-fn obstacle(subject: &Subject, about_data: bool) -> Option<String> {
-    let unmodelled = subject.unmodelled.iter().find(|part| about_data || part.affects == Affects::Everything);
-    let unmodelled = unmodelled.map(|part| format!("it depends on {}, which is not modelled", part.what));
-    subject.unbuilt.map(|stop| stop.to_string()).or(unmodelled)
-}
-
 /// A verdict with its evidence, or why there is none.
 type Settled = Result<(Status, Account, Engine), String>;
 
@@ -87,7 +80,7 @@ fn finding(id: String, span: Span, subject: &Subject, settled: Settled) -> Findi
 
 fn answer(subject: &Subject, id: String, query: &TemporalQuery, options: &Options) -> Finding {
     let is_data = |atom: &&Atom| matches!(atom, Atom::Written(_) | Atom::Read(_) | Atom::Faulty(_));
-    let settled = match obstacle(subject, query.formula.atoms().iter().any(is_data)) {
+    let settled = match subject.doubt(query.formula.atoms().iter().any(is_data)) {
         Some(reason) => Err(reason),
         None => temporal::answer(subject, query, &Budget::start(options)),
     };
@@ -146,7 +139,7 @@ impl Checker<'_> {
         about_data: bool,
         work: impl FnOnce(&Budget) -> Result<(Status, Account, Engine), Stop>,
     ) -> Settled {
-        match obstacle(self.subject, about_data) {
+        match self.subject.doubt(about_data) {
             Some(reason) => Err(reason),
             None => work(&Budget::start(self.options)).map_err(|stop| stop.to_string()),
         }
@@ -162,7 +155,7 @@ impl Checker<'_> {
             transition.element.into_iter().for_each(|element| executions[element].push(id));
         }
         let firings =
-            obstacle(subject, false).map_or_else(|| Ok(decider.firings(&Budget::start(self.options))), Err);
+            subject.doubt(false).map_or_else(|| Ok(decider.firings(&Budget::start(self.options))), Err);
         let mut dead = 0;
         let mut settle = |element: ElementId| {
             let (fired, rest) = firings.as_ref().map_err(String::clone)?;

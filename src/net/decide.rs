@@ -4,12 +4,12 @@
 //! a solver could be set up. Then come random walks, the SAT encoding and the coverability graph, each
 //! with a turn counted in work, not time, so that results repeat. The search gets the rest of the budget.
 
-use bauml_lang::workflow::Net;
+use bauml_lang::workflow::{Net, PlaceId};
 
 use super::game::{Answer, Fired, Game, Goal, Run};
 use super::reduce::Reduced;
 use super::search::{Search, cover::cover, walk::walk};
-use super::{Budget, Engine, Stop, Strategy, sat};
+use super::{Budget, Engine, Options, Stop, Strategy, sat};
 
 const FIRST_SEARCH_STATES: usize = 1000;
 const SECOND_SEARCH_STATES: usize = 30_000;
@@ -103,6 +103,15 @@ impl<'g> Decider<'g> {
         }
         answer.map(by(searched))
     }
+}
+
+/// Whether these places never hold two tokens.
+pub fn stay_safe(net: &Net, places: &[PlaceId], options: &Options) -> Result<bool, Stop> {
+    let (mut net, budget) = (net.clone(), Budget::start(options));
+    net.places.iter_mut().for_each(|place| place.must_be_safe = false);
+    places.iter().for_each(|&place| net.places[place].must_be_safe = true);
+    let game = Game::new(&net);
+    Ok(Decider::new(&game, options.strategy, &budget).find(Goal::Unsafe, &budget)?.0.is_none())
 }
 
 /// Turns an engine's own limits into the end of its turn.

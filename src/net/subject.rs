@@ -1,7 +1,9 @@
 //! A workflow as the engines see it: one net, with the elements and variables that it speaks of.
 
 use bauml_lang::source::Span;
-use bauml_lang::workflow::{Diagram, ElementId, Net, Note, Unmodelled, Variable, VariableId, Workflow};
+use bauml_lang::workflow::{
+    Affects, Diagram, ElementId, Net, Note, Unmodelled, Variable, VariableId, Workflow,
+};
 
 use super::Stop;
 
@@ -53,6 +55,14 @@ impl Subject {
             notes: workflow.notes.clone(),
             unmodelled: workflow.unmodelled.clone(),
         }
+    }
+
+    /// Why the net does not stand for the workflow: at all, or as far as its variables go.
+    pub fn doubt(&self, about_data: bool) -> Option<String> {
+        let unmodelled =
+            self.unmodelled.iter().find(|part| about_data || part.affects == Affects::Everything);
+        let unmodelled = unmodelled.map(|part| format!("it depends on {}, which is not modelled", part.what));
+        self.unbuilt.map(|stop| stop.to_string()).or(unmodelled)
     }
 
     /// The workflow's own action of this name, else each copy of a called one.

@@ -14,6 +14,8 @@ use rayon::prelude::*;
 pub use settings::{Selection, Settings, Shard};
 
 use self::discover::Found;
+use crate::import::AnyFormat;
+use crate::net::{self, WorkflowReport};
 use crate::report::{FileReport, Report, Status};
 use crate::verify::{self, Outcome};
 
@@ -60,7 +62,7 @@ pub fn check_with_progress(
 
 /// Reads a model file of any supported format, with what it imports.
 pub fn load(path: &Path, extra_queries: &[String]) -> Loaded {
-    bauml_lang::load(path, &bauml_lang::FileSystem, extra_queries)
+    bauml_lang::load(path, &AnyFormat::default(), extra_queries)
 }
 
 /// Runs `work` where the verifier can run: on `jobs` threads, or one a core, with deep stacks.
@@ -143,8 +145,37 @@ fn check_file(path: &Path, settings: &Settings, progress: &(dyn Fn(Progress) + S
         checks.extend(verify::redundancy_checks(model));
     }
     checks.retain(|check| settings.selection.takes(&check.id));
+    report.workflows = settle_workflows(model, settings, progress);
     report.outcomes = settle(model, &checks, settings, progress);
     report
+}
+
+/// Settles the checks of each event's activity, and then of each workflow.
+fn settle_workflows(
+    model: &Model,
+    settings: &Settings,
+    progress: &(dyn Fn(Progress) + Sync),
+) -> Vec<WorkflowReport> {
+    let options = net::Options {
+        timeout: settings.timeout,
+        interrupt: settings.cancel.clone(),
+        ..settings.workflows.clone()
+    };
+    let wanted = |id: &str| settings.selection.takes(id);
+    let mut reports: Vec<_> = model
+        .events
+        .iter()
+        .map(|event| net::check_subject(net::of_event(event), &options, &wanted))
+        .collect();
+    reports.extend(net::check_workflows(&model.workflows, &model.temporal, &options, &wanted));
+    for report in &reports {
+        progress(Progress::Planned(report.findings.len()));
+        report
+            .findings
+            .iter()
+            .for_each(|finding| progress(Progress::Settled(&finding.id, finding.status.into())));
+    }
+    reports
 }
 
 fn has_nothing_to_check(model: &Model) -> bool {

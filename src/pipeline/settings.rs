@@ -19,6 +19,8 @@ pub struct Settings {
     /// The number of threads; `None` is one for each core. It does not change the results.
     pub jobs: Option<usize>,
     pub shard: Option<Shard>,
+    /// How workflows are read and checked. Its time limit and interrupt give way to those here.
+    pub workflows: crate::net::Options,
     /// Set it to stop early. The checks that are still open become unknown.
     pub cancel: Arc<AtomicBool>,
 }
@@ -32,6 +34,7 @@ impl Default for Settings {
             timeout: Duration::from_secs(10),
             jobs: None,
             shard: None,
+            workflows: Default::default(),
             cancel: Arc::default(),
         }
     }

@@ -129,7 +129,11 @@ impl Checker<'_> {
         }
         if let Some(second) = written.edges.iter().filter(|edge| edge.from.text == "start").nth(1) {
             let message = "several flows leave `start`, and each begins with a token";
-            self.warn(second.from.span, message, "put a `fork` or a `decision` after `start` to say which is meant");
+            self.warn(
+                second.from.span,
+                message,
+                "put a `fork` or a `decision` after `start` to say which is meant",
+            );
         }
         let Builder { diagram, activity, variables, .. } = builder;
         Workflow {

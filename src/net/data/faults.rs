@@ -18,9 +18,7 @@ use crate::net::{Budget, Options, Stop, Subject};
 pub struct Confinement {
     /// In the order in which the search found them.
     pub reached: Vec<Reached>,
-    /// The variables and actions that no run infects.
-    pub spared: Vec<String>,
-    /// Those that were still open when the search ended, and why it ended.
+    /// The variables and actions that were still open when the search ended, and why it ended.
     pub undecided: Option<(Vec<String>, String)>,
 }
 
@@ -77,8 +75,7 @@ pub fn confinement<'n>(
         .for_each(|target| _ = open.entry(target).and_modify(|suspect| *suspect = true));
 
     let mut region = Confinement::default();
-    let unmodelled = subject.unmodelled.first().map(|part| format!("{} is not modelled", part.what));
-    let stop = match subject.unbuilt.map(|stop| stop.to_string()).or(unmodelled) {
+    let stop = match subject.doubt(true) {
         Some(reason) => {
             open.values_mut().for_each(|suspect| *suspect = true);
             Some(reason)
@@ -88,12 +85,11 @@ pub fn confinement<'n>(
             .err()
             .map(|stop| stop.to_string()),
     };
-    let (unsure, spared): (Vec<_>, Vec<_>) =
-        open.into_iter().partition(|&(_, suspect)| suspect && stop.is_some());
-    let named = |targets: Vec<(Target, bool)>| {
-        targets.into_iter().map(|(target, _)| spread.hop(target, Route::Data).name).collect()
-    };
-    Ok(Confinement { spared: named(spared), undecided: stop.map(|reason| (named(unsure), reason)), ..region })
+    let unsure = open
+        .into_iter()
+        .filter(|&(_, suspect)| suspect)
+        .map(|(target, _)| spread.hop(target, Route::Data).name);
+    Ok(Confinement { undecided: stop.map(|reason| (unsure.collect(), reason)), ..region })
 }
 
 struct Spread<'a> {
