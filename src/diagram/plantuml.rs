@@ -16,7 +16,7 @@ fn block(figure: &Figure) -> String {
         lines.push("hide empty description".into());
         states(figure, None, &mut lines);
     }
-    lines.extend(figure.edges.iter().map(edge));
+    lines.extend(figure.edges.iter().map(|one| edge(figure, one)));
     lines.join("\n") + "\n@enduml\n"
 }
 
@@ -24,14 +24,19 @@ fn classes(figure: &Figure, lines: &mut Vec<String>) {
     for (id, node) in figure.nodes.iter().enumerate() {
         let stereotype =
             if node.stereotype.is_empty() { String::new() } else { format!(" <<{}>>", node.stereotype) };
-        lines.push(format!("class \"{}\" as n{id}{stereotype} {{", text(&node.title)));
+        // An escape at the very end would be read as a type parameter.
+        let title = text(&node.title);
+        let padding = if title.ends_with('>') { " " } else { "" };
+        lines.push(format!("class \"{title}{padding}\" as n{id}{stereotype} {{"));
         lines.extend(node.rows.iter().map(|(row, _)| format!("  {{field}} {}", text(row))));
         lines.push("}".into());
     }
 }
 
 fn states(figure: &Figure, frame: Option<usize>, lines: &mut Vec<String>) {
-    for (id, node) in figure.nodes.iter().enumerate().filter(|(_, node)| node.parent == frame) {
+    for (id, node) in
+        figure.nodes.iter().enumerate().filter(|&(id, node)| node.parent == frame && !is_initial(figure, id))
+    {
         let stereotype = match node.form {
             Form::Start => " <<start>>",
             // These shapes would hide a name.
@@ -47,11 +52,20 @@ fn states(figure: &Figure, frame: Option<usize>, lines: &mut Vec<String>) {
             states(figure, Some(id), lines);
             lines.push("}".into());
         }
+        if stereotype == " <<choice>>" && !node.title.is_empty() {
+            lines.push(format!("note right of n{id} : {title}"));
+        }
         lines.extend(node.rows.iter().map(|(row, _)| format!("n{id} : {}", text(row))));
     }
 }
 
-fn edge(edge: &Edge) -> String {
+/// Whether it can be written `[*]`, of which a diagram has one.
+fn is_initial(figure: &Figure, id: usize) -> bool {
+    let first = figure.nodes.iter().position(|node| node.form == Form::Start && node.parent.is_none());
+    first == Some(id) && figure.edges.iter().all(|edge| edge.to != id)
+}
+
+fn edge(figure: &Figure, edge: &Edge) -> String {
     let arrow = match edge.stroke {
         Stroke::Plain => "--",
         Stroke::Arrow => "-->",
@@ -63,7 +77,8 @@ fn edge(edge: &Edge) -> String {
         .as_ref()
         .map_or(arrow.into(), |[near, far]| format!("\"{}\" {arrow} \"{}\"", text(near), text(far)));
     let label = if edge.label.is_empty() { String::new() } else { format!(" : {}", text(&edge.label)) };
-    format!("n{} {arrow} n{}{label}", edge.from, edge.to)
+    let from = if is_initial(figure, edge.from) { "[*]".into() } else { format!("n{}", edge.from) };
+    format!("{from} {arrow} n{}{label}", edge.to)
 }
 
 /// Writes as a code point whatever PlantUML or its preprocessor could read as markup. A sign that is
