@@ -23,6 +23,8 @@
 //!
 //! The other modules are the layers beneath. They are public for tests and tools, and may change.
 
+pub mod cqc;
+pub mod datalog;
 pub mod diagram;
 pub mod export;
 pub mod import;

@@ -1,0 +1,64 @@
+//! Limits on a solver call. Effort is counted, so running out of it is repeatable; time is not.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Instant;
+
+/// Why a call ended without an answer.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Stop {
+    Effort,
+    Time,
+    Cancelled,
+    /// The ground formula outgrew its limit.
+    Memory,
+    /// The candidate is wrong in a way that no known lemma rules out.
+    Stuck,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Budget {
+    deadline: Option<Instant>,
+    cancel: Arc<AtomicBool>,
+    /// In conflicts, or work that takes about as long. `None` is no limit.
+    effort: Option<u64>,
+    ticks: u32,
+}
+
+impl Budget {
+    pub fn until(deadline: Option<Instant>, cancel: Arc<AtomicBool>) -> Budget {
+        Budget { deadline, cancel, ..Budget::default() }
+    }
+
+    /// The same deadline, with this much effort.
+    pub fn with_effort(&self, effort: u64) -> Budget {
+        Budget { effort: Some(effort), ..self.clone() }
+    }
+
+    pub fn spend(&mut self, effort: u64) -> Result<(), Stop> {
+        if let Some(left) = &mut self.effort {
+            let enough = *left >= effort;
+            *left = left.saturating_sub(effort);
+            if !enough {
+                return Err(Stop::Effort);
+            }
+        }
+        self.check()
+    }
+
+    /// For inner loops, where reading the clock each time would cost more than the work.
+    pub(super) fn tick(&mut self) -> Result<(), Stop> {
+        self.ticks = self.ticks.wrapping_add(1);
+        if self.ticks.is_multiple_of(256) { self.check() } else { Ok(()) }
+    }
+
+    pub fn check(&self) -> Result<(), Stop> {
+        if self.cancel.load(Ordering::Relaxed) {
+            Err(Stop::Cancelled)
+        } else if self.deadline.is_some_and(|deadline| Instant::now() >= deadline) {
+            Err(Stop::Time)
+        } else {
+            Ok(())
+        }
+    }
+}

@@ -1,0 +1,34 @@
+//! The CQC solver: is there a finite, legal instance of a schema in which a goal holds?
+//!
+//! Like CQC it starts from the empty database, unfolds the goal into the base facts that it needs,
+//! and repairs each condition that they violate. All of that runs on one conflict-driven core, over
+//! symbolic values:
+//!
+//! 1. [`ground`] unfolds atoms into formulas, and [`encode`] hands them to the [`core`].
+//! 2. If the core finds an assignment, [`candidate`] reads a small instance off it.
+//! 3. [`refine`] evaluates the negated quantifiers and the aggregates on that instance, and adds the
+//!    lemmas that it breaks. With none broken, the instance is the answer.
+//!
+//! The solver knows nothing of BAUML.
+
+mod arithmetic;
+mod body;
+mod budget;
+mod candidate;
+mod core;
+mod encode;
+mod formula;
+mod ground;
+mod program;
+mod refine;
+mod solver;
+mod tally;
+mod world;
+
+pub use budget::{Budget, Stop};
+pub use solver::{Answer, Condition, Explanation, Question, Solver};
+
+/// Unfolding recurses through every earlier time, so the stack grows as needed.
+fn deep<T>(work: impl FnOnce() -> T) -> T {
+    stacker::maybe_grow(128 * 1024, 4 * 1024 * 1024, work)
+}

@@ -1,0 +1,286 @@
+//! One solver serves many questions on one schema, and keeps what it learns between them.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::body::Mode;
+use super::candidate::Candidate;
+use super::core::{Lit, Outcome};
+use super::encode::Encoder;
+use super::formula::{Closure, Formula, Value, Values};
+use super::ground::Grounder;
+use super::refine::{Bounds, Lemmas, Refinement};
+use super::world::World;
+use super::{Budget, Stop};
+use crate::datalog::{Clocks, Constant, Instance, Origin, PredicateId, Schema};
+
+/// A denial with more ground instances than this at one time is added only where it is violated.
+const EAGER_INSTANCES: usize = 12;
+
+/// A ground atom or its negation.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Condition {
+    pub predicate: PredicateId,
+    pub arguments: Vec<Constant>,
+    pub holds: bool,
+}
+
+impl Condition {
+    /// That a predicate whose only argument is the time holds then.
+    pub fn at(predicate: PredicateId, time: usize) -> Condition {
+        Condition { predicate, arguments: vec![time.into()], holds: true }
+    }
+}
+
+impl std::ops::Not for Condition {
+    type Output = Condition;
+    fn not(self) -> Condition {
+        Condition { holds: !self.holds, ..self }
+    }
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Question {
+    pub all: Vec<Condition>,
+    /// Unless empty, one of these must hold too.
+    pub any: Vec<Condition>,
+    /// The groups of denials to ignore. Only for a solver made [`Solver::switchable`].
+    pub waived: BTreeSet<Origin>,
+}
+
+#[derive(Clone, Debug)]
+pub enum Answer {
+    /// There is an instance. [`Solver::instance`] and [`Solver::holds`] read it.
+    Found,
+    Impossible(Explanation),
+    Unknown(Stop),
+}
+
+/// What is enough to rule out every instance with these clocks.
+#[derive(Clone, Debug, Default)]
+pub struct Explanation {
+    /// Positions in [`Question::all`].
+    pub conditions: Vec<usize>,
+    /// Only from a solver made [`Solver::switchable`].
+    pub origins: BTreeSet<Origin>,
+}
+
+/// A ground instance of a denial, as the formula that it is not violated.
+struct Obligation {
+    formula: Formula,
+    origin: Option<Origin>,
+    asserted: bool,
+}
+
+#[derive(Default)]
+pub struct Solver {
+    pub(super) grounder: Grounder,
+    encoder: Encoder,
+    pub(super) lemmas: Lemmas,
+    lemmas_asserted: usize,
+    obligations: Vec<Obligation>,
+    /// By denial, the number of times for which it was grounded.
+    grounded: Vec<usize>,
+    switches: Option<BTreeMap<Origin, Lit>>,
+    world: World,
+    malformed: bool,
+    rounds: u64,
+}
+
+impl Solver {
+    pub fn new(schema: &Schema, clocks: Clocks) -> Solver {
+        let mut solver = Solver::default();
+        solver.grounder.clocks = clocks;
+        solver.extend(schema);
+        solver
+    }
+
+    /// Lets questions waive denials by origin, and has explanations name them. It costs some speed.
+    pub fn switchable(self) -> Solver {
+        Solver { switches: Some(BTreeMap::new()), ..self }
+    }
+
+    /// Takes in what was appended to the schema. New rules must define new predicates.
+    pub fn extend(&mut self, schema: &Schema) {
+        self.malformed |= self.grounder.program.extend(schema).is_none();
+    }
+
+    pub fn clocks(&self) -> Clocks {
+        self.grounder.clocks
+    }
+
+    /// How many candidates were examined so far.
+    pub fn rounds(&self) -> u64 {
+        self.rounds
+    }
+
+    /// Moves the last time forward. What was learnt is kept, unless the schema looks ahead in time.
+    pub fn advance(&mut self, time: usize) {
+        let clocks = Clocks { time: time.max(self.clocks().time), ..self.clocks() };
+        if self.grounder.saw_horizon && clocks != self.clocks() {
+            let program = std::mem::take(&mut self.grounder.program);
+            let switches = self.switches.as_ref().map(|_| BTreeMap::new());
+            *self = Solver { switches, malformed: self.malformed, ..Solver::default() };
+            self.grounder.program = program;
+        }
+        self.grounder.clocks = clocks;
+    }
+
+    pub fn solve(&mut self, question: &Question, budget: &mut Budget) -> Answer {
+        self.grounder.budget = budget.clone();
+        let answer = self.search(question).unwrap_or_else(Answer::Unknown);
+        *budget = self.grounder.budget.clone();
+        answer
+    }
+
+    fn search(&mut self, question: &Question) -> Result<Answer, Stop> {
+        if self.malformed {
+            return Err(Stop::Stuck);
+        }
+        self.grounder.budget.check()?;
+        self.ground_denials()?;
+        let goals = self.goals(question)?;
+        let mut bounds = Bounds::default();
+        loop {
+            self.ground_denials()?;
+            while let Some(&lemma) = self.lemmas.all.get(self.lemmas_asserted) {
+                self.lemmas_asserted += 1;
+                self.encoder.assert(&mut self.grounder, lemma, None)?;
+            }
+            let enforced = |(origin, _): &(&Origin, &Lit)| !question.waived.contains(origin);
+            let mut assumptions: Vec<Lit> = self.switches.iter().flatten().filter(enforced).map(|(_, lit)| *lit).collect();
+            let first_goal = assumptions.len();
+            for &formula in goals.iter().chain(&bounds.assumed) {
+                assumptions.push(self.encoder.encode(&mut self.grounder, formula)?);
+            }
+            self.encoder.finish(&mut self.grounder)?;
+            self.grounder.budget.spend(1)?;
+            let Outcome::Refuted(core) = self.encoder.core.solve(&assumptions, &mut self.grounder.budget)? else {
+                self.rounds += 1;
+                self.grounder.budget.spend(5 + self.encoder.core.size() as u64 / 500)?;
+                if self.examine(&goals, question, &mut bounds)? {
+                    return Ok(Answer::Found);
+                }
+                continue;
+            };
+            let (needed, bound_lits) = assumptions.split_at(first_goal + goals.len());
+            let before = bounds.assumed.len();
+            let mut used = bound_lits.iter().map(|lit| core.contains(lit) && !needed.contains(lit));
+            bounds.assumed.retain(|_| used.next() == Some(false));
+            if bounds.assumed.len() == before {
+                let origins = self.switches.iter().flatten().filter(|(_, lit)| core.contains(lit));
+                return Ok(Answer::Impossible(Explanation {
+                    conditions: (0..question.all.len()).filter(|at| core.contains(&needed[first_goal + at])).collect(),
+                    origins: origins.map(|(origin, _)| *origin).collect(),
+                }));
+            }
+        }
+    }
+
+    /// The formula of each condition of `all`, then one for `any`.
+    pub(super) fn goals(&mut self, question: &Question) -> Result<Vec<Formula>, Stop> {
+        let mut formulas = |conditions: &[Condition]| conditions.iter().map(|c| self.formula(c)).collect::<Result<Vec<_>, _>>();
+        let (mut all, any) = (formulas(&question.all)?, formulas(&question.any)?);
+        all.extend((!any.is_empty()).then(|| self.grounder.store.or(&any)));
+        Ok(all)
+    }
+
+    fn formula(&mut self, condition: &Condition) -> Result<Formula, Stop> {
+        let mut keys: Values = condition.arguments.iter().map(|constant| self.grounder.value_of(constant)).collect();
+        let expected = self.grounder.program.predicates[condition.predicate.0].value.map(|at| keys.remove(at));
+        let (mut formula, value) = self.grounder.decide(condition.predicate, keys)?;
+        if let Some(expected) = expected.filter(|_| formula != Formula::FALSE) {
+            let matches = self.grounder.store.equal(expected, value);
+            formula = self.grounder.store.and(&[formula, matches]);
+        }
+        Ok(formula.when(condition.holds))
+    }
+
+    /// Grounds each denial for each time that it has not been, earliest first.
+    fn ground_denials(&mut self) -> Result<(), Stop> {
+        self.grounded.resize(self.grounder.program.denials.len(), 0);
+        loop {
+            let program = &self.grounder.program;
+            let demanded = |id: PredicateId| program.recursive[id.0].is_some_and(|s| self.grounder.demanded.contains(&s));
+            let waiting = (0..self.grounded.len())
+                .filter(|&at| self.grounded[at] <= self.clocks().time && program.denials[at].closes.is_none_or(demanded));
+            let Some(time) = waiting.clone().map(|at| self.grounded[at]).min() else { return Ok(()) };
+            for at in waiting.filter(|&at| self.grounded[at] == time).collect::<Vec<_>>() {
+                self.ground_denial(at, time)?;
+            }
+            // What cannot happen so early drops out of all that is grounded later.
+            if self.switches.is_none() {
+                self.encoder.core.propagate(&mut self.grounder.budget)?;
+                self.encoder.settle_facts(&mut self.grounder);
+            }
+        }
+    }
+
+    fn ground_denial(&mut self, at: usize, time: usize) -> Result<(), Stop> {
+        let denial = &self.grounder.program.denials[at];
+        let (body, origin) = (denial.body, denial.origin);
+        let sorts = &self.grounder.program.bodies[body].sorts;
+        let clock = self.grounder.program.bodies[body].time();
+        let closure = Closure { body, done: 0, bindings: smallvec::smallvec![Value::UNBOUND; sorts.len()] };
+        let now = clock.map(|variable| (variable, self.grounder.store.natural(time)));
+        let rows = self.grounder.resume(&closure, now.as_slice(), Mode::Decide, &[])?;
+        self.grounded[at] = if clock.is_some() { time + 1 } else { usize::MAX };
+        let first = self.obligations.len();
+        self.obligations.extend(rows.iter().map(|row| Obligation { formula: !row.0, origin, asserted: false }));
+        if rows.len() <= EAGER_INSTANCES {
+            (first..self.obligations.len()).try_for_each(|at| self.enforce(at))?;
+        }
+        Ok(())
+    }
+
+    fn enforce(&mut self, at: usize) -> Result<(), Stop> {
+        let obligation = &mut self.obligations[at];
+        obligation.asserted = true;
+        let switch = (self.switches.as_mut().zip(obligation.origin))
+            .map(|(switches, origin)| *switches.entry(origin).or_insert_with(|| self.encoder.core.new_lit()));
+        self.encoder.assert(&mut self.grounder, obligation.formula, switch.map(|lit| !lit))
+    }
+
+    /// Says whether the core's assignment gives an instance, and learns from it if not.
+    fn examine(&mut self, goals: &[Formula], question: &Question, bounds: &mut Bounds) -> Result<bool, Stop> {
+        let binds = |obligation: &Obligation| obligation.origin.is_none_or(|origin| !question.waived.contains(&origin));
+        let asserted = self.obligations.iter().filter(|obligation| obligation.asserted && binds(obligation));
+        let roots = asserted.map(|obligation| obligation.formula).chain(goals.iter().copied()).collect();
+        let mut candidate = Candidate::justify(&mut self.grounder, &self.encoder, &self.lemmas, roots)?;
+        let demanded = self.grounder.demanded.len();
+        let mut violated = Vec::new();
+        for (at, obligation) in self.obligations.iter().enumerate().filter(|(_, o)| !o.asserted && binds(o)) {
+            violated.extend((!candidate.world.truth(&mut self.grounder, obligation.formula)?).then_some(at));
+        }
+        let mut refinement = Refinement {
+            grounder: &mut self.grounder,
+            encoder: &self.encoder,
+            lemmas: &mut self.lemmas,
+            bounds,
+            candidate: &mut candidate,
+            faulted: !violated.is_empty(),
+        };
+        refinement.run()?;
+        let faulted = refinement.faulted || demanded < self.grounder.demanded.len();
+        violated.into_iter().try_for_each(|at| self.enforce(at))?;
+        self.world = candidate.world;
+        Ok(!faulted)
+    }
+
+    /// The instance that was last found. Its total functions have values only where something read them.
+    pub fn instance(&mut self) -> Result<Instance, Stop> {
+        self.world.instance(&mut self.grounder)
+    }
+
+    /// Whether the condition holds of the instance that was last found or loaded. It may be wrong about a
+    /// recursive predicate that no question has needed.
+    pub fn holds(&mut self, condition: &Condition) -> Result<bool, Stop> {
+        let formula = self.formula(condition)?;
+        self.world.truth(&mut self.grounder, formula)
+    }
+
+    /// The formulas of the denials that the core was given and that are not waived.
+    pub(super) fn enforced(&self, question: &Question) -> impl Iterator<Item = Formula> {
+        let binds = |obligation: &&Obligation| obligation.origin.is_none_or(|origin| !question.waived.contains(&origin));
+        self.obligations.iter().filter(|obligation| obligation.asserted).filter(binds).map(|obligation| obligation.formula)
+    }
+}
