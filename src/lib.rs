@@ -31,10 +31,12 @@ pub mod import;
 pub mod interpret;
 pub mod net;
 mod pipeline;
+mod prove;
 pub mod report;
 pub mod saved;
 pub mod scenario;
 pub mod suite;
+pub mod translate;
 pub mod verify;
 
 pub use pipeline::{Progress, Selection, Settings, Shard, check, check_with_progress, load, on_pool};

@@ -79,3 +79,15 @@ pub struct Execution {
     /// The attributes that nothing determines, of objects that enter a class.
     pub attributes: Vec<(ObjectId, AttributeId, Literal)>,
 }
+
+impl Execution {
+    /// The `_` arguments in their positions, with `null` for the others.
+    pub fn argument_list(&self) -> Vec<Datum> {
+        let mut list = Vec::new();
+        for (position, datum) in &self.arguments {
+            list.resize(list.len().max(position + 1), Datum::Plain(Literal::Null));
+            list[*position] = datum.clone();
+        }
+        list
+    }
+}

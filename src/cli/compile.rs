@@ -33,6 +33,8 @@ pub struct Args {
 
 #[derive(Clone, Copy, clap::ValueEnum)]
 enum Form {
+    /// The timed schema that the solver searches, with a goal for each check
+    Datalog,
     /// The diagrams, as PlantUML source
     Plantuml,
     /// The diagrams, as one picture
@@ -70,6 +72,7 @@ pub fn run(args: Args) -> Exit {
             let (subject, position) = args.choice.subject(&model, Detail::Steps)?;
             promela::render(&subject, model.temporal.iter().filter(|query| Some(query.workflow) == position))?
         }
+        Form::Datalog => bauml::translate::datalog_text(&model, &sources),
         Form::Plantuml => plantuml::render(&figures()?),
         Form::Svg => svg::sheet(&figures()?)?,
     };

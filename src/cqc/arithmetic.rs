@@ -42,7 +42,8 @@ impl Store {
             [(only, factor)] if constant.is_zero() && *factor == Number::ONE => *only,
             _ => {
                 let whole = |(value, factor): &(Value, Number)| factor.is_integer() && self.is_whole(*value);
-                let sort = if constant.is_integer() && terms.iter().all(whole) { Sort::Integer } else { Sort::Real };
+                let sort =
+                    if constant.is_integer() && terms.iter().all(whole) { Sort::Integer } else { Sort::Real };
                 self.value(Shape::Linear(constant, terms.into()), sort)
             }
         }
@@ -78,7 +79,8 @@ impl Store {
             (Operator::Multiply, Some(a), _) => self.combine(Value::ZERO, &a, right),
             (Operator::Multiply, _, Some(b)) => self.combine(Value::ZERO, &b, left),
             (Operator::Multiply, ..) => {
-                let sort = if self.is_whole(left) && self.is_whole(right) { Sort::Integer } else { Sort::Real };
+                let sort =
+                    if self.is_whole(left) && self.is_whole(right) { Sort::Integer } else { Sort::Real };
                 self.value(Shape::Operation(operator, left.min(right), left.max(right)), sort)
             }
             (Operator::Ratio, _, Some(b)) => self.combine(Value::ZERO, &Number::ONE.over(&b), left),
@@ -97,7 +99,13 @@ impl Store {
 
     /// What is always true of the result of an operation. For a division it says all there is to say,
     /// given products; products are refined as candidates get them wrong.
-    pub fn operation_axiom(&mut self, result: Value, operator: Operator, left: Value, right: Value) -> Formula {
+    pub fn operation_axiom(
+        &mut self,
+        result: Value,
+        operator: Operator,
+        left: Value,
+        right: Value,
+    ) -> Formula {
         if operator == Operator::Multiply {
             let points = [(Value::ZERO, Value::ZERO), (Value::ZERO, Value::ONE), (Value::ONE, Value::ZERO)];
             let planes = points.map(|point| self.tangent(result, (left, right), point));
@@ -109,11 +117,14 @@ impl Store {
             self.equal(rest, Value::ZERO)
         } else {
             // The rest has the sign of the dividend when rounding towards zero, and of the divisor when down.
-            let upwards = self.at_most(Value::ZERO, if operator == Operator::Quotient { left } else { right });
-            let (minus_right, minus_rest) = (self.subtract(Value::ZERO, right), self.subtract(Value::ZERO, rest));
+            let upwards =
+                self.at_most(Value::ZERO, if operator == Operator::Quotient { left } else { right });
+            let (minus_right, minus_rest) =
+                (self.subtract(Value::ZERO, right), self.subtract(Value::ZERO, rest));
             let positive = self.less(Value::ZERO, right);
             let size = self.choose(positive, right, minus_right);
-            let (not_negative, not_positive) = (self.at_most(Value::ZERO, rest), self.at_most(rest, Value::ZERO));
+            let (not_negative, not_positive) =
+                (self.at_most(Value::ZERO, rest), self.at_most(rest, Value::ZERO));
             let parts = [
                 self.less(rest, size),
                 self.less(minus_rest, size),
@@ -128,10 +139,12 @@ impl Store {
 
     /// The sign of `(x - a) * (y - b)`, which is linear in the product `x * y`, for constants `a` and `b`.
     pub fn tangent(&mut self, product: Value, (x, y): (Value, Value), (a, b): (Value, Value)) -> Formula {
-        let [ay, bx, ab] = [(a, y), (b, x), (a, b)].map(|(k, value)| self.operate(Operator::Multiply, k, value));
+        let [ay, bx, ab] =
+            [(a, y), (b, x), (a, b)].map(|(k, value)| self.operate(Operator::Multiply, k, value));
         let (left, right) = (self.sum(&[product, ab]), self.sum(&[ay, bx]));
         let (not_negative, not_positive) = (self.at_most(right, left), self.at_most(left, right));
-        let [x_up, x_down, y_up, y_down] = [(a, x), (x, a), (b, y), (y, b)].map(|(low, high)| self.at_most(low, high));
+        let [x_up, x_down, y_up, y_down] =
+            [(a, x), (x, a), (b, y), (y, b)].map(|(low, high)| self.at_most(low, high));
         let laws = [
             ([x_up, y_up], not_negative),
             ([x_down, y_down], not_negative),

@@ -36,7 +36,13 @@ pub struct Reading<'a> {
 }
 
 impl<'a> Reading<'a> {
-    pub fn new(id: usize, body: &'a Body, mode: Mode, wanted: &'a [Variable], rows: &'a mut Vec<Row>) -> Self {
+    pub fn new(
+        id: usize,
+        body: &'a Body,
+        mode: Mode,
+        wanted: &'a [Variable],
+        rows: &'a mut Vec<Row>,
+    ) -> Self {
         let bindings = smallvec::smallvec![Value::UNBOUND; body.sorts.len()];
         Reading { id, body, mode, wanted, rows, bindings, guards: SmallVec::new() }
     }
@@ -60,7 +66,9 @@ impl<'a> Reading<'a> {
         if self.body.supports.is_some() {
             live = self.body.head.iter().fold(live, |live, variable| live | 1 << variable);
         }
-        let keep = |(variable, &value): (usize, &Value)| if live >> variable & 1 == 1 { value } else { Value::UNBOUND };
+        let keep = |(variable, &value): (usize, &Value)| {
+            if live >> variable & 1 == 1 { value } else { Value::UNBOUND }
+        };
         Closure { body: self.id, done, bindings: self.bindings.iter().enumerate().map(keep).collect() }
     }
 }
@@ -82,7 +90,10 @@ impl Grounder {
     pub fn read(&mut self, reading: &mut Reading, mut done: u128) -> Result<(), Halt> {
         loop {
             let unbound = reading.unbound();
-            let Some(at) = reading.waiting(done).find(|&at| self.is_determined(reading.body, at, unbound)) else { break };
+            let Some(at) = reading.waiting(done).find(|&at| self.is_determined(reading.body, at, unbound))
+            else {
+                break;
+            };
             done |= 1 << at;
             if self.apply(reading, at)?.is_none() {
                 return Ok(());
@@ -111,9 +122,12 @@ impl Grounder {
         };
         missing == 0
             || match &body.literals[at] {
-                Literal::Holds(atom) => self.program.predicates[atom.predicate.0].value.is_some_and(|position| {
-                    is_missing(&atom.arguments[position]) && atom.arguments.iter().filter(|t| lacks(t)).count() == 1
-                }),
+                Literal::Holds(atom) => {
+                    self.program.predicates[atom.predicate.0].value.is_some_and(|position| {
+                        is_missing(&atom.arguments[position])
+                            && atom.arguments.iter().filter(|t| lacks(t)).count() == 1
+                    })
+                }
                 Literal::Compare(left, Comparison::Equal, right) => {
                     (is_missing(left) && !lacks(right)) || (is_missing(right) && !lacks(left))
                 }
@@ -146,7 +160,8 @@ impl Grounder {
                 if self.fits(reading, atom, &keys, false)?.is_none() {
                     return Ok(Some(()));
                 }
-                let expected = self.program.predicates[atom.predicate.0].value.map(|position| keys.remove(position));
+                let expected =
+                    self.program.predicates[atom.predicate.0].value.map(|position| keys.remove(position));
                 let (mut holds, value) = self.decide(atom.predicate, keys)?;
                 if let Some(expected) = expected.filter(|_| holds != Formula::FALSE) {
                     let matches = self.store.equal(expected, value);
@@ -170,7 +185,8 @@ impl Grounder {
             Literal::Between(variable, low, high) => {
                 let (low, high) = (or_false!(self.term(reading, low)?), or_false!(self.term(reading, high)?));
                 let value = reading.bindings[*variable];
-                let parts = [self.store.at_most(low, value), self.store.at_most(value, high), self.whole(value)];
+                let parts =
+                    [self.store.at_most(low, value), self.store.at_most(value, high), self.whole(value)];
                 Ok(reading.require(self.store.and(&parts)))
             }
             Literal::Aggregate(aggregate) => {
@@ -185,7 +201,8 @@ impl Grounder {
     /// In the support of a recursive fact, the facts that it rests on must rank lower.
     fn rank(&mut self, reading: &mut Reading, atom: &Atom, keys: &Values) -> Option<()> {
         let stratum = self.program.recursive[atom.predicate.0];
-        let Some(head) = reading.body.supports.filter(|head| self.program.recursive[head.0] == stratum) else {
+        let Some(head) = reading.body.supports.filter(|head| self.program.recursive[head.0] == stratum)
+        else {
             return Some(());
         };
         let own = reading.body.head.iter().map(|&variable| reading.bindings[variable]).collect();
@@ -218,7 +235,12 @@ impl Grounder {
     fn is_of(&mut self, value: Value, sort: Sort) -> Result<Formula, Stop> {
         match sort {
             Sort::Clock(clock) => {
-                let tick = self.store.constant(value).ok_or(Stop::Stuck)?.to_i64().and_then(|n| usize::try_from(n).ok());
+                let tick = self
+                    .store
+                    .constant(value)
+                    .ok_or(Stop::Stuck)?
+                    .to_i64()
+                    .and_then(|n| usize::try_from(n).ok());
                 let late = tick.is_some_and(|tick| tick > self.clocks.last(clock));
                 self.saw_horizon |= late && clock == Clock::Time;
                 Ok(Formula::TRUE.when(tick.is_some() && !late))
@@ -244,7 +266,8 @@ impl Grounder {
         }
         let fits = self.is_of(value, sort)?;
         let exact = fits == Formula::TRUE || sort != Sort::Integer;
-        reading.bindings[variable] = if exact { value } else { self.store.operate(Operator::Floor, value, Value::ONE) };
+        reading.bindings[variable] =
+            if exact { value } else { self.store.operate(Operator::Floor, value, Value::ONE) };
         Ok(reading.require(fits))
     }
 
@@ -276,11 +299,13 @@ impl Grounder {
     /// Splits on the values of some variables.
     fn branch(&mut self, reading: &mut Reading, done: u128) -> Result<(), Halt> {
         let (body, unbound) = (reading.body, reading.unbound());
-        let can_list = |&at: &usize| body.literals[at].binds(&|variable| unbound >> variable & 1 == 0).is_some();
+        let can_list =
+            |&at: &usize| body.literals[at].binds(&|variable| unbound >> variable & 1 == 0).is_some();
         let mut sources: SmallVec<[usize; 8]> = reading.waiting(done).filter(can_list).collect();
         let blind = |at: usize| !matches!(body.literals[at], Literal::Holds(_));
         sources.sort_by_key(|&at| (blind(at), (body.variables[at] & unbound).count_ones()));
-        let variables = |at: usize| (0..body.sorts.len()).filter(move |v| (body.variables[at] & unbound) >> v & 1 == 1);
+        let variables =
+            |at: usize| (0..body.sorts.len()).filter(move |v| (body.variables[at] & unbound) >> v & 1 == 1);
 
         // Clocks come first, so that every call has them and recursion through time ends.
         let mut all = sources.iter().flat_map(|&at| variables(at));
@@ -301,7 +326,9 @@ impl Grounder {
         }
         let source = *sources.first().filter(|_| reading.mode == Mode::Decide).ok_or(Halt::Open)?;
         let value = match &body.literals[source] {
-            Literal::Holds(atom) => self.program.predicates[atom.predicate.0].value.and_then(|at| atom.arguments[at].variable()),
+            Literal::Holds(atom) => {
+                self.program.predicates[atom.predicate.0].value.and_then(|at| atom.arguments[at].variable())
+            }
             _ => None,
         };
         let variable = variables(source).min_by_key(|&variable| Some(variable) == value).ok_or(Halt::Open)?;
@@ -331,7 +358,13 @@ impl Grounder {
         self.follow(reading, done, &[variable], &certain(values))
     }
 
-    fn follow(&mut self, reading: &mut Reading, done: u128, variables: &[Variable], rows: &[Row]) -> Result<(), Halt> {
+    fn follow(
+        &mut self,
+        reading: &mut Reading,
+        done: u128,
+        variables: &[Variable],
+        rows: &[Row],
+    ) -> Result<(), Halt> {
         let (bindings, guards) = (reading.bindings.clone(), reading.guards.len());
         for (guard, values) in rows {
             self.budget.tick()?;
@@ -349,18 +382,30 @@ impl Grounder {
     }
 
     /// The unbound variables of a literal, and their values.
-    fn generate(&mut self, reading: &mut Reading, at: usize, mode: Mode) -> Result<(Vec<Variable>, Arc<[Row]>), Halt> {
+    fn generate(
+        &mut self,
+        reading: &mut Reading,
+        at: usize,
+        mode: Mode,
+    ) -> Result<(Vec<Variable>, Arc<[Row]>), Halt> {
         let body = reading.body;
         match &body.literals[at] {
             Literal::Holds(atom) => {
                 let Some(arguments) = self.arguments(reading, atom)? else { return Ok(Default::default()) };
                 let variables = atom.arguments.iter().filter_map(Term::variable);
-                let variables = variables.filter(|&variable| reading.bindings[variable] == Value::UNBOUND).collect();
+                let variables =
+                    variables.filter(|&variable| reading.bindings[variable] == Value::UNBOUND).collect();
                 Ok((variables, self.list(atom.predicate, arguments, mode)?))
             }
             Literal::Any(variable) if mode == Mode::Sample => {
                 let sort = body.sorts[*variable];
-                let elements = self.population.elements.iter().copied().filter(|&e| self.store.sort(e) == sort).collect();
+                let elements = self
+                    .population
+                    .elements
+                    .iter()
+                    .copied()
+                    .filter(|&e| self.store.sort(e) == sort)
+                    .collect();
                 Ok((vec![*variable], certain(self.finite(sort).unwrap_or(elements))))
             }
             Literal::Between(variable, low, high) => {
@@ -383,7 +428,11 @@ impl Grounder {
                     let value = self.store.subtract(offset, floor);
                     rows.push((self.store.at_most(value, high), smallvec::smallvec![value]));
                 }
-                self.range_ends.extend(rows.last().map(|row| row.0).filter(|&more| more != Formula::FALSE && mode == Mode::Sample));
+                self.range_ends.extend(
+                    rows.last()
+                        .map(|row| row.0)
+                        .filter(|&more| more != Formula::FALSE && mode == Mode::Sample),
+                );
                 Ok((vec![*variable], rows.into()))
             }
             _ => Err(Halt::Open),
@@ -412,7 +461,11 @@ impl Grounder {
                 first.push(!self.store.and(&[*earlier, same]));
             }
             let first = self.store.and(&first);
-            summands.push(self.store.choose(first, weight.first().copied().unwrap_or(Value::ONE), Value::ZERO));
+            summands.push(self.store.choose(
+                first,
+                weight.first().copied().unwrap_or(Value::ONE),
+                Value::ZERO,
+            ));
         }
         Ok(self.store.sum(&summands))
     }

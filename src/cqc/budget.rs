@@ -35,6 +35,10 @@ impl Budget {
         Budget { effort: Some(effort), ..self.clone() }
     }
 
+    pub fn effort_left(&self) -> u64 {
+        self.effort.unwrap_or(u64::MAX)
+    }
+
     pub fn spend(&mut self, effort: u64) -> Result<(), Stop> {
         if let Some(left) = &mut self.effort {
             let enough = *left >= effort;
@@ -49,7 +53,7 @@ impl Budget {
     /// For inner loops, where reading the clock each time would cost more than the work.
     pub(super) fn tick(&mut self) -> Result<(), Stop> {
         self.ticks = self.ticks.wrapping_add(1);
-        if self.ticks.is_multiple_of(256) { self.check() } else { Ok(()) }
+        if self.ticks.is_multiple_of(128) { self.spend(1) } else { Ok(()) }
     }
 
     pub fn check(&self) -> Result<(), Stop> {

@@ -133,7 +133,8 @@ impl Justification<'_> {
             Shape::Number(_) => return,
             Shape::Linear(_, terms) => {
                 self.stack.extend(terms.iter().map(|term| term.0));
-                let totals = terms.iter().filter(|(term, _)| matches!(store.shape(*term), Shape::Total(_))).count();
+                let totals =
+                    terms.iter().filter(|(term, _)| matches!(store.shape(*term), Shape::Total(_))).count();
                 self.candidate.sums_of_totals.extend((totals > 1).then_some(value));
                 return;
             }
@@ -162,13 +163,20 @@ impl Justification<'_> {
     fn add_lemmas(&mut self) {
         for exists in &self.candidate.universals {
             for instance in self.lemmas.instances.get(exists).into_iter().flatten() {
-                let node = self.encoder.node(instance.value).filter(|_| self.grounder.store.sort(instance.value).is_symbolic());
-                if instance.always || node.is_none_or(|node| self.classes.contains(&self.encoder.core.class(node))) {
+                let node = self
+                    .encoder
+                    .node(instance.value)
+                    .filter(|_| self.grounder.store.sort(instance.value).is_symbolic());
+                if instance.always
+                    || node.is_none_or(|node| self.classes.contains(&self.encoder.core.class(node)))
+                {
                     self.formulas.push(!instance.body);
                 }
             }
         }
-        for tally in self.lemmas.tallies.iter().filter(|tally| tally.totals().all(|total| self.seen.contains(&total))) {
+        for tally in
+            self.lemmas.tallies.iter().filter(|tally| tally.totals().all(|total| self.seen.contains(&total)))
+        {
             self.formulas.extend(tally.lemmas());
         }
         self.formulas.retain(|&formula| self.candidate.world.known(formula).is_none());
@@ -179,15 +187,19 @@ impl Justification<'_> {
         let store = &grounder.store;
         // The oldest term of a class speaks for it, which keeps instances from nesting deeper than they must.
         let mut representatives: AHashMap<Node, Value> = AHashMap::new();
-        let age = |value: Value| (matches!(store.shape(value), Shape::If(..)), store.generation(value), value);
-        let class = |value: Value| encoder.node(value).filter(|_| store.sort(value).is_symbolic()).map(|n| encoder.core.class(n));
+        let age =
+            |value: Value| (matches!(store.shape(value), Shape::If(..)), store.generation(value), value);
+        let class = |value: Value| {
+            encoder.node(value).filter(|_| store.sort(value).is_symbolic()).map(|n| encoder.core.class(n))
+        };
         for &value in &values {
             if let Some(best) = class(value).map(|class| representatives.entry(class).or_insert(value)) {
                 *best = std::cmp::min_by_key(*best, value, |&value| age(value));
             }
         }
         for &value in &values {
-            let element = class(value).and_then(|class| representatives.get(&class)).map(|&e| Datum::Element(e));
+            let element =
+                class(value).and_then(|class| representatives.get(&class)).map(|&e| Datum::Element(e));
             let number = || encoder.column(value).map(|column| Datum::Number(encoder.core.number(column)));
             candidate.world.assign(value, element.or_else(number).ok_or(Stop::Stuck)?);
         }
@@ -204,15 +216,19 @@ impl Justification<'_> {
                 candidate.clashes.push(!grounder.store.and(&[same, fact, other]));
             }
         }
-        candidate.world.facts = first.into_iter().map(|(key, fact)| (key, (fact.is_positive(), fact.unsigned()))).collect();
+        candidate.world.facts =
+            first.into_iter().map(|(key, fact)| (key, (fact.is_positive(), fact.unsigned()))).collect();
         for value in values {
             let Shape::Apply(predicate, keys) = grounder.store.shape(value).clone() else { continue };
-            let (key, datum) = (candidate.world.key(grounder, predicate, &keys)?, candidate.world.datum(grounder, value)?);
-            let (known, other) = candidate.world.functions.entry(key).or_insert((datum.clone(), value)).clone();
+            let (key, datum) =
+                (candidate.world.key(grounder, predicate, &keys)?, candidate.world.datum(grounder, value)?);
+            let (known, other) =
+                candidate.world.functions.entry(key).or_insert((datum.clone(), value)).clone();
             if let Shape::Apply(_, others) = grounder.store.shape(other).clone()
                 && known != datum
             {
-                let (same, equal) = (grounder.store.all_equal(&keys, &others), grounder.store.equal(value, other));
+                let (same, equal) =
+                    (grounder.store.all_equal(&keys, &others), grounder.store.equal(value, other));
                 candidate.clashes.push(grounder.store.implies(&[same], equal));
             }
         }

@@ -38,7 +38,12 @@ impl Encoder {
     }
 
     /// Makes the formula true, where `unless` is false.
-    pub fn assert(&mut self, grounder: &mut Grounder, formula: Formula, unless: Option<Lit>) -> Result<(), Stop> {
+    pub fn assert(
+        &mut self,
+        grounder: &mut Grounder,
+        formula: Formula,
+        unless: Option<Lit>,
+    ) -> Result<(), Stop> {
         let lit = self.use_lit(grounder, formula);
         self.core.add_clause(&[&[lit], unless.as_slice()].concat());
         self.finish(grounder)
@@ -62,7 +67,7 @@ impl Encoder {
         self.axioms.get(&value).copied()
     }
 
-    /// Tells the store which base facts the clauses alone decide.
+    /// Tells the store which facts and equations the clauses alone decide.
     pub fn settle_facts(&mut self, grounder: &mut Grounder) {
         self.facts.retain(|&(fact, lit)| {
             self.core.fixed(lit).inspect(|&truth| grounder.store.settle(fact.when(truth))).is_none()
@@ -106,11 +111,14 @@ impl Encoder {
             }
             Gate::Equal(left, right) => {
                 let (left, right) = (self.use_node(grounder, *left), self.use_node(grounder, *right));
-                self.core.equation(left, right)
+                let lit = self.core.equation(left, right);
+                self.facts.push((formula, lit));
+                lit
             }
             Gate::NotPositive(value) => {
                 let (constant, terms) = grounder.store.linear(*value);
-                let mut sum: Vec<_> = terms.into_iter().map(|(v, factor)| (self.use_column(grounder, v), factor)).collect();
+                let mut sum: Vec<_> =
+                    terms.into_iter().map(|(v, factor)| (self.use_column(grounder, v), factor)).collect();
                 sum.sort_by_key(|term| term.0);
                 self.core.at_most(&sum, &-&constant)
             }
@@ -119,7 +127,13 @@ impl Encoder {
         (lit, [true; 2])
     }
 
-    fn declare_fact(&mut self, grounder: &Grounder, formula: Formula, predicate: PredicateId, keys: &[Value]) -> Lit {
+    fn declare_fact(
+        &mut self,
+        grounder: &Grounder,
+        formula: Formula,
+        predicate: PredicateId,
+        keys: &[Value],
+    ) -> Lit {
         let nodes: Vec<Node> = keys.iter().map(|&key| self.use_node(grounder, key)).collect();
         let constant = |key: &Value| grounder.store.constant(*key).is_some();
         let lit = match keys.iter().all(constant) {
@@ -130,7 +144,13 @@ impl Encoder {
         if declared.plain {
             let symbolic = keys.iter().zip(nodes).filter(|(key, _)| grounder.store.sort(**key).is_symbolic());
             let mut nodes: Vec<Node> = symbolic.map(|(_, node)| node).collect();
-            nodes.extend(grounder.store.application(predicate, keys).filter(|&v| grounder.store.sort(v).is_symbolic()).map(|v| self.use_node(grounder, v)));
+            nodes.extend(
+                grounder
+                    .store
+                    .application(predicate, keys)
+                    .filter(|&v| grounder.store.sort(v).is_symbolic())
+                    .map(|v| self.use_node(grounder, v)),
+            );
             for node in nodes {
                 let plain = self.plain(node);
                 self.core.add_clause(&[!lit, plain]);
@@ -156,7 +176,8 @@ impl Encoder {
                 self.core.leaf(false)
             }
             Shape::Apply(predicate, keys) => {
-                let nodes: Vec<Node> = keys.iter().map(|&key| super::deep(|| self.use_node(grounder, key))).collect();
+                let nodes: Vec<Node> =
+                    keys.iter().map(|&key| super::deep(|| self.use_node(grounder, key))).collect();
                 self.core.application(2 * predicate.0 as u32 + 1, &nodes)
             }
             shape => self.core.leaf(matches!(shape, Shape::Symbol(..))),
@@ -186,7 +207,8 @@ impl Encoder {
                 }
             }
             Gate::And(parts) => {
-                let clause: Vec<Lit> = parts.iter().map(|&part| self.use_lit(grounder, !part)).chain([!lit]).collect();
+                let clause: Vec<Lit> =
+                    parts.iter().map(|&part| self.use_lit(grounder, !part)).chain([!lit]).collect();
                 self.core.add_clause(&clause);
             }
             Gate::Exists(_) if formula.is_positive() => {
@@ -210,7 +232,9 @@ impl Encoder {
                 let plain = self.plain(node);
                 self.core.add_clause(&[!plain]);
             }
-            Shape::If(condition, then, otherwise) => return self.tie_choice(grounder, value, condition, [then, otherwise]),
+            Shape::If(condition, then, otherwise) => {
+                return self.tie_choice(grounder, value, condition, [then, otherwise]);
+            }
             Shape::Apply(_, keys) => keys.iter().for_each(|&key| _ = self.use_node(grounder, key)),
             Shape::Witness(exists) => _ = [exists, !exists].map(|formula| self.use_lit(grounder, formula)),
             Shape::Operation(operator, left, right) => {
@@ -223,7 +247,8 @@ impl Encoder {
             _ => {}
         }
         if let Some(options) = grounder.finite(sort).filter(|_| !grounder.store.is_symbol(value)) {
-            let options: Vec<Formula> = options.into_iter().map(|option| grounder.store.equal(value, option)).collect();
+            let options: Vec<Formula> =
+                options.into_iter().map(|option| grounder.store.equal(value, option)).collect();
             axioms.push(grounder.store.or(&options));
         }
         if !axioms.is_empty() {
@@ -234,7 +259,13 @@ impl Encoder {
         }
     }
 
-    fn tie_choice(&mut self, grounder: &mut Grounder, value: Value, condition: Formula, branches: [Value; 2]) {
+    fn tie_choice(
+        &mut self,
+        grounder: &mut Grounder,
+        value: Value,
+        condition: Formula,
+        branches: [Value; 2],
+    ) {
         let store = &mut grounder.store;
         let mut clauses = Vec::new();
         for (condition, branch) in [condition, !condition].into_iter().zip(branches) {

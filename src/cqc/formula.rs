@@ -184,11 +184,12 @@ impl Store {
 
     /// Records that the formula is true in every legal instance, which simplifies those built later.
     pub fn settle(&mut self, formula: Formula) {
-        self.settled[formula.gate()] = Some(formula.is_positive());
+        self.settled[formula.gate()].get_or_insert(formula.is_positive());
     }
 
     pub fn simplified(&self, formula: Formula) -> Formula {
-        self.settled[formula.gate()].map_or(formula, |truth| Formula::TRUE.when(truth == formula.is_positive()))
+        self.settled[formula.gate()]
+            .map_or(formula, |truth| Formula::TRUE.when(truth == formula.is_positive()))
     }
 
     pub fn formula(&mut self, gate: Gate) -> Formula {
@@ -204,7 +205,11 @@ impl Store {
             return known;
         }
         let deepest = |values: &mut dyn Iterator<Item = Value>| {
-            values.filter(|&value| value != Value::UNBOUND).map(|value| self.generation(value)).max().unwrap_or(0)
+            values
+                .filter(|&value| value != Value::UNBOUND)
+                .map(|value| self.generation(value))
+                .max()
+                .unwrap_or(0)
         };
         let generation = match &shape {
             Shape::Number(_) | Shape::Symbol(..) => 0,
@@ -268,21 +273,24 @@ impl Store {
     /// One step of simplification between the parts of a conjunction and their own parts.
     fn absorbed(&mut self, parts: &[Formula]) -> Option<SmallVec<[Formula; 4]>> {
         let has = |formula: Formula| parts.binary_search(&formula).is_ok();
-        let replace = |old: Formula, new: Formula| parts.iter().map(|&p| if p == old { new } else { p }).collect();
+        let replace =
+            |old: Formula, new: Formula| parts.iter().map(|&p| if p == old { new } else { p }).collect();
         for &part in parts.iter().take(8) {
             let Gate::And(inner) = self.gate(part) else { continue };
             if inner.iter().any(|&formula| has(!formula)) {
                 return Some(replace(part, Formula::FALSE.when(part.is_positive())));
             }
             if !part.is_positive() && inner.iter().any(|&formula| has(formula)) {
-                let rest: SmallVec<[Formula; 4]> = inner.iter().copied().filter(|&formula| !has(formula)).collect();
+                let rest: SmallVec<[Formula; 4]> =
+                    inner.iter().copied().filter(|&formula| !has(formula)).collect();
                 return Some(replace(part, !self.and(&rest)));
             }
         }
         // `(a and b) or (a and not b)` is `a`.
         let &[left, right] = parts else { return None };
         let (Gate::And(a), Gate::And(b)) = (self.gate(left), self.gate(right)) else { return None };
-        let shared: SmallVec<[Formula; 4]> = a.iter().copied().filter(|formula| b.contains(formula)).collect();
+        let shared: SmallVec<[Formula; 4]> =
+            a.iter().copied().filter(|formula| b.contains(formula)).collect();
         let resolves = !left.is_positive()
             && !right.is_positive()
             && [a.len(), b.len()] == [shared.len() + 1; 2]
@@ -327,7 +335,8 @@ impl Store {
                 if let Some(&known) = self.equations.get(&(symbol, other)) {
                     return known;
                 }
-                let [then, otherwise] = [then, otherwise].map(|branch| super::deep(|| self.equal(symbol, branch)));
+                let [then, otherwise] =
+                    [then, otherwise].map(|branch| super::deep(|| self.equal(symbol, branch)));
                 let cases = [self.and(&[condition, then]), self.and(&[!condition, otherwise])];
                 let formula = self.or(&cases);
                 self.equations.insert((symbol, other), formula);

@@ -105,7 +105,9 @@ impl Grounder {
         } else {
             self.store.formula(Gate::Fact(predicate, keys.clone()))
         };
-        let value = declared.value.map(|at| self.store.value(Shape::Apply(predicate, keys.clone()), declared.sorts[at]));
+        let value = declared
+            .value
+            .map(|at| self.store.value(Shape::Apply(predicate, keys.clone()), declared.sorts[at]));
         (formula, value.unwrap_or(Value::UNBOUND))
     }
 
@@ -126,7 +128,11 @@ impl Grounder {
     /// Whether some row holds, and the value of the first that does.
     pub fn merge(&mut self, rows: &[Row]) -> (Formula, Value) {
         let any = self.store.or(&rows.iter().map(|row| row.0).collect::<Vec<_>>());
-        let mut cases = self.grouped(rows.to_vec()).into_iter().rev().filter_map(|(guard, row)| Some((guard, *row.first()?)));
+        let mut cases = self
+            .grouped(rows.to_vec())
+            .into_iter()
+            .rev()
+            .filter_map(|(guard, row)| Some((guard, *row.first()?)));
         let last = cases.next().map_or(Value::UNBOUND, |(_, value)| value);
         (any, cases.fold(last, |rest, (guard, value)| self.store.choose(guard, value, rest)))
     }
@@ -148,7 +154,12 @@ impl Grounder {
     }
 
     /// The values of the unbound arguments. The clocks are among those that are bound.
-    pub fn list(&mut self, predicate: PredicateId, arguments: Values, mode: Mode) -> Result<Arc<[Row]>, Halt> {
+    pub fn list(
+        &mut self,
+        predicate: PredicateId,
+        arguments: Values,
+        mode: Mode,
+    ) -> Result<Arc<[Row]>, Halt> {
         let call = (predicate, arguments);
         let known = match (self.lists.get(&call), mode) {
             (Some(None), Mode::Sample) | (None, Mode::Sample) => self.population.lists.get(&call),
@@ -168,17 +179,24 @@ impl Grounder {
             Err(Halt::Open) => None,
             Err(stop) => return Err(stop),
         };
-        if mode == Mode::Sample { &mut self.population.lists } else { &mut self.lists }.insert(call, rows.clone());
+        if mode == Mode::Sample { &mut self.population.lists } else { &mut self.lists }
+            .insert(call, rows.clone());
         rows.ok_or(Halt::Open)
     }
 
-    fn list_derived(&mut self, predicate: PredicateId, arguments: &[Value], mode: Mode) -> Result<Vec<Row>, Halt> {
+    fn list_derived(
+        &mut self,
+        predicate: PredicateId,
+        arguments: &[Value],
+        mode: Mode,
+    ) -> Result<Vec<Row>, Halt> {
         let mut rows = Vec::new();
         for at in 0..self.program.rules[predicate.0].len() {
             let id = self.program.rules[predicate.0][at];
             let body = self.program.bodies[id].clone();
             let given = || body.head.iter().copied().zip(arguments.iter().copied());
-            let wanted: Vec<_> = given().filter(|(_, value)| *value == Value::UNBOUND).map(|(v, _)| v).collect();
+            let wanted: Vec<_> =
+                given().filter(|(_, value)| *value == Value::UNBOUND).map(|(v, _)| v).collect();
             let mode = if mode == Mode::Sample { mode } else { Mode::List };
             let mut reading = Reading::new(id, &body, mode, &wanted, &mut rows);
             given().for_each(|(variable, value)| reading.bindings[variable] = value);
@@ -198,7 +216,8 @@ impl Grounder {
         let wanted_value = position.map(|at| given.remove(at));
         let mut rows = Vec::new();
         for fact in self.population.facts.get(&predicate).cloned().unwrap_or_default() {
-            let mut full: Values = given.iter().zip(fact).map(|(&a, b)| if a == Value::UNBOUND { b } else { a }).collect();
+            let mut full: Values =
+                given.iter().zip(fact).map(|(&a, b)| if a == Value::UNBOUND { b } else { a }).collect();
             let (mut guard, value) = self.decide(predicate, full.clone())?;
             if let Some(wanted) = wanted_value.filter(|&wanted| wanted != Value::UNBOUND) {
                 let matches = self.store.equal(wanted, value);
@@ -207,7 +226,10 @@ impl Grounder {
             if let Some(at) = position {
                 full.insert(at, value);
             }
-            rows.push((guard, full.iter().zip(arguments).filter(|(_, a)| **a == Value::UNBOUND).map(|(v, _)| *v).collect()));
+            rows.push((
+                guard,
+                full.iter().zip(arguments).filter(|(_, a)| **a == Value::UNBOUND).map(|(v, _)| *v).collect(),
+            ));
         }
         Ok(rows)
     }
@@ -258,7 +280,9 @@ impl Grounder {
         let quantifier = self.quantifier(exists)?;
         let source = Closure { done: !(1 << quantifier.source), ..quantifier.closure.clone() };
         match self.resume(&source, &[], Mode::Sample, &[quantifier.variable]) {
-            Err(Halt::Open) => Ok(self.resume(&quantifier.closure, &[], Mode::Sample, &[quantifier.variable])?),
+            Err(Halt::Open) => {
+                Ok(self.resume(&quantifier.closure, &[], Mode::Sample, &[quantifier.variable])?)
+            }
             rows => Ok(rows?),
         }
     }
@@ -281,7 +305,13 @@ impl Grounder {
             }
             Sort::Symbolic(id) => {
                 let names = self.program.values(sort)?.iter();
-                Some(names.map(|name| self.store.value(Shape::Symbol(id, name.clone(), Default::default()), sort)).collect())
+                Some(
+                    names
+                        .map(|name| {
+                            self.store.value(Shape::Symbol(id, name.clone(), Default::default()), sort)
+                        })
+                        .collect(),
+                )
             }
             Sort::Integer | Sort::Real => None,
         }

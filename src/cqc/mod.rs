@@ -29,6 +29,6 @@ pub use budget::{Budget, Stop};
 pub use solver::{Answer, Condition, Explanation, Question, Solver};
 
 /// Unfolding recurses through every earlier time, so the stack grows as needed.
-fn deep<T>(work: impl FnOnce() -> T) -> T {
+pub(crate) fn deep<T>(work: impl FnOnce() -> T) -> T {
     stacker::maybe_grow(128 * 1024, 4 * 1024 * 1024, work)
 }

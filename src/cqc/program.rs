@@ -29,7 +29,8 @@ impl Body {
     /// Its first variable of time, aggregates' own aside.
     pub fn time(&self) -> Option<Variable> {
         let shared = self.variables.iter().fold(0, |all, variables| all | variables);
-        (0..self.sorts.len()).find(|&variable| self.sorts[variable] == Sort::TIME && shared >> variable & 1 == 1)
+        (0..self.sorts.len())
+            .find(|&variable| self.sorts[variable] == Sort::TIME && shared >> variable & 1 == 1)
     }
 }
 
@@ -108,7 +109,11 @@ impl Program {
                 Some(variable) => head.push(variable),
                 None => {
                     head.push(sorts.len());
-                    literals.push(Literal::Compare(Term::Variable(sorts.len()), Comparison::Equal, term.clone()));
+                    literals.push(Literal::Compare(
+                        Term::Variable(sorts.len()),
+                        Comparison::Equal,
+                        term.clone(),
+                    ));
                     sorts.push(sort);
                 }
             }
@@ -116,7 +121,10 @@ impl Program {
         literals.extend(rule.body.iter().cloned());
         let supports = self.recursive[atom.predicate.0].map(|_| atom.predicate);
         if supports.is_some() {
-            let missing = Atom { predicate: atom.predicate, arguments: head.iter().map(|&v| Term::Variable(v)).collect() };
+            let missing = Atom {
+                predicate: atom.predicate,
+                arguments: head.iter().map(|&v| Term::Variable(v)).collect(),
+            };
             let literals = [&literals[..], &[Literal::Not(missing)]].concat();
             let body = self.add(Body { literals, sorts: sorts.clone(), ..Body::default() })?;
             self.denials.push(Denial { body, origin: None, closes: supports });
@@ -140,7 +148,8 @@ impl Program {
                 Literal::Compare(left, _, right) => vec![left, right],
                 _ => Vec::new(),
             };
-            let name = |term: &Term| if let Term::Symbol { name, .. } = term { Some(name.clone()) } else { None };
+            let name =
+                |term: &Term| if let Term::Symbol { name, .. } = term { Some(name.clone()) } else { None };
             self.names.extend(terms.into_iter().filter_map(name));
             body.inner.push(match literal {
                 Literal::Aggregate(aggregate) => self.add(self.members(aggregate, &body.sorts))?,
@@ -152,13 +161,16 @@ impl Program {
     }
 
     fn members(&self, aggregate: &Aggregate, sorts: &[Sort]) -> Body {
-        let mut head: Vec<_> = aggregate.keys.iter().copied().filter(|key| !aggregate.outer.contains(key)).collect();
+        let mut head: Vec<_> =
+            aggregate.keys.iter().copied().filter(|key| !aggregate.outer.contains(key)).collect();
         let mut known: Vec<_> = head.iter().chain(&aggregate.outer).copied().collect();
         let follows = |known: &[Variable], literal: &Literal| {
             let mut fresh = literal.binds(&|variable| known.contains(&variable))?;
             fresh.retain(|variable| !known.contains(variable));
             let determined = match literal {
-                Literal::Holds(atom) => atom.arguments.get(self.predicates[atom.predicate.0].value?)?.variable(),
+                Literal::Holds(atom) => {
+                    atom.arguments.get(self.predicates[atom.predicate.0].value?)?.variable()
+                }
                 Literal::Compare(..) => fresh.first().copied(),
                 _ => None,
             };
@@ -169,6 +181,12 @@ impl Program {
         }
         // A weight that the keys do not determine is part of a member's identity.
         head.extend(aggregate.weight.filter(|weight| !known.contains(weight)));
-        Body { literals: aggregate.body.clone(), sorts: sorts.to_vec(), head, value: aggregate.weight, ..Body::default() }
+        Body {
+            literals: aggregate.body.clone(),
+            sorts: sorts.to_vec(),
+            head,
+            value: aggregate.weight,
+            ..Body::default()
+        }
     }
 }

@@ -110,12 +110,15 @@ impl Refinement<'_> {
         let store = &self.grounder.store;
         let (sort, generation) = (store.sort(value), store.generation(value));
         if generation > FREE_GENERATIONS && !self.bounds.tried.contains(&value) {
-            let numbers = self.grounder.population.facts.values().flatten().flatten().filter(|_| !sort.is_symbolic());
+            let numbers =
+                self.grounder.population.facts.values().flatten().flatten().filter(|_| !sort.is_symbolic());
             let older = |&&other: &&Value| store.sort(other) == sort && store.generation(other) < generation;
-            let mut older: Vec<Value> = self.encoder.terms.iter().chain(numbers).filter(older).copied().collect();
+            let mut older: Vec<Value> =
+                self.encoder.terms.iter().chain(numbers).filter(older).copied().collect();
             older.sort_unstable();
             self.bound(value, |grounder| {
-                let options: Vec<Formula> = older.into_iter().map(|other| grounder.store.equal(value, other)).collect();
+                let options: Vec<Formula> =
+                    older.into_iter().map(|other| grounder.store.equal(value, other)).collect();
                 grounder.store.or(&options)
             });
         }
@@ -127,7 +130,9 @@ impl Refinement<'_> {
             // An equal fact over older terms may have its support already.
             let world = &mut self.candidate.world;
             let own = world.key(self.grounder, predicate, &keys)?;
-            for &other in self.candidate.recursive_facts.iter().filter(|other| self.lemmas.supports.contains_key(other)) {
+            for &other in
+                self.candidate.recursive_facts.iter().filter(|other| self.lemmas.supports.contains_key(other))
+            {
                 if let Gate::Fact(other, keys) = self.grounder.store.gate(other).clone()
                     && world.key(self.grounder, other, &keys)? == own
                 {

@@ -83,7 +83,6 @@ pub struct Solver {
     switches: Option<BTreeMap<Origin, Lit>>,
     world: World,
     malformed: bool,
-    rounds: u64,
 }
 
 impl Solver {
@@ -108,9 +107,9 @@ impl Solver {
         self.grounder.clocks
     }
 
-    /// How many candidates were examined so far.
-    pub fn rounds(&self) -> u64 {
-        self.rounds
+    /// The number of variables that each search has to assign.
+    pub fn size(&self) -> usize {
+        self.encoder.core.size()
     }
 
     /// Moves the last time forward. What was learnt is kept, unless the schema looks ahead in time.
@@ -123,6 +122,11 @@ impl Solver {
             self.grounder.program = program;
         }
         self.grounder.clocks = clocks;
+    }
+
+    /// Makes it likely that the next instance differs from the last.
+    pub fn vary(&mut self, seed: u64) {
+        self.encoder.core.vary(seed);
     }
 
     pub fn solve(&mut self, question: &Question, budget: &mut Budget) -> Answer {
@@ -147,15 +151,16 @@ impl Solver {
                 self.encoder.assert(&mut self.grounder, lemma, None)?;
             }
             let enforced = |(origin, _): &(&Origin, &Lit)| !question.waived.contains(origin);
-            let mut assumptions: Vec<Lit> = self.switches.iter().flatten().filter(enforced).map(|(_, lit)| *lit).collect();
+            let mut assumptions: Vec<Lit> =
+                self.switches.iter().flatten().filter(enforced).map(|(_, lit)| *lit).collect();
             let first_goal = assumptions.len();
             for &formula in goals.iter().chain(&bounds.assumed) {
                 assumptions.push(self.encoder.encode(&mut self.grounder, formula)?);
             }
             self.encoder.finish(&mut self.grounder)?;
             self.grounder.budget.spend(1)?;
-            let Outcome::Refuted(core) = self.encoder.core.solve(&assumptions, &mut self.grounder.budget)? else {
-                self.rounds += 1;
+            let Outcome::Refuted(core) = self.encoder.core.solve(&assumptions, &mut self.grounder.budget)?
+            else {
                 self.grounder.budget.spend(5 + self.encoder.core.size() as u64 / 500)?;
                 if self.examine(&goals, question, &mut bounds)? {
                     return Ok(Answer::Found);
@@ -169,7 +174,9 @@ impl Solver {
             if bounds.assumed.len() == before {
                 let origins = self.switches.iter().flatten().filter(|(_, lit)| core.contains(lit));
                 return Ok(Answer::Impossible(Explanation {
-                    conditions: (0..question.all.len()).filter(|at| core.contains(&needed[first_goal + at])).collect(),
+                    conditions: (0..question.all.len())
+                        .filter(|at| core.contains(&needed[first_goal + at]))
+                        .collect(),
                     origins: origins.map(|(origin, _)| *origin).collect(),
                 }));
             }
@@ -178,15 +185,19 @@ impl Solver {
 
     /// The formula of each condition of `all`, then one for `any`.
     pub(super) fn goals(&mut self, question: &Question) -> Result<Vec<Formula>, Stop> {
-        let mut formulas = |conditions: &[Condition]| conditions.iter().map(|c| self.formula(c)).collect::<Result<Vec<_>, _>>();
+        let mut formulas = |conditions: &[Condition]| {
+            conditions.iter().map(|c| self.formula(c)).collect::<Result<Vec<_>, _>>()
+        };
         let (mut all, any) = (formulas(&question.all)?, formulas(&question.any)?);
         all.extend((!any.is_empty()).then(|| self.grounder.store.or(&any)));
         Ok(all)
     }
 
     fn formula(&mut self, condition: &Condition) -> Result<Formula, Stop> {
-        let mut keys: Values = condition.arguments.iter().map(|constant| self.grounder.value_of(constant)).collect();
-        let expected = self.grounder.program.predicates[condition.predicate.0].value.map(|at| keys.remove(at));
+        let mut keys: Values =
+            condition.arguments.iter().map(|constant| self.grounder.value_of(constant)).collect();
+        let expected =
+            self.grounder.program.predicates[condition.predicate.0].value.map(|at| keys.remove(at));
         let (mut formula, value) = self.grounder.decide(condition.predicate, keys)?;
         if let Some(expected) = expected.filter(|_| formula != Formula::FALSE) {
             let matches = self.grounder.store.equal(expected, value);
@@ -200,18 +211,18 @@ impl Solver {
         self.grounded.resize(self.grounder.program.denials.len(), 0);
         loop {
             let program = &self.grounder.program;
-            let demanded = |id: PredicateId| program.recursive[id.0].is_some_and(|s| self.grounder.demanded.contains(&s));
-            let waiting = (0..self.grounded.len())
-                .filter(|&at| self.grounded[at] <= self.clocks().time && program.denials[at].closes.is_none_or(demanded));
+            let demanded = |id: PredicateId| {
+                program.recursive[id.0].is_some_and(|s| self.grounder.demanded.contains(&s))
+            };
+            let waiting = (0..self.grounded.len()).filter(|&at| {
+                self.grounded[at] <= self.clocks().time && program.denials[at].closes.is_none_or(demanded)
+            });
             let Some(time) = waiting.clone().map(|at| self.grounded[at]).min() else { return Ok(()) };
             for at in waiting.filter(|&at| self.grounded[at] == time).collect::<Vec<_>>() {
                 self.ground_denial(at, time)?;
             }
-            // What cannot happen so early drops out of all that is grounded later.
-            if self.switches.is_none() {
-                self.encoder.core.propagate(&mut self.grounder.budget)?;
-                self.encoder.settle_facts(&mut self.grounder);
-            }
+            self.encoder.core.propagate(&mut self.grounder.budget)?;
+            self.encoder.settle_facts(&mut self.grounder);
         }
     }
 
@@ -225,7 +236,11 @@ impl Solver {
         let rows = self.grounder.resume(&closure, now.as_slice(), Mode::Decide, &[])?;
         self.grounded[at] = if clock.is_some() { time + 1 } else { usize::MAX };
         let first = self.obligations.len();
-        self.obligations.extend(rows.iter().map(|row| Obligation { formula: !row.0, origin, asserted: false }));
+        self.obligations.extend(rows.iter().map(|row| Obligation {
+            formula: !row.0,
+            origin,
+            asserted: false,
+        }));
         if rows.len() <= EAGER_INSTANCES {
             (first..self.obligations.len()).try_for_each(|at| self.enforce(at))?;
         }
@@ -237,12 +252,18 @@ impl Solver {
         obligation.asserted = true;
         let switch = (self.switches.as_mut().zip(obligation.origin))
             .map(|(switches, origin)| *switches.entry(origin).or_insert_with(|| self.encoder.core.new_lit()));
+        // What cannot happen so early drops out of all that is grounded later.
+        if switch.is_none() {
+            self.grounder.store.settle(obligation.formula);
+        }
         self.encoder.assert(&mut self.grounder, obligation.formula, switch.map(|lit| !lit))
     }
 
     /// Says whether the core's assignment gives an instance, and learns from it if not.
     fn examine(&mut self, goals: &[Formula], question: &Question, bounds: &mut Bounds) -> Result<bool, Stop> {
-        let binds = |obligation: &Obligation| obligation.origin.is_none_or(|origin| !question.waived.contains(&origin));
+        let binds = |obligation: &Obligation| {
+            obligation.origin.is_none_or(|origin| !question.waived.contains(&origin))
+        };
         let asserted = self.obligations.iter().filter(|obligation| obligation.asserted && binds(obligation));
         let roots = asserted.map(|obligation| obligation.formula).chain(goals.iter().copied()).collect();
         let mut candidate = Candidate::justify(&mut self.grounder, &self.encoder, &self.lemmas, roots)?;
@@ -276,11 +297,5 @@ impl Solver {
     pub fn holds(&mut self, condition: &Condition) -> Result<bool, Stop> {
         let formula = self.formula(condition)?;
         self.world.truth(&mut self.grounder, formula)
-    }
-
-    /// The formulas of the denials that the core was given and that are not waived.
-    pub(super) fn enforced(&self, question: &Question) -> impl Iterator<Item = Formula> {
-        let binds = |obligation: &&Obligation| obligation.origin.is_none_or(|origin| !question.waived.contains(&origin));
-        self.obligations.iter().filter(|obligation| obligation.asserted).filter(binds).map(|obligation| obligation.formula)
     }
 }

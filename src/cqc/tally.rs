@@ -44,7 +44,8 @@ impl Tally {
             let summand = grounder.summand(closure, keys)?;
             share = grounder.store.combine(share, factor, summand);
         }
-        let is_known: Vec<Formula> = self.known.iter().map(|known| grounder.store.all_equal(keys, known)).collect();
+        let is_known: Vec<Formula> =
+            self.known.iter().map(|known| grounder.store.all_equal(keys, known)).collect();
         let is_known = grounder.store.or(&is_known);
         Ok(grounder.store.choose(is_known, Value::ZERO, share))
     }
@@ -59,7 +60,9 @@ impl Refinement<'_> {
         }
         let is_present = |tally: &Tally| tally.totals().all(|total| self.candidate.totals.contains(&total));
         let combinations: Vec<usize> = (self.lemmas.tallies.iter().enumerate())
-            .filter(|(_, tally)| tally.parts.len() > 1 && tally.totals().any(|t| wrong.contains(&t)) && is_present(tally))
+            .filter(|(_, tally)| {
+                tally.parts.len() > 1 && tally.totals().any(|t| wrong.contains(&t)) && is_present(tally)
+            })
             .map(|(at, _)| at)
             .collect();
         for at in combinations {
@@ -67,7 +70,8 @@ impl Refinement<'_> {
         }
         // A probe becomes a known member only when nothing else is wrong, or totals would grow for ever
         // before the lemmas that end the proof are found.
-        let is_probe = |keys: &Values| keys.iter().any(|&key| matches!(self.grounder.store.shape(key), Shape::Fresh(_)));
+        let is_probe =
+            |keys: &Values| keys.iter().any(|&key| matches!(self.grounder.store.shape(key), Shape::Fresh(_)));
         let (probes, members): (Vec<_>, Vec<_>) = growth.into_iter().partition(|(_, keys)| is_probe(keys));
         let growth = if self.faulted || !members.is_empty() { members } else { probes };
         growth.into_iter().try_for_each(|(at, keys)| self.grow(at, keys))?;
@@ -83,7 +87,13 @@ impl Refinement<'_> {
                 _ => None,
             };
             let parts = store.linear(value).1.into_iter().filter_map(part).collect();
-            self.lemmas.tallies.push(Tally { parts, known: Vec::new(), remainder: value, splits: Vec::new(), probe: None });
+            self.lemmas.tallies.push(Tally {
+                parts,
+                known: Vec::new(),
+                remainder: value,
+                splits: Vec::new(),
+                probe: None,
+            });
             self.lemmas.tallies.len() - 1
         })
     }
@@ -92,7 +102,8 @@ impl Refinement<'_> {
     fn inspect(&mut self, at: usize, growth: &mut Vec<(usize, Values)>) -> Result<bool, Stop> {
         let (tally, world) = (&self.lemmas.tallies[at], &mut self.candidate.world);
         let (mut missing, mut actual) = (Vec::new(), Number::ZERO);
-        let mut seen = tally.known.iter().map(|keys| world.data(self.grounder, keys)).collect::<Result<Vec<_>, _>>()?;
+        let mut seen =
+            tally.known.iter().map(|keys| world.data(self.grounder, keys)).collect::<Result<Vec<_>, _>>()?;
         for (_, _, closure) in &tally.parts {
             for keys in world.members(self.grounder, closure)? {
                 let data = world.data(self.grounder, &keys)?;
@@ -110,10 +121,14 @@ impl Refinement<'_> {
         if claimed == actual {
             return Ok(false);
         }
-        let is_old = |(_, keys): &(usize, Values)| keys.iter().all(|&k| !matches!(self.grounder.store.shape(k), Shape::Fresh(_)));
+        let is_old = |(_, keys): &(usize, Values)| {
+            keys.iter().all(|&k| !matches!(self.grounder.store.shape(k), Shape::Fresh(_)))
+        };
         if missing.iter().any(is_old) {
             growth.append(&mut missing);
-        } else if claimed.is_zero() || !self.bound(remainder, |grounder| grounder.store.equal(remainder, Value::ZERO)) {
+        } else if claimed.is_zero()
+            || !self.bound(remainder, |grounder| grounder.store.equal(remainder, Value::ZERO))
+        {
             growth.append(&mut missing);
             if !has_probe {
                 self.probe(at)?;
@@ -129,7 +144,8 @@ impl Refinement<'_> {
     }
 
     fn probe(&mut self, at: usize) -> Result<(), Stop> {
-        let sorts = self.lemmas.tallies[at].parts.first().map(|part| self.key_sorts(&part.2)).unwrap_or_default();
+        let sorts =
+            self.lemmas.tallies[at].parts.first().map(|part| self.key_sorts(&part.2)).unwrap_or_default();
         if sorts.iter().any(|sort| sort.is_clock()) {
             return Ok(());
         }
@@ -137,7 +153,10 @@ impl Refinement<'_> {
         let tally = &mut self.lemmas.tallies[at];
         let share = tally.share(self.grounder, &keys)?;
         let store = &mut self.grounder.store;
-        let signs = [(Value::ZERO, tally.remainder, Value::ZERO, share), (tally.remainder, Value::ZERO, share, Value::ZERO)];
+        let signs = [
+            (Value::ZERO, tally.remainder, Value::ZERO, share),
+            (tally.remainder, Value::ZERO, share, Value::ZERO),
+        ];
         let signs = signs.map(|(a, b, c, d)| {
             let (premise, conclusion) = (store.less(a, b), store.less(c, d));
             store.implies(&[premise], conclusion)
@@ -154,18 +173,23 @@ impl Refinement<'_> {
         let [(total, _, closure)] = &self.lemmas.tallies[at].parts[..] else { return };
         let (total, sorts) = (*total, self.key_sorts(closure));
         let alike = |other: Value| matches!(self.grounder.store.shape(other), Shape::Total(c) if self.key_sorts(c) == sorts);
-        let mut partners: Vec<Value> = self.candidate.totals.iter().copied().filter(|&o| o != total && alike(o)).collect();
+        let mut partners: Vec<Value> =
+            self.candidate.totals.iter().copied().filter(|&o| o != total && alike(o)).collect();
         partners.sort_by_key(|&other| (self.unlikeness(total, other), other));
-        let pair = |other: &Value| vec![(total.min(*other), Number::ONE), (total.max(*other), Number::MINUS_ONE)];
+        let pair =
+            |other: &Value| vec![(total.min(*other), Number::ONE), (total.max(*other), Number::MINUS_ONE)];
         let mut combinations: Vec<_> = partners.iter().take(MAX_PARTNERS).map(pair).collect();
         for &sum in &self.candidate.sums_of_totals {
             let mut terms = self.grounder.store.linear(sum).1;
             terms.retain(|(term, _)| alike(*term));
-            combinations.extend((terms.len() > 1 && terms.iter().any(|term| term.0 == total)).then_some(terms));
+            combinations
+                .extend((terms.len() > 1 && terms.iter().any(|term| term.0 == total)).then_some(terms));
         }
         for terms in combinations {
             let store = &mut self.grounder.store;
-            let value = terms.iter().fold(Value::ZERO, |sum, (term, factor)| store.combine(sum, &factor.over(&terms[0].1), *term));
+            let value = terms.iter().fold(Value::ZERO, |sum, (term, factor)| {
+                store.combine(sum, &factor.over(&terms[0].1), *term)
+            });
             self.faulted |= !self.lemmas.tally_positions.contains_key(&value);
             self.tally(value);
         }
@@ -173,11 +197,13 @@ impl Refinement<'_> {
 
     /// Totals with weights are compared with each other first, as are counts.
     fn unlikeness(&self, a: Value, b: Value) -> usize {
-        let (Shape::Total(a), Shape::Total(b)) = (self.grounder.store.shape(a), self.grounder.store.shape(b)) else {
+        let (Shape::Total(a), Shape::Total(b)) = (self.grounder.store.shape(a), self.grounder.store.shape(b))
+        else {
             return 0;
         };
         let (a, b) = (&self.grounder.program.bodies[a.body], &self.grounder.program.bodies[b.body]);
-        100 * usize::from(a.value.is_some() != b.value.is_some()) + a.literals.len().abs_diff(b.literals.len())
+        100 * usize::from(a.value.is_some() != b.value.is_some())
+            + a.literals.len().abs_diff(b.literals.len())
     }
 
     fn grow(&mut self, at: usize, keys: Values) -> Result<(), Stop> {
@@ -188,7 +214,10 @@ impl Refinement<'_> {
         let remainder = store.fresh(if whole { Sort::Integer } else { Sort::Real });
         let sum = store.sum(&[share, remainder]);
         let is_count = matches!(&tally.parts[..], [(_, _, closure)] if self.grounder.program.bodies[closure.body].value.is_none());
-        let parts = [store.equal(tally.remainder, sum), if is_count { store.at_most(Value::ZERO, remainder) } else { Formula::TRUE }];
+        let parts = [
+            store.equal(tally.remainder, sum),
+            if is_count { store.at_most(Value::ZERO, remainder) } else { Formula::TRUE },
+        ];
         let split = store.and(&parts);
         let old = std::mem::replace(&mut tally.remainder, remainder);
         tally.probe = None;

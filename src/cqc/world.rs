@@ -85,7 +85,12 @@ impl World {
         Ok(truth == formula.is_positive())
     }
 
-    pub fn key(&mut self, grounder: &mut Grounder, predicate: PredicateId, keys: &[Value]) -> Result<Key, Stop> {
+    pub fn key(
+        &mut self,
+        grounder: &mut Grounder,
+        predicate: PredicateId,
+        keys: &[Value],
+    ) -> Result<Key, Stop> {
         Ok((predicate, self.data(grounder, keys)?))
     }
 
@@ -122,9 +127,11 @@ impl World {
                 let branch = if self.truth(grounder, condition)? { then } else { otherwise };
                 self.datum(grounder, branch)?
             }
-            Shape::Linear(constant, terms) => Datum::Number(
-                terms.iter().try_fold(constant, |sum, (term, factor)| Ok::<_, Stop>(&sum + &(factor * &self.number(grounder, *term)?)))?,
-            ),
+            Shape::Linear(constant, terms) => {
+                Datum::Number(terms.iter().try_fold(constant, |sum, (term, factor)| {
+                    Ok::<_, Stop>(&sum + &(factor * &self.number(grounder, *term)?))
+                })?)
+            }
             Shape::Operation(operator, left, right) => {
                 let (left, right) = (self.number(grounder, left)?, self.number(grounder, right)?);
                 Datum::Number(operator.apply(&left, &right).unwrap_or_default())
@@ -145,7 +152,12 @@ impl World {
     }
 
     /// Up to `most` different values that make the quantifier's body true.
-    pub fn witnesses(&mut self, grounder: &mut Grounder, exists: Formula, most: usize) -> Result<Vec<Value>, Stop> {
+    pub fn witnesses(
+        &mut self,
+        grounder: &mut Grounder,
+        exists: Formula,
+        most: usize,
+    ) -> Result<Vec<Value>, Stop> {
         let mut found = Vec::new();
         for values in self.present(grounder, |grounder| grounder.candidates(exists))? {
             let instance = grounder.instance(exists, values[0])?;
@@ -196,7 +208,8 @@ impl World {
         let mut ends = std::mem::take(&mut grounder.range_ends);
         ends.sort_unstable();
         ends.dedup();
-        let overruns = ends.iter().try_fold(false, |any, &end| Ok::<_, Stop>(any || self.truth(grounder, end)?))?;
+        let overruns =
+            ends.iter().try_fold(false, |any, &end| Ok::<_, Stop>(any || self.truth(grounder, end)?))?;
         grounder.range_ends.append(&mut ends);
         if overruns && grounder.range_reach > MAX_RANGE { Err(Stop::Memory) } else { Ok(overruns) }
     }
@@ -206,10 +219,15 @@ impl World {
         let (mut facts, mut elements) = (AHashMap::<_, Vec<Values>>::new(), Vec::new());
         for ((predicate, data), (_, formula)) in self.facts.iter().filter(|(_, fact)| fact.0) {
             let Gate::Fact(_, keys) = grounder.store.gate(*formula) else { continue };
-            let representative = |(datum, &key): (&Datum, &Value)| if let Datum::Element(e) = datum { *e } else { key };
+            let representative =
+                |(datum, &key): (&Datum, &Value)| if let Datum::Element(e) = datum { *e } else { key };
             facts.entry(*predicate).or_default().push(data.iter().zip(keys).map(representative).collect());
         }
-        elements.extend(self.data.values().filter_map(|datum| if let Datum::Element(e) = datum { Some(*e) } else { None }));
+        elements.extend(
+            self.data
+                .values()
+                .filter_map(|datum| if let Datum::Element(e) = datum { Some(*e) } else { None }),
+        );
         elements.sort_unstable();
         elements.dedup();
         grounder.repopulate(facts, elements);
@@ -218,9 +236,12 @@ impl World {
     /// The base facts. Elements that the schema has no name for are named after their sort.
     pub fn instance(&mut self, grounder: &mut Grounder) -> Result<Instance, Stop> {
         let mut tuples = Vec::new();
-        let facts: Vec<_> = self.facts.iter().filter(|(_, fact)| fact.0).map(|(key, fact)| (key.clone(), fact.1)).collect();
+        let facts: Vec<_> =
+            self.facts.iter().filter(|(_, fact)| fact.0).map(|(key, fact)| (key.clone(), fact.1)).collect();
         for ((predicate, mut data), formula) in facts {
-            if let (Some(at), Gate::Fact(_, keys)) = (grounder.program.predicates[predicate.0].value, grounder.store.gate(formula)) {
+            if let (Some(at), Gate::Fact(_, keys)) =
+                (grounder.program.predicates[predicate.0].value, grounder.store.gate(formula))
+            {
                 let value = grounder.decide(predicate, keys.clone())?.1;
                 data.insert(at, self.datum(grounder, value)?);
             }
@@ -236,7 +257,9 @@ impl World {
         }
         let mut names = Names::default();
         let mut instance = Instance { clocks: grounder.clocks, ..Instance::default() };
-        for (predicate, data) in tuples.into_iter().filter(|(predicate, _)| grounder.program.predicates[predicate.0].base) {
+        for (predicate, data) in
+            tuples.into_iter().filter(|(predicate, _)| grounder.program.predicates[predicate.0].base)
+        {
             instance.insert(predicate, data.iter().map(|datum| names.constant(grounder, datum)).collect());
         }
         let elements = grounder.population.elements.iter();
@@ -248,7 +271,9 @@ impl World {
 /// What a value is where nothing constrains it: as [`Constant::filler`], but an element of its own.
 fn filler(grounder: &mut Grounder, value: Value) -> Datum {
     match grounder.store.sort(value) {
-        sort @ Sort::Symbolic(_) => Datum::Element(grounder.finite(sort).and_then(|all| all.first().copied()).unwrap_or(value)),
+        sort @ Sort::Symbolic(_) => {
+            Datum::Element(grounder.finite(sort).and_then(|all| all.first().copied()).unwrap_or(value))
+        }
         _ => Datum::Number(Number::ZERO),
     }
 }

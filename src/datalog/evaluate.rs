@@ -5,8 +5,8 @@ use std::collections::BTreeSet;
 
 use super::strata::tick;
 use super::{
-    Aggregate, Atom, Clock, Comparison, Constant, Instance, Literal, Number, PredicateId, Rule, Schema, Sort, Stratum,
-    Term, schedule, stratify,
+    Aggregate, Atom, Clock, Comparison, Constant, Instance, Literal, Number, PredicateId, Rule, Schema, Sort,
+    Stratum, Term, schedule, stratify,
 };
 
 /// Evaluation gives up after this many steps, since arithmetic can derive facts without end.
@@ -87,7 +87,9 @@ impl Evaluation<'_> {
 
     fn is_of(&self, constant: &Constant, sort: Sort) -> bool {
         match sort {
-            Sort::Clock(clock) => (Constant::from(0)..=self.instance.clocks.last(clock).into()).contains(constant),
+            Sort::Clock(clock) => {
+                (Constant::from(0)..=self.instance.clocks.last(clock).into()).contains(constant)
+            }
             Sort::Integer => constant.number().is_some_and(Number::is_integer),
             Sort::Real | Sort::Symbolic(_) => true,
         }
@@ -96,7 +98,9 @@ impl Evaluation<'_> {
     fn solutions(&self, rule: &Rule, ticks: &[(Clock, usize)]) -> Vec<Bindings> {
         let mut bindings = vec![None; rule.variables.len()];
         for &(clock, now) in ticks {
-            if let Some(Term::Variable(variable)) = rule.head.as_ref().and_then(|head| tick(self.schema, head, clock)) {
+            if let Some(Term::Variable(variable)) =
+                rule.head.as_ref().and_then(|head| tick(self.schema, head, clock))
+            {
                 bindings[*variable] = Some(now.into());
             }
         }
@@ -118,7 +122,8 @@ impl Evaluation<'_> {
     fn extend(&self, rule: &Rule, literal: &Literal, row: &Bindings) -> Option<Vec<Bindings>> {
         let keep = |holds: bool| holds.then(|| vec![row.clone()]);
         let bind = |variable: usize, values: &mut dyn Iterator<Item = Constant>| {
-            let values = values.take_while(|_| self.step()).filter(|v| self.is_of(v, rule.variables[variable].1));
+            let values =
+                values.take_while(|_| self.step()).filter(|v| self.is_of(v, rule.variables[variable].1));
             Some(values.filter_map(|value| unify(&[Term::Variable(variable)], &[value], row)).collect())
         };
         match literal {
@@ -143,7 +148,10 @@ impl Evaluation<'_> {
                 (None, None) => None,
             },
             Literal::Any(variable) if row[*variable].is_some() => keep(true),
-            Literal::Any(variable) => {bind(*variable, &mut self.instance.domain(self.schema, rule.variables[*variable].1).into_iter())},
+            Literal::Any(variable) => bind(
+                *variable,
+                &mut self.instance.domain(self.schema, rule.variables[*variable].1).into_iter(),
+            ),
             Literal::Between(variable, low, high) => {
                 let (low, high) = (value(low, row)?.number()?.ceil(), value(high, row)?.number()?.clone());
                 if let Some(known) = &row[*variable] {
@@ -152,15 +160,18 @@ impl Evaluation<'_> {
                 let upwards = std::iter::successors(Some(low), |number| Some(number + &Number::ONE));
                 bind(*variable, &mut upwards.take_while(|number| *number <= high).map(Constant::Number))
             }
-            Literal::Aggregate(aggregate) => {
-                bind(aggregate.result, &mut std::iter::once(Constant::Number(self.total(rule, aggregate, row))))
-            }
+            Literal::Aggregate(aggregate) => bind(
+                aggregate.result,
+                &mut std::iter::once(Constant::Number(self.total(rule, aggregate, row))),
+            ),
         }
     }
 
     fn total(&self, rule: &Rule, aggregate: &Aggregate, row: &Bindings) -> Number {
         let tuples: BTreeSet<Vec<_>> = (self.join(rule, &aggregate.body, row.clone()).iter())
-            .map(|member| aggregate.weight.iter().chain(&aggregate.keys).map(|&v| member[v].clone()).collect())
+            .map(|member| {
+                aggregate.weight.iter().chain(&aggregate.keys).map(|&v| member[v].clone()).collect()
+            })
             .collect();
         tuples.iter().fold(Number::ZERO, |sum, tuple| match (aggregate.weight, tuple.first()) {
             (Some(_), Some(Some(Constant::Number(weight)))) => &sum + weight,
@@ -174,7 +185,8 @@ fn value(term: &Term, row: &Bindings) -> Option<Constant> {
         Term::Variable(variable) => row[*variable].clone(),
         Term::Number(number) => Some(Constant::Number(number.clone())),
         Term::Symbol { sort, name, stamps } => {
-            let stamps = stamps.iter().map(|stamp| value(stamp, row)?.number()?.to_i64()).collect::<Option<_>>()?;
+            let stamps =
+                stamps.iter().map(|stamp| value(stamp, row)?.number()?.to_i64()).collect::<Option<_>>()?;
             Some(Constant::Symbol { sort: *sort, name: name.clone(), stamps })
         }
         Term::Arithmetic(operator, operands) => {
@@ -192,7 +204,9 @@ fn unify(terms: &[Term], tuple: &[Constant], row: &Bindings) -> Option<Bindings>
     let mut row = std::borrow::Cow::Borrowed(row);
     for (term, constant) in terms.iter().zip(tuple) {
         match term {
-            Term::Variable(variable) if row[*variable].is_none() => row.to_mut()[*variable] = Some(constant.clone()),
+            Term::Variable(variable) if row[*variable].is_none() => {
+                row.to_mut()[*variable] = Some(constant.clone())
+            }
             _ if value(term, &row)? == *constant => {}
             _ => return None,
         }

@@ -92,7 +92,9 @@ impl Instance {
             let mut missing = BTreeSet::from([Vec::new()]);
             for (_, &sort) in schema[id].sorts.iter().enumerate().filter(|(at, _)| *at != position) {
                 let domain = self.domain(schema, sort);
-                let longer = |keys: Vec<Constant>| domain.iter().map(move |key| [&keys[..], std::slice::from_ref(key)].concat());
+                let longer = |keys: Vec<Constant>| {
+                    domain.iter().map(move |key| [&keys[..], std::slice::from_ref(key)].concat())
+                };
                 missing = missing.into_iter().flat_map(longer).collect();
             }
             for tuple in self.tuples(id) {

@@ -102,7 +102,11 @@ pub enum Term {
     Number(Number),
     /// A constant as it is spelt, or with `stamps` a family of them: `new_order(T)` is a different
     /// value at each time. Different symbols are different values.
-    Symbol { sort: SortId, name: Arc<str>, stamps: Vec<Term> },
+    Symbol {
+        sort: SortId,
+        name: Arc<str>,
+        stamps: Vec<Term>,
+    },
     Arithmetic(Operator, Box<[Term; 2]>),
 }
 
@@ -257,7 +261,9 @@ impl Literal {
             Literal::Holds(atom) | Literal::Not(atom) => {
                 atom.arguments.iter().for_each(|term| term.each_variable(visit));
             }
-            Literal::Compare(left, _, right) => [left, right].iter().for_each(|term| term.each_variable(visit)),
+            Literal::Compare(left, _, right) => {
+                [left, right].iter().for_each(|term| term.each_variable(visit))
+            }
             Literal::Any(variable) => visit(*variable),
             Literal::Between(variable, low, high) => {
                 visit(*variable);
@@ -290,8 +296,10 @@ impl Literal {
             ready
         };
         match self {
-            Literal::Holds(atom) => (atom.arguments.iter().all(|term| term.variable().is_some() || ready(term)))
-                .then(|| atom.arguments.iter().filter_map(Term::variable).collect()),
+            Literal::Holds(atom) => {
+                (atom.arguments.iter().all(|term| term.variable().is_some() || ready(term)))
+                    .then(|| atom.arguments.iter().filter_map(Term::variable).collect())
+            }
             Literal::Not(atom) => atom.arguments.iter().all(ready).then(Vec::new),
             Literal::Compare(left, _, right) if ready(left) && ready(right) => Some(Vec::new()),
             Literal::Compare(Term::Variable(variable), Comparison::Equal, other)
@@ -303,7 +311,9 @@ impl Literal {
             Literal::Compare(..) => None,
             Literal::Any(variable) => Some(vec![*variable]),
             Literal::Between(variable, low, high) => (ready(low) && ready(high)).then(|| vec![*variable]),
-            Literal::Aggregate(aggregate) => aggregate.outer.iter().all(|&v| bound(v)).then(|| vec![aggregate.result]),
+            Literal::Aggregate(aggregate) => {
+                aggregate.outer.iter().all(|&v| bound(v)).then(|| vec![aggregate.result])
+            }
         }
     }
 }

@@ -31,8 +31,11 @@ impl Number {
     /// `denominator` is positive.
     fn reduced(numerator: i128, denominator: i128) -> Number {
         let divisor = if denominator == 1 { 1 } else { numerator.gcd(&denominator) };
-        let (numerator, denominator) =
-            if divisor == 1 { (numerator, denominator) } else { (numerator / divisor, denominator / divisor) };
+        let (numerator, denominator) = if divisor == 1 {
+            (numerator, denominator)
+        } else {
+            (numerator / divisor, denominator / divisor)
+        };
         match (i64::try_from(numerator), i64::try_from(denominator)) {
             (Ok(n), Ok(d)) if n != i64::MIN => Number(Small(n, d)),
             _ => Number(Big(Arc::new(BigRational::new_raw(numerator.into(), denominator.into())))),
@@ -196,7 +199,9 @@ impl Sub for &Number {
 impl Ord for Number {
     fn cmp(&self, other: &Number) -> Ordering {
         match (&self.0, &other.0) {
-            (&Small(a, b), &Small(c, d)) => (i128::from(a) * i128::from(d)).cmp(&(i128::from(c) * i128::from(b))),
+            (&Small(a, b), &Small(c, d)) => {
+                (i128::from(a) * i128::from(d)).cmp(&(i128::from(c) * i128::from(b)))
+            }
             _ => self.to_rational().cmp(&other.to_rational()),
         }
     }

@@ -38,7 +38,14 @@ pub enum Literal {
     Compare(Term, Comparison, Term),
     Between(Term, Term, Term),
     /// The total is compared with `bound`, which stands on the left if `bound_first`.
-    Aggregate { weighted: bool, tuple: Vec<Term>, body: Vec<Literal>, comparison: Comparison, bound: Term, bound_first: bool },
+    Aggregate {
+        weighted: bool,
+        tuple: Vec<Term>,
+        body: Vec<Literal>,
+        comparison: Comparison,
+        bound: Term,
+        bound_first: bool,
+    },
 }
 
 #[derive(Clone, Debug)]
@@ -122,21 +129,35 @@ fn term<'a>() -> impl Parser<'a, &'a str, Term, Extra<'a>> + Clone {
         _ => Term::Arithmetic(operator, Box::new([left, right])),
     };
     recursive(|term| {
-        let number = text::digits(10).to_slice().from_str::<BigInt>().map(|n| Term::Number(n.unwrap_or_default().into()));
+        let number = text::digits(10)
+            .to_slice()
+            .from_str::<BigInt>()
+            .map(|n| Term::Number(n.unwrap_or_default().into()));
         let variable = word(|c| c.is_ascii_uppercase() || *c == '_').map(Term::Variable);
-        let arguments = term.clone().separated_by(sign(",")).collect().delimited_by(sign("("), gap().then(just(')')));
-        let symbol = name().then(arguments.or_not()).map(|(name, stamps)| Term::Symbol(name, stamps.unwrap_or_default()));
+        let arguments =
+            term.clone().separated_by(sign(",")).collect().delimited_by(sign("("), gap().then(just(')')));
+        let symbol = name()
+            .then(arguments.or_not())
+            .map(|(name, stamps)| Term::Symbol(name, stamps.unwrap_or_default()));
         let call = (just("@ratio").to(Operator::Ratio).or(just("@floor").to(Operator::Floor)))
             .then(term.clone().then_ignore(sign(",")).then(term.clone()).delimited_by(sign("("), sign(")")))
             .map(move |(operator, (left, right))| apply(operator, left, right));
         let text = string().map(|text| Term::Symbol(text, Vec::new()));
-        let product = choice((sign("*").to(Operator::Multiply), sign("/").to(Operator::Quotient), sign("\\").to(Operator::Remainder)));
+        let product = choice((
+            sign("*").to(Operator::Multiply),
+            sign("/").to(Operator::Quotient),
+            sign("\\").to(Operator::Remainder),
+        ));
         let sum = sign("+").to(Operator::Add).or(sign("-").to(Operator::Subtract));
-        choice((number, variable, symbol, text, call, term.delimited_by(sign("("), sign(")")))).labelled("a term").pratt((
-            prefix(3, sign("-"), move |(), term, _| apply(Operator::Subtract, Term::Number(Number::ZERO), term)),
-            infix(left(2), product, move |left, operator, right, _| apply(operator, left, right)),
-            infix(left(1), sum, move |left, operator, right, _| apply(operator, left, right)),
-        ))
+        choice((number, variable, symbol, text, call, term.delimited_by(sign("("), sign(")"))))
+            .labelled("a term")
+            .pratt((
+                prefix(3, sign("-"), move |(), term, _| {
+                    apply(Operator::Subtract, Term::Number(Number::ZERO), term)
+                }),
+                infix(left(2), product, move |left, operator, right, _| apply(operator, left, right)),
+                infix(left(1), sum, move |left, operator, right, _| apply(operator, left, right)),
+            ))
     })
     .boxed()
 }
@@ -157,10 +178,11 @@ fn literal<'a>() -> impl Parser<'a, &'a str, Literal, Extra<'a>> + Clone {
         sign("=").to((Comparison::Equal, false)),
     ));
     let between = term().then_ignore(sign("=")).then(term()).then_ignore(sign("..")).then(term());
-    let compare = term().then(comparison.clone()).then(term()).map(|((a, (comparison, swapped)), b)| match swapped {
-        true => Literal::Compare(b, comparison, a),
-        false => Literal::Compare(a, comparison, b),
-    });
+    let compare =
+        term().then(comparison.clone()).then(term()).map(|((a, (comparison, swapped)), b)| match swapped {
+            true => Literal::Compare(b, comparison, a),
+            false => Literal::Compare(a, comparison, b),
+        });
     let simple = choice((
         text::keyword("not").ignore_then(gap()).ignore_then(atom()).map(Literal::Not),
         between.map(|((term, low), high)| Literal::Between(term, low, high)),
@@ -170,12 +192,16 @@ fn literal<'a>() -> impl Parser<'a, &'a str, Literal, Extra<'a>> + Clone {
     .boxed();
     let members = (term().separated_by(sign(",")).at_least(1).collect().then_ignore(sign(":")))
         .then(simple.clone().separated_by(sign(",")).at_least(1).collect());
-    let total = just("#sum").to(true).or(just("#count").to(false)).then(members.delimited_by(sign("{"), sign("}")));
+    let total =
+        just("#sum").to(true).or(just("#count").to(false)).then(members.delimited_by(sign("{"), sign("}")));
     let aggregate = |(weighted, (tuple, body)), (comparison, swapped): (_, bool), bound, on_left: bool| {
         Literal::Aggregate { weighted, tuple, body, comparison, bound, bound_first: on_left != swapped }
     };
     choice((
-        term().then(comparison.clone()).then(total.clone()).map(move |((bound, c), total)| aggregate(total, c, bound, true)),
+        term()
+            .then(comparison.clone())
+            .then(total.clone())
+            .map(move |((bound, c), total)| aggregate(total, c, bound, true)),
         total.then(comparison).then(term()).map(move |((total, c), bound)| aggregate(total, c, bound, false)),
         simple,
     ))
@@ -194,11 +220,18 @@ fn statement<'a>() -> impl Parser<'a, &'a str, Statement, Extra<'a>> + Clone {
         .then(name())
         .then(sorts.or_not())
         .then(name().padded_by(blank()).repeated().collect())
-        .map(|(((base, name), sorts), flags)| Statement::Declaration { base, name, sorts: sorts.unwrap_or_default(), flags });
+        .map(|(((base, name), sorts), flags)| Statement::Declaration {
+            base,
+            name,
+            sorts: sorts.unwrap_or_default(),
+            flags,
+        });
     let body = || sign(":-").ignore_then(literal().separated_by(sign(",")).at_least(1).collect());
     let rule = choice((
         body().map(|body| Statement::Rule { head: None, body }),
-        atom().then(body().or_not()).map(|(head, body)| Statement::Rule { head: Some(head), body: body.unwrap_or_default() }),
+        atom()
+            .then(body().or_not())
+            .map(|(head, body)| Statement::Rule { head: Some(head), body: body.unwrap_or_default() }),
     ));
     just("%!").ignore_then(sort.or(declaration)).or(rule.then_ignore(gap()).then_ignore(just('.'))).boxed()
 }

@@ -3,7 +3,8 @@
 use std::fmt::Write;
 
 use super::{
-    Atom, Clock, Comparison, Constant, Instance, Literal, Number, Operator, Origin, Predicate, Rule, Schema, Sort, Term,
+    Atom, Clock, Comparison, Constant, Instance, Literal, Number, Operator, Origin, Predicate, PredicateId,
+    Rule, Schema, Sort, Term,
 };
 
 /// The spelling of a string constant.
@@ -14,7 +15,9 @@ pub fn quoted(text: &str) -> String {
             '"' | '\\' => spelling.extend(['\\', character]),
             '\n' => spelling.push_str("\\n"),
             // clingo has no escape for these; the doubled backslash keeps the spelling one-to-one.
-            _ if character.is_control() => spelling.push_str(&format!("\\\\u{{{:x}}}\\\\", u32::from(character))),
+            _ if character.is_control() => {
+                spelling.push_str(&format!("\\\\u{{{:x}}}\\\\", u32::from(character)))
+            }
             _ => spelling.push(character),
         }
     }
@@ -22,8 +25,8 @@ pub fn quoted(text: &str) -> String {
 }
 
 impl Schema {
-    /// `describe` gives the comment that stands above a denial.
-    pub fn to_text(&self, describe: &dyn Fn(Origin) -> String) -> String {
+    /// The denials and the goals, with all that they need. `describe` gives the comment above a denial.
+    pub fn to_text(&self, goals: &[PredicateId], describe: &dyn Fn(Origin) -> String) -> String {
         let mut text = String::new();
         for sort in &self.sorts {
             let values = sort.values.as_ref().map(|values| format!(" = {}", values.join(", ")));
@@ -35,7 +38,25 @@ impl Schema {
                 rules[head.predicate.0].push(rule);
             }
         }
-        let (base, derived): (Vec<_>, Vec<_>) = self.predicates.iter().zip(rules).partition(|(p, _)| p.base);
+        let mut needed: Vec<bool> = self.predicates.iter().map(|predicate| predicate.base).collect();
+        let uses = |rule: &Rule| {
+            rule.body.iter().flat_map(Literal::atoms).map(|(atom, _)| atom.predicate).collect::<Vec<_>>()
+        };
+        let mut pending: Vec<_> =
+            self.rules.iter().filter(|rule| rule.head.is_none()).flat_map(|rule| uses(rule)).collect();
+        pending.extend(goals);
+        while let Some(predicate) = pending.pop() {
+            if !std::mem::replace(&mut needed[predicate.0], true) {
+                pending.extend(rules[predicate.0].iter().flat_map(|rule| uses(rule)));
+            }
+        }
+        let shown = self
+            .predicates
+            .iter()
+            .zip(rules)
+            .zip(needed)
+            .filter_map(|(entry, needed)| needed.then_some(entry));
+        let (base, derived): (Vec<_>, Vec<_>) = shown.partition(|(predicate, _)| predicate.base);
         for (predicate, rules) in base.into_iter().chain(derived) {
             if let Some(comment) = &predicate.comment {
                 _ = writeln!(text, "\n% {}", one_line(comment));
@@ -98,13 +119,21 @@ impl Schema {
                 };
                 format!("{} {sign} {}", term_text(rule, left, false), term_text(rule, right, false))
             }
-            Literal::Any(variable) => format!("{}({})", self.sort_name(rule.variables[*variable].1), name(*variable)),
+            Literal::Any(variable) => {
+                format!("{}({})", self.sort_name(rule.variables[*variable].1), name(*variable))
+            }
             Literal::Between(variable, low, high) => {
-                format!("{} = {}..{}", name(*variable), term_text(rule, low, true), term_text(rule, high, true))
+                format!(
+                    "{} = {}..{}",
+                    name(*variable),
+                    term_text(rule, low, true),
+                    term_text(rule, high, true)
+                )
             }
             Literal::Aggregate(aggregate) => {
                 let kind = if aggregate.weight.is_some() { "sum" } else { "count" };
-                let tuple: Vec<_> = aggregate.weight.iter().chain(&aggregate.keys).map(|&v| name(v)).collect();
+                let tuple: Vec<_> =
+                    aggregate.weight.iter().chain(&aggregate.keys).map(|&v| name(v)).collect();
                 let body = self.body_text(rule, &aggregate.body);
                 format!("{} = #{kind} {{ {} : {body} }}", name(aggregate.result), tuple.join(","))
             }
@@ -113,7 +142,10 @@ impl Schema {
     }
 
     fn atom_text(&self, rule: &Rule, atom: &Atom) -> String {
-        application(&self[atom.predicate].name, atom.arguments.iter().map(|term| term_text(rule, term, false)))
+        application(
+            &self[atom.predicate].name,
+            atom.arguments.iter().map(|term| term_text(rule, term, false)),
+        )
     }
 
     /// The instance as facts, those of the clocks and the sorts included.
@@ -124,12 +156,17 @@ impl Schema {
         }
         let ranged = |sort: Sort| {
             (self.rules.iter()).any(|rule| {
-                rule.body.iter().any(|literal| matches!(literal, Literal::Any(v) if rule.variables[*v].1 == sort))
+                rule.body
+                    .iter()
+                    .any(|literal| matches!(literal, Literal::Any(v) if rule.variables[*v].1 == sort))
             })
         };
         for (id, declaration) in self.sorts.iter().enumerate() {
             if ranged(Sort::Symbolic(super::SortId(id))) {
-                let own = instance.symbols.iter().filter(|c| matches!(c, Constant::Symbol { sort, .. } if sort.0 == id));
+                let own = instance
+                    .symbols
+                    .iter()
+                    .filter(|c| matches!(c, Constant::Symbol { sort, .. } if sort.0 == id));
                 let values: Vec<String> = match &declaration.values {
                     Some(values) => values.iter().map(ToString::to_string).collect(),
                     None => own.map(ToString::to_string).collect(),
@@ -139,7 +176,11 @@ impl Schema {
         }
         for (&predicate, tuples) in &instance.facts {
             for tuple in tuples {
-                _ = writeln!(text, "{}.", application(&self[predicate].name, tuple.iter().map(ToString::to_string)));
+                _ = writeln!(
+                    text,
+                    "{}.",
+                    application(&self[predicate].name, tuple.iter().map(ToString::to_string))
+                );
             }
         }
         text
@@ -156,7 +197,11 @@ impl std::fmt::Display for Constant {
 }
 
 fn one_line(comment: &str) -> String {
-    comment.split(|c: char| c.is_control() || c.is_whitespace()).filter(|w| !w.is_empty()).collect::<Vec<_>>().join(" ")
+    comment
+        .split(|c: char| c.is_control() || c.is_whitespace())
+        .filter(|w| !w.is_empty())
+        .collect::<Vec<_>>()
+        .join(" ")
 }
 
 fn application(name: &str, arguments: impl Iterator<Item = String>) -> String {
@@ -166,7 +211,11 @@ fn application(name: &str, arguments: impl Iterator<Item = String>) -> String {
 
 fn number_text(number: &Number) -> String {
     let rational = number.to_rational();
-    if number.is_integer() { number.to_string() } else { format!("@ratio({},{})", rational.numer(), rational.denom()) }
+    if number.is_integer() {
+        number.to_string()
+    } else {
+        format!("@ratio({},{})", rational.numer(), rational.denom())
+    }
 }
 
 fn term_text(rule: &Rule, term: &Term, nested: bool) -> String {
@@ -175,9 +224,12 @@ fn term_text(rule: &Rule, term: &Term, nested: bool) -> String {
         Term::Variable(variable) => rule.variables[*variable].0.to_string(),
         Term::Number(number) if number.is_negative() => bracket(number_text(number)),
         Term::Number(number) => number_text(number),
-        Term::Symbol { name, stamps, .. } => application(name, stamps.iter().map(|s| term_text(rule, s, false))),
+        Term::Symbol { name, stamps, .. } => {
+            application(name, stamps.iter().map(|s| term_text(rule, s, false)))
+        }
         Term::Arithmetic(operator, operands) => {
-            let infix = |sign: &str| bracket(operands.each_ref().map(|t| term_text(rule, t, true)).join(sign));
+            let infix =
+                |sign: &str| bracket(operands.each_ref().map(|t| term_text(rule, t, true)).join(sign));
             let call = |name: &str| application(name, operands.iter().map(|t| term_text(rule, t, false)));
             match operator {
                 Operator::Add => infix("+"),

@@ -44,7 +44,10 @@ struct Resolver {
     variables: Vec<(Arc<str>, Slot)>,
 }
 
-fn resolve(text: &str, goal: Option<parse::Atom>) -> Result<(Schema, Vec<Range<usize>>, PredicateId), TextError> {
+fn resolve(
+    text: &str,
+    goal: Option<parse::Atom>,
+) -> Result<(Schema, Vec<Range<usize>>, PredicateId), TextError> {
     let statements = parse::statements(text)?;
     let mut resolver = Resolver::default();
     let at = |place: &Range<usize>| {
@@ -52,7 +55,9 @@ fn resolve(text: &str, goal: Option<parse::Atom>) -> Result<(Schema, Vec<Range<u
         move |message| TextError { message, place }
     };
     for sorts_first in [true, false] {
-        for (statement, place) in statements.iter().filter(|(s, _)| matches!(s, Statement::Sort { .. }) == sorts_first) {
+        for (statement, place) in
+            statements.iter().filter(|(s, _)| matches!(s, Statement::Sort { .. }) == sorts_first)
+        {
             resolver.declare(statement).map_err(at(place))?;
         }
     }
@@ -67,11 +72,16 @@ fn resolve(text: &str, goal: Option<parse::Atom>) -> Result<(Schema, Vec<Range<u
     }
     let asked = resolver.schema.declare(Predicate { name: "goal'".into(), ..Predicate::default() });
     if let Some(parse::Atom(name, mut arguments)) = goal {
-        let known = resolver.predicates.get(&name).ok_or_else(|| at(&(0..0))(format!("the schema has no predicate `{name}`")))?;
+        let known = resolver
+            .predicates
+            .get(&name)
+            .ok_or_else(|| at(&(0..0))(format!("the schema has no predicate `{name}`")))?;
         if arguments.is_empty() {
             arguments = vec![parse::Term::Variable("_".into()); known.1.len()];
         }
-        let (mut rule, slots) = resolver.rule(None, &[parse::Literal::Holds(parse::Atom(name, arguments))]).map_err(at(&(0..0)))?;
+        let (mut rule, slots) = resolver
+            .rule(None, &[parse::Literal::Holds(parse::Atom(name, arguments))])
+            .map_err(at(&(0..0)))?;
         rule.head = Some(Atom { predicate: asked, arguments: Vec::new() });
         rules.push((rule, slots, 0..0));
     }
@@ -106,9 +116,15 @@ impl Resolver {
             // Numbers of different sorts meet freely; each keeps its own.
             ((Some(x), Some(true)), (Some(y), Some(true))) if x != y => return Ok(a),
             ((Some(x), _), (Some(y), _)) if x != y => {
-                return Err(format!("`{}` and `{}` are different sorts", self.schema.sort_name(x), self.schema.sort_name(y)));
+                return Err(format!(
+                    "`{}` and `{}` are different sorts",
+                    self.schema.sort_name(x),
+                    self.schema.sort_name(y)
+                ));
             }
-            ((_, Some(x)), (_, Some(y))) if x != y => return Err("a symbol stands where a number must".into()),
+            ((_, Some(x)), (_, Some(y))) if x != y => {
+                return Err("a symbol stands where a number must".into());
+            }
             _ => {}
         }
         self.slots.union(a, b);
@@ -118,7 +134,10 @@ impl Resolver {
 
     fn named_sort(&self, name: &str) -> Option<Sort> {
         let declared = (0..self.schema.sorts.len()).map(|id| Sort::Symbolic(SortId(id)));
-        [Sort::TIME, Sort::ROUND, Sort::Integer, Sort::Real].into_iter().chain(declared).find(|&s| self.schema.sort_name(s) == name)
+        [Sort::TIME, Sort::ROUND, Sort::Integer, Sort::Real]
+            .into_iter()
+            .chain(declared)
+            .find(|&s| self.schema.sort_name(s) == name)
     }
 
     fn sort(&mut self, slot: Slot) -> Sort {
@@ -134,28 +153,44 @@ impl Resolver {
 
     fn declare(&mut self, statement: &Statement) -> Result<(), Fault> {
         match statement {
-            Statement::Sort { name, .. } if self.named_sort(name).is_some() => Err(format!("there is already a sort `{name}`")),
+            Statement::Sort { name, .. } if self.named_sort(name).is_some() => {
+                Err(format!("there is already a sort `{name}`"))
+            }
             Statement::Sort { name, values } => {
-                let values = values.as_ref().map(|values| values.iter().map(|value| value.as_str().into()).collect());
+                let values =
+                    values.as_ref().map(|values| values.iter().map(|value| value.as_str().into()).collect());
                 self.schema.sorts.push(SortDeclaration { name: name.clone(), values });
                 Ok(())
             }
-            Statement::Declaration { name, .. } if self.predicates.contains_key(name) => Err(format!("`{name}` is declared twice")),
+            Statement::Declaration { name, .. } if self.predicates.contains_key(name) => {
+                Err(format!("`{name}` is declared twice"))
+            }
             Statement::Declaration { base, name, sorts, flags } => {
                 let mut slots = Vec::new();
                 for (_, sort) in sorts {
-                    let sort = self.named_sort(sort).ok_or_else(|| format!("there is no sort `{sort}`; declare it with `%! sort {sort}`"))?;
+                    let sort = self.named_sort(sort).ok_or_else(|| {
+                        format!("there is no sort `{sort}`; declare it with `%! sort {sort}`")
+                    })?;
                     slots.push(self.slot(Some(sort), None));
                 }
                 let value = sorts.iter().position(|(value, _)| *value);
-                if sorts.iter().filter(|(value, _)| *value).count() > 1 || value.is_some_and(|at| self.sort(slots[at]).is_clock()) {
+                if sorts.iter().filter(|(value, _)| *value).count() > 1
+                    || value.is_some_and(|at| self.sort(slots[at]).is_clock())
+                {
                     return Err("a function has one value, which is not a clock".into());
                 }
                 let [total, plain] = ["total", "plain"].map(|flag| flags.iter().any(|given| given == flag));
                 if flags.len() > usize::from(*base && (total && value.is_some() || plain)) {
                     return Err("only `total` may follow a base function, or `plain` a base predicate".into());
                 }
-                let id = self.schema.declare(Predicate { name: name.clone(), base: *base, value, total, plain, ..Predicate::default() });
+                let id = self.schema.declare(Predicate {
+                    name: name.clone(),
+                    base: *base,
+                    value,
+                    total,
+                    plain,
+                    ..Predicate::default()
+                });
                 self.predicates.insert(name.clone(), (id, slots));
                 self.declared.insert(id);
                 Ok(())
@@ -165,7 +200,11 @@ impl Resolver {
     }
 
     /// A rule whose sorts are still to be filled in, with the slots of its variables.
-    fn rule(&mut self, head: Option<&parse::Atom>, body: &[parse::Literal]) -> Result<(Rule, Vec<Slot>), Fault> {
+    fn rule(
+        &mut self,
+        head: Option<&parse::Atom>,
+        body: &[parse::Literal],
+    ) -> Result<(Rule, Vec<Slot>), Fault> {
         let head = head.map(|head| self.atom(head)).transpose()?;
         if let Some(id) = head.as_ref().map(|head| head.predicate) {
             let predicate = &mut self.schema.predicates[id.0];
@@ -204,28 +243,50 @@ impl Resolver {
                     Literal::Compare(left, *comparison, right)
                 }
                 parse::Literal::Between(term, low, high) => {
-                    let ((variable, slot), (low, a), (high, b)) = (self.as_variable(term, &mut body)?, self.term(low)?, self.term(high)?);
+                    let ((variable, slot), (low, a), (high, b)) =
+                        (self.as_variable(term, &mut body)?, self.term(low)?, self.term(high)?);
                     [slot, a, b].into_iter().try_for_each(|slot| self.numeric(slot))?;
                     Literal::Between(variable, low, high)
                 }
-                parse::Literal::Aggregate { weighted, tuple, body: members, comparison, bound, bound_first } => {
+                parse::Literal::Aggregate {
+                    weighted,
+                    tuple,
+                    body: members,
+                    comparison,
+                    bound,
+                    bound_first,
+                } => {
                     let mut members = self.body(members)?;
-                    let mut keys = tuple.iter().map(|term| self.as_variable(term, &mut members)).collect::<Result<Vec<_>, _>>()?;
+                    let mut keys = tuple
+                        .iter()
+                        .map(|term| self.as_variable(term, &mut members))
+                        .collect::<Result<Vec<_>, _>>()?;
                     let weight = (*weighted && !keys.is_empty()).then(|| keys.remove(0));
                     let (result, slot) = match comparison {
                         Comparison::Equal => self.as_variable(bound, &mut body)?,
                         _ => {
                             let ((result, slot), (bound, other)) = (self.variable("_"), self.term(bound)?);
                             self.numeric(other)?;
-                            let (left, right) = if *bound_first { (bound, Term::Variable(result)) } else { (Term::Variable(result), bound) };
+                            let (left, right) = if *bound_first {
+                                (bound, Term::Variable(result))
+                            } else {
+                                (Term::Variable(result), bound)
+                            };
                             body.push(Literal::Compare(left, *comparison, right));
                             (result, slot)
                         }
                     };
                     let slot = weight.map_or(Ok(slot), |(_, weight)| self.unify(slot, weight))?;
                     self.numeric(slot)?;
-                    let (weight, keys) = (weight.map(|weight| weight.0), keys.into_iter().map(|key| key.0).collect());
-                    Literal::Aggregate(Box::new(Aggregate { result, weight, keys, body: members, outer: Vec::new() }))
+                    let (weight, keys) =
+                        (weight.map(|weight| weight.0), keys.into_iter().map(|key| key.0).collect());
+                    Literal::Aggregate(Box::new(Aggregate {
+                        result,
+                        weight,
+                        keys,
+                        body: members,
+                        outer: Vec::new(),
+                    }))
                 }
             };
             body.push(literal);
@@ -249,7 +310,11 @@ impl Resolver {
     }
 
     /// The term as a variable, which may take an equation in the body.
-    fn as_variable(&mut self, term: &parse::Term, body: &mut Vec<Literal>) -> Result<(Variable, Slot), Fault> {
+    fn as_variable(
+        &mut self,
+        term: &parse::Term,
+        body: &mut Vec<Literal>,
+    ) -> Result<(Variable, Slot), Fault> {
         let (term, slot) = self.term(term)?;
         if let Some(variable) = term.variable() {
             return Ok((variable, slot));
@@ -261,16 +326,23 @@ impl Resolver {
 
     fn atom(&mut self, parse::Atom(name, terms): &parse::Atom) -> Result<Atom, Fault> {
         if !self.predicates.contains_key(name) {
-            if terms.len() == 1 && self.named_sort(name).is_some_and(|sort| sort.is_clock() || sort.is_symbolic()) {
+            if terms.len() == 1
+                && self.named_sort(name).is_some_and(|sort| sort.is_clock() || sort.is_symbolic())
+            {
                 return Err(format!("`{name}` is a sort, which can only be tested in a body, without `not`"));
             }
-            let id = self.schema.declare(Predicate { name: name.clone(), base: true, ..Predicate::default() });
+            let id =
+                self.schema.declare(Predicate { name: name.clone(), base: true, ..Predicate::default() });
             let slots = terms.iter().map(|_| self.slot(None, None)).collect();
             self.predicates.insert(name.clone(), (id, slots));
         }
         let (predicate, slots) = self.predicates.get(name).cloned().ok_or("no such predicate")?;
         if slots.len() != terms.len() {
-            return Err(format!("`{name}` has {} arguments elsewhere, but {} here", slots.len(), terms.len()));
+            return Err(format!(
+                "`{name}` has {} arguments elsewhere, but {} here",
+                slots.len(),
+                terms.len()
+            ));
         }
         let mut arguments = Vec::new();
         for (term, expected) in terms.iter().zip(slots) {
@@ -291,16 +363,18 @@ impl Resolver {
                 let (variable, slot) = self.variable(name);
                 (Term::Variable(variable), slot)
             }
-            parse::Term::Number(number) => {
-                (Term::Number(number.clone()), self.slot((!number.is_integer()).then_some(Sort::Real), Some(true)))
-            }
+            parse::Term::Number(number) => (
+                Term::Number(number.clone()),
+                self.slot((!number.is_integer()).then_some(Sort::Real), Some(true)),
+            ),
             parse::Term::Symbol(name, terms) => {
                 let fresh = self.slot(None, Some(false));
                 let slot = *self.symbols.entry(name.clone()).or_insert(fresh);
                 let mut stamps = Vec::new();
                 for term in terms {
                     let (stamp, slot) = self.term(term)?;
-                    self.numeric(slot).map_err(|_| format!("the arguments of `{name}` can only be times and rounds"))?;
+                    self.numeric(slot)
+                        .map_err(|_| format!("the arguments of `{name}` can only be times and rounds"))?;
                     stamps.push(stamp);
                 }
                 (Term::Symbol { sort: SortId(slot), name: name.as_str().into(), stamps }, slot)
@@ -340,27 +414,44 @@ impl Resolver {
             let mut mentioned = vec![false; bound.len()];
             body.iter().for_each(|literal| literal.each_variable(&mut |variable| mentioned[variable] = true));
             match (0..bound.len()).find(|&v| !bound[v] && (needed(v) || !complete && mentioned[v])) {
-                Some(variable) => Err(format!("`{}` is unsafe: no positive literal gives it a value", rule.variables[variable].0)),
-                None if body.len() >= MAX_WIDTH => Err(format!("a body must have fewer than {MAX_WIDTH} literals")),
+                Some(variable) => Err(format!(
+                    "`{}` is unsafe: no positive literal gives it a value",
+                    rule.variables[variable].0
+                )),
+                None if body.len() >= MAX_WIDTH => {
+                    Err(format!("a body must have fewer than {MAX_WIDTH} literals"))
+                }
                 None => Ok(()),
             }
         };
         check(&rule.body, &mut vec![false; slots.len()], &|variable| global[variable])?;
         rule.body.iter().try_for_each(|literal| match literal {
-            Literal::Aggregate(sum) => check(&sum.body, &mut global.clone(), &|v| sum.weight == Some(v) || sum.keys.contains(&v)),
+            Literal::Aggregate(sum) => {
+                check(&sum.body, &mut global.clone(), &|v| sum.weight == Some(v) || sum.keys.contains(&v))
+            }
             _ => Ok(()),
         })
     }
 
     fn place_all(&mut self, body: &mut [Literal], global: &[bool]) -> Result<(), Fault> {
         body.iter_mut().try_for_each(|literal| match literal {
-            Literal::Holds(atom) | Literal::Not(atom) => atom.arguments.iter_mut().try_for_each(|term| self.place(term)),
-            Literal::Compare(left, _, right) | Literal::Between(_, left, right) => self.place(left).and(self.place(right)),
+            Literal::Holds(atom) | Literal::Not(atom) => {
+                atom.arguments.iter_mut().try_for_each(|term| self.place(term))
+            }
+            Literal::Compare(left, _, right) | Literal::Between(_, left, right) => {
+                self.place(left).and(self.place(right))
+            }
             Literal::Any(_) => Ok(()),
             Literal::Aggregate(aggregate) => {
-                let mut used: Vec<Variable> = aggregate.keys.iter().copied().chain(aggregate.weight).collect();
-                aggregate.body.iter().for_each(|literal| literal.each_variable(&mut |variable| used.push(variable)));
-                aggregate.outer = (0..global.len()).filter(|&variable| global[variable] && used.contains(&variable)).collect();
+                let mut used: Vec<Variable> =
+                    aggregate.keys.iter().copied().chain(aggregate.weight).collect();
+                aggregate
+                    .body
+                    .iter()
+                    .for_each(|literal| literal.each_variable(&mut |variable| used.push(variable)));
+                aggregate.outer = (0..global.len())
+                    .filter(|&variable| global[variable] && used.contains(&variable))
+                    .collect();
                 self.place_all(&mut aggregate.body, global)
             }
         })
@@ -372,7 +463,10 @@ impl Resolver {
         {
             *sort = id;
             if self.schema.values(found).is_some_and(|values| !values.contains(name)) {
-                return Err(format!("`{name}` is not a value of the sort `{}`", self.schema.sort_name(found)));
+                return Err(format!(
+                    "`{name}` is not a value of the sort `{}`",
+                    self.schema.sort_name(found)
+                ));
             }
         }
         Ok(())

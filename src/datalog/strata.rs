@@ -33,7 +33,11 @@ pub fn stratify(schema: &Schema) -> Result<Vec<Stratum>, PredicateId> {
 pub fn stratify_rules(schema: &Schema, rules: &[Arc<Rule>]) -> Result<Vec<Stratum>, PredicateId> {
     fn dependencies(rule: &Rule) -> impl Iterator<Item = Dependency<'_>> {
         rule.head.iter().flat_map(|head| {
-            rule.body.iter().flat_map(Literal::atoms).map(move |(on, positive)| Dependency { head, on, positive })
+            rule.body.iter().flat_map(Literal::atoms).map(move |(on, positive)| Dependency {
+                head,
+                on,
+                positive,
+            })
         })
     }
     let all: Vec<_> = rules.iter().flat_map(|rule| dependencies(rule)).collect();
@@ -52,7 +56,9 @@ fn split(
     let mut graph = DiGraph::<PredicateId, &Dependency>::new();
     let nodes: AHashMap<_, _> = predicates.iter().map(|&id| (id, graph.add_node(id))).collect();
     for dependency in dependencies {
-        if let (Some(&head), Some(&on)) = (nodes.get(&dependency.head.predicate), nodes.get(&dependency.on.predicate)) {
+        if let (Some(&head), Some(&on)) =
+            (nodes.get(&dependency.head.predicate), nodes.get(&dependency.on.predicate))
+        {
             graph.add_edge(head, on, dependency);
         }
     }
@@ -68,7 +74,8 @@ fn split(
         };
         strata.push(if inner.is_empty() {
             Stratum::Plain(members[0])
-        } else if let Some((clock, lags)) = clocks.iter().find_map(|&clock| Some((clock, steps_back(clock)?))) {
+        } else if let Some((clock, lags)) = clocks.iter().find_map(|&clock| Some((clock, steps_back(clock)?)))
+        {
             let same_tick = inner.iter().zip(lags).filter(|(_, lags)| !lags).map(|(edge, _)| *edge).collect();
             let others: Vec<_> = clocks.iter().copied().filter(|&other| other != clock).collect();
             Stratum::Each(clock, split(schema, &members, same_tick, &others)?)

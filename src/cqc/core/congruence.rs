@@ -90,7 +90,8 @@ impl Congruence {
 
     pub fn application(&mut self, function: u32, arguments: &[Node]) -> Node {
         let node = self.leaf(false);
-        self.nodes[node].application = std::iter::once(function).chain(arguments.iter().map(|&a| a as u32)).collect();
+        self.nodes[node].application =
+            std::iter::once(function).chain(arguments.iter().map(|&a| a as u32)).collect();
         for &argument in arguments {
             let root = self.root(argument);
             self.nodes[root].uses.push(node);
@@ -202,7 +203,8 @@ impl Congruence {
         let gains_constant = self.nodes[from].constant.is_some();
         if let Some(truth @ (TRUE | FALSE)) = constant.or(self.nodes[from].constant) {
             let learners = &self.nodes[if gains_constant { into } else { from }].members;
-            self.implied.extend(learners.iter().filter_map(|&m| self.nodes[m].holds).map(|l| l.when(truth == TRUE)));
+            self.implied
+                .extend(learners.iter().filter_map(|&m| self.nodes[m].holds).map(|l| l.when(truth == TRUE)));
         }
         for at in 0..self.nodes[from].members.len() {
             let member = self.nodes[from].members[at];
@@ -287,7 +289,8 @@ impl Congruence {
                 self.marks[ancestor] = self.mark;
                 node = self.nodes[ancestor].proof.map(|(next, _)| next);
             }
-            let mut path = std::iter::successors(Some(b), |&node| self.nodes[node].proof.map(|(next, _)| next));
+            let mut path =
+                std::iter::successors(Some(b), |&node| self.nodes[node].proof.map(|(next, _)| next));
             let meeting = path.find(|&node| self.marks[node] == self.mark);
             for mut node in [a, b] {
                 while let Some((next, why)) = self.nodes[node].proof.filter(|_| Some(node) != meeting) {

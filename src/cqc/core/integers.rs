@@ -33,7 +33,9 @@ impl Simplex {
     /// The integer variables that have fractional values.
     pub fn fractional(&self) -> impl Iterator<Item = (Column, &Near)> {
         (self.variables.iter().enumerate())
-            .filter(|(_, variable)| variable.integer && variable.definition.is_empty() && !variable.value.is_integer())
+            .filter(|(_, variable)| {
+                variable.integer && variable.definition.is_empty() && !variable.value.is_integer()
+            })
             .map(|(column, variable)| (column, &variable.value))
     }
 
@@ -46,7 +48,11 @@ impl Simplex {
             if !variable.integer || variable.tight_bounds() < tightness {
                 continue;
             }
-            let sum = if variable.definition.is_empty() { vec![(column, Number::ONE)] } else { variable.definition.clone() };
+            let sum = if variable.definition.is_empty() {
+                vec![(column, Number::ONE)]
+            } else {
+                variable.definition.clone()
+            };
             let mut equation = Equation { original: sum.clone(), sum, value: variable.value.0.clone() };
             loop {
                 equation.rewrite(&rewrites);
@@ -60,8 +66,10 @@ impl Simplex {
                     break;
                 }
                 // Euclid's step: `fresh = pivot + quotients`, which leaves only remainders beside `least`.
-                let quotients = equation.sum.iter().map(|(column, factor)| (*column, -&factor.over(&least).floor()));
-                let zero = quotients.filter(|(_, factor)| !factor.is_zero()).chain([(fresh, Number::ONE)]).collect();
+                let quotients =
+                    equation.sum.iter().map(|(column, factor)| (*column, -&factor.over(&least).floor()));
+                let zero =
+                    quotients.filter(|(_, factor)| !factor.is_zero()).chain([(fresh, Number::ONE)]).collect();
                 rewrites.insert(pivot, (rewrites.len(), Rewrite::Renamed(zero)));
                 fresh += 1;
             }
@@ -74,7 +82,9 @@ impl Equation {
     /// A rewrite brings in only variables whose own rewrites are newer, so taking the oldest first ends.
     fn rewrite(&mut self, rewrites: &AHashMap<Column, (usize, Rewrite)>) {
         let oldest = |sum: &Sum| {
-            let known = sum.iter().filter_map(|(column, factor)| Some((*column, factor.clone(), rewrites.get(column)?)));
+            let known = sum
+                .iter()
+                .filter_map(|(column, factor)| Some((*column, factor.clone(), rewrites.get(column)?)));
             known.min_by_key(|(_, _, (age, _))| *age)
         };
         while let Some((column, own, (_, rewrite))) = oldest(&self.sum) {
@@ -94,7 +104,10 @@ impl Equation {
     fn normalise(&mut self) -> Option<(Column, Number)> {
         let divisor = self.sum.iter().fold(Number::ZERO, |divisor, (_, factor)| divisor.gcd(factor));
         if divisor > Number::ONE {
-            self.sum.iter_mut().chain(&mut self.original).for_each(|(_, factor)| *factor = factor.over(&divisor));
+            self.sum
+                .iter_mut()
+                .chain(&mut self.original)
+                .for_each(|(_, factor)| *factor = factor.over(&divisor));
             self.value = self.value.over(&divisor);
         }
         self.sum.iter().rev().min_by_key(|(_, factor)| factor.abs()).cloned()

@@ -72,6 +72,11 @@ impl Core {
         self.sat.backtrack(0, &mut self.theories);
     }
 
+    pub fn vary(&mut self, seed: u64) {
+        self.retract();
+        self.sat.vary(seed);
+    }
+
     pub fn size(&self) -> usize {
         self.sat.size()
     }

@@ -73,7 +73,10 @@ impl Order {
         let mut at = 0;
         while 2 * at + 1 < self.heap.len() {
             let left = 2 * at + 1;
-            let child = left + usize::from(left + 1 < self.heap.len() && self.before(self.heap[left + 1], self.heap[left]));
+            let child = left
+                + usize::from(
+                    left + 1 < self.heap.len() && self.before(self.heap[left + 1], self.heap[left]),
+                );
             if !self.before(self.heap[child], variable) {
                 break;
             }

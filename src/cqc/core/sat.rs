@@ -121,6 +121,15 @@ impl Sat {
         self.value(lit).filter(|_| self.levels[lit.variable()] == 0)
     }
 
+    /// Changes the preferred value of about a quarter of the variables.
+    pub fn vary(&mut self, seed: u64) {
+        let hasher = ahash::RandomState::with_seeds(seed, 1, 2, 3);
+        self.phases
+            .iter_mut()
+            .enumerate()
+            .for_each(|(at, phase)| *phase ^= hasher.hash_one(at).is_multiple_of(4));
+    }
+
     pub fn size(&self) -> usize {
         self.levels.len()
     }
@@ -197,7 +206,9 @@ impl Sat {
                 continue;
             }
             let decision = match assumptions.get(self.level_starts.len()) {
-                Some(&lit) if self.value(lit) == Some(false) => return Ok(Outcome::Refuted(self.core(lit, theory))),
+                Some(&lit) if self.value(lit) == Some(false) => {
+                    return Ok(Outcome::Refuted(self.core(lit, theory)));
+                }
                 Some(&lit) => lit,
                 None => match self.choose(theory) {
                     Some(lit) => lit,
@@ -231,7 +242,11 @@ impl Sat {
         }
     }
 
-    fn propagate(&mut self, theory: &mut impl Theory, budget: &mut Budget) -> Result<Result<(), Conflict>, Stop> {
+    fn propagate(
+        &mut self,
+        theory: &mut impl Theory,
+        budget: &mut Budget,
+    ) -> Result<Result<(), Conflict>, Stop> {
         let mut implied = Vec::new();
         loop {
             if let Err(conflict) = self.propagate_clauses().and_then(|()| self.tell(theory)) {
@@ -267,7 +282,9 @@ impl Sat {
             let mut watches = std::mem::take(&mut self.watches[(!lit).index()]);
             let mut outcome = Ok(());
             watches.retain_mut(|watch| {
-                outcome.is_err() || self.value(watch.blocker) == Some(true) || self.visit(!lit, watch, &mut outcome)
+                outcome.is_err()
+                    || self.value(watch.blocker) == Some(true)
+                    || self.visit(!lit, watch, &mut outcome)
             });
             self.watches[(!lit).index()] = watches;
             outcome?;

@@ -90,7 +90,8 @@ impl Simplex {
 
     /// A variable that always equals the sum.
     pub fn slack(&mut self, definition: Sum) -> Column {
-        let integer = definition.iter().all(|(column, factor)| self.variables[*column].integer && factor.is_integer());
+        let integer =
+            definition.iter().all(|(column, factor)| self.variables[*column].integer && factor.is_integer());
         let slack = self.column(integer);
         let (mut row, mut value) = (Sum::new(), Near::default());
         for (column, factor) in &definition {
@@ -99,7 +100,8 @@ impl Simplex {
             row = add(&row, factor, variable.row.as_deref().unwrap_or(&[(*column, Number::ONE)]), |_, _| {});
         }
         row.iter().for_each(|(column, _)| self.variables[*column].rows.push(slack));
-        self.variables[slack] = Variable { value, integer, definition, row: Some(row), ..Variable::default() };
+        self.variables[slack] =
+            Variable { value, integer, definition, row: Some(row), ..Variable::default() };
         slack
     }
 
@@ -127,7 +129,9 @@ impl Simplex {
         if variable.bounds[side].as_ref().is_some_and(|(old, _)| !beyond(side, old, bound)) {
             return Ok(());
         }
-        if let Some((_, other)) = variable.bounds[1 - side].as_ref().filter(|(other, _)| beyond(side, other, bound)) {
+        if let Some((_, other)) =
+            variable.bounds[1 - side].as_ref().filter(|(other, _)| beyond(side, other, bound))
+        {
             return Err(vec![lit, *other]);
         }
         self.undo.push((column, side, variable.bounds[side].replace((bound.clone(), lit))));
@@ -148,7 +152,8 @@ impl Simplex {
         for at in 0..self.variables[column].rows.len() {
             let basic = self.variables[column].rows[at];
             let variable = &mut self.variables[basic];
-            variable.value = variable.value.plus(&factor(variable.row.as_deref().unwrap_or(&[]), column), change);
+            variable.value =
+                variable.value.plus(&factor(variable.row.as_deref().unwrap_or(&[]), column), change);
             if variable.violates(LOWER) || variable.violates(UPPER) {
                 self.suspects.insert(basic);
             }
@@ -167,10 +172,12 @@ impl Simplex {
             let Some((bound, lit)) = &variable.bounds[side] else { continue };
             // The side towards which a variable of the row must move to bring the basic one back.
             let towards = |factor: &Number| if factor.is_positive() { 1 - side } else { side };
-            let mut free = row.iter().filter(|(column, factor)| self.variables[*column].can_move_to(towards(factor)));
+            let mut free =
+                row.iter().filter(|(column, factor)| self.variables[*column].can_move_to(towards(factor)));
             // Sparse columns with unit factors keep rows short and values whole; Bland's rule ends any cycle.
             let entering = match pivots < 200 {
-                true => free.min_by_key(|(column, f)| (f.abs() != Number::ONE, self.variables[*column].rows.len())),
+                true => free
+                    .min_by_key(|(column, f)| (f.abs() != Number::ONE, self.variables[*column].rows.len())),
                 false => free.next(),
             };
             let Some((entering, factor)) = entering.cloned() else {
@@ -224,7 +231,8 @@ impl Simplex {
     pub fn infinitesimal(&self) -> Number {
         let (mut small, half) = (Number::ONE, Number::ONE.over(&2.into()));
         for variable in self.variables.iter().filter(|variable| !variable.integer) {
-            for (side, (bound, _)) in (0..2).filter_map(|side| Some((side, variable.bounds[side].as_ref()?))) {
+            for (side, (bound, _)) in (0..2).filter_map(|side| Some((side, variable.bounds[side].as_ref()?)))
+            {
                 let room = bound.plus(&Number::MINUS_ONE, &variable.value);
                 let room = if side == UPPER { room } else { Near(-&room.0, -&room.1) };
                 while room.0.is_positive() && (&room.0 + &(&room.1 * &small)).is_negative() {

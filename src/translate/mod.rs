@@ -1,0 +1,212 @@
+//! From a model to a timed Datalog schema, and from its instances back to runs.
+//!
+//! The base facts are the first state, the event at each time and the choices made inside it. All
+//! else is derived. Whatever can stop a run is a denial that knows its place in the source.
+//!
+//! OCL first becomes [`logic`], which [`rules`] flattens. [`state`] holds the data, [`events`] and
+//! [`effects`] change it, [`validity`] and [`lifecycle`] restrict it, and [`goals`] ask about it.
+
+mod clause;
+mod collections;
+mod decode;
+mod effects;
+mod events;
+mod goals;
+mod inputs;
+mod lifecycle;
+mod logic;
+mod loops;
+mod markings;
+mod names;
+mod ocl;
+mod opaque;
+mod quantifiers;
+mod queries;
+mod rules;
+mod state;
+mod validity;
+mod vocabulary;
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use ahash::AHashMap;
+use bauml_lang::model::{ClassId, ConstraintId, EventId, Goal, Model, QueryId};
+use bauml_lang::source::{Sources, Span};
+use codespan_reporting::files::Files;
+pub use opaque::Approximation;
+pub use queries::Milestone;
+
+use self::inputs::{Input, Supply};
+use self::logic::{Definition, Prop, Var};
+use self::rules::Rules;
+use self::state::Fluent;
+use self::vocabulary::Vocabulary;
+use crate::datalog::{Comparison, Origin, PredicateId, Schema, Sort};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Purpose {
+    /// Time 0 is an initial state, and instances are runs.
+    Search,
+    /// Time 0 is any valid state, unless a base fact says that it is initial. Loops have two rounds.
+    Proof,
+    /// As for a proof, but nothing takes a multiplicity or a type for granted, so that each can be waived.
+    Explanation,
+}
+
+pub struct Translation<'m> {
+    model: &'m Model,
+    purpose: Purpose,
+    rules: Rules,
+    words: Vocabulary,
+    /// By sort, the classes that have no parent.
+    roots: BTreeMap<Sort, Vec<ClassId>>,
+    time: Var,
+    earlier: Var,
+    round: (Var, Var),
+    /// The base fact that time 0 is an initial state.
+    initial_flag: Option<Definition>,
+    event: Definition,
+    /// The last event may stop anywhere and change nothing, or not even start.
+    rolled_back: Definition,
+    refused: Definition,
+    committed: Prop,
+    changing: BTreeSet<Fluent>,
+    given: BTreeMap<Fluent, Definition>,
+    initial: BTreeMap<Fluent, Definition>,
+    layers: BTreeMap<Fluent, Definition>,
+    inputs: BTreeMap<(Supply, usize, usize), Input>,
+    occurrences: Vec<events::Occurrence<'m>>,
+    histories: BTreeMap<QueryId, queries::History<'m>>,
+    goals: AHashMap<Goal, Vec<PredicateId>>,
+    paths: AHashMap<PredicateId, Definition>,
+    shared: Vec<(opaque::Shared, Definition)>,
+    origins: indexmap::IndexSet<(String, Span), ahash::RandomState>,
+    approximations: Vec<Approximation>,
+    /// How much of the present statement has been translated.
+    parts: usize,
+}
+
+impl<'m> Translation<'m> {
+    /// `waived` is a constraint not to enforce.
+    pub fn new(model: &'m Model, purpose: Purpose, waived: Option<ConstraintId>) -> Translation<'m> {
+        let mut rules = Rules::default();
+        let words = Vocabulary::new(model, &mut rules);
+        let (time, earlier) = Var::clock("T", Sort::TIME);
+        let clocks = [time.clone()];
+        let event = rules.total_base("event", &[], &clocks, Sort::Symbolic(words.event));
+        rules.comment(&event, "the event that leads to the state at each time".into());
+        let (rolled_back, refused) =
+            (rules.base("rolled_back", &[], &clocks, None), rules.base("refused", &[], &clocks, None));
+        rules.comment(&rolled_back, "the last event does not commit".into());
+        rules.comment(&refused, "the last event does not start".into());
+        let mut roots = BTreeMap::<Sort, Vec<ClassId>>::new();
+        for root in model.class_ids().filter(|&class| model[class].parents.is_empty()) {
+            roots.entry(words.objects(root)).or_default().push(root);
+        }
+        let mut translation = Translation {
+            initial_flag: (purpose != Purpose::Search).then(|| rules.base("initial", &[], &[], None)),
+            model,
+            purpose,
+            rules,
+            words,
+            roots,
+            time,
+            earlier,
+            event,
+            rolled_back,
+            refused,
+            round: Var::clock("R", Sort::ROUND),
+            committed: false.into(),
+            changing: BTreeSet::new(),
+            given: BTreeMap::new(),
+            initial: BTreeMap::new(),
+            layers: BTreeMap::new(),
+            inputs: BTreeMap::new(),
+            occurrences: Vec::new(),
+            histories: BTreeMap::new(),
+            goals: AHashMap::new(),
+            paths: AHashMap::new(),
+            shared: Vec::new(),
+            origins: indexmap::IndexSet::default(),
+            approximations: Vec::new(),
+            parts: 0,
+        };
+        translation.require_order();
+        translation.declare_layers();
+        translation.occurrences = model.event_ids().map(|event| translation.occurrence(event)).collect();
+        let commits: Vec<_> =
+            translation.occurrences.iter().map(|event| (event.commits.clone(), event.end.clone())).collect();
+        translation.derive_layers(&commits);
+        translation.require_validity(waived);
+        translation.require_initial_state();
+        translation
+    }
+
+    /// Events come one after another, and each but the last commits.
+    fn require_order(&mut self) {
+        let happens =
+            self.is_later() & self.event.value(&[]).compare(Comparison::NotEqual, &self.words.event(None));
+        let stands = happens.clone() & !self.rolled_back.holds(&[]);
+        let committed =
+            self.rules.seal("committed", &[], std::slice::from_ref(&self.time), None, vec![stands.into()]);
+        let follows = logic::Term::from(1).compare(Comparison::Less, &self.time.term());
+        self.rules.require(
+            None,
+            &(follows & happens),
+            &committed.at(std::slice::from_ref(&self.earlier)).holds(&[]),
+        );
+        self.committed = committed.holds(&[]);
+    }
+
+    pub fn schema(&self) -> &Schema {
+        &self.rules.schema
+    }
+
+    /// The part of the model that a group of denials comes from.
+    pub fn source_of(&self, origin: Origin) -> Option<&(String, Span)> {
+        self.origins.get_index(origin.0)
+    }
+
+    pub fn approximations(&self) -> &[Approximation] {
+        &self.approximations
+    }
+
+    pub fn has_loops(&self) -> bool {
+        self.occurrences.iter().any(|event| event.rounds.is_some())
+    }
+
+    /// An event with too many interleavings, of which the schema leaves some out. It then proves nothing.
+    pub fn incomplete_event(&self) -> Option<EventId> {
+        self.occurrences.iter().position(|event| !event.markings.complete).map(EventId)
+    }
+
+    fn origin(&mut self, what: String, span: Span) -> Option<Origin> {
+        Some(Origin(self.origins.insert_full((what, span)).0))
+    }
+
+    /// Starts on another statement of the model.
+    fn about(&mut self, topic: &str) {
+        (self.rules.topic, self.parts) = (topic.into(), 0);
+    }
+
+    fn is_initial(&self) -> Prop {
+        self.initial_flag.as_ref().map_or(true.into(), |flag| flag.holds(&[]))
+    }
+
+    /// The schema as text, with the source of each group of denials.
+    pub fn to_text(&self, sources: &Sources) -> String {
+        let describe = |origin| {
+            let Some((what, span)) = self.source_of(origin) else { return String::new() };
+            let line = sources.line_index(span.file, span.start).map_or(0, |line| line + 1);
+            format!("{what} ({}:{line})", sources.name(span.file).unwrap_or_default())
+        };
+        self.schema().to_text(&self.goals.values().flatten().copied().collect::<Vec<_>>(), &describe)
+    }
+}
+
+/// The schema that a search solves, with a goal for each of the model's checks.
+pub fn datalog_text(model: &Model, sources: &Sources) -> String {
+    let mut translation = Translation::new(model, Purpose::Search, None);
+    model.checks.iter().for_each(|check| _ = translation.goal(check.goal, &check.id));
+    translation.to_text(sources)
+}

@@ -1,0 +1,193 @@
+//! What cannot be said exactly is a base predicate, free to take any value.
+//!
+//! So the schema allows all that the model does, and more: a proof still holds, and replay rejects
+//! a witness that rests on a wrong value.
+
+use bauml_lang::model::{Expr, ExprKind, LibraryOp, Literal, Op, Type};
+use bauml_lang::source::Span;
+
+use super::Translation;
+use super::collections::{Member, element_type, ranging};
+use super::logic::{Definition, Prop, Term, Var, terms};
+use super::ocl::{Env, Value};
+use crate::datalog::{Comparison, Sort};
+
+/// An expression that the schema only approximates.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Approximation {
+    pub what: String,
+    pub span: Span,
+}
+
+/// A function of its arguments alone, shared by all its uses.
+#[derive(Clone, PartialEq)]
+pub enum Shared {
+    Library(LibraryOp, Vec<Type>),
+    /// A number for each string, in their order.
+    TextRank,
+}
+
+impl<'m> Translation<'m> {
+    fn note(&mut self, site: &Expr) {
+        let what = match &site.kind {
+            ExprKind::Operation { op: Op::Library(op), .. } => format!("the operation {op:?}"),
+            ExprKind::Iterate { .. } => "`iterate`".into(),
+            ExprKind::Loop { iterator, .. } => format!("the iterator {iterator:?}"),
+            ExprKind::Call { def, .. } => format!("the call of `{}`", self.model[*def].name),
+            _ => "an expression".into(),
+        };
+        if !self.approximations.iter().any(|known| known.span == site.span) {
+            self.approximations.push(Approximation { what, span: site.span });
+        }
+    }
+
+    /// A new base predicate of these keys and of the scope.
+    fn unknown(&mut self, site: &Expr, env: &Env, keys: &[Sort], sort: Option<Sort>) -> Definition {
+        self.note(site);
+        let unknown = self.rules.base("approximation", keys, &env.scope, sort);
+        self.rules.comment(
+            &unknown,
+            format!("any value, for a part of {} that is not translated", self.rules.topic),
+        );
+        unknown
+    }
+
+    pub(super) fn unknown_prop(&mut self, site: &Expr, env: &Env) -> Prop {
+        self.unknown(site, env, &[], None).holds(&[])
+    }
+
+    pub(super) fn unknown_term(&mut self, site: &Expr, env: &Env, ty: &Type) -> Term {
+        let sort = self.words.sort(ty).unwrap_or(Sort::Integer);
+        self.unknown(site, env, &[], Some(sort)).value(&[])
+    }
+
+    pub(super) fn approximate<'e>(&mut self, expr: &Expr, env: &Env) -> Value<'e> {
+        self.unknown_term(expr, env, &expr.ty).into()
+    }
+
+    /// Any number of values, each with a position to tell it apart.
+    pub(super) fn unknown_members<'e>(&mut self, expr: &Expr, env: &Env) -> Vec<Member<'e>> {
+        let positions = self.unknown(expr, env, &[Sort::Integer], None);
+        let member = ranging(&positions, Sort::Integer);
+        let value = self.words.sort(element_type(&expr.ty)).map_or(Value::Unknown, |sort| {
+            self.unknown(expr, env, &[Sort::Integer], Some(sort)).value(&terms(&member.variables)).into()
+        });
+        vec![Member { value, ..member }]
+    }
+
+    pub(super) fn shared(&self, key: &Shared) -> Option<&Definition> {
+        self.shared.iter().find(|(known, _)| known == key).map(|(_, function)| function)
+    }
+
+    pub(super) fn text_length(&self) -> Option<&Definition> {
+        self.shared(&Shared::Library(LibraryOp::Length, vec![Type::String]))
+    }
+
+    pub(super) fn text_rank(&mut self, site: &Expr) -> Definition {
+        self.note(site);
+        if let Some(known) = self.shared(&Shared::TextRank) {
+            return known.clone();
+        }
+        let rank = self.rules.total_base("text_rank", &[Sort::Symbolic(self.words.string)], &[], Sort::Real);
+        self.shared.push((Shared::TextRank, rank.clone()));
+        rank
+    }
+
+    pub(super) fn constant(&mut self, literal: &Literal) -> Term {
+        let known = self.words.texts.len();
+        let term = self.words.literal(literal);
+        if let (Literal::String(text), true) = (literal, self.words.texts.len() > known) {
+            self.state_length(text);
+        }
+        term
+    }
+
+    fn state_length(&mut self, text: &str) {
+        if let Some(length) = self.text_length().cloned() {
+            let count = Term::from(i64::try_from(text.chars().count()).unwrap_or(i64::MAX));
+            let length = length.value(&[self.words.literal(&Literal::String(text.into()))]);
+            self.rules.deny(None, length.compare(Comparison::NotEqual, &count));
+        }
+    }
+
+    /// An operation on strings or numbers that is null on null.
+    pub(super) fn library<'e>(
+        &mut self,
+        expr: &'e Expr,
+        op: LibraryOp,
+        operands: &'e [Expr],
+        env: &Env<'e>,
+    ) -> Option<Term>
+    where
+        'm: 'e,
+    {
+        use LibraryOp::*;
+        if !matches!(
+            op,
+            Length
+                | Concat
+                | Substring
+                | CharacterAt
+                | Find
+                | ToUpper
+                | ToLower
+                | EqualsIgnoreCase
+                | ToInteger
+                | ToReal
+                | ToBoolean
+                | ToString
+                | Power
+                | SquareRoot
+        ) {
+            return None;
+        }
+        let sorts: Vec<Sort> =
+            operands.iter().map(|operand| self.words.sort(&operand.ty)).collect::<Option<_>>()?;
+        let (sort, key) = (
+            self.words.sort(&expr.ty)?,
+            Shared::Library(op, operands.iter().map(|o| o.ty.clone()).collect()),
+        );
+        let arguments: Vec<Term> = operands.iter().map(|operand| self.scalar(operand, env).term).collect();
+        self.note(expr);
+        let function = self.shared(&key).cloned().unwrap_or_else(|| {
+            let name = format!("library_{op:?}");
+            let function = match op {
+                Length | Concat | ToUpper | ToLower | ToString
+                    if sorts.iter().all(|sort| sort.is_symbolic()) =>
+                {
+                    self.rules.total_base(&name, &sorts, &[], sort)
+                }
+                _ => self.rules.base(&name, &sorts, &[], Some(sort)),
+            };
+            self.shared.push((key, function.clone()));
+            if op == Length {
+                self.words
+                    .texts
+                    .values()
+                    .cloned()
+                    .collect::<Vec<_>>()
+                    .iter()
+                    .for_each(|text| self.state_length(text));
+            }
+            function
+        });
+        let value = function.value(&arguments);
+        if op != Length {
+            return Some(value);
+        }
+        // Only the empty string has length 0, and none has less.
+        let (empty, own) = (self.constant(&Literal::String(String::new())), Var::new("S", sorts[0]));
+        let length = function.value(&[own.term()]);
+        let sound = own
+            .term()
+            .equals(&empty)
+            .pick(0.into(), Term::from(0).compare(Comparison::Less, &length).pick(length, 1.into()));
+        let sound = self.rules.define(
+            "length",
+            &[own],
+            Some(Sort::Integer),
+            vec![super::logic::Case::giving(true.into(), sound)],
+        );
+        Some(Definition { total: true, ..sound }.value(&arguments))
+    }
+}

@@ -1,0 +1,182 @@
+//! Groups failures by cause: a dead state, branch or task, and the checks that fall with it.
+
+use bauml_lang::model::{
+    Action, ClassId, EdgeId, Event, EventId, Goal, Model, NodeId, NodeKind, Query, Type,
+};
+
+use super::{Outcome, Verdict};
+
+pub fn group(model: &Model, outcomes: &mut [Outcome]) {
+    let is_dead = |outcome: &&Outcome| {
+        outcome.check.expects_reachable && matches!(outcome.verdict, Verdict::Unreachable(_))
+    };
+    let mut dead: Vec<(Goal, String)> =
+        outcomes.iter().filter(is_dead).map(|o| (o.check.goal, o.check.id.clone())).collect();
+    let goals: Vec<Goal> = dead.iter().map(|(goal, _)| *goal).collect();
+    dead.sort_by_cached_key(|(goal, _)| rank(model, *goal, &goals));
+    // Each falls with the first cause before it that it needs, or with what that one falls with.
+    let mut roots: Vec<usize> = Vec::new();
+    for (at, (goal, id)) in dead.iter().enumerate() {
+        let earlier: Vec<Goal> = dead[..at].iter().map(|(goal, _)| *goal).collect();
+        let cause = earlier.iter().position(|&cause| needs(model, *goal, cause, &earlier));
+        roots.push(cause.map_or(at, |cause| roots[cause]));
+        if let Some(outcome) = outcomes.iter_mut().find(|outcome| outcome.check.id == *id && cause.is_some())
+        {
+            outcome.follows_from = Some(dead[roots[at]].1.clone());
+        }
+    }
+}
+
+/// Likelier causes come first.
+fn rank(model: &Model, goal: Goal, dead: &[Goal]) -> (usize, usize) {
+    match goal {
+        Goal::Consistent => (0, 0),
+        // A state that only dead states lead to is no cause of its own.
+        Goal::LiveClass(class) => {
+            let mut sources =
+                model.transitions.iter().filter(|own| own.target == Some(class) && own.source != own.target);
+            let is_fed =
+                sources.any(|own| own.source.is_none_or(|source| !dead.contains(&Goal::LiveClass(source))));
+            (1, model.ancestors(class).len() + usize::from(!is_fed))
+        }
+        // Of the tasks that control arrives at, the last is where it goes wrong.
+        Goal::Executable(event, node) if !dead.contains(&Goal::Applicable(event, node)) => {
+            (2, usize::MAX - distance(&model[event], node))
+        }
+        Goal::Branch(event, edge) => (3, 2 * distance(&model[event], model[event].edges[edge].from) + 1),
+        Goal::Applicable(event, node) => (3, 2 * distance(&model[event], node)),
+        _ => (4, 0),
+    }
+}
+
+fn needs(model: &Model, goal: Goal, cause: Goal, dead: &[Goal]) -> bool {
+    let is_dead = |class: ClassId| {
+        model.ancestors(class).into_iter().any(|above| dead.contains(&Goal::LiveClass(above)))
+    };
+    match (goal, cause) {
+        (_, Goal::Consistent) => true,
+        (_, Goal::LiveClass(cause)) => {
+            // All of the classes are dead, and the cause is one.
+            let none_lives = |classes: &[Option<ClassId>]| {
+                classes.iter().all(|class| class.is_some_and(is_dead))
+                    && classes.iter().flatten().any(|&class| model.inherits(class, cause))
+            };
+            alternatives(model, goal).iter().any(|classes| none_lives(classes))
+        }
+        (
+            Goal::Transition(id),
+            Goal::Applicable(event, _) | Goal::Executable(event, _) | Goal::Branch(event, _),
+        ) if model[id].event == event => {
+            let (activity, transition) = (&model[event], &model[id]);
+            let ends = |node: NodeId| matches!(activity.nodes[node].kind, NodeKind::End(tag) if transition.tag.is_none_or(|own| own == tag));
+            let enters = |node: NodeId| {
+                transition.source != transition.target
+                    && transition
+                        .target
+                        .is_some_and(|target| entered(model, activity, node).contains(&target))
+            };
+            let (open, all) = (reachable(activity, start(activity), cause), 0..activity.nodes.len());
+            !all.clone().any(|node| ends(node) && open[node])
+                || (all.clone().any(enters) && !all.into_iter().any(|node| enters(node) && open[node]))
+        }
+        (Goal::Applicable(event, node) | Goal::Executable(event, node), _)
+            if event_of(cause) == Some(event) =>
+        {
+            is_cut_off(&model[event], node, node, cause)
+        }
+        (Goal::Branch(event, edge), _) if event_of(cause) == Some(event) => {
+            is_cut_off(&model[event], model[event].edges[edge].from, model[event].edges[edge].to, cause)
+        }
+        _ => false,
+    }
+}
+
+/// Lists of classes such that the goal needs one of each list to have instances. `None` needs nothing.
+fn alternatives(model: &Model, goal: Goal) -> Vec<Vec<Option<ClassId>>> {
+    let of_type = |ty: &Type| vec![ty.class()];
+    let of_event = |event: EventId| {
+        let of_subject = |&(_, artifact): &(_, ClassId)| {
+            let own = model
+                .transitions
+                .iter()
+                .filter(move |own| own.event == event && own.artifact == artifact && own.source.is_some());
+            [own.clone().map(|own| own.source).collect(), own.map(|own| own.target).collect()]
+        };
+        let parameters = model[event].parameters.iter().map(|&parameter| of_type(&model[parameter].ty));
+        parameters.chain(model[event].subjects.iter().flat_map(of_subject)).collect::<Vec<_>>()
+    };
+    let of_query =
+        |query: &Query| query.variables.iter().map(|&variable| of_type(&model[variable].ty)).collect();
+    match goal {
+        Goal::LiveClass(class) => {
+            let ways_in =
+                model.transitions.iter().filter(|own| own.target == Some(class) && own.source != own.target);
+            vec![vec![Some(class)], ways_in.map(|own| own.source).collect()]
+        }
+        Goal::LiveAssociation(id) => model[id].roles.iter().map(|role| vec![Some(role.class)]).collect(),
+        Goal::Transition(id) => vec![vec![model[id].source], vec![model[id].target]],
+        Goal::Applicable(event, node) | Goal::Executable(event, node) => of_event(event)
+            .into_iter()
+            .chain(entered(model, &model[event], node).into_iter().map(|class| vec![Some(class)]))
+            .collect(),
+        Goal::Branch(event, edge) => {
+            let next = entered(model, &model[event], model[event].edges[edge].to).into_iter();
+            of_event(event).into_iter().chain(next.map(|class| vec![Some(class)])).collect()
+        }
+        Goal::Query(id) => of_query(&model[id]),
+        _ => Vec::new(),
+    }
+}
+
+/// The classes that the task at a node always puts an object in.
+fn entered(model: &Model, event: &Event, node: NodeId) -> Vec<ClassId> {
+    let NodeKind::Call { task, .. } = event.nodes[node].kind else { return Vec::new() };
+    let effects = model[task].effects.iter().filter(|effect| effect.scope.is_empty());
+    effects
+        .filter_map(|effect| {
+            if let Action::Create { class, .. } | Action::Enter { class, .. } = effect.action {
+                Some(class)
+            } else {
+                None
+            }
+        })
+        .collect()
+}
+
+fn event_of(goal: Goal) -> Option<EventId> {
+    if let Goal::Applicable(event, _) | Goal::Executable(event, _) | Goal::Branch(event, _) = goal {
+        Some(event)
+    } else {
+        None
+    }
+}
+
+fn start(event: &Event) -> NodeId {
+    event.nodes.iter().position(|node| matches!(node.kind, NodeKind::Start)).unwrap_or(0)
+}
+
+/// Whether each path to `first`, or each from `last` to an end, passes the dead task or branch.
+fn is_cut_off(event: &Event, first: NodeId, last: NodeId, cause: Goal) -> bool {
+    let onward = reachable(event, last, cause);
+    !reachable(event, start(event), cause)[first]
+        || !event.nodes.iter().zip(onward).any(|(node, open)| open && matches!(node.kind, NodeKind::End(_)))
+}
+
+fn reachable(event: &Event, from: NodeId, blocked: Goal) -> Vec<bool> {
+    let is_open = |edge: &&EdgeId| !matches!(blocked, Goal::Branch(_, own) if own == **edge);
+    let (mut seen, mut pending) = (vec![false; event.nodes.len()], vec![from]);
+    while let Some(node) = pending.pop() {
+        if !matches!(blocked, Goal::Applicable(_, own) | Goal::Executable(_, own) if own == node)
+            && !std::mem::replace(&mut seen[node], true)
+        {
+            pending
+                .extend(event.nodes[node].outgoing.iter().filter(is_open).map(|&edge| event.edges[edge].to));
+        }
+    }
+    seen
+}
+
+/// How many nodes cannot be reached from this one, which grows along every path.
+fn distance(event: &Event, node: NodeId) -> usize {
+    reachable(event, node, Goal::Consistent).into_iter().filter(|seen| !seen).count()
+}

@@ -1,0 +1,69 @@
+//! What to say of a check that was not settled.
+
+use bauml_lang::model::Model;
+
+use super::search::Search;
+use super::{Doubt, OpenStep, Options};
+use crate::cqc::Stop;
+
+pub fn describe(
+    model: &Model,
+    search: &Search,
+    goal: usize,
+    open_step: Option<OpenStep>,
+    options: &Options,
+    out_of_time: bool,
+) -> Doubt {
+    let (coverage, translation) = (&search.coverage[goal], &search.translation);
+    let cancelled = options.cancel.load(std::sync::atomic::Ordering::Relaxed);
+    let mut parts = vec![match coverage.stop {
+        _ if cancelled => "interrupted".into(),
+        Some(Stop::Memory) => "the search outgrew its memory limit".into(),
+        _ if out_of_time => format!("no witness and no proof within {} s", options.timeout.as_secs_f64()),
+        _ => "no witness and no proof was found".to_string(),
+    }];
+    let within = coverage
+        .rounds
+        .map(|rounds| format!(", with loops that repeat up to {rounds} times"))
+        .unwrap_or_default();
+    parts.extend(match coverage.events {
+        0 => None,
+        1 => Some("no initial state reaches it".into()),
+        events => Some(format!(
+            "no run of up to {} event{} reaches it{within}",
+            events - 1,
+            if events == 2 { "" } else { "s" }
+        )),
+    });
+    let mut advice = match &open_step {
+        _ if cancelled => "run the check again",
+        Some(_) => {
+            "if no run reaches the state shown, say why in an `always` query, which then serves as a lemma; or raise --timeout"
+        }
+        None => {
+            "raise --timeout, or state an invariant that you expect in an `always` query, which then serves as a lemma"
+        }
+    };
+    if let Some(event) = translation.incomplete_event() {
+        parts.push(format!("event `{}` has too many interleavings to cover them all", model[event].name));
+        advice = "put some of its parallel branches in sequence";
+    }
+    if let Some(rejection) = &coverage.rejection {
+        let mut approximated: Vec<&str> =
+            translation.approximations().iter().map(|part| part.what.as_str()).collect();
+        approximated.sort_unstable();
+        approximated.dedup();
+        if approximated.is_empty() {
+            parts.push(format!("the solver found a run that the interpreter rejects ({})", rejection.0));
+            advice = "this is a fault in bauml; please report it with the model";
+        } else {
+            parts.push(format!(
+                "the solver only approximates {}, and its candidates fail replay ({})",
+                approximated.join(", "),
+                rejection.0
+            ));
+            advice = "say the same with operations that are reasoned about exactly";
+        }
+    }
+    Doubt { reason: parts.join("; "), advice: advice.into(), open_step }
+}

@@ -1,0 +1,157 @@
+//! The search for witnesses, shortest first.
+//!
+//! All goals share one solver and move through the run lengths together, so what one learns serves
+//! the rest, and a run that is found for one settles every other that it shows.
+
+use bauml_lang::model::Goal;
+
+use super::clock::Clock;
+use super::witness::{Judge, Rejection};
+use super::{Study, Turn};
+use crate::cqc::{Answer, Budget, Condition, Question, Solver, Stop};
+use crate::datalog::Clocks;
+use crate::interpret::Run;
+use crate::scenario::Scenario;
+use crate::translate::{Purpose, Translation};
+
+/// How many instances of one length may fail replay before longer runs are tried.
+const MAX_REJECTIONS: usize = 24;
+
+/// A search in which a loop inside an event goes round a fixed number of times at most.
+struct Level {
+    solver: Solver,
+    /// By goal: the length to try next.
+    lengths: Vec<usize>,
+}
+
+/// What the search can say of a goal that it has not reached.
+#[derive(Clone, Default)]
+pub struct Coverage {
+    /// No run with fewer events reaches it.
+    pub events: usize,
+    /// Within this many rounds of each loop, if there are any.
+    pub rounds: Option<usize>,
+    /// A length that the solver gave up on.
+    pub stop: Option<Stop>,
+    pub rejection: Option<Rejection>,
+}
+
+pub struct Search<'m> {
+    study: &'m Study<'m>,
+    pub translation: Translation<'m>,
+    levels: Vec<Level>,
+    pub coverage: Vec<Coverage>,
+    rejections: Vec<usize>,
+}
+
+impl<'m> Search<'m> {
+    pub fn new(study: &'m Study<'m>) -> Search<'m> {
+        let (translation, goals) =
+            (Translation::new(study.model, Purpose::Search, study.waived), study.goals.len());
+        Search {
+            study,
+            translation,
+            levels: Vec::new(),
+            coverage: vec![Coverage::default(); goals],
+            rejections: vec![0; goals],
+        }
+    }
+
+    /// Whether longer runs, or more rounds, are left to try.
+    pub fn can_go_on(&self, goal: usize) -> bool {
+        let is_static = self.study.model.events.is_empty() || self.study.goals[goal].0 == Goal::Consistent;
+        let is_open = |level: &Level| !is_static || level.lengths[goal] == 0;
+        self.coverage[goal].stop != Some(Stop::Memory) && self.levels.first().is_none_or(is_open)
+    }
+
+    pub fn turn(&mut self, turn: &Turn, clock: &Clock) -> Vec<(usize, Run)> {
+        let depth = if self.translation.has_loops() { (2 + turn.number / 4).min(5) } else { 1 };
+        while self.levels.len() < depth {
+            let round = if depth == 1 { 0 } else { 3 << (2 * self.levels.len()) };
+            let solver = Solver::new(self.translation.schema(), Clocks { time: 0, round });
+            self.levels.push(Level { solver, lengths: vec![0; self.study.goals.len()] });
+        }
+        // A run that executes a task also shows it applicable, and often shows a state or a transition.
+        let mut open = turn.open.clone();
+        open.sort_by_key(|&goal| {
+            !matches!(self.study.goals[goal].0, Goal::Consistent | Goal::Transition(_) | Goal::Executable(..))
+        });
+        let mut efforts = vec![vec![turn.effort; self.study.goals.len()]; depth];
+        efforts.iter_mut().skip(1).flatten().for_each(|effort| *effort /= 4);
+        let mut found = Vec::new();
+        for length in 0..=turn.longest {
+            for level in 0..depth {
+                // More rounds cost more, so they are tried on shorter runs.
+                for goal in if level == 0 || length <= turn.longest >> (2 * level) {
+                    open.clone()
+                } else {
+                    Vec::new()
+                } {
+                    let effort = &mut efforts[level][goal];
+                    while self.levels[level].lengths[goal] == length
+                        && *effort > 0
+                        && clock.has_time(goal)
+                        && open.contains(&goal)
+                        && self.can_go_on(goal)
+                    {
+                        if let Some(run) = clock.run(goal, effort, |budget| self.attempt(level, goal, budget))
+                        {
+                            let shown = Judge::new(self.study).share(goal, run, &open);
+                            open.retain(|other| shown.iter().all(|(settled, _)| settled != other));
+                            found.extend(shown);
+                        }
+                    }
+                }
+            }
+            let is_ahead = |goal: &usize| self.levels.iter().any(|level| level.lengths[*goal] > length);
+            if !open.iter().any(is_ahead) {
+                break;
+            }
+        }
+        found
+    }
+
+    fn attempt(&mut self, level: usize, goal: usize, budget: &mut Budget) -> Option<(Scenario, Run)> {
+        let (aim, id) = &self.study.goals[goal];
+        let (predicates, Level { solver, lengths }) =
+            (self.translation.goal(*aim, id), &mut self.levels[level]);
+        let (length, coverage) = (lengths[goal], &mut self.coverage[goal]);
+        solver.extend(self.translation.schema());
+        solver.advance(length);
+        let question = Question {
+            all: predicates.iter().map(|&goal| Condition::at(goal, length)).collect(),
+            ..Question::default()
+        };
+        let outcome = match solver.solve(&question, budget) {
+            Answer::Found => solver.instance().map(Some),
+            Answer::Impossible(_) => Ok(None),
+            Answer::Unknown(stop) => Err(stop),
+        };
+        match outcome {
+            Ok(Some(mut instance)) => {
+                instance.clocks.time = length;
+                match Judge::new(self.study).accept(self.translation.decode(&instance, *aim), *aim) {
+                    Ok(run) => return Some(run),
+                    Err(rejection) => coverage.rejection = Some(rejection),
+                }
+                self.rejections[goal] += 1;
+                if !self.rejections[goal].is_multiple_of(MAX_REJECTIONS)
+                    && !self.translation.approximations().is_empty()
+                {
+                    solver.vary(self.rejections[goal] as u64);
+                    return None;
+                }
+            }
+            Ok(None) if level == 0 && coverage.events == length => {
+                coverage.events += 1;
+                coverage.rounds = self.translation.has_loops().then_some(solver.clocks().round);
+            }
+            Ok(None) => {}
+            Err(Stop::Effort | Stop::Time | Stop::Cancelled) => return None,
+            Err(stop) if level == 0 => coverage.stop = Some(stop),
+            Err(_) => lengths[goal] = usize::MAX - 1,
+        }
+        lengths[goal] += 1;
+        None
+    }
+}
