@@ -10,7 +10,7 @@ const MARGIN: f64 = 10.0;
 pub struct Layout {
     pub nodes: Vec<Rect>,
     pub edges: Vec<Route>,
-    /// Whether the titles of small shapes stand to their right, and not beneath them.
+    /// Whether the titles of small shapes stand to their right, and not beneath or above them.
     pub captions_beside: bool,
 }
 
@@ -146,10 +146,18 @@ impl Layout {
     pub(super) fn caption(&self, node: &super::Node, rect: Rect) -> Option<(Point, Block)> {
         let block = measure::caption(node, rect.width)?;
         let (Point { x, y }, (width, height)) = (rect.centre(), block.size());
-        let centre = match self.captions_beside {
-            true => Point { x: x + (rect.width + width) / 2.0 + measure::GAP, y },
-            false => Point { x, y: y + (rect.height + height) / 2.0 + measure::GAP / 2.0 },
+        if self.captions_beside {
+            return Some((Point { x: x + (rect.width + width) / 2.0 + measure::GAP, y }, block));
+        }
+        let offset = (rect.height + height + measure::GAP) / 2.0;
+        let is_crossed = |y| {
+            let room = Rect::around(Point { x, y }, (width, height));
+            self.edges
+                .iter()
+                .flat_map(|route| route.points.windows(2))
+                .any(|line| room.cuts(line[0], line[1]))
         };
-        Some((centre, block))
+        let y = if is_crossed(y + offset) && !is_crossed(y - offset) { y - offset } else { y + offset };
+        Some((Point { x, y }, block))
     }
 }

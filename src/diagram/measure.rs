@@ -8,8 +8,8 @@ use crate::report::printable;
 pub(super) const LINE_HEIGHT: f64 = 16.0;
 pub(super) const PADDING: f64 = 8.0;
 /// Between a shape and its caption.
-pub(super) const GAP: f64 = 6.0;
-pub(super) const CAPTION_WIDTH: f64 = 110.0;
+pub(super) const GAP: f64 = 8.0;
+pub(super) const CAPTION_WIDTH: f64 = 90.0;
 pub(super) const LABEL_WIDTH: f64 = 170.0;
 const TITLE_WIDTH: f64 = 220.0;
 const ROW_WIDTH: f64 = 300.0;
@@ -64,7 +64,7 @@ pub(super) fn row(text: &str) -> Block {
 /// The title, if it goes outside a shape of this width.
 pub(super) fn caption(node: &Node, width: f64) -> Option<Block> {
     let is_outside =
-        fixed_size(node.form, false).is_some() || (node.form != Form::Frame && width < NARROWEST_HOLDER);
+        fixed_size(node.form, false).is_some() || (!node.form.holds_nodes() && width < NARROWEST_HOLDER);
     (is_outside && !node.title.is_empty()).then(|| Block::new(&node.title, CAPTION_WIDTH))
 }
 
@@ -94,6 +94,6 @@ fn fixed_size(form: Form, across: bool) -> Option<(f64, f64)> {
         Form::Circle | Form::Diamond(_) => (28.0, 28.0),
         Form::Bar if across => (6.0, 48.0),
         Form::Bar => (64.0, 6.0),
-        Form::Box | Form::Rounded | Form::Hexagon | Form::Frame => return None,
+        Form::Box | Form::Rounded | Form::Hexagon | Form::Frame | Form::Lane => return None,
     })
 }

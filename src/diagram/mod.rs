@@ -50,7 +50,7 @@ pub struct Node {
     /// The lines of the compartment under the title.
     pub rows: Vec<(String, Tone)>,
     pub tone: Tone,
-    /// The [`Form::Frame`] that holds it, which comes earlier among the nodes.
+    /// The frame or lane that holds it, which comes earlier among the nodes.
     pub parent: Option<usize>,
 }
 
@@ -72,8 +72,10 @@ pub enum Form {
     Stop,
     /// A place or an event.
     Circle,
-    /// A subprocess, pool or lane.
+    /// A subprocess or scope.
     Frame,
+    /// A pool or lane in a file's layout, with its title along the side.
+    Lane,
 }
 
 #[derive(Clone, Debug)]
@@ -127,6 +129,12 @@ impl Figure {
     pub fn add(&mut self, node: Node) -> usize {
         self.nodes.push(node);
         self.nodes.len() - 1
+    }
+}
+
+impl Form {
+    fn holds_nodes(self) -> bool {
+        matches!(self, Self::Frame | Self::Lane)
     }
 }
 

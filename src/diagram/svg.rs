@@ -67,11 +67,8 @@ pub fn drawing(figure: &Figure, layout: &Layout) -> Markup {
 /// From back to front: the frames, each edge, the other nodes, and each edge's labels.
 pub fn parts<'a>(figure: &'a Figure, layout: &'a Layout) -> impl Iterator<Item = Markup> + 'a {
     let nodes = move |frames: bool| {
-        let all = figure
-            .nodes
-            .iter()
-            .zip(&layout.nodes)
-            .filter(move |(node, _)| (node.form == Form::Frame) == frames);
+        let all =
+            figure.nodes.iter().zip(&layout.nodes).filter(move |(node, _)| node.form.holds_nodes() == frames);
         all.map(|(one, &rect)| toned("node", one.tone, node(one, rect, layout)))
     };
     let edges = || figure.edges.iter().zip(&layout.edges);
@@ -138,7 +135,7 @@ fn node(node: &Node, rect: Rect, layout: &Layout) -> Markup {
     let shape = match node.form {
         Form::Box => html! { g.shape { (rectangle(rect, 0.0)) } },
         Form::Rounded => html! { g.shape.soft { (rectangle(rect, 9.0)) } },
-        Form::Frame => html! { g.shape.frame { (rectangle(rect, 4.0)) } },
+        Form::Frame | Form::Lane => html! { g.shape.frame { (rectangle(rect, 4.0)) } },
         Form::Bar => html! { g.solid { (rectangle(rect, 2.0)) } },
         Form::Start => circle("solid", if width > 24.0 { 0.8 } else { 1.0 }),
         Form::Circle => circle("shape", 1.0),
@@ -163,14 +160,12 @@ fn node(node: &Node, rect: Rect, layout: &Layout) -> Markup {
 fn contents(node: &Node, rect: Rect) -> Markup {
     let (title, head) = (measure::title(node, rect.width), measure::head_height(node, rect.width));
     if node.form == Form::Frame {
-        // A lane shares its top left corner with its pool, so its title stands along the side.
-        let is_lane = rect.width > 2.0 * rect.height && rect.width > 500.0;
+        return lines("title", Point { x: rect.x + PADDING, y: rect.y + head / 2.0 }, &title);
+    }
+    if node.form == Form::Lane {
         let (x, y) = (rect.x + 1.5 * PADDING, rect.centre().y);
-        return html! {
-            @if is_lane {
-                g transform={ "rotate(-90 " (n(x)) " " (n(y)) ")" } { (lines("centred title", Point { x, y }, &Block::new(&node.title, f64::MAX))) }
-            } @else { (lines("title", Point { x: rect.x + PADDING, y: rect.y + head / 2.0 }, &title)) }
-        };
+        let title = lines("centred title", Point { x, y }, &Block::new(&node.title, f64::MAX));
+        return html! { g transform={ "rotate(-90 " (n(x)) " " (n(y)) ")" } { (title) } };
     }
     let top = if node.rows.is_empty() { rect.centre().y - head / 2.0 } else { rect.y };
     let stereotype =

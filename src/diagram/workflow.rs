@@ -28,7 +28,7 @@ impl WorkflowFigure {
         nodes.sort_by_key(|&id| drafter.ancestors(id).count());
         for &id in &nodes {
             let parent = drafter.ancestors(id).find_map(|holder| match shown[holder] {
-                Some(Shown::Node(node)) if figure.nodes[node].form == Form::Frame => Some(node),
+                Some(Shown::Node(node)) if figure.nodes[node].form.holds_nodes() => Some(node),
                 _ => None,
             });
             let node = Node { parent, ..Node::new(drafter.form(id), caption(&diagram[id]), tone(id)) };
@@ -155,6 +155,12 @@ impl<'a> Drafter<'a> {
             ElementKind::Fork | ElementKind::Join if self.is_placed && is_square => Form::Diamond("+"),
             ElementKind::Fork | ElementKind::Join => Form::Bar,
             ElementKind::Inclusive => Form::Diamond("○"),
+            ElementKind::Lane
+                if self.is_placed
+                    && frame(&self.diagram[id]).is_some_and(|rect| rect.width > rect.height) =>
+            {
+                Form::Lane
+            }
             ElementKind::Lane => Form::Frame,
             ElementKind::Container if self.holds_nodes[id] => Form::Frame,
             ElementKind::Data | ElementKind::Pin => Form::Box,

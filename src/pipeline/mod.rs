@@ -19,8 +19,9 @@ use crate::net::{self, WorkflowReport};
 use crate::report::{FileReport, Report, Status};
 use crate::verify::{self, Outcome};
 
-/// The solver and the printers recurse over the user's expressions.
-const STACK_SIZE: usize = 256 << 20;
+/// The solver and the printers recurse over the user's expressions. All stacks together must still fit
+/// under a cap of 1 GB on address space.
+const STACK_SIZE: usize = 32 << 20;
 const MAX_THREADS: usize = 512;
 
 /// News from a run of checks. It may come from any thread.

@@ -97,7 +97,14 @@ impl<'a> Entry<'a> {
     pub fn follows_from(self) -> Option<&'a str> {
         match self {
             Self::Data(_, outcome) => outcome.follows_from.as_deref(),
-            Self::Flow(..) => None,
+            // An action that is dead for the very cause of a run that goes wrong.
+            Self::Flow(report, finding) => {
+                finding.cause.as_ref().filter(|_| finding.trace.is_none())?;
+                let mut soundness = report.findings.iter().take_while(|other| !other.id.starts_with("runs:"));
+                soundness
+                    .find(|other| other.trace.is_some() && other.cause == finding.cause)
+                    .map(|other| &*other.id)
+            }
         }
     }
 

@@ -124,3 +124,19 @@ fn help_has_examples_and_completions_know_the_options() {
     sandbox.run(&["completions", "bash"]).says(0, &["--redundancy", "gherkin"]);
     sandbox.run(&["check", "examples/bicing.bauml", "--timeout", "0"]).says(2, &["seconds above 0"]);
 }
+
+#[test]
+#[cfg(target_os = "linux")]
+fn threads_start_under_a_cap_on_memory() {
+    let sandbox = Sandbox::with(&[("flow.bauml", "workflow W { start -> a -> stop }")]);
+    let script = "ulimit -v 1000000; exec \"$0\" check flow.bauml --jobs 4 --html page.html";
+    Ran::from(sandbox.command("sh").args(["-c", script, BINARY]).output().unwrap()).says(0, &["4 passed"]);
+}
+
+#[test]
+fn a_dead_action_is_listed_under_the_deadlock_that_it_shares_a_cause_with() {
+    let flow = "workflow W { decision d start -> d -> a -> both -> stop d -> b -> both }";
+    let ran = Sandbox::with(&[("flow.bauml", flow)]).run(&["check", "flow.bauml"]);
+    let ran = ran.says(1, &["FAIL completes:W", "These fail with it:\n    runs:W.both", "Tokens: "]);
+    assert_eq!(ran.out.matches("FAIL").count(), 1);
+}

@@ -22,7 +22,7 @@ pub(super) fn excerpt(sources: &Sources, span: Span, note: &str) -> Markup {
     html! {
         div.excerpt {
             p {
-                @if !note.is_empty() { b { (printable(note)) } " " }
+                @if !note.is_empty() { b { (super::prose(note)) } " " }
                 @if let Some(place) = Place::of(sources, span) { span.faint { (printable(&place.to_string())) } }
             }
             @if let Some(code) = code { (code) }

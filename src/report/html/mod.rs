@@ -56,7 +56,7 @@ pub fn render(report: &Report) -> String {
             body {
                 header { h1 { (title) } (badges(Tally::of(report.entries()))) }
                 main {
-                    @if let Some(error) = &report.error { p.problem { (printable(error)) } }
+                    @if let Some(error) = &report.error { p.problem { (prose(error)) } }
                     @for (position, (file, section)) in files.iter().zip(sections).enumerate() {
                         @if is_single { (section) } @else {
                             details.file open[position == 0] {
@@ -131,7 +131,13 @@ impl<'a> Section<'a> {
             @if !kinds.is_empty() { h2 { "Passed" } }
             @for ((is_generated, kind), entries) in kinds {
                 details.kind open[!is_generated] {
-                    summary { b { (wording::purpose(kind)) } span.faint { (count(entries.len(), "check")) } }
+                    summary {
+                        b { (kind) }
+                        span { (count(entries.len(), "check")) }
+                        @if file.entries().all(|entry| entry.kind() != kind || entry.status() == Status::Pass) {
+                            span.faint { (wording::purpose(kind)) }
+                        }
+                    }
                     @for entry in entries { (self.check(entry, &[], false)) }
                 }
             }
@@ -141,9 +147,9 @@ impl<'a> Section<'a> {
     fn diagnostic(&self, status: Status, word: &str, diagnostic: &Diagnostic) -> Markup {
         html! {
             div.diagnostic {
-                p { span class={ "badge " (status.word()) } { (word) } " " (printable(&diagnostic.message)) }
+                p { span class={ "badge " (status.word()) } { (word) } " " (prose(&diagnostic.message)) }
                 @if let Some(span) = diagnostic.span { (excerpt(&self.file.sources, span, "")) }
-                @if let Some(help) = &diagnostic.help { p { (printable(help)) } }
+                @if let Some(help) = &diagnostic.help { p { (prose(help)) } }
             }
         }
     }
@@ -155,17 +161,17 @@ impl<'a> Section<'a> {
                 summary {
                     span class={ "badge " (status) } { (status) }
                     code { (printable(entry.id())) }
-                    span { (printable(&entry.message())) }
+                    span { (prose(&entry.message())) }
                     @if !fallen.is_empty() { span.faint { "and " (fallen.len()) " more" } }
                 }
-                @if let Some(warning) = entry.warning() { p.problem { (printable(warning)) } }
+                @if let Some(warning) = entry.warning() { p.problem { (prose(warning)) } }
                 @if self.is_in_full {
                     (excerpt(&self.file.sources, entry.span(), ""))
                     (self.evidence(entry))
                 }
                 @if !fallen.is_empty() {
                     h3 { "These fail with it" }
-                    ul { @for other in fallen { li { code { (printable(other.id())) } " " (printable(&other.message())) } } }
+                    ul { @for other in fallen { li { code { (printable(other.id())) } " " (prose(&other.message())) } } }
                 }
             }
         }
@@ -182,8 +188,8 @@ impl<'a> Section<'a> {
         match &outcome.verdict {
             Verdict::Unreachable(proof) => self.proof(proof),
             Verdict::Unknown(doubt) => html! {
-                p { b { "Why: " } (printable(&doubt.reason)) }
-                @if !doubt.advice.is_empty() { p { b { "Next: " } (printable(&doubt.advice)) } }
+                p { b { "Why: " } (prose(&doubt.reason)) }
+                @if !doubt.advice.is_empty() { p { b { "Next: " } (prose(&doubt.advice)) } }
                 @if let Some(step) = &doubt.open_step { (witness::open_step(model, step)) }
             },
             Verdict::Reachable(run) => {
@@ -258,6 +264,16 @@ fn framed(title: &str, picture: Option<Markup>) -> Markup {
                 Some(picture) => div.canvas tabindex="0" { (picture) },
                 None => p.faint { "It is too large to draw." },
             }
+        }
+    }
+}
+
+/// A sentence in which names stand between backticks.
+fn prose(text: &str) -> Markup {
+    let is_paired = text.matches('`').count().is_multiple_of(2);
+    html! {
+        @for (position, part) in printable(text).split(|c| c == '`' && is_paired).enumerate() {
+            @if position % 2 == 1 { code { (part) } } @else { (part) }
         }
     }
 }

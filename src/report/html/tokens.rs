@@ -6,8 +6,8 @@ use std::sync::OnceLock;
 use bauml_lang::workflow::ElementId;
 use maud::{Markup, html};
 
-use super::framed;
 use super::stepper::{Film, stepper};
+use super::{framed, prose};
 use crate::diagram::{Layout, Point, Shown, Tone, WorkflowFigure, svg};
 use crate::net::{Finding, Status, Tokens, Trace, WorkflowReport};
 use crate::report::{printable, workflow};
@@ -70,7 +70,7 @@ impl<'a> Board<'a> {
             .flatten();
         let picture = html! { @if let Some(picture) = picture { div.canvas tabindex="0" { (picture) } } };
         html! {
-            @if let Some(cause) = &finding.cause { p { b { "Likely cause: " } (printable(cause)) } }
+            @if let Some(cause) = &finding.cause { p { b { "Likely cause: " } (prose(cause)) } }
             @match &finding.trace {
                 Some(trace) => (self.stepper(trace, picture)),
                 None => (picture),

@@ -22,7 +22,7 @@ pub(super) fn render(model: &Model, run: &Run) -> Markup {
         steps.push(html! { b { (number) ". " } (printable(&chapter.call)) });
         let changes = teller.changes(chapter.before, chapter.after);
         story.show(number, (), html! {
-            h3 { (printable(&chapter.call)) ": " (printable(&chapter.ending)) }
+            h3 { (printable(&chapter.call)) ": " (super::prose(&chapter.ending)) }
             @if !chapter.acts.is_empty() { ol.acts { @for act in &chapter.acts { li { (printable(act)) } } } }
             ul.changes { @for (mark, change) in changes { li class=(class(mark)) { (mark.sign()) " " (printable(&change)) } } }
         });

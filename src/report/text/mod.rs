@@ -29,7 +29,14 @@ pub struct Detail {
 /// The text has ANSI styles; [`plain`] takes them out.
 pub fn render(report: &Report, detail: &Detail) -> String {
     let is_alone = report.entries().nth(1).is_none();
-    let mut text: String = report.files.iter().map(|one| file(one, detail, is_alone)).collect();
+    let mut text = String::new();
+    for part in report.files.iter().map(|one| file(one, detail, is_alone)) {
+        // A file that has more to say than its summary stands apart.
+        let is_long = part.trim_end().contains('\n');
+        let above = if is_long && !text.is_empty() && !text.ends_with("\n\n") { "\n" } else { "" };
+        let below = if is_long && report.files.len() > 1 { "\n" } else { "" };
+        text.extend([above, &part, below]);
+    }
     if report.files.len() != 1 && report.error.is_none() {
         let sources = Sources::new();
         let mut page = Page::new(&sources);
