@@ -9,7 +9,7 @@ use std::collections::BTreeMap;
 use bauml_lang::workflow::{Arc, Condition, Net, Place, PlaceId, Transition};
 
 use super::names::title;
-use crate::net::{Options, Subject, places_in, stay_safe};
+use crate::net::{Budget, Options, Subject, places_in, stay_safe};
 
 const MOST_CASES: usize = 4096;
 
@@ -52,7 +52,8 @@ impl Plain {
         tested.extend(source.transitions.iter().flat_map(|step| &step.reset));
         tested.sort_unstable();
         tested.dedup();
-        if !tested.is_empty() && stay_safe(&source, &tested, &Options::default()) != Ok(true) {
+        if !tested.is_empty() && stay_safe(&source, &tested, &Budget::start(&Options::default())) != Ok(true)
+        {
             return Err(format!(
                 "`{}` tests or empties a place that may hold several tokens, which plain arcs cannot say",
                 subject.name

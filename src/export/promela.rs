@@ -120,17 +120,13 @@ impl<'q> Model<'_, 'q> {
         if let Some(known) = self.atoms.iter().find(|known| known.key == key) {
             return Ok(known.name.clone());
         }
-        let marked = |condition: &Condition| {
-            (self.net.holds(condition, &self.net.initial_marking()), self.condition(condition))
-        };
         let (initially, value) = match Proposition::new(self.subject, atom)? {
             Proposition::Fired(steps) => {
                 (false, joined(steps.into_iter().map(|id| format!("(last == {id})")), false))
             }
-            Proposition::Enabled(steps) => {
-                marked(&Condition::Any(steps.into_iter().map(|id| self.enabling(id)).collect()))
+            Proposition::Marking(condition) => {
+                (self.net.holds(&condition, &self.net.initial_marking()), self.condition(&condition))
             }
-            Proposition::Finished => marked(&self.net.proper_end),
             Proposition::Written(variable) => (false, format!("({} != UNWRITTEN)", self.variables[variable])),
             Proposition::Read(variable) => (false, format!("({} == READ)", self.variables[variable])),
             Proposition::Faulty(variable) => (
@@ -141,12 +137,6 @@ impl<'q> Model<'_, 'q> {
         let name = names.fresh("is", &format!("{atom:?}"));
         self.atoms.push(Observed { name: name.clone(), key, initially, value });
         Ok(name)
-    }
-
-    fn enabling(&self, id: TransitionId) -> Condition {
-        let halts: Vec<_> = (0..self.places.len()).filter(|&place| self.net.places[place].halts).collect();
-        let running = if halts.is_empty() { Condition::TRUE } else { Condition::Empty(halts) };
-        self.net.transitions[id].enabling().and(running)
     }
 
     fn condition(&self, condition: &Condition) -> String {
@@ -187,11 +177,11 @@ impl<'q> Model<'_, 'q> {
         let mut text = String::from("inline observe() {\n");
         text.extend(self.atoms.iter().map(|atom| format!("  {} = {};\n", atom.name, atom.value)));
         text += "  last = 0; token = false; value = false\n}\n\nactive proctype workflow() {\n  do\n";
-        let mut names = Names::default();
+        let (mut names, running) = (Names::default(), self.net.running());
         for (id, step) in self.net.transitions.iter().enumerate() {
             let (name, guard) = (
                 names.fresh("t", &title(&self.subject.diagram, step.element)),
-                self.condition(&self.enabling(id)),
+                self.condition(&step.enabling().and(running.clone())),
             );
             text += &format!("  :: atomic {{ /* {name} */\n       {guard} ->\n");
             text.extend(self.effects(id).into_iter().map(|line| format!("       {line};\n")));

@@ -82,7 +82,7 @@ fn answer(subject: &Subject, id: String, query: &TemporalQuery, options: &Option
     let is_data = |atom: &&Atom| matches!(atom, Atom::Written(_) | Atom::Read(_) | Atom::Faulty(_));
     let settled = match subject.doubt(query.formula.atoms().iter().any(is_data)) {
         Some(reason) => Err(reason),
-        None => temporal::answer(subject, query, &Budget::start(options)),
+        None => temporal::answer(subject, query, options.strategy, &Budget::start(options)),
     };
     finding(id, query.span, subject, settled)
 }

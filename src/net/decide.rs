@@ -4,12 +4,15 @@
 //! a solver could be set up. Then come random walks, the SAT encoding and the coverability graph, each
 //! with a turn counted in work, not time, so that results repeat. The search gets the rest of the budget.
 
+use std::cell::OnceCell;
+
 use bauml_lang::workflow::{Net, PlaceId};
 
 use super::game::{Answer, Fired, Game, Goal, Run};
-use super::reduce::Reduced;
+use super::observers::is_always;
+use super::reduce::{Reduced, Safety};
 use super::search::{Search, cover::cover, walk::walk};
-use super::{Budget, Engine, Options, Stop, Strategy, sat};
+use super::{Budget, Engine, Stop, Strategy, sat};
 
 const FIRST_SEARCH_STATES: usize = 1000;
 const SECOND_SEARCH_STATES: usize = 30_000;
@@ -19,7 +22,17 @@ const SAT_TURN: usize = 1 << 20;
 pub struct Decider<'g> {
     game: &'g Game<'g>,
     reduced: Option<Reduced>,
+    /// What is left when safety need not be preserved. It is often finite where the net is not.
+    coarser: OnceCell<Reduced>,
     strategy: Strategy,
+}
+
+/// What became of a goal on one net.
+struct Attempt<'r> {
+    /// `None` is the unreduced net.
+    reduced: Option<&'r Reduced>,
+    fired: Fired,
+    answer: Result<(Option<Run>, Engine), Stop>,
 }
 
 impl<'g> Decider<'g> {
@@ -28,27 +41,24 @@ impl<'g> Decider<'g> {
     }
 
     pub fn with_reductions(game: &'g Game<'g>, strategy: Strategy, reduce: bool, budget: &Budget) -> Self {
-        Self { game, reduced: reduce.then(|| Reduced::new(game, budget)), strategy }
-    }
-
-    fn net(&self) -> &Net {
-        self.reduced.as_ref().map_or(self.game.net, |reduced| &reduced.net)
+        let reduced = reduce.then(|| Reduced::new(game, Safety::Preserved, budget));
+        Self { game, reduced, coarser: OnceCell::new(), strategy }
     }
 
     /// A run to the goal if there is one, and the engine that settled it.
     pub fn find(&self, goal: Goal, budget: &Budget) -> Result<(Option<Run>, Engine), Stop> {
-        let (run, engine) = self.decide(goal, &mut Fired::none(self.net()), budget)?;
-        match (run, &self.reduced) {
-            (Some(run), Some(reduced)) => Ok((Some(reduced.lift(&run)?), engine)),
-            (run, _) => Ok((run, engine)),
+        let Attempt { reduced, answer, .. } = self.decide(goal, budget);
+        match (answer?, reduced) {
+            ((Some(run), engine), Some(reduced)) => Ok((Some(reduced.lift(&run)?), engine)),
+            (answer, _) => Ok(answer),
         }
     }
 
     /// For each transition, the engine that showed it to fire; and the one that showed the rest dead.
     pub fn firings(&self, budget: &Budget) -> (Vec<Option<Engine>>, Result<Engine, Stop>) {
-        let mut fired = Fired::none(self.net());
-        let rest = self.decide(Goal::Firings, &mut fired, budget).map(|(_, engine)| engine);
-        let Some(reduced) = &self.reduced else { return (fired.by, rest) };
+        let Attempt { reduced, fired, answer } = self.decide(Goal::Firings, budget);
+        let rest = answer.map(|(_, engine)| engine);
+        let Some(reduced) = reduced else { return (fired.by, rest) };
         let mut by = vec![None; self.game.net.transitions.len()];
         for engine in [Engine::Reduction, Engine::Search, Engine::Sat] {
             let credited = if rest == Ok(Engine::Reduction) { Engine::Reduction } else { engine };
@@ -61,35 +71,68 @@ impl<'g> Decider<'g> {
         (by, rest)
     }
 
-    fn decide(&self, goal: Goal, fired: &mut Fired, budget: &Budget) -> Result<(Option<Run>, Engine), Stop> {
-        budget.check()?;
-        let reduced_game = self.reduced.as_ref().map(|reduced| Game::new(&reduced.net));
+    fn decide(&self, goal: Goal, budget: &Budget) -> Attempt<'_> {
+        let watches_safety = |reduced: &Reduced| reduced.net.places.iter().any(|place| place.must_be_safe);
+        let can_coarsen = goal != Goal::Unsafe && self.reduced.as_ref().is_some_and(watches_safety);
+        let first = self.attempt(self.reduced.as_ref(), goal, !can_coarsen, budget);
+        if can_coarsen && first.answer.is_err() {
+            let coarser = self.coarser.get_or_init(|| Reduced::new(self.game, Safety::Ignored, budget));
+            return self.attempt(Some(coarser), goal, true, budget);
+        }
+        first
+    }
+
+    /// Unless it is `patient`, it stops after the first short search.
+    fn attempt<'r>(
+        &self,
+        reduced: Option<&'r Reduced>,
+        goal: Goal,
+        patient: bool,
+        budget: &Budget,
+    ) -> Attempt<'r> {
+        let reduced_game = reduced.map(|reduced| Game::new(&reduced.net));
         let game = reduced_game.as_ref().unwrap_or(self.game);
-        let by = |engine: Engine| move |run| (run, engine);
+        let mut fired = Fired::none(game.net);
         let vacuous = match goal {
             Goal::Unsafe => game.net.places.iter().all(|place| !place.must_be_safe),
-            Goal::Improper => game.net.improper_ends.is_empty(),
-            Goal::Stuck | Goal::Firings => false,
+            Goal::Improper => game.net.improper_ends.iter().all(|end| is_always(&end.condition, false)),
+            Goal::Stuck => is_always(&game.net.proper_end, true),
+            Goal::Firings => false,
         };
-        let trivial = self.reduced.is_some() && (vacuous || game.net.transitions.len() <= 1);
-        let searched = match self.strategy {
-            Strategy::Sat if vacuous => return Ok((None, Engine::Sat)),
-            Strategy::Sat => return sat::decide(game, goal, usize::MAX, fired, budget).map(by(Engine::Sat)),
-            _ if trivial => Engine::Reduction,
+        let is_trivial = reduced.is_some() && (vacuous || game.net.transitions.len() <= 1);
+        let engine = match self.strategy {
+            Strategy::Sat => Engine::Sat,
+            _ if is_trivial => Engine::Reduction,
             _ => Engine::Search,
         };
-        if vacuous {
-            return Ok((None, searched));
-        }
-        let mut search = Search::new(game, goal);
-        let mut answer: Answer = search.run(FIRST_SEARCH_STATES, fired, budget);
-        if answer == Err(Stop::Effort) {
-            answer = inconclusive(walk(game, goal, fired, budget));
-        }
+        let by_engine = |run| (run, engine);
+        let answer = budget.check().and_then(|()| match self.strategy {
+            _ if vacuous => Ok(by_engine(None)),
+            Strategy::Sat => sat::decide(game, goal, usize::MAX, &mut fired, budget).map(by_engine),
+            _ => {
+                let mut search = Search::new(game, goal);
+                match search.run(FIRST_SEARCH_STATES, &mut fired, budget) {
+                    Err(Stop::Effort) if patient => self.take_turns(game, goal, search, &mut fired, budget),
+                    answer => answer.map(by_engine),
+                }
+            }
+        });
+        Attempt { reduced, fired, answer }
+    }
+
+    fn take_turns(
+        &self,
+        game: &Game,
+        goal: Goal,
+        mut search: Search,
+        fired: &mut Fired,
+        budget: &Budget,
+    ) -> Result<(Option<Run>, Engine), Stop> {
+        let mut answer = inconclusive(walk(game, goal, fired, budget));
         if answer == Err(Stop::Effort) && self.strategy == Strategy::Auto {
             match inconclusive(sat::decide(game, goal, SAT_TURN, fired, budget)) {
                 Err(Stop::Effort) => {}
-                settled => return settled.map(by(Engine::Sat)),
+                settled => return settled.map(|run| (run, Engine::Sat)),
             }
         }
         if answer == Err(Stop::Effort) {
@@ -101,17 +144,17 @@ impl<'g> Decider<'g> {
         if answer == Err(Stop::Effort) {
             answer = search.run(usize::MAX, fired, budget);
         }
-        answer.map(by(searched))
+        answer.map(|run| (run, Engine::Search))
     }
 }
 
 /// Whether these places never hold two tokens.
-pub fn stay_safe(net: &Net, places: &[PlaceId], options: &Options) -> Result<bool, Stop> {
-    let (mut net, budget) = (net.clone(), Budget::start(options));
+pub fn stay_safe(net: &Net, places: &[PlaceId], budget: &Budget) -> Result<bool, Stop> {
+    let mut net = net.clone();
     net.places.iter_mut().for_each(|place| place.must_be_safe = false);
     places.iter().for_each(|&place| net.places[place].must_be_safe = true);
     let game = Game::new(&net);
-    Ok(Decider::new(&game, options.strategy, &budget).find(Goal::Unsafe, &budget)?.0.is_none())
+    Ok(Decider::new(&game, Strategy::Auto, budget).find(Goal::Unsafe, budget)?.0.is_none())
 }
 
 /// Turns an engine's own limits into the end of its turn.

@@ -1,6 +1,6 @@
 //! The token game on a net, and the questions that the engines answer about it.
 
-use bauml_lang::workflow::{Arc, Net, PlaceId, Transition, TransitionId};
+use bauml_lang::workflow::{Arc, Condition, Net, PlaceId, Transition, TransitionId};
 
 use super::{Engine, Stop};
 
@@ -74,6 +74,12 @@ impl<'n> Game<'n> {
 
     pub fn halts(&self, transition: TransitionId) -> bool {
         self.net.transitions[transition].produce.iter().any(|&(place, _)| self.net.places[place].halts)
+    }
+
+    /// Whether the proper end says in so many words that every halt is one.
+    pub fn halts_properly(&self) -> bool {
+        let ends = if let Condition::Any(ends) = &self.net.proper_end { &ends[..] } else { &[] };
+        self.halting_places.iter().all(|&place| ends.contains(&Condition::marked(place)))
     }
 
     /// Whether it is enabled, given that the net has not halted.

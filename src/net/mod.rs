@@ -26,9 +26,9 @@ mod translate;
 
 pub use check::{check_subject, check_workflows};
 pub use data::{Confinement, Hop, Injection, Proposition, Reached, Route, confinement};
-pub use decide::stay_safe;
+pub(crate) use decide::stay_safe;
 pub(crate) use observers::places_in;
-use options::Budget;
+pub(crate) use options::Budget;
 pub use options::{Options, Semantics, Soundness, Stop, Strategy};
 pub use outcome::*;
 pub use sat::clauses;

@@ -115,6 +115,24 @@ pub fn conjuncts(condition: &Condition) -> Vec<&Condition> {
     }
 }
 
+/// Whether its form alone gives it this truth value.
+pub fn is_always(condition: &Condition, value: bool) -> bool {
+    match condition {
+        Condition::AtLeast(_, tokens) => value && *tokens == 0,
+        Condition::Empty(places) => value && places.is_empty(),
+        Condition::Drained => false,
+        Condition::Not(inner) => is_always(inner, !value),
+        Condition::All(parts) | Condition::Any(parts) => {
+            let mut parts = parts.iter().map(|part| is_always(part, value));
+            if matches!(condition, Condition::All(_)) == value {
+                parts.all(|is| is)
+            } else {
+                parts.any(|is| is)
+            }
+        }
+    }
+}
+
 /// The places whose tokens decide a condition, perhaps with repeats.
 pub fn places_in(net: &Net, condition: &Condition) -> Vec<PlaceId> {
     match condition {

@@ -174,8 +174,11 @@ fn agree(net: &Net) {
     let (plain, game) = (Plain::of(net), Game::new(net));
     // Engines may give up on an infinite net, but must not be wrong about the part that is known.
     let timeout = if plain.is_complete { Duration::from_secs(600) } else { Duration::from_millis(3) };
-    let budget = || Budget::start(&Options { timeout, ..Options::default() });
     for strategy in [Strategy::Auto, Strategy::Search, Strategy::Sat] {
+        // The SAT encoding need not end on a net with cycles.
+        let timeout =
+            if strategy == Strategy::Sat { timeout.min(Duration::from_millis(100)) } else { timeout };
+        let budget = || Budget::start(&Options { timeout, ..Options::default() });
         for reduce in [false, true] {
             let decider = Decider::with_reductions(&game, strategy, reduce, &budget());
             let may_give_up = !plain.is_complete || strategy == Strategy::Sat;

@@ -246,6 +246,12 @@ impl Net {
         self.proper_end = Condition::All(parts);
     }
 
+    /// Whether it has not halted.
+    pub fn running(&self) -> Condition {
+        let halts = (0..self.places.len()).filter(|&place| self.places[place].halts);
+        Condition::All(halts.map(|place| !Condition::marked(place)).collect())
+    }
+
     pub fn initial_marking(&self) -> Vec<u32> {
         self.places.iter().map(|place| place.initial).collect()
     }

@@ -150,7 +150,7 @@ impl Spread<'_> {
         reached: &mut Vec<Reached>,
         budget: &Budget,
     ) -> Result<(), Stop> {
-        let machine = Machine::new(self.subject, self.game, Some(self.injection), &[]);
+        let machine = Machine::new(self.subject.variables.len(), self.game, Some(self.injection), &[]);
         let (mut store, mut frontier, mut state) = (Store::default(), Frontier::default(), machine.initial());
         let mut parents = vec![(0, Firing::default())];
         frontier.push(store.insert(&state).0);

@@ -3,7 +3,7 @@
 //! A state is a vector of counts: the marking, the faulty tokens among it, each variable's flags, and
 //! for each proposition about the last step whether it is true. What nobody asks about is not kept.
 
-use bauml_lang::workflow::{Access, Atom, ElementId, PlaceId, TransitionId, VariableId};
+use bauml_lang::workflow::{Access, Atom, Condition, ElementId, PlaceId, TransitionId, VariableId};
 
 use crate::net::game::Game;
 use crate::net::{Stop, Subject};
@@ -48,8 +48,8 @@ impl Injection {
 pub enum Proposition {
     /// The transitions, in order, that execute the action.
     Fired(Vec<TransitionId>),
-    Enabled(Vec<TransitionId>),
-    Finished,
+    /// `enabled` and `finished`.
+    Marking(Condition),
     Written(VariableId),
     Read(VariableId),
     Faulty(VariableId),
@@ -69,8 +69,15 @@ impl Proposition {
         let variable = |name: &'n str| subject.variable_named(name).ok_or(name);
         Ok(match atom {
             Atom::Fired(name) => Self::Fired(executions(name)?),
-            Atom::Enabled(name) => Self::Enabled(executions(name)?),
-            Atom::Finished => Self::Finished,
+            Atom::Enabled(name) => {
+                let net = &subject.net;
+                let steps: Vec<_> = executions(name)?;
+                Self::Marking(
+                    Condition::Any(steps.into_iter().map(|id| net.transitions[id].enabling()).collect())
+                        .and(net.running()),
+                )
+            }
+            Atom::Finished => Self::Marking(subject.net.proper_end.clone()),
             Atom::Written(name) => Self::Written(variable(name)?),
             Atom::Read(name) => Self::Read(variable(name)?),
             Atom::Faulty(name) => Self::Faulty(variable(name)?),
@@ -90,9 +97,9 @@ pub struct Firing {
 }
 
 pub struct Machine<'a> {
-    game: &'a Game<'a>,
-    injection: Option<&'a Injection>,
-    propositions: &'a [Proposition],
+    pub game: &'a Game<'a>,
+    pub injection: Option<&'a Injection>,
+    pub propositions: &'a [Proposition],
     /// The flags that are kept of each variable.
     kept: Vec<u32>,
     /// Where the faulty tokens, the variables and the propositions start in a state.
@@ -101,12 +108,12 @@ pub struct Machine<'a> {
 
 impl<'a> Machine<'a> {
     pub fn new(
-        subject: &Subject,
+        variables: usize,
         game: &'a Game<'a>,
         injection: Option<&'a Injection>,
         propositions: &'a [Proposition],
     ) -> Self {
-        let mut kept = vec![if injection.is_some() { FAULTY } else { 0 }; subject.variables.len()];
+        let mut kept = vec![if injection.is_some() { FAULTY } else { 0 }; variables];
         for proposition in propositions {
             match *proposition {
                 Proposition::Written(variable) => kept[variable] |= WRITTEN,
@@ -125,6 +132,11 @@ impl<'a> Machine<'a> {
         state
     }
 
+    /// Whether anything that it keeps depends on this variable.
+    pub fn follows(&self, variable: VariableId) -> bool {
+        self.kept[variable] != 0
+    }
+
     pub fn is_faulty(&self, variable: VariableId, state: &[u32]) -> bool {
         state[self.offsets[1] + variable] & FAULTY != 0
     }
@@ -135,10 +147,7 @@ impl<'a> Machine<'a> {
         self.propositions.iter().zip(&state[self.offsets[2]..]).map(move |(proposition, &last)| {
             match proposition {
                 Proposition::Fired(_) => last == 1,
-                Proposition::Enabled(transitions) => {
-                    !game.halted(marking) && transitions.iter().any(|&id| game.ready(id, marking))
-                }
-                Proposition::Finished => game.finished(marking),
+                Proposition::Marking(condition) => game.net.holds(condition, marking),
                 Proposition::Written(variable) => variables[*variable] & WRITTEN != 0,
                 Proposition::Read(variable) => variables[*variable] & READ != 0,
                 Proposition::Faulty(variable) => variables[*variable] & FAULTY != 0,
@@ -153,6 +162,25 @@ impl<'a> Machine<'a> {
         rest
     }
 
+    /// The state after one transition, which takes faulty tokens first.
+    pub fn after(&self, id: TransitionId, state: &[u32]) -> Result<Vec<u32>, Stop> {
+        if self.game.halted(state) || !self.game.ready(id, state) {
+            return Err(Stop::Replay);
+        }
+        let taken: Vec<_> = self.faulty_inputs(id, state).map(|(place, _, most)| (place, most)).collect();
+        let mut next = state.to_vec();
+        self.fire(id, &taken, state, &mut next).map(|_| next)
+    }
+
+    /// Each input that has faulty tokens, with the fewest and the most of them that a firing takes.
+    fn faulty_inputs(&self, id: TransitionId, state: &[u32]) -> impl Iterator<Item = (PlaceId, u32, u32)> {
+        let inputs = self.game.net.transitions[id].consume.iter().filter(|_| self.injection.is_some());
+        inputs.filter_map(|&(place, weight)| {
+            let faulty = state[self.offsets[0] + place];
+            (faulty > 0).then(|| (place, weight.saturating_sub(state[place] - faulty), weight.min(faulty)))
+        })
+    }
+
     /// Visits each step from a state with the state after it.
     pub fn steps(
         &self,
@@ -162,13 +190,7 @@ impl<'a> Machine<'a> {
         let (places, mut next) = (self.offsets[0], state.to_vec());
         for id in self.game.enabled(&state[..places]) {
             // A place with tokens of both colours may give either, so count through the faulty ones taken.
-            let inputs = self.game.net.transitions[id].consume.iter();
-            let coloured = inputs.filter(|arc| self.injection.is_some() && state[places + arc.0] > 0);
-            let range = |&(place, weight): &(PlaceId, u32)| {
-                let faulty = state[places + place];
-                (place, weight.saturating_sub(state[place] - faulty), weight.min(faulty))
-            };
-            let ranges: Vec<_> = coloured.map(range).collect();
+            let ranges: Vec<_> = self.faulty_inputs(id, state).collect();
             let mut taken: Vec<_> = ranges.iter().map(|&(place, fewest, _)| (place, fewest)).collect();
             loop {
                 next.copy_from_slice(state);

@@ -29,6 +29,10 @@ impl Lineage {
         self.sequence(origin).map_or(1, |sequence| sequence.2)
     }
 
+    pub fn head(&self, origin: Origin) -> Origin {
+        std::iter::successors(Some(origin), |&origin| Some(self.sequence(origin)?.0)).last().unwrap_or(origin)
+    }
+
     pub fn then(&mut self, first: Origin, second: Origin) -> Origin {
         self.sequences.push((first, second, self.length(first).saturating_add(self.length(second))));
         self.originals + self.sequences.len() - 1

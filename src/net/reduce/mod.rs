@@ -3,7 +3,7 @@
 //! Every rule preserves all four goals: whether an unsafe marking is reachable, whether an improper
 //! end is, whether a proper end always stays reachable, and which transitions can fire. A reduced
 //! transition stands for a sequence of original ones, so a run lifts back by concatenation. The rules
-//! do not preserve steps, so temporal formulas are checked without them.
+//! keep the order of the steps that a condition sees, but not the number of steps between them.
 
 mod lineage;
 mod rules;
@@ -17,8 +17,16 @@ use super::game::{Game, Run};
 use super::observers::renumber;
 use super::{Budget, Stop};
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Safety {
+    Preserved,
+    Ignored,
+}
+
 pub struct Reduced {
     pub net: Net,
+    /// Whether the original may have an endless run that the reduced net has not.
+    pub hides_loops: bool,
     origins: Vec<Origin>,
     /// What has already fired in the reduced net's initial marking.
     prefix: Vec<Origin>,
@@ -29,8 +37,9 @@ pub struct Reduced {
 
 impl Reduced {
     /// Applies the rules until none fits or the budget ends.
-    pub fn new(game: &Game, budget: &Budget) -> Self {
+    pub fn new(game: &Game, safety: Safety, budget: &Budget) -> Self {
         let mut bench = Workbench::new(game);
+        bench.places.iter_mut().for_each(|slot| slot.must_be_safe &= safety == Safety::Preserved);
         if !game.halted(&game.net.initial_marking()) {
             rules::apply(&mut bench, budget);
         }
@@ -61,7 +70,13 @@ impl Reduced {
         let restate_end =
             |end: &ImproperEnd| ImproperEnd { condition: restate(&end.condition), ..end.clone() };
         net.improper_ends = game.net.improper_ends.iter().map(restate_end).collect();
-        Self { net, origins, prefix: bench.prefix, certain: bench.certain, lineage: bench.lineage }
+        let Workbench { prefix, certain, lineage, hides_loops, .. } = bench;
+        Self { net, hides_loops, origins, prefix, certain, lineage }
+    }
+
+    /// The original transition that a reduced one begins with. No condition sees any of the others.
+    pub fn head(&self, transition: TransitionId) -> TransitionId {
+        self.lineage.head(self.origins[transition])
     }
 
     /// The run of the original net that a reduced run stands for.

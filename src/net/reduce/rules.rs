@@ -48,6 +48,7 @@ fn drop_idle_loop(bench: &mut Workbench, id: StepId) -> bool {
     let Some(place) = step.sole_input().filter(|_| step.arcs[TAKES] == step.arcs[PUTS]) else { return false };
     let origin = step.origin;
     bench.remove_step(id);
+    bench.hides_loops = true;
     if bench.places[place].initial > 0 {
         bench.certain.push(origin);
         return true;

@@ -85,6 +85,7 @@ pub struct Workbench<'n> {
     pub lineage: Lineage,
     pub prefix: Vec<Origin>,
     pub certain: Vec<Origin>,
+    pub hides_loops: bool,
     pub changed_places: Agenda,
     pub changed_steps: Agenda,
 }
@@ -111,6 +112,7 @@ impl<'n> Workbench<'n> {
             lineage: Lineage::new(net.transitions.len()),
             prefix: Vec::new(),
             certain: Vec::new(),
+            hides_loops: false,
             changed_places: Agenda::default(),
             changed_steps: Agenda::default(),
         };
@@ -208,7 +210,7 @@ fn observe(game: &Game) -> Observers {
             .for_each(|transition| observers.observe(net, ALWAYS, &transition.guard, value));
     }
     net.improper_ends.iter().for_each(|end| observers.observe(net, ALWAYS, &end.condition, true));
-    if game.halting_places.is_empty() {
+    if game.halts_properly() {
         let drained = conjuncts(&net.proper_end).contains(&&Condition::Drained);
         observers.observe(net, if drained { WHEN_DRAINED } else { ALWAYS }, &net.proper_end, true);
     } else {

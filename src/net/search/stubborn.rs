@@ -52,7 +52,7 @@ impl<'g> Stubborn<'g> {
             .enumerate()
             .for_each(|(id, step)| observers.observe(net, id, &step.guard, true));
         observers.observe(net, GOAL, &target, true);
-        if goal == Goal::Stuck && !game.halting_places.is_empty() {
+        if goal == Goal::Stuck && !game.halts_properly() {
             observers.observe(net, GOAL, &target, false);
         }
         let upsets =

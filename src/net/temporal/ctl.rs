@@ -5,9 +5,8 @@
 
 use bauml_lang::workflow::{Atom, Formula};
 
-use super::Path;
-use super::space::Space;
-use crate::net::graph::{Edge, Frontier, Graph};
+use super::space::{Path, Space};
+use crate::net::graph::{Frontier, Graph};
 use crate::net::{Budget, Stop};
 
 /// A position among the terms, which come after their operands.
@@ -168,8 +167,7 @@ impl<'a> Labels<'a> {
 
     /// Extends `path` to show that the term has this value at its end. Returns whether a run can show that.
     fn show(&self, term: TermId, value: bool, path: &mut Path) -> bool {
-        let at = |edges: &[Edge]| edges.last().map_or(0, |edge| edge.0 as usize);
-        let (graph, state) = (self.graph, at(&path.edges));
+        let (graph, state) = (self.graph, path.end());
         let holds = |term: TermId| move |state: usize| self.surely(term, true, state);
         let (edges, then) = match self.terms[term] {
             Term::Not(inner) => return self.show(inner, !value, path),
@@ -189,7 +187,7 @@ impl<'a> Labels<'a> {
                 });
                 path.edges.extend(stem.unwrap_or_default());
                 path.loop_from = Some(path.edges.len());
-                let start = at(&path.edges);
+                let start = path.end();
                 path.edges.extend(
                     graph.path(start, holds(term), |edge| edge.0 as usize == start).unwrap_or_default(),
                 );

@@ -8,16 +8,42 @@ use ahash::{AHashMap, RandomState};
 use bauml_lang::workflow::{Atom, Formula};
 use indexmap::IndexSet;
 
-use super::Path;
 use super::automaton::{Automaton, Duty};
-use super::space::{IDLE, Space};
-use crate::net::graph::{Edge, Frontier, Graph};
+use super::space::{IDLE, Path, Space};
+use crate::net::graph::{Frontier, Graph};
 use crate::net::{Budget, Stop};
 
+/// How the steps of the space stand to those of the workflow.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Pace {
+    Exact,
+    /// Only the steps that change an atom count, and between two there may be any number that do not.
+    Loose,
+    /// The same, and those that change nothing may go on for ever.
+    LooseForEver,
+}
+
+/// Who moved to a node of the product.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Mover {
+    Both,
+    Net,
+    Automaton,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+struct Node {
+    state: u32,
+    /// What is left to ask after the state.
+    duty: u32,
+    mover: Mover,
+}
+
+/// Node 0 stands before the first state.
 struct Product {
     automaton: Automaton,
-    /// A state, and the duty that is left after it. Node 0 stands before the first state.
-    nodes: IndexSet<(u32, u32), RandomState>,
+    pace: Pace,
+    nodes: IndexSet<Node, RandomState>,
     graph: Graph,
 }
 
@@ -25,45 +51,28 @@ pub fn counterexample(
     space: &mut Space,
     formula: &Formula,
     atoms: &[&Atom],
+    pace: Pace,
     budget: &Budget,
 ) -> Result<Option<Path>, Stop> {
-    let mut product = Product {
-        automaton: Automaton::refuting(formula, atoms),
-        nodes: IndexSet::default(),
-        graph: Graph::default(),
-    };
+    let automaton = Automaton::refuting(formula, atoms);
+    let mut product = Product { automaton, pace, nodes: IndexSet::default(), graph: Graph::default() };
     let mut frontier = Frontier::default();
-    frontier.push(product.nodes.insert_full((u32::MAX, 0)).0);
+    frontier.push(product.nodes.insert_full(Node { state: u32::MAX, duty: 0, mover: Mover::Both }).0);
     let mut next_audit = 64;
     while let Some(node) = frontier.pop() {
         budget.check_holding(space.bytes() + product.graph.bytes() + 64 * product.nodes.len())?;
-        let (state, duty) = product.nodes[node];
-        let steps = if node == 0 {
-            &[(0, IDLE)]
-        } else {
-            space.expand(state as usize, budget)?;
-            space.graph.edges(state as usize)
-        };
-        let (mut edges, mut is_done) = (Vec::new(), false);
-        for &(next, label) in steps {
-            for &left in product.automaton.step(duty as usize, space.truths(next as usize))?.iter() {
-                let (target, new) = product.nodes.insert_full((next, left as u32));
-                edges.push((target as u32, label));
-                is_done |= product.automaton.duties[left].is_done();
-                if new {
-                    frontier.push(target);
-                }
-            }
+        let known = product.nodes.len();
+        product.expand(node, space, budget)?;
+        (known..product.nodes.len()).for_each(|new| frontier.push(new));
+        let is_done = |node: usize| product.duty(node).is_done();
+        if (known..product.nodes.len()).any(is_done) {
+            return Ok(Some(Path {
+                edges: product.graph.route(0, |_| true, is_done).ok_or(Stop::Replay)?,
+                loop_from: None,
+            }));
         }
-        product.graph.grow(product.nodes.len());
-        product.graph.set_edges(node, &edges);
-        if is_done {
-            let edges =
-                product.graph.route(0, |_| true, |node| product.duty(node).is_done()).ok_or(Stop::Replay)?;
-            return Ok(Some(Path { edges, loop_from: None }));
-        }
-        if frontier.is_empty() || product.nodes.len() >= next_audit {
-            next_audit = 3 * product.nodes.len();
+        if frontier.is_empty() || known >= next_audit {
+            next_audit = 3 * known;
             if let Some(lasso) = product.lasso() {
                 return Ok(Some(lasso));
             }
@@ -74,34 +83,77 @@ pub fn counterexample(
 
 impl Product {
     fn duty(&self, node: usize) -> &Duty {
-        &self.automaton.duties[self.nodes[node].1 as usize]
+        &self.automaton.duties[self.nodes[node].duty as usize]
+    }
+
+    fn expand(&mut self, node: usize, space: &mut Space, budget: &Budget) -> Result<(), Stop> {
+        let Node { state, duty, .. } = self.nodes[node];
+        let mut moves = vec![(0, IDLE, Mover::Both)];
+        if node > 0 {
+            space.expand(state as usize, budget)?;
+            let rest = (self.pace != Pace::Exact).then(|| space.at_rest(state as usize));
+            let is_unseen = |next: u32| {
+                rest.is_some_and(|rest| space.truths(rest as usize) == space.truths(next as usize))
+            };
+            let mover = |next, label| if label != IDLE && is_unseen(next) { Mover::Net } else { Mover::Both };
+            moves = space
+                .graph
+                .edges(state as usize)
+                .iter()
+                .map(|&(next, label)| (next, label, mover(next, label)))
+                .collect();
+            moves.extend(rest.map(|rest| (rest, IDLE, Mover::Automaton)));
+        }
+        let mut edges = Vec::new();
+        for (state, label, mover) in moves {
+            let duties = match mover {
+                Mover::Net => [duty as usize].into(),
+                _ => self.automaton.step(duty as usize, space.truths(state as usize))?,
+            };
+            let nodes = duties.iter().map(|&duty| Node { state, duty: duty as u32, mover });
+            edges.extend(nodes.map(|next| (self.nodes.insert_full(next).0 as u32, label)));
+        }
+        self.graph.grow(self.nodes.len());
+        self.graph.set_edges(node, &edges);
+        Ok(())
+    }
+
+    /// The `U`s that a node puts off. Where only one side moved, the other's move counts among them.
+    fn postponed(&self, node: usize) -> impl Iterator<Item = usize> {
+        let waiting_side = match self.nodes[node].mover {
+            Mover::Net => Some(usize::MAX),
+            Mover::Automaton if self.pace == Pace::Loose => Some(usize::MAX - 1),
+            _ => None,
+        };
+        self.duty(node).postponed.iter().copied().chain(waiting_side)
     }
 
     fn lasso(&self) -> Option<Path> {
         let graph = &self.graph;
         let component = graph.components(|_| true);
+        let meets = |node: usize, until: usize| self.postponed(node).all(|other| other != until);
         // What every node of a component puts off.
         let mut neglected: AHashMap<u32, BTreeSet<usize>> = AHashMap::new();
         for node in (0..graph.len()).filter(|&node| graph.circles(node, &component)) {
-            let postponed = &self.duty(node).postponed;
-            let always = neglected.entry(component[node]).or_insert_with(|| postponed.clone());
-            always.retain(|until| postponed.contains(until));
+            let always = neglected.entry(component[node]).or_insert_with(|| self.postponed(node).collect());
+            always.retain(|&until| !meets(node, until));
         }
-        let mut edges = graph.route(
+        let edges = graph.route(
             0,
             |_| true,
             |node| neglected.get(&component[node]).is_some_and(BTreeSet::is_empty),
         )?;
-        let at = |edges: &[Edge]| edges.last().map_or(0, |edge| edge.0 as usize);
-        let (start, loop_from) = (at(&edges), edges.len());
+        let stem = edges.len();
+        let mut path = Path { edges, loop_from: Some(stem) };
+        let start = path.end();
         let inside = |node: usize| component[node] == component[start];
-        for until in &self.duty(start).postponed {
-            let meets = |node: usize| inside(node) && !self.duty(node).postponed.contains(until);
-            if !edges[loop_from..].iter().any(|edge| meets(edge.0 as usize)) {
-                edges.extend(graph.route(at(&edges), inside, meets)?);
+        for until in self.postponed(start) {
+            if !path.edges[stem..].iter().any(|edge| meets(edge.0 as usize, until)) {
+                path.edges
+                    .extend(graph.route(path.end(), inside, |node| inside(node) && meets(node, until))?);
             }
         }
-        edges.extend(graph.path(at(&edges), inside, |edge| edge.0 as usize == start)?);
-        Some(Path { edges, loop_from: Some(loop_from) })
+        path.edges.extend(graph.path(path.end(), inside, |edge| edge.0 as usize == start)?);
+        Some(path)
     }
 }

@@ -1,34 +1,32 @@
-//! `ltl` and `ctl` queries, answered on the states of the unreduced net with its variables.
+//! `ltl` and `ctl` queries, answered on the states of the net with its variables.
 //!
 //! Both logics work on as much of the state space as has been built, so a counterexample or a witness
-//! is found even where the states are too many to list.
+//! is found even where the states are too many to list. `coarse` proves what it can on a reduced net.
 
 mod automaton;
+mod coarse;
 mod ctl;
 mod ltl;
 mod space;
 
-use bauml_lang::workflow::{Atom, Logic, TemporalQuery};
-use space::{IDLE, Space};
+use bauml_lang::workflow::{Atom, Formula, Logic, TemporalQuery};
+use ltl::Pace;
+use space::{Path, Space};
 
 use super::data::{Injection, Machine, Proposition};
+use super::decide::Decider;
 use super::explain::{Account, Explainer};
-use super::game::Game;
-use super::graph::Edge;
-use super::{Budget, Engine, Status, Subject};
+use super::game::{Game, Goal};
+use super::{Budget, Engine, Status, Stop, Strategy, Subject};
 
-/// A run through the state space, whose labels are transitions.
-#[derive(Default)]
-struct Path {
-    edges: Vec<Edge>,
-    /// The edges from this position on repeat for ever.
-    loop_from: Option<usize>,
-}
+/// How many counts the first, short search may store, in states of the net's size.
+const SHORT_SEARCH: usize = 2_000_000;
 
 /// The error says why the answer is unknown.
 pub fn answer(
     subject: &Subject,
     query: &TemporalQuery,
+    strategy: Strategy,
     budget: &Budget,
 ) -> Result<(Status, Account, Engine), String> {
     let missing = |name: &str| {
@@ -47,30 +45,101 @@ pub fn answer(
     let needs_colours =
         !query.injecting.is_empty() && atoms.iter().any(|atom| matches!(atom, Atom::Faulty(_)));
     let game = Game::new(&subject.net);
-    let machine = Machine::new(subject, &game, needs_colours.then_some(&injection), &propositions);
-    let mut space = Space::new(&machine, atoms.len());
-    let (holds, path) = match query.logic {
-        Logic::Ltl => {
-            ltl::counterexample(&mut space, &query.formula, &atoms, budget).map(|path| (path.is_none(), path))
-        }
-        Logic::Ctl => ctl::decide(&mut space, &query.formula, &atoms, budget),
-    }
-    .map_err(|stop| stop.to_string())?;
-
-    let message = match (holds, &path) {
-        (true, None) => "the formula holds",
-        (true, Some(_)) => "the formula holds, as this run shows",
-        (false, None) => "the formula does not hold: no run bears it out",
-        (false, Some(_)) => "the formula does not hold, as this run shows",
+    let machine =
+        Machine::new(subject.variables.len(), &game, needs_colours.then_some(&injection), &propositions);
+    let question = Question {
+        query,
+        atoms: &atoms,
+        machine: &machine,
+        explainer: Explainer { subject, game: &game },
+        budget,
     };
-    let trace = path.map(|Path { edges, loop_from }| {
-        let steps = |edges: &[Edge]| {
-            edges.iter().filter(|edge| edge.1 != IDLE).map(|edge| edge.1 as usize).collect::<Vec<_>>()
+    let settled = if strategy == Strategy::Auto { question.settle() } else { question.search(usize::MAX) };
+    settled.map_err(|stop| stop.to_string())
+}
+
+type Settled = Result<(Status, Account, Engine), Stop>;
+
+struct Question<'a> {
+    query: &'a TemporalQuery,
+    atoms: &'a [&'a Atom],
+    machine: &'a Machine<'a>,
+    explainer: Explainer<'a>,
+    budget: &'a Budget,
+}
+
+impl Question<'_> {
+    fn settle(&self) -> Settled {
+        let Self { query: TemporalQuery { formula, logic, .. }, explainer, budget, .. } = *self;
+        budget.check()?;
+        let boxed = |wrap: fn(Box<Formula>) -> Formula, inner| wrap(Box::new(inner));
+        let can_finish = boxed(Formula::SomeRun, boxed(Formula::Eventually, Formula::Atom(Atom::Finished)));
+        if *formula == boxed(Formula::EveryRun, boxed(Formula::Always, can_finish)) {
+            return match Decider::new(explainer.game, Strategy::Auto, budget).find(Goal::Stuck, budget)? {
+                (None, engine) => self.verdict(true, None, engine),
+                (Some(run), engine) => Ok((Status::Fail, explainer.failure(Goal::Stuck, run)?, engine)),
+            };
+        }
+        // The truth that the query has if every run satisfies `linear`.
+        let Some(value) = [true, false]
+            .into_iter()
+            .find(|&value| *logic == Logic::Ltl || coarse::is_linear(formula, value))
+        else {
+            return self.search(usize::MAX);
         };
-        Explainer { subject, game: &game }
-            .trace(&steps(&edges), loop_from.map(|start| steps(&edges[..start]).len()))
-    });
-    let account =
-        Account { trace: trace.transpose().map_err(|stop| stop.to_string())?, ..Account::plain(message) };
-    Ok((if holds { Status::Pass } else { Status::Fail }, account, Engine::Search))
+        let linear = if value { formula.clone() } else { boxed(Formula::Not, formula.clone()) };
+        let suspect = match coarse::suspect(
+            self.machine,
+            explainer.subject.variables.len(),
+            &linear,
+            self.atoms,
+            budget,
+        ) {
+            Ok(None) => return self.verdict(value, None, Engine::Reduction),
+            Ok(run) => run,
+            Err(_) => None,
+        };
+        // A search finds shorter runs than the reduced net does.
+        match self.search(SHORT_SEARCH / (explainer.game.net.places.len() + 100)) {
+            Err(Stop::Effort) => {}
+            settled => return settled,
+        }
+        if let Some(Ok(mut space)) = suspect.map(|run| Space::along(self.machine, &run, budget))
+            && let Some(path) = ltl::counterexample(&mut space, &linear, self.atoms, Pace::Exact, budget)?
+        {
+            return self.verdict(!value, Some(path), Engine::Search);
+        }
+        self.search(usize::MAX)
+    }
+
+    fn search(&self, states: usize) -> Settled {
+        let Self { query, atoms, budget, .. } = *self;
+        let mut space = Space::new(self.machine, states);
+        let (holds, path) = match query.logic {
+            Logic::Ctl => ctl::decide(&mut space, &query.formula, atoms, budget)?,
+            Logic::Ltl => {
+                let path = ltl::counterexample(&mut space, &query.formula, atoms, Pace::Exact, budget)?;
+                (path.is_none(), path)
+            }
+        };
+        self.verdict(holds, path, Engine::Search)
+    }
+
+    fn verdict(&self, holds: bool, path: Option<Path>, engine: Engine) -> Settled {
+        let message = match (holds, &path) {
+            (true, None) => "the formula holds",
+            (true, Some(_)) => "the formula holds, as this run shows",
+            (false, None) => "the formula does not hold: no run bears it out",
+            (false, Some(_)) => "the formula does not hold, as this run shows",
+        };
+        let trace = path
+            .map(|path| path.run())
+            .map(|(run, loop_from)| self.explainer.trace(&run, loop_from))
+            .transpose()?;
+        Ok((
+            if holds { Status::Pass } else { Status::Fail },
+            Account { trace, ..Account::plain(message) },
+            engine,
+        ))
+    }
 }
