@@ -2,6 +2,9 @@
 //!
 //! One process fires one transition in each atomic step, and then brings the atoms up to date. Each
 //! distinct `injecting` list has its own colours, so one model serves all claims.
+//!
+//! SPIN is usually built without `X`. So a claim that looks N steps ahead starts N steps late, and each
+//! atom under fewer `X`s is read from a copy that lags behind.
 
 use bauml_lang::workflow::{Access, Atom, Condition, Formula, Logic, Net, TemporalQuery, TransitionId};
 
@@ -34,6 +37,7 @@ pub fn render<'q>(
         variables,
         faults: Vec::new(),
         atoms: Vec::new(),
+        delay: 0,
     };
     let mut claims = String::new();
     for query in queries.filter(|query| query.logic == Logic::Ltl) {
@@ -45,7 +49,12 @@ pub fn render<'q>(
                 .push((&query.injecting, Injection::new(subject, &query.injecting).map_err(missing)?));
         }
         let fault = known.or(model.faults.len().checked_sub(1)).filter(|_| !query.injecting.is_empty());
-        let formula = model.formula(&query.formula, fault, &mut names).map_err(missing)?;
+        let delay = lookahead(&query.formula);
+        model.delay = model.delay.max(delay);
+        let mut formula = model.formula(&query.formula, fault, delay, &mut names).map_err(missing)?;
+        if delay > 0 {
+            formula = format!("(steps < {delay}) U ((steps >= {delay}) && {formula})");
+        }
         claims += &format!("ltl {} {{ {formula} }}\n", names.fresh("q", &query.name));
     }
     Ok(format!("{HEADER}{}\n{}\n{claims}", model.declarations(), model.process()))
@@ -65,7 +74,8 @@ const HEADER: &str = "\
 /// An atom as a variable of the model.
 struct Observed<'q> {
     name: String,
-    key: (&'q Atom, Option<usize>),
+    /// The atom, its fault, and how many steps it lags behind.
+    key: (&'q Atom, Option<usize>, usize),
     initially: bool,
     value: String,
 }
@@ -78,7 +88,16 @@ struct Model<'s, 'q> {
     places: Vec<String>,
     variables: Vec<String>,
     faults: Vec<(&'q Vec<String>, Injection)>,
+    /// A copy comes after what it lags behind.
     atoms: Vec<Observed<'q>>,
+    /// The most steps by which a claim starts late.
+    delay: usize,
+}
+
+/// How deeply `X`s are nested.
+fn lookahead(formula: &Formula) -> usize {
+    usize::from(matches!(formula, Formula::Next(_)))
+        + formula.operands().into_iter().map(lookahead).max().unwrap_or(0)
 }
 
 fn joined(parts: impl IntoIterator<Item = String>, all: bool) -> String {
@@ -95,32 +114,41 @@ impl<'q> Model<'_, 'q> {
         &mut self,
         formula: &'q Formula,
         fault: Option<usize>,
+        lag: usize,
         names: &mut Names,
     ) -> Result<String, &'q str> {
+        let lag = lag - usize::from(matches!(formula, Formula::Next(_)));
         let parts = formula
             .operands()
             .into_iter()
-            .map(|part| self.formula(part, fault, names))
+            .map(|part| self.formula(part, fault, lag, names))
             .collect::<Result<Vec<_>, _>>()?;
         Ok(match formula {
             Formula::Constant(value) => value.to_string(),
-            Formula::Atom(atom) => self.atom(atom, fault, names)?,
+            Formula::Atom(atom) => self.atom(atom, fault, lag, names)?,
             Formula::And(_) | Formula::Or(_) => joined(parts, matches!(formula, Formula::And(_))),
             Formula::Until(..) => format!("({})", parts.join(" U ")),
             Formula::Not(_) => format!("(! {})", parts.concat()),
-            Formula::Next(_) => format!("(X {})", parts.concat()),
+
             Formula::Eventually(_) => format!("(<> {})", parts.concat()),
             Formula::Always(_) => format!("([] {})", parts.concat()),
-            Formula::EveryRun(_) | Formula::SomeRun(_) => parts.concat(),
+            Formula::Next(_) | Formula::EveryRun(_) | Formula::SomeRun(_) => parts.concat(),
         })
     }
 
-    fn atom(&mut self, atom: &'q Atom, fault: Option<usize>, names: &mut Names) -> Result<String, &'q str> {
-        let key = (atom, fault.filter(|_| matches!(atom, Atom::Faulty(_))));
+    fn atom(
+        &mut self,
+        atom: &'q Atom,
+        fault: Option<usize>,
+        lag: usize,
+        names: &mut Names,
+    ) -> Result<String, &'q str> {
+        let key = (atom, fault.filter(|_| matches!(atom, Atom::Faulty(_))), lag);
         if let Some(known) = self.atoms.iter().find(|known| known.key == key) {
             return Ok(known.name.clone());
         }
         let (initially, value) = match Proposition::new(self.subject, atom)? {
+            _ if lag > 0 => (false, self.atom(atom, fault, lag - 1, names)?),
             Proposition::Fired(steps) => {
                 (false, joined(steps.into_iter().map(|id| format!("(last == {id})")), false))
             }
@@ -134,7 +162,7 @@ impl<'q> Model<'_, 'q> {
                 key.1.map_or("false".to_owned(), |fault| format!("f{fault}_{}", self.variables[variable])),
             ),
         };
-        let name = names.fresh("is", &format!("{atom:?}"));
+        let name = names.fresh(if lag == 0 { "is" } else { "was" }, &format!("{atom:?}"));
         self.atoms.push(Observed { name: name.clone(), key, initially, value });
         Ok(name)
     }
@@ -169,13 +197,17 @@ impl<'q> Model<'_, 'q> {
             lines.extend(self.variables.iter().map(|name| format!("bool f{fault}_{name};")));
         }
         lines.extend(self.atoms.iter().map(|atom| format!("bool {} = {};", atom.name, atom.initially)));
+        lines.extend((self.delay > 0).then(|| "byte steps;".to_owned()));
         lines.push(format!("\n/* These have a meaning only within a step. */\nint last;\nbool token, value;\n{counter} taken;"));
         lines.join("\n") + "\n"
     }
 
     fn process(&self) -> String {
         let mut text = String::from("inline observe() {\n");
-        text.extend(self.atoms.iter().map(|atom| format!("  {} = {};\n", atom.name, atom.value)));
+        text.extend(self.atoms.iter().rev().map(|atom| format!("  {} = {};\n", atom.name, atom.value)));
+        if self.delay > 0 {
+            text += &format!("  steps = steps + (steps < {});\n", self.delay);
+        }
         text += "  last = 0; token = false; value = false\n}\n\nactive proctype workflow() {\n  do\n";
         let (mut names, running) = (Names::default(), self.net.running());
         for (id, step) in self.net.transitions.iter().enumerate() {

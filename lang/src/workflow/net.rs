@@ -218,9 +218,13 @@ impl Net {
         self.transitions.len() - 1
     }
 
-    /// The places that a transition marks and none takes from.
+    /// The places that a transition marks and none takes from or empties.
     pub fn sinks(&self) -> Vec<PlaceId> {
-        self.places_with_only(|transition| (&transition.produce, &transition.consume))
+        let mut sinks = self.places_with_only(|transition| (&transition.produce, &transition.consume));
+        let emptied: ahash::AHashSet<_> =
+            self.transitions.iter().flat_map(|transition| &transition.reset).collect();
+        sinks.retain(|sink| !emptied.contains(sink));
+        sinks
     }
 
     /// The places that a transition takes from and none marks.

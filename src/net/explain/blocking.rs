@@ -6,7 +6,7 @@ use ahash::{AHashMap, AHashSet};
 use bauml_lang::workflow::{ElementId, PlaceId, TransitionId};
 
 use super::{Account, Cause, Explainer};
-use crate::net::Engine;
+use crate::net::{Engine, places_in};
 
 /// How many blocked transitions are examined.
 const SUSPECTS: usize = 8;
@@ -123,6 +123,15 @@ impl Explainer<'_> {
                 }
             }
         }
+        // A call or a scope waits for its inside to drain, so the trouble may be a join in there.
+        let is_stuck_join = |&inner: &TransitionId| {
+            let inputs = &net.transitions[inner].consume;
+            fired[inner].is_none() && inputs.len() > 1 && !inputs.iter().any(|arc| never_marked(&arc.0))
+        };
+        let inside = places_in(net, &net.transitions[id].guard)
+            .into_iter()
+            .flat_map(|place| game.consumers[place].iter().copied());
+        let id = std::iter::once(id).chain(inside).find(is_stuck_join).unwrap_or(id);
         let node = self.join_node(id)?;
         let [first, .., last] = net.transitions[id].consume[..] else {
             return Some((format!("what {} waits for never happens", self.name(node)), vec![node]));

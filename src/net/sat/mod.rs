@@ -56,7 +56,11 @@ pub fn decide(game: &Game, goal: Goal, effort: usize, fired: &mut Fired, budget:
             return Err(Stop::NotOneSafe);
         }
         // With no deadlock, a net whose runs are all finite completes. Any other might have a livelock.
-        let cyclic = goal == Goal::Stuck && meter.solve(&mut runs.circuit.formula, &[needed])?.is_some();
+        // A halt may come in any sweep, so it shows no cycle.
+        let moves: Vec<_> =
+            runs.firings(runs.last()).filter(|&(id, _)| !game.halts(id)).map(|(_, fires)| fires).collect();
+        let moves = runs.circuit.any(moves);
+        let cyclic = goal == Goal::Stuck && meter.solve(&mut runs.circuit.formula, &[moves])?.is_some();
         return if cyclic { Err(Stop::Cyclic) } else { Ok(None) };
     }
 }
