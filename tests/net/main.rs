@@ -1,0 +1,16 @@
+//! Workflows and nets: their semantics, findings, files and exports.
+
+// Helpers outside a `#[test]` may fail the same way as those inside.
+#![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic)]
+
+mod calls;
+mod enumeration;
+mod exports;
+mod files;
+mod findings;
+mod patterns;
+mod random;
+mod reference;
+mod scale;
+mod spin;
+mod support;
