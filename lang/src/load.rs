@@ -138,7 +138,7 @@ impl Reader<'_> {
                 });
             }
         };
-        let text = text.strip_prefix('\u{feff}').unwrap_or(&text);
+        let text = &unix_lines(text.strip_prefix('\u{feff}').unwrap_or(&text));
         let id = self.sources.add(path.display().to_string(), text.into());
         let file = self.loader.parse(path, text, id);
         self.foreign.extend(file.foreign.then_some(id));
@@ -185,6 +185,11 @@ impl Reader<'_> {
             }
         }
     }
+}
+
+/// Turns each carriage return that ends a line by itself into a line feed, so that lines are counted.
+fn unix_lines(text: &str) -> String {
+    text.split("\r\n").map(|part| part.replace('\r', "\n")).collect::<Vec<_>>().join("\r\n")
 }
 
 fn in_order(mut diagnostics: Vec<Diagnostic>) -> Vec<Diagnostic> {

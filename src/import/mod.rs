@@ -3,6 +3,7 @@
 pub mod bpel;
 pub mod bpmn;
 mod budget;
+pub mod classes;
 mod format;
 mod loader;
 mod nets;

@@ -1,15 +1,19 @@
 //! Lists the generated checks and the queries, and applies each `expect`.
 
-use super::Checker;
+use super::{Checker, each};
 use super::names::{Table, keys};
 use crate::model::*;
 use crate::source::Span;
-use crate::syntax::Expect;
+use crate::syntax::{Declaration, Expect};
 use crate::workflow::unique_labels;
 
 impl Checker<'_> {
-    pub(super) fn checks<'d>(&mut self, expectations: impl Iterator<Item = &'d Expect>) {
-        let goals = goals(self.model);
+    pub(super) fn checks(&mut self, declarations: &[Declaration]) {
+let classes = each!(declarations, Class).filter(|class| class.auxiliary).map(|class| &class.name);
+let associations = each!(declarations, Association).filter(|written| written.auxiliary).map(|written| &written.name);
+let unwanted: ahash::AHashSet<_> = classes.chain(associations).map(|name| format!("live:{}", name.text)).collect();
+let mut goals = goals(self.model);
+goals.retain(|(id, ..)| !unwanted.contains(id));
         let ids = unique_labels(goals.iter().map(|(id, ..)| (id.as_str(), "")));
         let positions: Table<_> = ids.iter().cloned().zip(0..).collect();
         let check = |(id, (_, goal, span))| {
@@ -20,7 +24,7 @@ impl Checker<'_> {
         self.model.checks = ids.into_iter().zip(goals).map(check).collect();
 
         let mut said = Table::new();
-        for Expect { reachable, id } in expectations {
+        for Expect { reachable, id } in each!(declarations, Expect) {
             let Some(&position) = positions.get(&id.text) else {
                 let advice = "`expect` takes the id of a check on the data, such as `live:Order` or `executable:Pay.charge`";
                 let help = self.suggest(&id.text, keys(&positions), advice);

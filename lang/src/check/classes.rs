@@ -16,8 +16,13 @@ impl Checker<'_> {
             self.roles(id, written);
         }
 
-        let members =
-            || classes.iter().flat_map(|&(id, class)| class.members.iter().map(move |member| (id, member)));
+        let mut groups: Vec<_> = classes.iter().map(|&(id, class)| (id, &class.members)).collect();
+for declaration in declarations {
+    if let Declaration::Context(class, members) = declaration {
+        groups.extend(self.class_named(class).map(|id| (id, members)));
+    }
+}
+let members = || groups.iter().flat_map(|&(id, members)| members.iter().map(move |member| (id, member)));
         let (mut attributes, mut defs) = (Vec::new(), Vec::new());
         for (owner, member) in members() {
             match member {
@@ -39,7 +44,7 @@ impl Checker<'_> {
             _ => None,
         });
         for (owner, written) in inner.chain(each!(declarations, Constraint).map(|written| (None, written))) {
-            if !enter(&mut seen[owner.map_or(0, |class| class.0 + 1)], &written.name.text, ()) {
+            if !enter(&mut seen[owner.map_or(0, |class| class.0 + 1)], &written.name.text, ()) && !self.is_foreign(written.name.span) {
                 self.repeated("constraint", &written.name);
             }
             self.constraint(owner, written);
@@ -135,7 +140,7 @@ impl Checker<'_> {
             }
             _ => {}
         }
-        for &syntax::Role { ref name, ref class, lower, upper, span } in &written.roles {
+        for &syntax::Role { ref name, ref class, lower, upper, ordered, span } in &written.roles {
             if let Some(upper) = upper.filter(|&upper| upper < lower) {
                 self.error(
                     span,
@@ -144,7 +149,7 @@ impl Checker<'_> {
                 );
             }
             if let Some(class) = self.class_named(class) {
-                self.model[id].roles.push(Role { name: name.text.clone(), class, lower, upper, span });
+                self.model[id].roles.push(Role { name: name.text.clone(), class, lower, upper, ordered, span });
             }
         }
     }

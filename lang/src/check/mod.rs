@@ -79,7 +79,7 @@ pub fn model(file: &mut syntax::File, foreign: AHashSet<FileId>) -> Model {
     }
     // The check that an `expect` names may be missing only because of another error.
     if checker.errors.is_empty() {
-        checker.checks(each!(declarations, Expect));
+        checker.checks(&declarations);
     }
     file.errors.extend(checker.errors);
     file.warnings.extend(checker.warnings);

@@ -287,6 +287,9 @@ pub enum LibraryOp {
     /// `'Integer'`, `'Real'`, `'String'`, `'Date'`, `'Tuple'`, a collection's kind, an enum's name, or
     /// `'OclAny'` for an object. `null` on `null`.
     TypeName,
+
+/// The value of a data type, from the type's name and the fields. It cannot be evaluated.
+Construct,
 }
 
 impl Expr {

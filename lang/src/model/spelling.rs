@@ -95,7 +95,7 @@ impl LibraryOp {
             Self::ToString => Dot("toString"),
             Self::Power => Dot("pow"),
             Self::SquareRoot => Dot("sqrt"),
-            Self::TypeName => Dot("oclTypeName"),
+            Self::TypeName => Dot("oclTypeName"), Self::Construct => Dot("oclConstruct"),
         }
     }
 }

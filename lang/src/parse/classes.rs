@@ -4,7 +4,6 @@ use chumsky::prelude::*;
 
 use super::behaviour::tag;
 use super::kit::*;
-use super::lexer::Token;
 use super::ocl::type_name;
 use super::{block, parameters};
 use crate::syntax::*;
@@ -27,9 +26,7 @@ pub fn class<'a>(expr: Rule<'a, Expr>) -> Rule<'a, Class> {
             given: modifiers.contains(&"given"),
             is_abstract: modifiers.contains(&"abstract"),
             overlapping: modifiers.contains(&"overlapping"),
-            parents,
-            members,
-        })
+            auxiliary: false, parents, members })
         .boxed()
 }
 
@@ -87,7 +84,7 @@ fn transition<'a>(expr: Rule<'a, Expr>) -> Rule<'a, Transition> {
 pub fn association<'a>(expr: Rule<'a, Expr>) -> Rule<'a, Association> {
     let role =
         group((word("role").ignore_then(name()), symbol(":").ignore_then(name()), multiplicity())).map_with(
-            |(name, class, (lower, upper)), extra| Role { name, class, lower, upper, span: extra.span() },
+            |(name, class, (lower, upper)), extra| Role { name, class, lower, upper, ordered: false, span: extra.span() },
         );
     let part = role.map(|role| (Some(role), None)).or(member(expr).map(|member| (None, Some(member))));
     let resume = word("role").then(name()).ignored().or(member_start());
@@ -106,26 +103,14 @@ pub fn association<'a>(expr: Rule<'a, Expr>) -> Rule<'a, Association> {
                 ));
             }
             let class = is_class.then(|| Class { given, ..Class::plain(name.clone(), members) });
-            Association { name, given, roles: roles.into_iter().flatten().collect(), class }
+            Association { name, given, auxiliary: false, roles: roles.into_iter().flatten().collect(), class }
         })
         .boxed()
 }
 
 /// `[1]`, `[0..1]`, `[1..*]` or `[*]`.
 fn multiplicity<'a>() -> Rule<'a, (u64, Option<u64>)> {
-    let bound =
-        select! { Token::Number(text) => text }.labelled("a number").validate(|text, extra, emitter| {
-            text.parse().unwrap_or_else(|_| {
-                let help = "a bound is a whole number below 2^64, or `*`";
-                emitter.emit(mistake(extra.span(), format!("`{text}` cannot be a multiplicity"), help));
-                1
-            })
-        });
-    let upper = symbol("..").ignore_then(bound.map(Some).or(symbol("*").to(None)));
-    let range = bound.then(upper.or_not()).map(|(lower, upper)| (lower, upper.unwrap_or(Some(lower))));
-    between("[", symbol("*").to((0, None)).or(range).boxed(), "]")
-        .labelled("a multiplicity such as `[1]` or `[*]`")
-        .boxed()
+    between("[", bounds(), "]").labelled("a multiplicity such as `[1]` or `[*]`").boxed()
 }
 
 pub fn constraint<'a>(expr: Rule<'a, Expr>) -> Rule<'a, Constraint> {

@@ -92,6 +92,21 @@ pub fn quoted<'a>() -> Rule<'a, Name> {
     .boxed()
 }
 
+/// `1`, `0..1`, `1..*` or `*`. No upper bound is `*`.
+pub fn bounds<'a>() -> Rule<'a, (u64, Option<u64>)> {
+    let bound =
+        select! { Token::Number(text) => text }.labelled("a number").validate(|text, extra, emitter| {
+            text.parse().unwrap_or_else(|_| {
+                let help = "a bound is a whole number below 2^64, or `*`";
+                emitter.emit(mistake(extra.span(), format!("`{text}` cannot be a multiplicity"), help));
+                1
+            })
+        });
+    let upper = symbol("..").ignore_then(bound.map(Some).or(symbol("*").to(None)));
+    let range = bound.then(upper.or_not()).map(|(lower, upper)| (lower, upper.unwrap_or(Some(lower))));
+    symbol("*").to((0, None)).or(range).boxed()
+}
+
 /// One or more, with commas between.
 pub fn list<'a, T: 'a>(item: Rule<'a, T>) -> Rule<'a, Vec<T>> {
     item.separated_by(symbol(",")).at_least(1).collect().boxed()

@@ -102,7 +102,7 @@ fn block<'a, T: 'a>(item: Rule<'a, T>, resume: Rule<'a, ()>) -> Rule<'a, Vec<T>>
     between("{", recovering(item, skip, resume, stop), "}")
 }
 
-fn parameters<'a>() -> Rule<'a, Vec<Parameter>> {
+pub fn parameters<'a>() -> Rule<'a, Vec<Parameter>> {
     let parameter = name().then_ignore(symbol(":")).then(ocl::type_name());
     in_parentheses(parameter.map(|(name, ty)| Parameter { name, ty }).boxed())
 }

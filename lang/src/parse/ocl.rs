@@ -39,12 +39,23 @@ pub fn type_name<'a>() -> Rule<'a, TypeName> {
     .boxed()
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Dialect {
+    Standard,
+    /// `xor` binds more tightly than `or`, an enum's literal may be `#red`, and qualifiers follow a role in `[…]`.
+    Use,
+}
+
 pub fn expression<'a>() -> Rule<'a, Expr> {
+    expression_in(Dialect::Standard)
+}
+
+pub fn expression_in<'a>(dialect: Dialect) -> Rule<'a, Expr> {
     recursive(|inner| {
         let inner = nested(inner.boxed());
-        let feature = feature(inner.clone());
+        let feature = feature(inner.clone(), dialect);
         let access = symbol(".").to(false).or(symbol("->").to(true)).labelled(OPERATOR);
-        let postfixed = atom(inner, feature.clone()).foldl_with(
+        let postfixed = atom(inner, feature.clone(), dialect).foldl_with(
             access.then(feature).repeated(),
             |source, (arrow, feature), extra| {
                 Expr::feature(Feature { source: Some(source), arrow, ..feature }, extra.span())
@@ -60,8 +71,9 @@ pub fn expression<'a>() -> Rule<'a, Expr> {
                 None => operand,
             })
             .boxed();
-        let levels: Vec<_> = (1..)
-            .zip(operators())
+        let mut operators = operators();
+if dialect == Dialect::Use { operators.swap(1, 2); }
+let levels: Vec<_> = (1..).zip(operators)
             .map(|(level, operator)| {
                 infix(left(level), operator.labelled(OPERATOR), |left, op, right, _| {
                     Expr::binary(op, left, right)
@@ -104,13 +116,20 @@ fn operators<'a>() -> [Rule<'a, Op>; 8] {
     ]
 }
 
-fn atom<'a>(inner: Rule<'a, Expr>, feature: Rule<'a, Feature>) -> Rule<'a, Expr> {
+fn atom<'a>(inner: Rule<'a, Expr>, feature: Rule<'a, Feature>, dialect: Dialect) -> Rule<'a, Expr> {
     let item = inner.clone().then(symbol("..").ignore_then(inner.clone()).or_not());
     let collection = word_for(&KINDS)
         .then(between("{", item.separated_by(symbol(",")).collect().boxed(), "}"))
         .map(|(kind, items)| ExprKind::Collection(kind, items));
 
-    let untyped = name().map(|name| Binding { name, ty: None }).then_ignore(symbol(":"));
+    // `Set(Integer){}` is another spelling of `oclEmpty(Set(Integer))`.
+let empty = word_for(&KINDS).rewind().ignore_then(type_name()).then_ignore(symbol("{").then(symbol("}"))).map(|ty| {
+    let name = Name::new("oclEmpty", ty.span());
+    ExprKind::Feature(Box::new(Feature { arguments: Arguments::Type(ty), ..Feature::bare(name) }))
+});
+let collection = collection.or(empty);
+
+let untyped = name().map(|name| Binding { name, ty: None }).then_ignore(symbol(":"));
     let field = binding().then_ignore(symbol("=")).or(untyped).then(inner.clone());
     let tuple = word("Tuple").ignore_then(between("{", list(field.boxed()), "}")).map(ExprKind::Tuple);
 
@@ -144,7 +163,10 @@ fn atom<'a>(inner: Rule<'a, Expr>, feature: Rule<'a, Feature>) -> Rule<'a, Expr>
     let this = word("self").map_with(|(), extra| Feature::bare(Name::new("self", extra.span())));
     let unqualified = this.or(feature).map(|feature| ExprKind::Feature(Box::new(feature)));
 
-    let kinds = [collection.boxed(), tuple.boxed(), conditional.boxed(), path.boxed(), unqualified.boxed()];
+    let mut kinds = vec![collection.boxed(), tuple.boxed(), conditional.boxed(), path.boxed(), unqualified.boxed()];
+if dialect == Dialect::Use {
+    kinds.push(symbol("#").ignore_then(name()).map(|literal| ExprKind::Path(Name::new("", literal.span), literal)).boxed());
+}
     let plain = constant().map(ExprKind::Literal).or(choice(kinds));
     let bracketed = between("(", inner, ")").map_with(|mut inside, extra| {
         inside.span = extra.span();
@@ -186,7 +208,7 @@ fn binding<'a>() -> Rule<'a, Binding> {
 }
 
 /// A name with its `@pre` and arguments, as yet without a source.
-fn feature<'a>(inner: Rule<'a, Expr>) -> Rule<'a, Feature> {
+fn feature<'a>(inner: Rule<'a, Expr>, dialect: Dialect) -> Rule<'a, Feature> {
     let at_pre = flag(symbol("@").labelled(OPERATOR).ignore_then(word("pre")).boxed());
     let parenthesised = |inside: Rule<'a, Arguments>| {
         symbol("(").labelled(OPERATOR).ignore_then(inside).then_ignore(symbol(")"))
@@ -205,7 +227,8 @@ fn feature<'a>(inner: Rule<'a, Expr>) -> Rule<'a, Feature> {
         .then_ignore(symbol("|"))
         .then(inner.clone())
         .map(|((variables, accumulator), body)| Arguments::Loop { variables, accumulator, body });
-    let values = inner.separated_by(symbol(",")).collect().map(Arguments::Values);
+    let qualifiers = between("[", list(inner.clone()), "]").map(Arguments::Values);
+let values = inner.separated_by(symbol(",")).collect().map(Arguments::Values);
     let arguments = choice((
         starts_loop.clone().not().ignore_then(values).boxed(),
         starts_loop.not().not().ignore_then(iteration).boxed(),
@@ -214,7 +237,9 @@ fn feature<'a>(inner: Rule<'a, Expr>) -> Rule<'a, Feature> {
     let takes_type =
         select! { Token::Word(text) = extra if TAKE_A_TYPE.contains(&text) => Name::new(text, extra.span()) };
     let typed = group((takes_type, at_pre.clone(), parenthesised(type_name().map(Arguments::Type).boxed())));
-    let arguments = parenthesised(arguments.boxed()).or_not().map(|found| found.unwrap_or(Arguments::Absent));
+    let arguments = parenthesised(arguments.boxed()).boxed();
+let arguments = if dialect == Dialect::Use { arguments.or(qualifiers).boxed() } else { arguments };
+let arguments = arguments.or_not().map(|found| found.unwrap_or(Arguments::Absent));
     typed
         .boxed()
         .or(group((name(), at_pre.clone(), arguments)).boxed())

@@ -90,6 +90,11 @@ impl Checker<'_> {
             return self.on_one(self.model.variable(source, name.span), feature, span);
         }
         match (name.text.as_str(), &feature.arguments) {
+(_, Arguments::Values(values)) if self.is_foreign(span) && let Some(ty @ Type::Class(_)) = self.names.types.get(&name.text).cloned() => {
+    let operands = std::iter::once(Expr::literal(Literal::String(name.text.clone()), name.span));
+    let operands = operands.chain(self.all(values, Self::expr)?).collect();
+    Some(Expr::operation(Op::Library(LibraryOp::Construct), operands, ty, span))
+}
             ("Date", Arguments::Values(values)) => self.date(values, span),
             ("oclUndefined", Arguments::Type(ty)) => {
                 Some(Expr { ty: self.resolve(ty)?, ..Expr::literal(Literal::Null, span) })

@@ -33,11 +33,11 @@ impl Checker<'_> {
                 );
             }
         };
-        if let ([_, extra, ..], false) = (declared, matches!(iterator, Loop::ForAll | Loop::Exists)) {
+        if let ([_, extra, ..], false) = (declared, matches!(iterator, Loop::ForAll | Loop::Exists | Loop::One)) {
             return self.fail(
                 extra.name.span,
                 format!("`{name}` takes one variable"),
-                "only `forAll` and `exists` take several",
+                "only `forAll`, `exists` and `one` take several",
             );
         }
         let (kind, element) = (source.ty.kind()?, source.ty.element()?.clone());
@@ -48,6 +48,7 @@ impl Checker<'_> {
         );
         let body = if tests { self.coerce(body, &Type::Boolean)? } else { body };
         let ty = match iterator {
+Loop::One if variables.len() > 1 => return self.one_combination(source, variables, body),
             Loop::ForAll | Loop::Exists | Loop::One | Loop::IsUnique => Type::Boolean,
             Loop::Select | Loop::Reject => source.ty.clone(),
             Loop::Any => element,
@@ -64,7 +65,20 @@ impl Checker<'_> {
         Some(Expr::looping(iterator, source, variables, body, ty))
     }
 
-    pub(super) fn collect(&self, source: Expr, variable: VariableId, body: Expr) -> Expr {
+    /// Counts the combinations, so that `one` has one variable in the checked model.
+fn one_combination(&mut self, source: Expr, mut variables: Vec<VariableId>, body: Expr) -> Option<Expr> {
+    let (all, span) = (self.model.add_variable("", source.ty.clone(), source.span), body.span);
+    let number = |op, operand| Expr::operation(op, vec![operand], Type::Integer, span);
+    let last = vec![variables.pop()?];
+    let fitting = Expr::looping(Loop::Select, self.model.variable(all, span), last, body, source.ty.clone());
+    let count = variables.into_iter().rfold(number(Op::Size, fitting), |count, variable| {
+        number(Op::Sum, self.collect(self.model.variable(all, span), variable, count))
+    });
+    let one = Expr::literal(Literal::Integer(1.into()), span);
+    Some(Expr::binding(all, source, Expr::test(Op::Equal, vec![count, one])))
+}
+
+pub(super) fn collect(&self, source: Expr, variable: VariableId, body: Expr) -> Expr {
         let kind = CollectionKind::of(source.ty.kind().is_some_and(CollectionKind::is_ordered), false);
         let ty = Type::collection(kind, self.flattened(&body.ty, body.span));
         Expr::looping(Loop::Collect, source, vec![variable], body, ty)
@@ -78,15 +92,23 @@ impl Checker<'_> {
         let (accumulator, initial) = self.initialised(&accumulator.0, &accumulator.1)?;
         let (ty, element) = (self.model[accumulator].ty.clone(), source.ty.element()?);
         let (variables, body) = self.binding(&[accumulator], |this| this.over(element, variables, body))?;
-        let &[variable] = &variables[..] else {
-            return self.fail(
-                feature.name.span,
-                "`iterate` takes one variable",
-                "nest one `iterate` in another",
-            );
+        let (mut body, mut accumulator) = (self.coerce(body, &ty)?, accumulator);
+        let step = |source, variable, accumulator, initial, body| {
+            let [source, initial, body] = [source, initial, body].map(Box::new);
+            Expr { kind: ExprKind::Iterate { source, variable, accumulator, initial, body }, ty: ty.clone(), span }
         };
-        let [source, initial, body] = [source, initial, self.coerce(body, &ty)?].map(Box::new);
-        Some(Expr { kind: ExprKind::Iterate { source, variable, accumulator, initial, body }, ty, span })
+        let (&first, others) = variables.split_first()?;
+        if others.is_empty() {
+            return Some(step(source, first, accumulator, initial, body));
+        }
+        // Each further variable runs over the source again, and carries the accumulator on.
+        let all = self.model.add_variable("", source.ty.clone(), span);
+        for &variable in others.iter().rev() {
+            let outer = self.model.add_variable("", ty.clone(), span);
+            body = step(self.model.variable(all, span), variable, accumulator, self.model.variable(outer, span), body);
+            accumulator = outer;
+        }
+        Some(Expr::binding(all, source, step(self.model.variable(all, span), first, accumulator, initial, body)))
     }
 
     /// Checks a body with its variables in scope. With none declared, one is implicit.

@@ -5,7 +5,7 @@ use crate::check::Checker;
 use crate::check::names::Property;
 use crate::model::*;
 use crate::source::Span;
-use crate::syntax::{Arguments, Feature};
+use crate::syntax::{self, Arguments, Feature, Name};
 
 impl Checker<'_> {
     pub(super) fn has_property(&self, ty: &Type, name: &str) -> bool {
@@ -38,7 +38,11 @@ impl Checker<'_> {
                 span,
             });
         }
-        let property = self.choose(source.ty.class()?, feature, arguments.len())?;
+        let class = source.ty.class()?;
+let (property, arguments) = match self.by_source_role(class, name, arguments) {
+    Some(property) => (property, &[][..]),
+    None => (self.choose(class, feature, arguments.len())?, arguments),
+};
         let wanted =
             if let Property::Def(def) = property { self.model[def].parameters.clone() } else { Vec::new() };
         self.arity(name, wanted.len(), arguments.len())?;
@@ -49,11 +53,9 @@ impl Checker<'_> {
             }
             Property::Navigation(navigation) => {
                 let one = Type::Class(self.model.navigation_target(navigation)?);
-                let ty = if self.model.leads_to_one(navigation) {
-                    one
-                } else {
-                    Type::collection(CollectionKind::Set, one)
-                };
+                let is_ordered = matches!(navigation, Navigation::ToEnd { association, to, .. } if self.model[association].roles[to].ordered);
+let kind = CollectionKind::of(is_ordered, true);
+let ty = if self.model.leads_to_one(navigation) { one } else { Type::collection(kind, one) };
                 (ExprKind::Navigate { object, navigation, moment }, ty)
             }
             Property::Def(def) => {
@@ -66,7 +68,17 @@ impl Checker<'_> {
         Some(Expr { kind, ty, span })
     }
 
-    /// Of several properties with one name, the one that fits the call. In an imported class, a property
+    /// USE's `person.job[boss]`, which says at which end the source stands.
+fn by_source_role(&self, class: ClassId, name: &Name, arguments: &[syntax::Expr]) -> Option<Property> {
+    let [role] = arguments else { return None };
+    let role = role.as_name().filter(|role| self.is_foreign(role.span))?;
+    self.properties(class, &name.text).into_iter().map(|(_, property)| property).find(|property| {
+        matches!(property, Property::Navigation(Navigation::ToEnd { association, from, .. } | Navigation::ToLinks { association, from })
+            if self.model[*association].roles[*from].name == role.text)
+    })
+}
+
+/// Of several properties with one name, the one that fits the call. In an imported class, a property
     /// also hides those that it inherits.
     fn choose(&mut self, class: ClassId, feature: &Feature, arguments: usize) -> Option<Property> {
         let mut found = self.properties(class, &feature.name.text);

@@ -1,0 +1,140 @@
+//! A UML class diagram as the declarations of a `.bauml` file that has the same instances.
+
+mod attributes;
+mod ends;
+mod hierarchy;
+mod parts;
+
+use ahash::{AHashMap, AHashSet};
+use bauml_lang::parse::{kit, lexer, ocl};
+use bauml_lang::print::name as quote;
+use bauml_lang::source::{Diagnostic, Span};
+use bauml_lang::syntax::{self, Constraint, Declaration, Expr, ExprKind, File, Member, Name};
+
+use self::hierarchy::Hierarchy;
+use super::diagram::*;
+
+struct Lowering<'d> {
+    diagram: &'d Diagram,
+    hierarchy: Hierarchy<'d>,
+    file: File,
+}
+
+pub fn lower(mut diagram: Diagram) -> File {
+    let file = File {
+        name: diagram.name.take(),
+        foreign: true,
+        declarations: std::mem::take(&mut diagram.declarations),
+        errors: std::mem::take(&mut diagram.errors),
+        warnings: std::mem::take(&mut diagram.warnings),
+    };
+    let mut lowering = Lowering { diagram: &diagram, hierarchy: Hierarchy::of(&diagram.classes), file };
+    lowering.unchecked();
+    let overlapping = lowering.single_classification();
+    let linked: AHashSet<_> = diagram.associations.iter().filter(|one| !one.is_qualified()).map(|one| &one.name.text).collect();
+    let mut link_classes = AHashMap::new();
+    for class in &diagram.classes {
+        let lowered = syntax::Class {
+            is_abstract: class.is_abstract,
+            overlapping: overlapping.contains(class.name.text.as_str()),
+            auxiliary: class.kind != ClassKind::Class,
+            parents: class.parents.clone(),
+            ..syntax::Class::plain(class.name.clone(), class.defs.iter().cloned().map(Member::Def).collect())
+        };
+        if linked.contains(&class.name.text) && !link_classes.contains_key(&class.name.text) {
+            link_classes.insert(&class.name.text, lowered);
+        } else {
+            lowering.file.declarations.push(Declaration::Class(lowered));
+        }
+        lowering.attributes(class);
+    }
+    for association in &diagram.associations {
+        lowering.association(association, link_classes.remove(&association.name.text));
+    }
+    lowering.subsets();
+    lowering.parts();
+    lowering.file
+}
+
+/// One way along a binary association.
+#[derive(Clone, Copy)]
+struct Step<'d> {
+    association: &'d Association,
+    from: &'d End,
+    to: &'d End,
+}
+
+impl Step<'_> {
+    /// The role, by a name that no other property hides or shares.
+    fn role(&self) -> String {
+        quote(&format!("{}::{}", self.association.name.text, self.to.role.text))
+    }
+
+    /// The objects that it leads to from `object`, which need not be of its class.
+    fn taken_from(&self, object: &str) -> String {
+        format!("{object}.oclAsType({}).{}", quote(&self.from.class.text), self.role())
+    }
+
+    fn back(self) -> Self {
+        Self { from: self.to, to: self.from, ..self }
+    }
+}
+
+impl Association {
+    fn is_qualified(&self) -> bool {
+        self.ends.len() == 2 && self.ends.iter().any(|end| !end.qualifiers.is_empty())
+    }
+
+    fn steps(&self) -> Vec<Step<'_>> {
+        let [from, to] = &self.ends[..] else { return Vec::new() };
+        let step = Step { association: self, from, to };
+        vec![step, step.back()]
+    }
+}
+
+impl Lowering<'_> {
+    /// Says once for each kind of behaviour that it is not checked.
+    fn unchecked(&mut self) {
+        let mut kinds = indexmap::IndexMap::new();
+        for &(noun, span) in &self.diagram.unchecked {
+            kinds.entry(noun).or_insert((span, 0)).1 += 1;
+        }
+        for (noun, (span, count)) in kinds {
+            let message = format!("{noun} are read but not checked ({count} in this file)");
+            let help = "the checks cover the classes and invariants; for behaviour, import the file into a `.bauml` model";
+            self.file.warnings.push(Diagnostic::new(span, message, help));
+        }
+    }
+
+    /// OCL that stands for the part of the diagram at `span`.
+    fn ocl(&mut self, text: &str, span: Span) -> Expr {
+        let tokens: Vec<_> = lexer::tokens(text, span.file).into_iter().map(|(token, _)| (token, span)).collect();
+        let (expr, errors) = kit::run(ocl::expression(), &tokens, span);
+        self.file.errors.extend(errors);
+        expr.unwrap_or_else(|| Expr::new(ExprKind::TooDeep, span))
+    }
+
+    fn add_member(&mut self, class: &Name, member: Member) {
+        self.file.declarations.push(Declaration::Context(class.clone(), vec![member]));
+    }
+
+    /// A constraint on each instance of the class.
+    fn require(&mut self, class: &Name, title: String, text: &str, span: Span) {
+        let body = self.ocl(text, span);
+        self.add_member(class, Member::Constraint(Constraint { name: Name::new(title, span), body }));
+    }
+}
+
+/// The condition that a number is in one of the ranges.
+fn within(number: &str, ranges: &[Range]) -> String {
+    let range = |&Range { lower, upper }: &Range| match upper {
+        Some(upper) => format!("({number} >= {lower} and {number} <= {upper})"),
+        None => format!("{number} >= {lower}"),
+    };
+    any_of(ranges.iter().map(range))
+}
+
+fn any_of(conditions: impl Iterator<Item = String>) -> String {
+    let text = conditions.collect::<Vec<_>>().join(" or ");
+    if text.is_empty() { "false".into() } else { format!("({text})") }
+}

@@ -1,0 +1,73 @@
+//! Aggregation and composition: no object is a part of itself, and no part has two composites.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use bauml_lang::print::name as quote;
+use petgraph::graphmap::DiGraphMap;
+
+use super::{Lowering, Step};
+use crate::import::classes::diagram::{Aggregation, Association};
+
+impl<'d> Lowering<'d> {
+    pub(super) fn parts(&mut self) {
+        let steps = self.diagram.associations.iter().flat_map(Association::steps);
+        let downwards: Vec<_> = steps.filter(|step| step.from.aggregation.is_some()).collect();
+        let composite = downwards.iter().filter(|step| step.from.aggregation == Some(Aggregation::Composite));
+        self.unshared(&composite.map(|step| step.back()).collect::<Vec<_>>());
+
+        // Only steps that lie on a cycle among the classes can make one among objects.
+        let mut graph = DiGraphMap::<_, ()>::new();
+        for (position, step) in downwards.iter().enumerate() {
+            self.hierarchy.descendants(&step.from.class.text).for_each(|class| _ = graph.add_edge(Err(class), Ok(position), ()));
+            self.hierarchy.descendants(&step.to.class.text).for_each(|class| _ = graph.add_edge(Ok(position), Err(class), ()));
+        }
+        for component in petgraph::algo::kosaraju_scc(&graph).into_iter().filter(|component| component.len() > 1) {
+            let positions: BTreeSet<_> = component.into_iter().flatten().collect();
+            self.acyclic(&positions.into_iter().map(|position| downwards[position]).collect::<Vec<_>>());
+        }
+    }
+
+    fn unshared(&mut self, upwards: &[Step<'d>]) {
+        let mut earlier = BTreeMap::<_, Vec<Step>>::new();
+        for step in upwards {
+            let own = format!("self.{}", step.role());
+            let mut rules = Vec::from_iter((step.to.hull().upper != Some(1)).then(|| format!("{own}->asSet()->size() <= 1")));
+            let wholes = self.hierarchy.overlapping(&step.to.class.text);
+            for other in self.hierarchy.overlapping(&step.from.class.text).iter().filter_map(|class| earlier.get(class)).flatten() {
+                let theirs = other.taken_from("self");
+                rules.push(match wholes.contains(other.to.class.text.as_str()) {
+                    true => format!("{own}->forAll(whole | {theirs}->forAll(other | other = whole))"),
+                    false => format!("({own}->isEmpty() or {theirs}->isEmpty())"),
+                });
+            }
+            if !rules.is_empty() {
+                let title = format!("a part in {} has one whole", step.association.name.text);
+                self.require(&step.from.class, title, &rules.join(" and "), step.association.name.span);
+            }
+            earlier.entry(step.from.class.text.as_str()).or_default().push(*step);
+        }
+    }
+
+    fn acyclic(&mut self, steps: &[Step<'d>]) {
+        let Some(first) = steps.first() else { return };
+        let classes: BTreeSet<_> = steps.iter().flat_map(|step| [&step.from.class.text, &step.to.class.text]).collect();
+        let shared = self.hierarchy.ancestors(&first.from.class.text).filter(|above| classes.iter().all(|class| self.hierarchy.inherits(class, above)));
+        let ty = quote(shared.max_by_key(|class| self.hierarchy.ancestors(class).count()).unwrap_or("OclAny"));
+        let sets: Vec<_> = steps.iter().map(|step| format!("{}->asSet()", step.taken_from("x"))).collect();
+        let parts = union(&sets);
+        // One rule for each class of wholes, at the first step that starts there.
+        let mut done = BTreeSet::new();
+        for step in steps.iter().filter(|step| done.insert(&step.from.class.text)) {
+            let rule = format!("(let x : {ty} = self in {parts})->closure(x : {ty} | {parts})->excludes(self)");
+            self.require(&step.from.class, format!("no {} is a part of itself", step.from.class.text), &rule, step.association.name.span);
+        }
+    }
+}
+
+/// As a tree of the least depth.
+fn union(sets: &[String]) -> String {
+    match sets.split_at(sets.len() / 2) {
+        ([], only) => only.concat(),
+        (left, right) => format!("{}->union({})", union(left), union(right)),
+    }
+}
