@@ -10,7 +10,7 @@ use bauml_lang::{FileSystem, Loader, limits};
 
 use super::nets::{lola, pnml, tpn};
 use super::xml::{Xml, tag};
-use super::{Syntax, Workflows, XmlFormat, bpel, bpmn, decode, wbm, xmi};
+use super::{Syntax, Workflows, XmlFormat, bpel, bpmn, classes, decode, wbm, xmi};
 
 #[derive(Default)]
 pub struct AnyFormat {
@@ -33,6 +33,9 @@ impl Loader for AnyFormat {
     fn parse(&self, path: &Path, text: &str, file: FileId) -> File {
         let stem = path.file_stem().unwrap_or_default().to_string_lossy();
         let read = match (self.undecodable.take(), Syntax::of(path)) {
+            // These readers refuse such bytes themselves, unless they are in a comment.
+            (_, Some(Syntax::Use)) => return classes::read_use(text, file),
+            (_, Some(Syntax::Ocl)) => return classes::read_complete_ocl(text, file),
             (Some(error), _) => {
                 Err(vec![Diagnostic { span: error.span.map(|span| Span { file, ..span }), ..error }])
             }
@@ -42,11 +45,6 @@ impl Loader for AnyFormat {
             (_, Some(Syntax::Xml)) => {
                 Xml::parse(text, file).map_err(only).and_then(|xml| read_xml(&stem, &xml))
             }
-            (_, Some(Syntax::Use | Syntax::Ocl)) => Err(vec![Diagnostic {
-                span: None,
-                message: "this format is not supported".into(),
-                help: None,
-            }]),
         };
         read.unwrap_or_else(|errors| File { errors, ..File::default() })
     }
@@ -58,7 +56,12 @@ fn read_xml(stem: &str, xml: &Xml) -> Result<File, Vec<Diagnostic>> {
         Some(XmlFormat::Wbm) => declare(wbm::read(xml).map_err(only)),
         Some(XmlFormat::Bpmn) => declare(bpmn::read(xml)),
         Some(XmlFormat::Bpel) => declare(bpel::read(xml)),
-        Some(XmlFormat::Xmi) => declare(xmi::read(xml)),
+        Some(XmlFormat::Xmi) => {
+            let (activities, mut file) = (declare(xmi::read(xml))?, classes::read_xmi_classes(xml));
+            file.declarations.extend(activities.declarations);
+            file.warnings.extend(activities.warnings);
+            Ok(file)
+        }
         None => {
             let message = format!("an XML file whose root is `{}` is not a supported model", tag(xml.root()));
             let help = "BPMN 2.0, BPEL, UML XMI, PNML and WebSphere Business Modeler files are";

@@ -26,8 +26,8 @@ pub enum Limit {
     Size,
     #[error("the evaluation is nested too deeply")]
     Depth,
-#[error("the constructor of a data type is not evaluated")]
-Constructor,
+    #[error("the constructor of a data type is not evaluated")]
+    Constructor,
 }
 
 /// The values of variables. A later entry hides an earlier one, and a variable with none is `null`.

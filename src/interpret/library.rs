@@ -27,7 +27,7 @@ pub(super) fn apply(
             ocl_literal(model, &Names::default(), source, source_type).as_str().into()
         }
         (LibraryOp::Construct, ..) => return Err(Limit::Constructor),
-(LibraryOp::Product, _, [other]) => product(source, other)?,
+        (LibraryOp::Product, _, [other]) => product(source, other)?,
         (LibraryOp::TypeName, ..) => type_name(model, source, source_type).as_deref().into(),
         (LibraryOp::SquareRoot, Value::Number(base), []) => {
             power(base, &BigRational::new(1.into(), 2.into()))?

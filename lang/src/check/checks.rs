@@ -1,7 +1,7 @@
 //! Lists the generated checks and the queries, and applies each `expect`.
 
-use super::{Checker, each};
 use super::names::{Table, keys};
+use super::{Checker, each};
 use crate::model::*;
 use crate::source::Span;
 use crate::syntax::{Declaration, Expect};
@@ -9,11 +9,13 @@ use crate::workflow::unique_labels;
 
 impl Checker<'_> {
     pub(super) fn checks(&mut self, declarations: &[Declaration]) {
-let classes = each!(declarations, Class).filter(|class| class.auxiliary).map(|class| &class.name);
-let associations = each!(declarations, Association).filter(|written| written.auxiliary).map(|written| &written.name);
-let unwanted: ahash::AHashSet<_> = classes.chain(associations).map(|name| format!("live:{}", name.text)).collect();
-let mut goals = goals(self.model);
-goals.retain(|(id, ..)| !unwanted.contains(id));
+        let classes = each!(declarations, Class).filter(|class| class.auxiliary).map(|class| &class.name);
+        let associations =
+            each!(declarations, Association).filter(|written| written.auxiliary).map(|written| &written.name);
+        let unwanted: ahash::AHashSet<_> =
+            classes.chain(associations).map(|name| format!("live:{}", name.text)).collect();
+        let mut goals = goals(self.model);
+        goals.retain(|(id, ..)| !unwanted.contains(id));
         let ids = unique_labels(goals.iter().map(|(id, ..)| (id.as_str(), "")));
         let positions: Table<_> = ids.iter().cloned().zip(0..).collect();
         let check = |(id, (_, goal, span))| {

@@ -17,12 +17,13 @@ impl Checker<'_> {
         }
 
         let mut groups: Vec<_> = classes.iter().map(|&(id, class)| (id, &class.members)).collect();
-for declaration in declarations {
-    if let Declaration::Context(class, members) = declaration {
-        groups.extend(self.class_named(class).map(|id| (id, members)));
-    }
-}
-let members = || groups.iter().flat_map(|&(id, members)| members.iter().map(move |member| (id, member)));
+        for declaration in declarations {
+            if let Declaration::Context(class, members) = declaration {
+                groups.extend(self.class_named(class).map(|id| (id, members)));
+            }
+        }
+        let members =
+            || groups.iter().flat_map(|&(id, members)| members.iter().map(move |member| (id, member)));
         let (mut attributes, mut defs) = (Vec::new(), Vec::new());
         for (owner, member) in members() {
             match member {
@@ -44,7 +45,9 @@ let members = || groups.iter().flat_map(|&(id, members)| members.iter().map(move
             _ => None,
         });
         for (owner, written) in inner.chain(each!(declarations, Constraint).map(|written| (None, written))) {
-            if !enter(&mut seen[owner.map_or(0, |class| class.0 + 1)], &written.name.text, ()) && !self.is_foreign(written.name.span) {
+            if !enter(&mut seen[owner.map_or(0, |class| class.0 + 1)], &written.name.text, ())
+                && !self.is_foreign(written.name.span)
+            {
                 self.repeated("constraint", &written.name);
             }
             self.constraint(owner, written);
@@ -149,7 +152,14 @@ let members = || groups.iter().flat_map(|&(id, members)| members.iter().map(move
                 );
             }
             if let Some(class) = self.class_named(class) {
-                self.model[id].roles.push(Role { name: name.text.clone(), class, lower, upper, ordered, span });
+                self.model[id].roles.push(Role {
+                    name: name.text.clone(),
+                    class,
+                    lower,
+                    upper,
+                    ordered,
+                    span,
+                });
             }
         }
     }

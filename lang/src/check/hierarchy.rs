@@ -19,7 +19,9 @@ impl Checker<'_> {
             };
             for &(parent, span) in parents[last].iter().filter(|(parent, _)| component.contains(&parent.0)) {
                 let (name, parent) = (&self.model.classes[last].name, &self.model[parent].name);
-                let message = format!("`{name}` inherits from itself, in a cycle through `{parent}`");
+                let through =
+                    if name == parent { String::new() } else { format!(", in a cycle through `{parent}`") };
+                let message = format!("`{name}` inherits from itself{through}");
                 self.error(span, message, "remove one `extends` of the cycle");
             }
         }

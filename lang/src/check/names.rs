@@ -125,13 +125,15 @@ impl Checker<'_> {
             add(model[id].owner, model[id].name.clone(), Property::Def(id));
         }
         let mut add = |owner, navigation: Navigation| {
-    let (name, association) = (model.navigation_name(navigation), &model[navigation.association()]);
-    // The rules that a reader writes need a name that nothing hides or shares.
-    if let (Navigation::ToEnd { .. }, true) = (navigation, self.foreign.contains(&association.span.file)) {
-        add(owner, format!("{}::{name}", association.name), Property::Navigation(navigation));
-    }
-    add(owner, name, Property::Navigation(navigation));
-};
+            let (name, association) = (model.navigation_name(navigation), &model[navigation.association()]);
+            // The rules that a reader writes need a name that nothing hides or shares.
+            if let (Navigation::ToEnd { .. }, true) =
+                (navigation, self.foreign.contains(&association.span.file))
+            {
+                add(owner, format!("{}::{name}", association.name), Property::Navigation(navigation));
+            }
+            add(owner, name, Property::Navigation(navigation));
+        };
         for association in model.association_ids() {
             let Association { roles, class, .. } = &model[association];
             for (from, role) in roles.iter().enumerate() {

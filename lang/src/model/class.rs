@@ -56,8 +56,8 @@ pub struct Role {
     pub lower: u64,
     /// `None` is `*`.
     pub upper: Option<u64>,
-/// Whether it gives an `OrderedSet`. A state does not keep the order, which is that of the objects.
-pub ordered: bool,
+    /// Whether it gives an `OrderedSet`. A state does not keep the order, which is that of the objects.
+    pub ordered: bool,
     pub span: Span,
 }
 

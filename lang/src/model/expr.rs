@@ -288,8 +288,8 @@ pub enum LibraryOp {
     /// `'OclAny'` for an object. `null` on `null`.
     TypeName,
 
-/// The value of a data type, from the type's name and the fields. It cannot be evaluated.
-Construct,
+    /// The value of a data type, from the type's name and the fields. It cannot be evaluated.
+    Construct,
 }
 
 impl Expr {

@@ -95,7 +95,8 @@ impl LibraryOp {
             Self::ToString => Dot("toString"),
             Self::Power => Dot("pow"),
             Self::SquareRoot => Dot("sqrt"),
-            Self::TypeName => Dot("oclTypeName"), Self::Construct => Dot("oclConstruct"),
+            Self::TypeName => Dot("oclTypeName"),
+            Self::Construct => Dot("oclConstruct"),
         }
     }
 }

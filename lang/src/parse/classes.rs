@@ -26,7 +26,10 @@ pub fn class<'a>(expr: Rule<'a, Expr>) -> Rule<'a, Class> {
             given: modifiers.contains(&"given"),
             is_abstract: modifiers.contains(&"abstract"),
             overlapping: modifiers.contains(&"overlapping"),
-            auxiliary: false, parents, members })
+            auxiliary: false,
+            parents,
+            members,
+        })
         .boxed()
 }
 
@@ -82,10 +85,15 @@ fn transition<'a>(expr: Rule<'a, Expr>) -> Rule<'a, Transition> {
 }
 
 pub fn association<'a>(expr: Rule<'a, Expr>) -> Rule<'a, Association> {
-    let role =
-        group((word("role").ignore_then(name()), symbol(":").ignore_then(name()), multiplicity())).map_with(
-            |(name, class, (lower, upper)), extra| Role { name, class, lower, upper, ordered: false, span: extra.span() },
-        );
+    let role = group((word("role").ignore_then(name()), symbol(":").ignore_then(name()), multiplicity()))
+        .map_with(|(name, class, (lower, upper)), extra| Role {
+            name,
+            class,
+            lower,
+            upper,
+            ordered: false,
+            span: extra.span(),
+        });
     let part = role.map(|role| (Some(role), None)).or(member(expr).map(|member| (None, Some(member))));
     let resume = word("role").then(name()).ignored().or(member_start());
     let title =

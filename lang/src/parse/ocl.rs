@@ -72,8 +72,11 @@ pub fn expression_in<'a>(dialect: Dialect) -> Rule<'a, Expr> {
             })
             .boxed();
         let mut operators = operators();
-if dialect == Dialect::Use { operators.swap(1, 2); }
-let levels: Vec<_> = (1..).zip(operators)
+        if dialect == Dialect::Use {
+            operators.swap(1, 2);
+        }
+        let levels: Vec<_> = (1..)
+            .zip(operators)
             .map(|(level, operator)| {
                 infix(left(level), operator.labelled(OPERATOR), |left, op, right, _| {
                     Expr::binary(op, left, right)
@@ -123,13 +126,16 @@ fn atom<'a>(inner: Rule<'a, Expr>, feature: Rule<'a, Feature>, dialect: Dialect)
         .map(|(kind, items)| ExprKind::Collection(kind, items));
 
     // `Set(Integer){}` is another spelling of `oclEmpty(Set(Integer))`.
-let empty = word_for(&KINDS).rewind().ignore_then(type_name()).then_ignore(symbol("{").then(symbol("}"))).map(|ty| {
-    let name = Name::new("oclEmpty", ty.span());
-    ExprKind::Feature(Box::new(Feature { arguments: Arguments::Type(ty), ..Feature::bare(name) }))
-});
-let collection = collection.or(empty);
+    let empty =
+        word_for(&KINDS).rewind().ignore_then(type_name()).then_ignore(symbol("{").then(symbol("}"))).map(
+            |ty| {
+                let name = Name::new("oclEmpty", ty.span());
+                ExprKind::Feature(Box::new(Feature { arguments: Arguments::Type(ty), ..Feature::bare(name) }))
+            },
+        );
+    let collection = collection.or(empty);
 
-let untyped = name().map(|name| Binding { name, ty: None }).then_ignore(symbol(":"));
+    let untyped = name().map(|name| Binding { name, ty: None }).then_ignore(symbol(":"));
     let field = binding().then_ignore(symbol("=")).or(untyped).then(inner.clone());
     let tuple = word("Tuple").ignore_then(between("{", list(field.boxed()), "}")).map(ExprKind::Tuple);
 
@@ -163,10 +169,16 @@ let untyped = name().map(|name| Binding { name, ty: None }).then_ignore(symbol("
     let this = word("self").map_with(|(), extra| Feature::bare(Name::new("self", extra.span())));
     let unqualified = this.or(feature).map(|feature| ExprKind::Feature(Box::new(feature)));
 
-    let mut kinds = vec![collection.boxed(), tuple.boxed(), conditional.boxed(), path.boxed(), unqualified.boxed()];
-if dialect == Dialect::Use {
-    kinds.push(symbol("#").ignore_then(name()).map(|literal| ExprKind::Path(Name::new("", literal.span), literal)).boxed());
-}
+    let mut kinds =
+        vec![collection.boxed(), tuple.boxed(), conditional.boxed(), path.boxed(), unqualified.boxed()];
+    if dialect == Dialect::Use {
+        kinds.push(
+            symbol("#")
+                .ignore_then(name())
+                .map(|literal| ExprKind::Path(Name::new("", literal.span), literal))
+                .boxed(),
+        );
+    }
     let plain = constant().map(ExprKind::Literal).or(choice(kinds));
     let bracketed = between("(", inner, ")").map_with(|mut inside, extra| {
         inside.span = extra.span();
@@ -204,7 +216,14 @@ fn constant<'a>() -> Rule<'a, Literal> {
 }
 
 fn binding<'a>() -> Rule<'a, Binding> {
-    name().then(symbol(":").ignore_then(type_name()).or_not()).map(|(name, ty)| Binding { name, ty }).boxed()
+    binding_of(name())
+}
+
+fn binding_of<'a>(variable: Rule<'a, Name>) -> Rule<'a, Binding> {
+    variable
+        .then(symbol(":").ignore_then(type_name()).or_not())
+        .map(|(name, ty)| Binding { name, ty })
+        .boxed()
 }
 
 /// A name with its `@pre` and arguments, as yet without a source.
@@ -216,11 +235,16 @@ fn feature<'a>(inner: Rule<'a, Expr>, dialect: Dialect) -> Rule<'a, Feature> {
 
     // No alternative parses an expression before it is sure to apply, or nesting would cost exponential time.
     let accumulator = binding().then_ignore(symbol("=")).then(inner.clone()).map(Box::new);
-    let declared = list(binding()).then(symbol(";").ignore_then(accumulator.clone()).or_not());
+    // USE lets an iterator declare `self`.
+    let this = word("self").map_with(|(), extra| Name::new("self", extra.span()));
+    let variable = if dialect == Dialect::Use { name().or(this).boxed() } else { name() };
+    let declared =
+        list(binding_of(variable.clone())).then(symbol(";").ignore_then(accumulator.clone()).or_not());
     let typed_first = name().then(symbol(":")).then(type_name()).then(symbol("=")).rewind();
     let only_accumulator =
         typed_first.ignore_then(accumulator).map(|accumulator| (Vec::new(), Some(accumulator)));
-    let starts_loop = list(binding()).then(one_of([Token::Symbol("|"), Token::Symbol(";")])).ignored();
+    let starts_loop =
+        list(binding_of(variable)).then(one_of([Token::Symbol("|"), Token::Symbol(";")])).ignored();
     let starts_loop = starts_loop.or(name().then(symbol(":")).ignored());
     let iteration = only_accumulator
         .or(declared)
@@ -228,7 +252,7 @@ fn feature<'a>(inner: Rule<'a, Expr>, dialect: Dialect) -> Rule<'a, Feature> {
         .then(inner.clone())
         .map(|((variables, accumulator), body)| Arguments::Loop { variables, accumulator, body });
     let qualifiers = between("[", list(inner.clone()), "]").map(Arguments::Values);
-let values = inner.separated_by(symbol(",")).collect().map(Arguments::Values);
+    let values = inner.separated_by(symbol(",")).collect().map(Arguments::Values);
     let arguments = choice((
         starts_loop.clone().not().ignore_then(values).boxed(),
         starts_loop.not().not().ignore_then(iteration).boxed(),
@@ -238,8 +262,8 @@ let values = inner.separated_by(symbol(",")).collect().map(Arguments::Values);
         select! { Token::Word(text) = extra if TAKE_A_TYPE.contains(&text) => Name::new(text, extra.span()) };
     let typed = group((takes_type, at_pre.clone(), parenthesised(type_name().map(Arguments::Type).boxed())));
     let arguments = parenthesised(arguments.boxed()).boxed();
-let arguments = if dialect == Dialect::Use { arguments.or(qualifiers).boxed() } else { arguments };
-let arguments = arguments.or_not().map(|found| found.unwrap_or(Arguments::Absent));
+    let arguments = if dialect == Dialect::Use { arguments.or(qualifiers).boxed() } else { arguments };
+    let arguments = arguments.or_not().map(|found| found.unwrap_or(Arguments::Absent));
     typed
         .boxed()
         .or(group((name(), at_pre.clone(), arguments)).boxed())

@@ -32,9 +32,9 @@ pub enum Declaration {
     Artifact(Artifact),
     Association(Association),
     Constraint(Constraint),
-/// More members for a class that is declared elsewhere.
-Context(Name, Vec<Member>),
-Initially(Expr),
+    /// More members for a class that is declared elsewhere.
+    Context(Name, Vec<Member>),
+    Initially(Expr),
     Task(Task),
     Event(Event),
     Query(Query),
@@ -57,8 +57,8 @@ pub struct Class {
     pub given: bool,
     pub is_abstract: bool,
     pub overlapping: bool,
-/// Whether a reader made it up to stand for something else, so that it gets no `live:` check.
-pub auxiliary: bool,
+    /// Whether a reader made it up to stand for something else, so that it gets no `live:` check.
+    pub auxiliary: bool,
     pub parents: Vec<Name>,
     pub members: Vec<Member>,
 }
@@ -66,7 +66,15 @@ pub auxiliary: bool,
 impl Class {
     /// A class with no modifier and no parent.
     pub fn plain(name: Name, members: Vec<Member>) -> Self {
-        Self { name, given: false, is_abstract: false, overlapping: false, auxiliary: false, parents: Vec::new(), members }
+        Self {
+            name,
+            given: false,
+            is_abstract: false,
+            overlapping: false,
+            auxiliary: false,
+            parents: Vec::new(),
+            members,
+        }
     }
 }
 
@@ -129,8 +137,9 @@ pub struct Transition {
 pub struct Association {
     pub name: Name,
     pub given: bool,
-/// As [`Class::auxiliary`].
-pub auxiliary: bool, pub roles: Vec<Role>,
+    /// As [`Class::auxiliary`].
+    pub auxiliary: bool,
+    pub roles: Vec<Role>,
     /// Set for an `association class`.
     pub class: Option<Class>,
 }
@@ -141,7 +150,8 @@ pub struct Role {
     pub class: Name,
     pub lower: u64,
     /// `None` is `*`.
-    pub upper: Option<u64>, pub ordered: bool,
+    pub upper: Option<u64>,
+    pub ordered: bool,
     pub span: Span,
 }
 

@@ -108,12 +108,27 @@ impl End {
     pub fn new(role: Name, class: Name, multiplicity: Range) -> Self {
         let (ordered, aggregation, qualifiers, subsets, redefines, is_union, derivation) = Default::default();
         let (span, multiplicity) = (role.span, vec![multiplicity]);
-        Self { role, class, multiplicity, ordered, aggregation, qualifiers, subsets, redefines, is_union, derivation, span }
+        Self {
+            role,
+            class,
+            multiplicity,
+            ordered,
+            aggregation,
+            qualifiers,
+            subsets,
+            redefines,
+            is_union,
+            derivation,
+            span,
+        }
     }
 
     /// The least range that holds all of its multiplicity.
     pub fn hull(&self) -> Range {
         let lower = self.multiplicity.iter().map(|range| range.lower).min().unwrap_or(0);
-        Range { lower, upper: self.multiplicity.iter().try_fold(0, |most, range| Some(range.upper?.max(most))) }
+        Range {
+            lower,
+            upper: self.multiplicity.iter().try_fold(0, |most, range| Some(range.upper?.max(most))),
+        }
     }
 }

@@ -23,9 +23,13 @@ pub fn context<'a>() -> Rule<'a, (Vec<Name>, Name)> {
 /// `inv name: …`. A message in brackets after the name is passed over.
 pub fn invariant<'a>(expr: Rule<'a, Expr>) -> Rule<'a, Invariant> {
     let message = between("(", expr.clone(), ")").or_not();
-    group((flag(word("existential")), word("inv").ignore_then(name().or_not()).then_ignore(message), symbol(":").ignore_then(expr)))
-        .map(|(existential, name, body)| Invariant { name, existential, body })
-        .boxed()
+    group((
+        flag(word("existential")),
+        word("inv").ignore_then(name().or_not()).then_ignore(message),
+        symbol(":").ignore_then(expr),
+    ))
+    .map(|(existential, name, body)| Invariant { name, existential, body })
+    .boxed()
 }
 
 /// `pre name: …` or `post name: …`, of which only the place is kept.
@@ -43,11 +47,18 @@ pub fn undecodable(tokens: &[(Token<'_>, Span)]) -> Option<Diagnostic> {
 }
 
 /// Adds the declarations for an invariant whose instances go by `variables`, besides `self`.
-pub fn declare(declarations: &mut Vec<Declaration>, (variables, class): &(Vec<Name>, Name), invariant: Invariant) {
+pub fn declare(
+    declarations: &mut Vec<Declaration>,
+    (variables, class): &(Vec<Name>, Name),
+    invariant: Invariant,
+) {
     let span = invariant.body.span;
     let name = invariant.name.unwrap_or_else(|| Name::new(format!("{} invariant", class.text), span));
     let on = |source: Expr, arrow, name: &str, arguments| {
-        Expr::feature(Feature { source: Some(source), arrow, arguments, ..Feature::bare(Name::new(name, span)) }, span)
+        Expr::feature(
+            Feature { source: Some(source), arrow, arguments, ..Feature::bare(Name::new(name, span)) },
+            span,
+        )
     };
     let binding = |name: &Name| Binding { name: name.clone(), ty: None };
     let over_instances = |variables, body| {
@@ -60,23 +71,32 @@ pub fn declare(declarations: &mut Vec<Declaration>, (variables, class): &(Vec<Na
         if !others.is_empty() {
             body = over_instances(others.iter().map(binding).collect(), body);
         }
-        body = Expr::new(ExprKind::Let(Box::new((binding(first), Expr::name(Name::new("self", span)), body))), span);
+        body = Expr::new(
+            ExprKind::Let(Box::new((binding(first), Expr::name(Name::new("self", span)), body))),
+            span,
+        );
     }
     if !invariant.existential {
-        return declarations.push(Declaration::Context(class.clone(), vec![Member::Constraint(Constraint { name, body })]));
+        return declarations
+            .push(Declaration::Context(class.clone(), vec![Member::Constraint(Constraint { name, body })]));
     }
     // The body needs a `self`, which only a member of the class has.
     let (each, test) = (Name::new("x", span), Name::new(format!("{} at {}", name.text, span.start), span));
     let call = on(Expr::name(each.clone()), false, &test.text, Arguments::Absent);
-    let def = Def { name: test, parameters: Vec::new(), ty: TypeName::Named(Name::new("Boolean", span)), body };
+    let def =
+        Def { name: test, parameters: Vec::new(), ty: TypeName::Named(Name::new("Boolean", span)), body };
     declarations.push(Declaration::Context(class.clone(), vec![Member::Def(def)]));
-    declarations.push(Declaration::Constraint(Constraint { name, body: over_instances(vec![binding(&each)], call) }));
+    declarations
+        .push(Declaration::Constraint(Constraint { name, body: over_instances(vec![binding(&each)], call) }));
 }
 
 /// The expression of an operation's body, which UML states as `result = …`.
 pub fn without_result(body: Expr) -> Expr {
     match &body.kind {
-        ExprKind::Operation(Op::Equal, sides) if let [left, right] = &sides[..] && left.as_name().is_some_and(|name| name.is("result")) => {
+        ExprKind::Operation(Op::Equal, sides)
+            if let [left, right] = &sides[..]
+                && left.as_name().is_some_and(|name| name.is("result")) =>
+        {
             right.clone()
         }
         _ => body,

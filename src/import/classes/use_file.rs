@@ -15,8 +15,17 @@ use super::lower::lower;
 
 const CONTRACTS: &str = "contracts of operations";
 
-const STARTS: [&str; 9] =
-    ["class", "abstract", "dataType", "associationclass", "association", "aggregation", "composition", "enum", "context"];
+const STARTS: [&str; 9] = [
+    "class",
+    "abstract",
+    "dataType",
+    "associationclass",
+    "association",
+    "aggregation",
+    "composition",
+    "enum",
+    "context",
+];
 
 /// The things that the file says, in its order.
 enum Item {
@@ -41,14 +50,19 @@ enum Part {
 pub fn read_use(text: &str, file: FileId) -> File {
     let tokens = without_annotations(&lexer::tokens(text, file));
     let (items, errors) = run(items(), &tokens, Span { file, ..Span::default() });
-    let mut diagram = Diagram { errors: invariants::undecodable(&tokens).map_or(errors, |error| vec![error]), ..Diagram::default() };
+    let mut diagram = Diagram {
+        errors: invariants::undecodable(&tokens).map_or(errors, |error| vec![error]),
+        ..Diagram::default()
+    };
     for item in items.into_iter().flatten().flatten() {
         match item {
             Item::Title(name) => diagram.name = Some(name.text),
             Item::Plain(declaration) => diagram.declarations.push(declaration),
             Item::Class(class) => diagram.classes.push(class),
             Item::Association(association) => diagram.associations.push(association),
-            Item::Invariant(context, invariant) => invariants::declare(&mut diagram.declarations, &context, invariant),
+            Item::Invariant(context, invariant) => {
+                invariants::declare(&mut diagram.declarations, &context, invariant)
+            }
             Item::Unchecked(noun, span) => diagram.unchecked.push((noun, span)),
         }
     }
@@ -91,14 +105,24 @@ fn items<'a>() -> Rule<'a, Vec<Vec<Item>>> {
         import.map(|path| Item::Plain(Declaration::Import(path))).boxed(),
         enumeration.boxed(),
         association(expr.clone()).map(Item::Association).boxed(),
-        flag(word("abstract")).then(word("signal")).ignore_then(up_to_end()).map(|span| Item::Unchecked("signals", span)).boxed(),
+        flag(word("abstract"))
+            .then(word("signal"))
+            .ignore_then(up_to_end())
+            .map(|span| Item::Unchecked("signals", span))
+            .boxed(),
     ));
 
-    let invariants = invariants::context().then(many(invariant(expr.clone()))).map(|(context, invariants)| {
-        invariants.into_iter().map(|invariant| Item::Invariant(context.clone(), invariant)).collect()
-    });
-    let signature = name().then(symbol("::")).then(name()).then(parameters()).then(symbol(":").then(type_name()).or_not());
-    let contracts = signature.ignore_then(many(contract(expr.clone()).map(|span| Item::Unchecked(CONTRACTS, span)).boxed()));
+    let invariants =
+        invariants::context().then(many(invariant(expr.clone()))).map(|(context, invariants)| {
+            invariants.into_iter().map(|invariant| Item::Invariant(context.clone(), invariant)).collect()
+        });
+    let signature = name()
+        .then(symbol("::"))
+        .then(name())
+        .then(parameters())
+        .then(symbol(":").then(type_name()).or_not());
+    let contracts = signature
+        .ignore_then(many(contract(expr.clone()).map(|span| Item::Unchecked(CONTRACTS, span)).boxed()));
     let item = choice((
         single.map(|item| vec![item]).boxed(),
         class(expr),
@@ -111,7 +135,11 @@ fn items<'a>() -> Rule<'a, Vec<Vec<Item>>> {
 
 /// Passes over a block that holds no other, and gives the place of its name.
 fn up_to_end<'a>() -> Rule<'a, Span> {
-    name().then_ignore(none_of([Token::Word("end")]).repeated()).then_ignore(word("end")).map(|name| name.span).boxed()
+    name()
+        .then_ignore(none_of([Token::Word("end")]).repeated())
+        .then_ignore(word("end"))
+        .map(|name| name.span)
+        .boxed()
 }
 
 fn class<'a>(expr: Rule<'a, Expr>) -> Rule<'a, Vec<Item>> {
@@ -123,32 +151,48 @@ fn class<'a>(expr: Rule<'a, Expr>) -> Rule<'a, Vec<Item>> {
     ]);
     let parents = or_empty(symbol("<").ignore_then(list(name())).boxed());
     let section = |keyword, part| or_empty(word(keyword).ignore_then(many(part)).boxed());
-    let machine = word("psm").ignore_then(up_to_end()).map(|span| vec![Part::Unchecked("state machines", span)]);
+    let machine =
+        word("psm").ignore_then(up_to_end()).map(|span| vec![Part::Unchecked("state machines", span)]);
     let parts = group((
         section("attributes", attribute(expr.clone()).map(|part| vec![part]).boxed()),
         section("operations", operation(expr.clone())),
-        section("constraints", invariant(expr.clone()).map(|invariant| vec![Part::Invariant(invariant)]).boxed()),
+        section(
+            "constraints",
+            invariant(expr.clone()).map(|invariant| vec![Part::Invariant(invariant)]).boxed(),
+        ),
         section("statemachines", machine.boxed()),
     ))
     .map(|parts| <[_; 4]>::from(parts).into_iter().flatten().flatten().collect::<Vec<_>>());
-    group((flag(word("abstract")), kind, name(), parents, or_empty(ends(expr)), parts.boxed(), aggregation().or_not()))
-        .then_ignore(word("end"))
-        .map(|(is_abstract, kind, name, parents, ends, parts, aggregation)| {
-            let mut items = Vec::new();
-            items.extend((!ends.is_empty()).then(|| Item::Association(with_whole(name.clone(), ends, aggregation))));
-            let mut class = Class { is_abstract, parents, ..Class::new(name, kind) };
-            parts.into_iter().for_each(|part| add_part(&mut class, part, &mut items));
-            items.push(Item::Class(class));
-            items
-        })
-        .boxed()
+    group((
+        flag(word("abstract")),
+        kind,
+        name(),
+        parents,
+        or_empty(ends(expr)),
+        parts.boxed(),
+        aggregation().or_not(),
+    ))
+    .then_ignore(word("end"))
+    .map(|(is_abstract, kind, name, parents, ends, parts, aggregation)| {
+        let mut items = Vec::new();
+        items.extend(
+            (!ends.is_empty()).then(|| Item::Association(with_whole(name.clone(), ends, aggregation))),
+        );
+        let mut class = Class { is_abstract, parents, ..Class::new(name, kind) };
+        parts.into_iter().for_each(|part| add_part(&mut class, part, &mut items));
+        items.push(Item::Class(class));
+        items
+    })
+    .boxed()
 }
 
 fn add_part(class: &mut Class, part: Part, items: &mut Vec<Item>) {
     match part {
         Part::Attribute(attribute) => class.attributes.push(attribute),
         Part::Def(def) => class.defs.push(def),
-        Part::Signature(name, fields) if class.kind == ClassKind::DataType && name.text == class.name.text => {
+        Part::Signature(name, fields)
+            if class.kind == ClassKind::DataType && name.text == class.name.text =>
+        {
             for Parameter { name, ty } in fields {
                 if class.attributes.iter().all(|declared| declared.name.text != name.text) {
                     class.attributes.push(Attribute { name, ty, multiplicity: None, initial: None });
@@ -156,7 +200,9 @@ fn add_part(class: &mut Class, part: Part, items: &mut Vec<Item>) {
             }
         }
         Part::Signature(..) => {}
-        Part::Invariant(invariant) => items.push(Item::Invariant((Vec::new(), class.name.clone()), invariant)),
+        Part::Invariant(invariant) => {
+            items.push(Item::Invariant((Vec::new(), class.name.clone()), invariant))
+        }
         Part::Unchecked(noun, span) => items.push(Item::Unchecked(noun, span)),
     }
 }
@@ -171,7 +217,12 @@ fn attribute<'a>(expr: Rule<'a, Expr>) -> Rule<'a, Part> {
         .then_ignore(symbol(";").or_not())
         .map(|(name, ty, value)| match value {
             Some((true, body)) => Part::Def(Def { name, parameters: Vec::new(), ty, body }),
-            _ => Part::Attribute(Attribute { name, ty, multiplicity: None, initial: value.map(|(_, value)| value) }),
+            _ => Part::Attribute(Attribute {
+                name,
+                ty,
+                multiplicity: None,
+                initial: value.map(|(_, value)| value),
+            }),
         })
         .boxed()
 }
@@ -184,13 +235,15 @@ fn operation<'a>(expr: Rule<'a, Expr>) -> Rule<'a, Vec<Part>> {
     group((name(), parameters(), passed_on, result, body, many(contract(expr))))
         .then_ignore(symbol(";").or_not())
         .map(|(name, mut parameters, passed_on, result, body, contracts)| {
-            let mut parts: Vec<_> = contracts.into_iter().map(|span| Part::Unchecked(CONTRACTS, span)).collect();
+            let mut parts: Vec<_> =
+                contracts.into_iter().map(|span| Part::Unchecked(CONTRACTS, span)).collect();
             if let Some(Ok(body)) = body {
                 let ty = result.unwrap_or_else(|| TypeName::Named(Name::new("OclAny", name.span)));
                 parts.push(Part::Def(Def { name, parameters, ty, body }));
                 return parts;
             }
-            parts.extend(body.and_then(Result::err).map(|span| Part::Unchecked("bodies of operations", span)));
+            parts
+                .extend(body.and_then(Result::err).map(|span| Part::Unchecked("bodies of operations", span)));
             parameters.retain(|parameter| passed_on.iter().all(|passed| passed.text != parameter.name.text));
             parts.push(Part::Signature(name, parameters));
             parts
@@ -243,21 +296,28 @@ fn ends<'a>(expr: Rule<'a, Expr>) -> Rule<'a, Vec<End>> {
         derive().then(symbol("=")).ignore_then(expr).map(Trait::Derived).boxed(),
     ));
     let range = bounds().map(|(lower, upper)| Range { lower, upper });
-    let end = group((name(), between("[", list(range.boxed()), "]"), word("role").ignore_then(name()).or_not(), many(traits.boxed())))
-        .map_with(|(class, multiplicity, role, traits), extra| {
-            let role = role.unwrap_or_else(|| Name::new(lower_first(&class.text), class.span));
-            let mut end = End { multiplicity, span: extra.span(), ..End::new(role, class, Range::ANY) };
-            for one in traits {
-                match one {
-                    Trait::Ordered => end.ordered = true,
-                    Trait::Union => end.is_union = true,
-                    Trait::Subsets(role) => end.subsets.push(role),
-                    Trait::Redefines(role) => end.redefines.push(role),
-                    Trait::Qualifiers(qualifiers) => end.qualifiers = qualifiers,
-                    Trait::Derived(value) => end.derivation = Some(value),
-                }
+    let end = group((
+        word("end").not().ignore_then(name()),
+        between("[", list(range.boxed()), "]"),
+        word("role").ignore_then(name()).or_not(),
+        many(traits.boxed()),
+    ))
+    .map_with(|(class, multiplicity, role, traits), extra| {
+        let role = role.unwrap_or_else(|| Name::new(lower_first(&class.text), class.span));
+        let mut end = End { multiplicity, span: extra.span(), ..End::new(role, class, Range::ANY) };
+        for one in traits {
+            match one {
+                Trait::Ordered => end.ordered = true,
+                Trait::Union => end.is_union = true,
+                Trait::Subsets(role) => end.subsets.push(role),
+                Trait::Redefines(role) => end.redefines.push(role),
+                Trait::Qualifiers(qualifiers) => end.qualifiers = qualifiers,
+                Trait::Derived(value) => end.derivation = Some(value),
             }
-            end
-        });
-    word("between").ignore_then(end.then_ignore(symbol(";").or_not()).repeated().at_least(2).collect()).boxed()
+        }
+        end
+    });
+    word("between")
+        .ignore_then(end.then_ignore(symbol(";").or_not()).repeated().at_least(2).collect())
+        .boxed()
 }

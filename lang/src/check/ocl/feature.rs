@@ -90,11 +90,14 @@ impl Checker<'_> {
             return self.on_one(self.model.variable(source, name.span), feature, span);
         }
         match (name.text.as_str(), &feature.arguments) {
-(_, Arguments::Values(values)) if self.is_foreign(span) && let Some(ty @ Type::Class(_)) = self.names.types.get(&name.text).cloned() => {
-    let operands = std::iter::once(Expr::literal(Literal::String(name.text.clone()), name.span));
-    let operands = operands.chain(self.all(values, Self::expr)?).collect();
-    Some(Expr::operation(Op::Library(LibraryOp::Construct), operands, ty, span))
-}
+            (_, Arguments::Values(values))
+                if self.is_foreign(span)
+                    && let Some(ty @ Type::Class(_)) = self.names.types.get(&name.text).cloned() =>
+            {
+                let operands = std::iter::once(Expr::literal(Literal::String(name.text.clone()), name.span));
+                let operands = operands.chain(self.all(values, Self::expr)?).collect();
+                Some(Expr::operation(Op::Library(LibraryOp::Construct), operands, ty, span))
+            }
             ("Date", Arguments::Values(values)) => self.date(values, span),
             ("oclUndefined", Arguments::Type(ty)) => {
                 Some(Expr { ty: self.resolve(ty)?, ..Expr::literal(Literal::Null, span) })
@@ -164,6 +167,11 @@ impl Checker<'_> {
     /// A dot on a collection collects from its elements.
     fn dot(&mut self, source: Expr, feature: &Feature, span: Span) -> Option<Expr> {
         let Some(element) = source.ty.element() else { return self.on_one(source, feature, span) };
+        let name = feature.name.text.as_str();
+        let is_theirs = self.has_property(element, name) || self.has_operation(element, name);
+        if self.is_foreign(span) && !is_theirs && after_arrow().any(|other| other == name) {
+            return self.arrow(source, feature, span);
+        }
         let each = self.model.add_variable("", element.clone(), source.span);
         let body = self.on_one(self.model.variable(each, source.span), feature, span)?;
         Some(self.collect(source, each, body))

@@ -33,7 +33,9 @@ impl Checker<'_> {
                 );
             }
         };
-        if let ([_, extra, ..], false) = (declared, matches!(iterator, Loop::ForAll | Loop::Exists | Loop::One)) {
+        if let ([_, extra, ..], false) =
+            (declared, matches!(iterator, Loop::ForAll | Loop::Exists | Loop::One))
+        {
             return self.fail(
                 extra.name.span,
                 format!("`{name}` takes one variable"),
@@ -48,7 +50,7 @@ impl Checker<'_> {
         );
         let body = if tests { self.coerce(body, &Type::Boolean)? } else { body };
         let ty = match iterator {
-Loop::One if variables.len() > 1 => return self.one_combination(source, variables, body),
+            Loop::One if variables.len() > 1 => return self.one_combination(source, variables, body),
             Loop::ForAll | Loop::Exists | Loop::One | Loop::IsUnique => Type::Boolean,
             Loop::Select | Loop::Reject => source.ty.clone(),
             Loop::Any => element,
@@ -66,19 +68,20 @@ Loop::One if variables.len() > 1 => return self.one_combination(source, variable
     }
 
     /// Counts the combinations, so that `one` has one variable in the checked model.
-fn one_combination(&mut self, source: Expr, mut variables: Vec<VariableId>, body: Expr) -> Option<Expr> {
-    let (all, span) = (self.model.add_variable("", source.ty.clone(), source.span), body.span);
-    let number = |op, operand| Expr::operation(op, vec![operand], Type::Integer, span);
-    let last = vec![variables.pop()?];
-    let fitting = Expr::looping(Loop::Select, self.model.variable(all, span), last, body, source.ty.clone());
-    let count = variables.into_iter().rfold(number(Op::Size, fitting), |count, variable| {
-        number(Op::Sum, self.collect(self.model.variable(all, span), variable, count))
-    });
-    let one = Expr::literal(Literal::Integer(1.into()), span);
-    Some(Expr::binding(all, source, Expr::test(Op::Equal, vec![count, one])))
-}
+    fn one_combination(&mut self, source: Expr, mut variables: Vec<VariableId>, body: Expr) -> Option<Expr> {
+        let (all, span) = (self.model.add_variable("", source.ty.clone(), source.span), body.span);
+        let number = |op, operand| Expr::operation(op, vec![operand], Type::Integer, span);
+        let last = vec![variables.pop()?];
+        let fitting =
+            Expr::looping(Loop::Select, self.model.variable(all, span), last, body, source.ty.clone());
+        let count = variables.into_iter().rfold(number(Op::Size, fitting), |count, variable| {
+            number(Op::Sum, self.collect(self.model.variable(all, span), variable, count))
+        });
+        let one = Expr::literal(Literal::Integer(1.into()), span);
+        Some(Expr::binding(all, source, Expr::test(Op::Equal, vec![count, one])))
+    }
 
-pub(super) fn collect(&self, source: Expr, variable: VariableId, body: Expr) -> Expr {
+    pub(super) fn collect(&self, source: Expr, variable: VariableId, body: Expr) -> Expr {
         let kind = CollectionKind::of(source.ty.kind().is_some_and(CollectionKind::is_ordered), false);
         let ty = Type::collection(kind, self.flattened(&body.ty, body.span));
         Expr::looping(Loop::Collect, source, vec![variable], body, ty)
@@ -95,7 +98,11 @@ pub(super) fn collect(&self, source: Expr, variable: VariableId, body: Expr) -> 
         let (mut body, mut accumulator) = (self.coerce(body, &ty)?, accumulator);
         let step = |source, variable, accumulator, initial, body| {
             let [source, initial, body] = [source, initial, body].map(Box::new);
-            Expr { kind: ExprKind::Iterate { source, variable, accumulator, initial, body }, ty: ty.clone(), span }
+            Expr {
+                kind: ExprKind::Iterate { source, variable, accumulator, initial, body },
+                ty: ty.clone(),
+                span,
+            }
         };
         let (&first, others) = variables.split_first()?;
         if others.is_empty() {
@@ -105,10 +112,20 @@ pub(super) fn collect(&self, source: Expr, variable: VariableId, body: Expr) -> 
         let all = self.model.add_variable("", source.ty.clone(), span);
         for &variable in others.iter().rev() {
             let outer = self.model.add_variable("", ty.clone(), span);
-            body = step(self.model.variable(all, span), variable, accumulator, self.model.variable(outer, span), body);
+            body = step(
+                self.model.variable(all, span),
+                variable,
+                accumulator,
+                self.model.variable(outer, span),
+                body,
+            );
             accumulator = outer;
         }
-        Some(Expr::binding(all, source, step(self.model.variable(all, span), first, accumulator, initial, body)))
+        Some(Expr::binding(
+            all,
+            source,
+            step(self.model.variable(all, span), first, accumulator, initial, body),
+        ))
     }
 
     /// Checks a body with its variables in scope. With none declared, one is implicit.

@@ -39,10 +39,10 @@ impl Checker<'_> {
             });
         }
         let class = source.ty.class()?;
-let (property, arguments) = match self.by_source_role(class, name, arguments) {
-    Some(property) => (property, &[][..]),
-    None => (self.choose(class, feature, arguments.len())?, arguments),
-};
+        let (property, arguments) = match self.by_source_role(class, name, arguments) {
+            Some(property) => (property, &[][..]),
+            None => (self.choose(class, feature, arguments.len())?, arguments),
+        };
         let wanted =
             if let Property::Def(def) = property { self.model[def].parameters.clone() } else { Vec::new() };
         self.arity(name, wanted.len(), arguments.len())?;
@@ -54,8 +54,8 @@ let (property, arguments) = match self.by_source_role(class, name, arguments) {
             Property::Navigation(navigation) => {
                 let one = Type::Class(self.model.navigation_target(navigation)?);
                 let is_ordered = matches!(navigation, Navigation::ToEnd { association, to, .. } if self.model[association].roles[to].ordered);
-let kind = CollectionKind::of(is_ordered, true);
-let ty = if self.model.leads_to_one(navigation) { one } else { Type::collection(kind, one) };
+                let kind = CollectionKind::of(is_ordered, true);
+                let ty = if self.model.leads_to_one(navigation) { one } else { Type::collection(kind, one) };
                 (ExprKind::Navigate { object, navigation, moment }, ty)
             }
             Property::Def(def) => {
@@ -69,16 +69,16 @@ let ty = if self.model.leads_to_one(navigation) { one } else { Type::collection(
     }
 
     /// USE's `person.job[boss]`, which says at which end the source stands.
-fn by_source_role(&self, class: ClassId, name: &Name, arguments: &[syntax::Expr]) -> Option<Property> {
-    let [role] = arguments else { return None };
-    let role = role.as_name().filter(|role| self.is_foreign(role.span))?;
-    self.properties(class, &name.text).into_iter().map(|(_, property)| property).find(|property| {
+    fn by_source_role(&self, class: ClassId, name: &Name, arguments: &[syntax::Expr]) -> Option<Property> {
+        let [role] = arguments else { return None };
+        let role = role.as_name().filter(|role| self.is_foreign(role.span))?;
+        self.properties(class, &name.text).into_iter().map(|(_, property)| property).find(|property| {
         matches!(property, Property::Navigation(Navigation::ToEnd { association, from, .. } | Navigation::ToLinks { association, from })
             if self.model[*association].roles[*from].name == role.text)
     })
-}
+    }
 
-/// Of several properties with one name, the one that fits the call. In an imported class, a property
+    /// Of several properties with one name, the one that fits the call. In an imported class, a property
     /// also hides those that it inherits.
     fn choose(&mut self, class: ClassId, feature: &Feature, arguments: usize) -> Option<Property> {
         let mut found = self.properties(class, &feature.name.text);

@@ -29,10 +29,17 @@ pub struct Hierarchy<'d> {
 
 impl<'d> Hierarchy<'d> {
     pub fn of(classes: &'d [Class]) -> Self {
-        let (mut parents, mut children, mut ancestors, mut descendants) = <(Relation, Relation, Relation, Relation)>::default();
+        let (mut parents, mut children, mut ancestors, mut descendants) =
+            <(Relation, Relation, Relation, Relation)>::default();
         for class in classes {
-            parents.entry(&class.name.text).or_default().extend(class.parents.iter().map(|parent| parent.text.as_str()));
-            class.parents.iter().for_each(|parent| _ = children.entry(&parent.text).or_default().insert(&class.name.text));
+            parents
+                .entry(&class.name.text)
+                .or_default()
+                .extend(class.parents.iter().map(|parent| parent.text.as_str()));
+            class
+                .parents
+                .iter()
+                .for_each(|parent| _ = children.entry(&parent.text).or_default().insert(&class.name.text));
         }
         for &class in parents.keys() {
             let (mut found, mut pending) = (BTreeSet::from([class]), vec![class]);
@@ -70,7 +77,9 @@ impl<'d> Hierarchy<'d> {
     /// The most general classes that inherit from both.
     fn meets(&self, left: &str, right: &str) -> impl Iterator<Item = &'d str> {
         let is_below = move |class: &str| self.inherits(class, left) && self.inherits(class, right);
-        self.descendants(left).filter(move |class| is_below(class) && !self.parents[class].iter().any(|parent| is_below(parent)))
+        self.descendants(left).filter(move |class| {
+            is_below(class) && !self.parents[class].iter().any(|parent| is_below(parent))
+        })
     }
 }
 
@@ -89,23 +98,42 @@ impl<'d> Lowering<'d> {
         let hierarchy = &self.hierarchy;
         for (class, _) in hierarchy.parents.iter().filter(|(_, parents)| parents.len() > 1) {
             let mut seen = BTreeSet::new();
-            let above = hierarchy.ancestors(class).filter_map(|ancestor| hierarchy.parents.get(ancestor)).flatten();
+            let above =
+                hierarchy.ancestors(class).filter_map(|ancestor| hierarchy.parents.get(ancestor)).flatten();
             overlapping.extend(above.filter(|parent| !seen.insert(**parent)));
         }
-        for class in self.diagram.classes.iter().filter(|class| overlapping.contains(class.name.text.as_str())) {
+        for class in
+            self.diagram.classes.iter().filter(|class| overlapping.contains(class.name.text.as_str()))
+        {
             self.siblings(&class.name);
         }
         overlapping
     }
 
     fn siblings(&mut self, parent: &Name) {
-        let children: Vec<_> = self.hierarchy.children.get(parent.text.as_str()).into_iter().flatten().copied().collect();
+        let children: Vec<_> =
+            self.hierarchy.children.get(parent.text.as_str()).into_iter().flatten().copied().collect();
         if children.len() > MOST_SIBLINGS {
-            let message = format!("`{}` has more than {MOST_SIBLINGS} direct subclasses, of which some overlap", parent.text);
-            return self.file.errors.push(Diagnostic::new(parent.span, message, "group them under abstract classes"));
+            let message = format!(
+                "`{}` has more than {MOST_SIBLINGS} direct subclasses, of which some overlap",
+                parent.text
+            );
+            return self.file.errors.push(Diagnostic::new(
+                parent.span,
+                message,
+                "group them under abstract classes",
+            ));
         }
-        let free: Vec<_> = self.diagram.generalisation_sets.iter().filter(|set| !set.is_disjoint && set.parent.text == parent.text).collect();
-        let may_share = |pair: [&str; 2]| free.iter().any(|set| pair.iter().all(|class| set.children.iter().any(|child| child.text == *class)));
+        let free: Vec<_> = self
+            .diagram
+            .generalisation_sets
+            .iter()
+            .filter(|set| !set.is_disjoint && set.parent.text == parent.text)
+            .collect();
+        let may_share = |pair: [&str; 2]| {
+            free.iter()
+                .any(|set| pair.iter().all(|class| set.children.iter().any(|child| child.text == *class)))
+        };
         let mut rules = vec!["true".to_owned()];
         for (position, &left) in children.iter().enumerate() {
             for &right in children[..position].iter().filter(|right| !may_share([left, right])) {
@@ -113,7 +141,12 @@ impl<'d> Lowering<'d> {
                 rules.push(format!("({} and {} implies {shared})", is_a(left), is_a(right)));
             }
         }
-        self.require(parent, format!("each {} has one class", parent.text), &rules.join(" and "), parent.span);
+        self.require(
+            parent,
+            format!("each {} has one class", parent.text),
+            &rules.join(" and "),
+            parent.span,
+        );
     }
 }
 

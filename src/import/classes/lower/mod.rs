@@ -31,7 +31,8 @@ pub fn lower(mut diagram: Diagram) -> File {
     let mut lowering = Lowering { diagram: &diagram, hierarchy: Hierarchy::of(&diagram.classes), file };
     lowering.unchecked();
     let overlapping = lowering.single_classification();
-    let linked: AHashSet<_> = diagram.associations.iter().filter(|one| !one.is_qualified()).map(|one| &one.name.text).collect();
+    let linked: AHashSet<_> =
+        diagram.associations.iter().filter(|one| !one.is_qualified()).map(|one| &one.name.text).collect();
     let mut link_classes = AHashMap::new();
     for class in &diagram.classes {
         let lowered = syntax::Class {
@@ -108,7 +109,8 @@ impl Lowering<'_> {
 
     /// OCL that stands for the part of the diagram at `span`.
     fn ocl(&mut self, text: &str, span: Span) -> Expr {
-        let tokens: Vec<_> = lexer::tokens(text, span.file).into_iter().map(|(token, _)| (token, span)).collect();
+        let tokens: Vec<_> =
+            lexer::tokens(text, span.file).into_iter().map(|(token, _)| (token, span)).collect();
         let (expr, errors) = kit::run(ocl::expression(), &tokens, span);
         self.file.errors.extend(errors);
         expr.unwrap_or_else(|| Expr::new(ExprKind::TooDeep, span))

@@ -18,10 +18,16 @@ impl<'d> Lowering<'d> {
         // Only steps that lie on a cycle among the classes can make one among objects.
         let mut graph = DiGraphMap::<_, ()>::new();
         for (position, step) in downwards.iter().enumerate() {
-            self.hierarchy.descendants(&step.from.class.text).for_each(|class| _ = graph.add_edge(Err(class), Ok(position), ()));
-            self.hierarchy.descendants(&step.to.class.text).for_each(|class| _ = graph.add_edge(Ok(position), Err(class), ()));
+            self.hierarchy
+                .descendants(&step.from.class.text)
+                .for_each(|class| _ = graph.add_edge(Err(class), Ok(position), ()));
+            self.hierarchy
+                .descendants(&step.to.class.text)
+                .for_each(|class| _ = graph.add_edge(Ok(position), Err(class), ()));
         }
-        for component in petgraph::algo::kosaraju_scc(&graph).into_iter().filter(|component| component.len() > 1) {
+        for component in
+            petgraph::algo::kosaraju_scc(&graph).into_iter().filter(|component| component.len() > 1)
+        {
             let positions: BTreeSet<_> = component.into_iter().flatten().collect();
             self.acyclic(&positions.into_iter().map(|position| downwards[position]).collect::<Vec<_>>());
         }
@@ -31,9 +37,17 @@ impl<'d> Lowering<'d> {
         let mut earlier = BTreeMap::<_, Vec<Step>>::new();
         for step in upwards {
             let own = format!("self.{}", step.role());
-            let mut rules = Vec::from_iter((step.to.hull().upper != Some(1)).then(|| format!("{own}->asSet()->size() <= 1")));
+            let mut rules = Vec::from_iter(
+                (step.to.hull().upper != Some(1)).then(|| format!("{own}->asSet()->size() <= 1")),
+            );
             let wholes = self.hierarchy.overlapping(&step.to.class.text);
-            for other in self.hierarchy.overlapping(&step.from.class.text).iter().filter_map(|class| earlier.get(class)).flatten() {
+            for other in self
+                .hierarchy
+                .overlapping(&step.from.class.text)
+                .iter()
+                .filter_map(|class| earlier.get(class))
+                .flatten()
+            {
                 let theirs = other.taken_from("self");
                 rules.push(match wholes.contains(other.to.class.text.as_str()) {
                     true => format!("{own}->forAll(whole | {theirs}->forAll(other | other = whole))"),
@@ -50,16 +64,27 @@ impl<'d> Lowering<'d> {
 
     fn acyclic(&mut self, steps: &[Step<'d>]) {
         let Some(first) = steps.first() else { return };
-        let classes: BTreeSet<_> = steps.iter().flat_map(|step| [&step.from.class.text, &step.to.class.text]).collect();
-        let shared = self.hierarchy.ancestors(&first.from.class.text).filter(|above| classes.iter().all(|class| self.hierarchy.inherits(class, above)));
-        let ty = quote(shared.max_by_key(|class| self.hierarchy.ancestors(class).count()).unwrap_or("OclAny"));
+        let classes: BTreeSet<_> =
+            steps.iter().flat_map(|step| [&step.from.class.text, &step.to.class.text]).collect();
+        let shared = self
+            .hierarchy
+            .ancestors(&first.from.class.text)
+            .filter(|above| classes.iter().all(|class| self.hierarchy.inherits(class, above)));
+        let ty =
+            quote(shared.max_by_key(|class| self.hierarchy.ancestors(class).count()).unwrap_or("OclAny"));
         let sets: Vec<_> = steps.iter().map(|step| format!("{}->asSet()", step.taken_from("x"))).collect();
         let parts = union(&sets);
         // One rule for each class of wholes, at the first step that starts there.
         let mut done = BTreeSet::new();
         for step in steps.iter().filter(|step| done.insert(&step.from.class.text)) {
-            let rule = format!("(let x : {ty} = self in {parts})->closure(x : {ty} | {parts})->excludes(self)");
-            self.require(&step.from.class, format!("no {} is a part of itself", step.from.class.text), &rule, step.association.name.span);
+            let rule =
+                format!("(let x : {ty} = self in {parts})->closure(x : {ty} | {parts})->excludes(self)");
+            self.require(
+                &step.from.class,
+                format!("no {} is a part of itself", step.from.class.text),
+                &rule,
+                step.association.name.span,
+            );
         }
     }
 }

@@ -1,0 +1,69 @@
+//! The front end and the readers of class models: what they accept, what they refuse, and what it means.
+
+#![allow(clippy::unwrap_used, clippy::panic, reason = "a test's helpers fail as the test does")]
+
+mod classes;
+mod docs;
+mod effects;
+mod errors;
+mod files;
+mod limits;
+
+use std::path::Path;
+
+use bauml::import::AnyFormat;
+use bauml_lang::model::Model;
+use bauml_lang::source::{Diagnostic, FileId};
+use bauml_lang::{Loaded, Loader, Memory, syntax};
+
+/// Files of any format, held in memory.
+struct Files<'a>(Memory<'a>);
+
+impl Loader for Files<'_> {
+    fn read(&self, path: &Path) -> Result<String, String> {
+        self.0.read(path)
+    }
+
+    fn parse(&self, path: &Path, text: &str, file: FileId) -> syntax::File {
+        AnyFormat::default().parse(path, text, file)
+    }
+}
+
+/// Loads the first file.
+fn load(files: &[(&str, &str)], queries: &[String]) -> Loaded {
+    bauml_lang::load(Path::new(files[0].0), &Files(Memory(files)), queries)
+}
+
+fn accepted(loaded: Loaded) -> Model {
+    loaded.model.unwrap_or_else(|| panic!("{:#?}", loaded.errors))
+}
+
+fn model(text: &str) -> Model {
+    accepted(bauml_lang::load_text(text))
+}
+
+/// The text that is underlined, the message and the help.
+fn shown(loaded: &Loaded, diagnostic: &Diagnostic) -> String {
+    let place =
+        diagnostic.span.map(|span| &loaded.sources.get(span.file).unwrap().source()[span.start..span.end]);
+    format!(
+        "[{}] {}; {}",
+        place.unwrap_or_default(),
+        diagnostic.message,
+        diagnostic.help.as_deref().unwrap_or_default()
+    )
+}
+
+fn errors(loaded: &Loaded) -> Vec<String> {
+    assert_eq!(loaded.model.is_some(), loaded.errors.is_empty());
+    loaded.errors.iter().map(|error| shown(loaded, error)).collect()
+}
+
+/// Asserts that there is one diagnostic, at `place`, and that it has the words.
+#[track_caller]
+fn assert_only(found: &[String], place: &str, words: &str) {
+    assert!(
+        matches!(found, [only] if only.starts_with(&format!("[{place}]")) && only.contains(words)),
+        "[{place}] {words}: {found:#?}"
+    );
+}

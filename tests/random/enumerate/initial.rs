@@ -1,0 +1,114 @@
+//! The initial states: every population that has the right shape, filtered by the interpreter.
+
+use bauml::interpret::{State, Value, check_initial};
+use bauml::scenario::{Link, ObjectId};
+use bauml_lang::model::{AssociationId, AttributeId, ClassId, ClassKind};
+
+use super::{Space, product};
+use crate::generate::MOST_OBJECTS;
+
+const MOST_CANDIDATES: usize = 4000;
+const MOST_KEPT: usize = 400;
+
+/// The classes and attributes of an object.
+type Description = (Vec<ClassId>, Vec<(AttributeId, Value)>);
+
+fn add(state: &mut State, (classes, values): &Description) -> ObjectId {
+    let object = ObjectId(state.objects().len());
+    classes.iter().for_each(|&class| state.enter(object, class));
+    values.iter().for_each(|(attribute, value)| state.set(object, *attribute, value.clone()));
+    object
+}
+
+impl Space<'_> {
+    pub(super) fn initial_states(&mut self) -> Vec<State> {
+        let model = self.model;
+        let mut states = vec![State::default()];
+        for root in model
+            .class_ids()
+            .filter(|&class| model[class].parents.is_empty() && model[class].kind == ClassKind::Plain)
+        {
+            let descriptions = self.descriptions(root);
+            // Objects are added in the order of their descriptions, since their identities do not matter.
+            let mut layer: Vec<_> = states.iter().map(|state| (state.clone(), 0)).collect();
+            for _ in 0..MOST_OBJECTS {
+                let grow = |(state, first): &(State, usize)| {
+                    let with = |position| {
+                        let mut state = state.clone();
+                        add(&mut state, &descriptions[position]);
+                        (state, position)
+                    };
+                    (*first..descriptions.len()).map(with).collect::<Vec<_>>()
+                };
+                layer = self.thinned(layer.iter().flat_map(grow).collect(), MOST_CANDIDATES);
+                states.extend(layer.iter().map(|(state, _)| state.clone()));
+            }
+        }
+        for association in model.association_ids().filter(|&id| !model[id].starts_empty) {
+            let room = MOST_CANDIDATES / 8;
+            states =
+                self.thinned(states, room).iter().flat_map(|state| self.linked(state, association)).collect();
+        }
+        states = self.thinned(states, MOST_CANDIDATES);
+        states.retain(|state| check_initial(model, state).is_ok());
+        self.thinned(states, MOST_KEPT)
+    }
+
+    /// Keeps an even sample of a list that is too long.
+    fn thinned<T>(&mut self, all: Vec<T>, most: usize) -> Vec<T> {
+        self.is_complete &= all.len() <= most;
+        let stride = all.len().div_ceil(most) | 1;
+        all.into_iter().step_by(stride).collect()
+    }
+
+    fn descriptions(&self, root: ClassId) -> Vec<Description> {
+        let model = self.model;
+        let family = model.descendants(root).into_iter().filter(|&class| !model[class].starts_empty);
+        let mut descriptions = Vec::new();
+        for chosen in product(family.map(|class| vec![None, Some(class)])) {
+            let classes: Vec<_> = chosen.into_iter().flatten().collect();
+            let is_whole = |class: &ClassId| {
+                let children = model[*class].children.iter().filter(|child| classes.contains(child)).count();
+                model[*class].parents.iter().all(|parent| classes.contains(parent))
+                    && (children > 0 || !model[*class].is_abstract)
+                    && (children < 2 || model[*class].overlapping)
+            };
+            if classes.is_empty() || !classes.iter().all(is_whole) {
+                continue;
+            }
+            let values = classes.iter().flat_map(|&class| &model[class].attributes).map(|&attribute| {
+                let values = self
+                    .values(&model[attribute].ty, [])
+                    .into_iter()
+                    .chain(model[attribute].optional.then_some(Value::Null));
+                values.map(|value| (attribute, value)).collect()
+            });
+            descriptions.extend(product(values).into_iter().map(|values| (classes.clone(), values)));
+        }
+        descriptions
+    }
+
+    /// The state with each set of links that the association can have.
+    fn linked(&mut self, state: &State, association: AssociationId) -> Vec<State> {
+        let declared = &self.model[association];
+        let descriptions = declared.class.map(|class| self.descriptions(class));
+        let mut states = vec![(state.clone(), 0)];
+        for ends in product(declared.roles.iter().map(|role| state.members(role.class).collect())) {
+            for (state, count) in states
+                .clone()
+                .into_iter()
+                .filter(|&(_, count)| descriptions.is_none() || count < MOST_OBJECTS)
+            {
+                for description in
+                    descriptions.as_ref().map_or(vec![None], |all| all.iter().map(Some).collect())
+                {
+                    let mut state = state.clone();
+                    let object = description.map(|description| add(&mut state, description));
+                    state.link(Link { association, ends: ends.clone(), object });
+                    states.push((state, count + 1));
+                }
+            }
+        }
+        self.thinned(states, 64).into_iter().map(|(state, _)| state).collect()
+    }
+}

@@ -1,0 +1,114 @@
+//! Random models, on which the verifier must agree with brute force.
+//!
+//! `RANDOM_SEEDS=0..10000` sets the models to try. With `RANDOM_OUT=folder`, each disagreement is shrunk and
+//! written there, and so is each witness that the verifier missed.
+
+#![allow(clippy::unwrap_used, clippy::panic, reason = "a test's helpers fail as the test does")]
+
+mod compare;
+mod enumerate;
+mod generate;
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use bauml_lang::model::{Expr, Model};
+use bauml_lang::print;
+use compare::{Agreement, compare, shrink};
+use generate::Size;
+
+/// A check that takes longer is unknown, which is no fault.
+const TIMEOUT: Duration = Duration::from_millis(500);
+
+fn seeds(usual: Range<u64>) -> Range<u64> {
+    let Ok(text) = std::env::var("RANDOM_SEEDS") else { return usual };
+    let (first, last) = text.split_once("..").unwrap();
+    first.parse().unwrap()..last.parse().unwrap()
+}
+
+fn folder() -> Option<PathBuf> {
+    std::env::var_os("RANDOM_OUT")
+        .map(PathBuf::from)
+        .inspect(|folder| std::fs::create_dir_all(folder).unwrap())
+}
+
+fn agree(size: Size, usual: Range<u64>) -> BTreeMap<Agreement, usize> {
+    let (mut counts, mut faults) = (BTreeMap::new(), Vec::new());
+    for seed in seeds(usual) {
+        let (text, model) = generate::model(seed, size);
+        let comparisons = compare(&model, &model.checks, size, TIMEOUT);
+        comparisons.iter().for_each(|one| *counts.entry(one.agreement).or_default() += 1);
+        let Some(worst) = comparisons.iter().rev().max_by_key(|one| one.agreement) else { continue };
+        let title =
+            format!("-- {size:?} {seed}: {:?} of {} ({})", worst.agreement, worst.check, worst.detail);
+        if let Some(folder) = folder().filter(|_| worst.agreement >= Agreement::Unknown) {
+            let text = if worst.agreement.is_fault() { shrink(&text, worst, TIMEOUT) } else { text.clone() };
+            std::fs::write(
+                folder.join(format!("{:?}-{size:?}-{seed}.bauml", worst.agreement)),
+                format!("{title}\n{text}"),
+            )
+            .unwrap();
+        }
+        faults.extend(worst.agreement.is_fault().then_some(title));
+    }
+    println!("{size:?}: {counts:?}");
+    assert!(faults.is_empty(), "{}", faults.join("\n"));
+    counts
+}
+
+#[test]
+#[ignore = "needs the engine"]
+fn finite_models_agree_with_brute_force() {
+    let counts = agree(Size::Finite, 0..20);
+    let share = |agreement| 100 * counts.get(&agreement).unwrap_or(&0) / counts.values().sum::<usize>();
+    assert!(share(Agreement::Reached) >= 30 && share(Agreement::Proved) >= 10, "{counts:?}");
+}
+
+#[test]
+#[ignore = "needs the engine"]
+fn nothing_proved_of_an_unbounded_model_is_reached() {
+    let counts = agree(Size::Unbounded, 0..10);
+    assert!(counts.contains_key(&Agreement::ProvedUnopposed), "{counts:?}");
+}
+
+#[test]
+fn printed_ocl_parses_back_to_the_same_tree() {
+    /// The operations from the outside in, less the conversions that printing may spell out.
+    fn shape(expr: &Expr) -> Vec<String> {
+        let mut parts = Vec::new();
+        expr.walk(&mut |part| match &part.kind {
+            bauml_lang::model::ExprKind::Operation { op, .. } => parts.push(format!("{op:?}")),
+            other => parts.push(format!("{:?}", std::mem::discriminant(other))),
+        });
+        parts.retain(|part| !["And", "Or"].contains(&part.as_str()) && !part.starts_with("Convert"));
+        parts
+    }
+    for seed in seeds(0..100) {
+        let (_, model) = generate::model(seed, Size::Finite);
+        let rules = model.constraints.iter().map(|constraint| &constraint.body);
+        for expr in rules.chain(model.tasks.iter().flat_map(|task| &task.pre)) {
+            let text = print::expression(&model, expr);
+            let free: Vec<_> = expr
+                .free_variables()
+                .into_iter()
+                .map(|id| (model[id].name.clone(), model[id].ty.clone()))
+                .collect();
+            let again = bauml_lang::expression(&mut Model::clone(&model), &text, 1, &free);
+            assert_eq!(again.map(|again| shape(&again.expr)), Ok(shape(expr)), "{text}");
+        }
+    }
+}
+
+#[test]
+#[ignore = "writes unbounded models to RANDOM_OUT, for second_opinion.py"]
+fn write_models() {
+    for seed in seeds(0..2000) {
+        std::fs::write(
+            folder().unwrap().join(format!("{seed}.bauml")),
+            generate::model(seed, Size::Unbounded).0,
+        )
+        .unwrap();
+    }
+}
