@@ -50,7 +50,10 @@ pub enum Kind {
         branches: Vec<ActivityId>,
     },
     /// An `if`, `switch` or `pick`.
-    Choice(Vec<Branch>),
+    Choice {
+        branches: Vec<Branch>,
+        is_pick: bool,
+    },
     Loop(Loop),
     Scope(Box<Scope>),
 }
@@ -87,7 +90,9 @@ pub struct Inbound {
 pub struct Branch {
     /// The flow or event that leads into it.
     pub element: ElementId,
-    pub accesses: Vec<Access>,
+    /// What its condition or alarm reads.
+    pub reads: Vec<Access>,
+    pub writes: Vec<Access>,
     pub inbound: Option<Inbound>,
     /// False if constant conditions rule it out.
     pub is_possible: bool,
@@ -207,7 +212,7 @@ impl Kind {
         match self {
             Self::Basic(_) => Vec::new(),
             Self::Sequence(parts) | Self::Flow { branches: parts, .. } => parts.clone(),
-            Self::Choice(branches) => branches.iter().filter_map(|branch| branch.body).collect(),
+            Self::Choice { branches, .. } => branches.iter().filter_map(|branch| branch.body).collect(),
             Self::Loop(repeated) => vec![repeated.body],
             Self::Scope(scope) => {
                 let events = scope.events.iter().filter_map(|event| event.body);

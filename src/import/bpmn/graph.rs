@@ -192,6 +192,15 @@ impl Graph {
             && self.scopes[scope].starts.iter().all(|&start| !self.nodes[start].interrupts)
     }
 
+    /// Whether a node lies inside a subprocess that compensates another.
+    pub fn is_compensating(&self, node: NodeId) -> bool {
+        let mut owners = self.enclosing(self.nodes[node].scope).filter_map(|scope| self.scopes[scope].owner);
+        owners.any(|owner| {
+            self.nodes[owner].is_for_compensation
+                || self.starts_of(owner).any(|start| self.nodes[start].has(&Trigger::Compensate))
+        })
+    }
+
     /// The nodes of its scope from which a token can get to a node, and the node itself.
     pub fn predecessors(&self, node: NodeId) -> IndexSet<NodeId> {
         let (mut found, mut next) = (IndexSet::from([node]), 0);

@@ -1,6 +1,6 @@
 //! From a group's XML to its [`Graph`]: the nodes of each process first, then what refers to them.
 
-use ahash::AHashMap;
+use ahash::{AHashMap, AHashSet};
 use bauml_lang::source::Diagnostic;
 use bauml_lang::workflow::{Affects, Element, ElementId, ElementKind, Unmodelled, VariableId};
 use roxmltree::{Node as XmlNode, NodeId as XmlId};
@@ -72,6 +72,9 @@ const PASSIVE: [&str; 32] = [
     "message",
     "eventDefinitionRef",
 ];
+
+/// The noun of the node that stands in for the missing target of a flow.
+pub const LOOSE_END: &str = "loose end";
 
 fn meaning(node: XmlNode) -> Option<(&'static str, Kind)> {
     FLOW_NODES.iter().find(|row| row.0 == tag(node)).map(|row| (row.1, row.2))
@@ -169,6 +172,7 @@ impl<'a> Reader<'_, 'a> {
         self.scope(process, scope, &mut instance);
         self.calls.pop();
         self.attach_boundaries(&instance);
+        self.attach_strays(&instance);
         for flow in std::mem::take(&mut instance.flows) {
             self.sequence_flow(flow, &mut instance);
         }
@@ -286,11 +290,38 @@ impl<'a> Reader<'_, 'a> {
                 );
                 continue;
             };
-            let Graph { nodes, diagram, .. } = &mut self.graph;
-            nodes[host].boundaries.push(id);
-            (nodes[id].host, nodes[id].scope) = (Some(host), nodes[host].scope);
-            diagram[nodes[id].element].parent = Some(nodes[host].element);
+            self.attach(id, host);
         }
+    }
+
+    /// Some tools save a boundary event as a catch event inside the subprocess, with a flow that leaves it.
+    fn attach_strays(&mut self, instance: &Instance) {
+        let ends = |flow: &XmlNode| ["sourceRef", "targetRef"].map(|end| self.referent(instance, *flow, end));
+        let flows: Vec<_> = instance.flows.iter().map(ends).filter_map(|[from, to]| from.zip(to)).collect();
+        let entered: AHashSet<_> = flows.iter().map(|&(_, to)| to).collect();
+        for (from, to) in flows {
+            let nodes = &self.graph.nodes;
+            if let Some(host) = self.graph.scopes[nodes[from].scope].owner
+                && (nodes[from].kind, nodes[host].kind) == (Kind::Catch, Kind::Activity)
+                && nodes[host].scope == nodes[to].scope
+                && !entered.contains(&from)
+            {
+                let what = self.graph.describe(from);
+                self.warn(
+                    self.sources[from],
+                    format!("{what} leads out of its subprocess, so it is read as a boundary event"),
+                );
+                self.attach(from, host);
+            }
+        }
+    }
+
+    fn attach(&mut self, event: NodeId, host: NodeId) {
+        let Graph { nodes, diagram, .. } = &mut self.graph;
+        nodes[host].boundaries.push(event);
+        (nodes[event].kind, nodes[event].host, nodes[event].scope) =
+            (Kind::Boundary, Some(host), nodes[host].scope);
+        diagram[nodes[event].element].parent = Some(nodes[host].element);
     }
 
     /// An end of a sequence flow. An element of an unknown kind becomes a step once a flow touches it.
@@ -317,7 +348,7 @@ impl<'a> Reader<'_, 'a> {
         let scope = self.graph.nodes[from].scope;
         let to = to.unwrap_or_else(|| {
             self.warn(flow, "this sequence flow enters no node of its process, so its token ends there");
-            self.add_node(flow, scope, "loose end", Kind::Throw, instance)
+            self.add_node(flow, scope, LOOSE_END, Kind::Throw, instance)
         });
         if self.graph.nodes[to].scope != scope {
             return self
@@ -363,6 +394,10 @@ impl<'a> Reader<'_, 'a> {
         };
         if tag(self.sources[id]) == "complexGateway" && node.incoming.len() > 1 {
             self.unmodelled(self.sources[id], format!("the join at {}", self.graph.describe(id)));
+        } else if node.kind == Kind::EventSubprocess
+            && !(node.incoming.is_empty() && node.outgoing.is_empty())
+        {
+            self.unmodelled(self.sources[id], format!("a sequence flow at {}", self.graph.describe(id)));
         }
     }
 

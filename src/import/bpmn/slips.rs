@@ -3,6 +3,7 @@
 use bauml_lang::source::Diagnostic;
 
 use super::graph::{Graph, Kind, NodeId, RaisedKind, Trigger};
+use super::read::LOOSE_END;
 
 pub fn warn(graph: &Graph, warnings: &mut Vec<Diagnostic>) {
     let mut is_reached = vec![false; graph.nodes.len()];
@@ -37,7 +38,13 @@ fn slip(graph: &Graph, id: NodeId, is_reached: bool, scope_has_end: bool) -> Opt
         node.raises().is_some_and(|raised| raised.kind == RaisedKind::Error) && node.catchers.is_empty();
     let is_aside = node.is_for_compensation || node.has(&Trigger::Link) || node.has(&Trigger::Compensate);
     Some(match node.kind {
+        Kind::EventSubprocess if graph.starts_of(id).next().is_none() => {
+            "has no start event, so it never starts"
+        }
         Kind::EventSubprocess => return None,
+        _ if graph.diagram[node.element].noun == LOOSE_END => return None,
+        _ if node.quantities.0 > 1 => "has a `startQuantity`, so it waits for several tokens",
+        _ if node.quantities.1 > 1 => "has a `completionQuantity`, so it puts several tokens on each flow",
         Kind::Boundary if node.only_thrown && !is_reached && !is_aside => {
             "never fires, since nothing in its subprocess throws what it catches"
         }

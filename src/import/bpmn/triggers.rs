@@ -126,6 +126,12 @@ impl<'a> Reader<'_, 'a> {
             }
         }
         for &id in &instance.order {
+            if self.graph.nodes[id].raises().is_some() && self.graph.is_compensating(id) {
+                self.unmodelled(
+                    self.sources[id],
+                    format!("{} inside a compensation handler", self.graph.describe(id)),
+                );
+            }
             let node = &self.graph.nodes[id];
             if !node.has(&Trigger::Compensate) {
                 continue;

@@ -22,6 +22,8 @@ pub struct Body {
     /// The steps of its stop nodes, and those of its end nodes.
     pub stops: Vec<TransitionId>,
     pub ends: Vec<TransitionId>,
+    /// The steps that discard all its other tokens.
+    pub aborts: Vec<TransitionId>,
     /// For each output set, whether it is filled and holds every other that is.
     pub exits: Vec<Condition>,
     /// The places of its output parameters.
@@ -166,6 +168,7 @@ impl Site<'_> {
         match node.kind {
             NodeKind::Stop => body.stops.extend(own),
             NodeKind::End => body.ends.extend(own),
+            _ if node.aborts => body.aborts.extend(own),
             _ if node.may_wait => builder.patient.extend(own),
             _ => {}
         }
@@ -336,7 +339,7 @@ fn prefer_larger_sets(builder: &mut Builder, sets: &[PinSet], intakes: &mut [Hal
 impl Builder {
     pub fn body<'a>(&mut self, activity: &'a Activity, frame: &'a Frame<'a>) -> Result<Body, Stop> {
         self.grow(activity.nodes.len() + activity.edges.len())?;
-        let first = self.subject.net.transitions.len();
+        let (first_place, first) = (self.subject.net.places.len(), self.subject.net.transitions.len());
         let wiring = Wiring::new(self, activity, frame.offset);
         let mut site =
             Site { wiring, frame, seeds: Vec::new(), regions: BTreeMap::new(), interruptions: Vec::new() };
@@ -355,6 +358,11 @@ impl Builder {
         }
         (0..activity.edges.len()).try_for_each(|edge| site.carry(self, edge))?;
         site.close_regions(self)?;
+        for &abort in &body.aborts {
+            let places = self.places_from(first_place);
+            self.grow(places.len())?;
+            self.amend(abort, |transition| transition.resets(places));
+        }
         Ok(Body { starts: site.starts()?, exits: site.exits(self)?, busy: self.busy(first), ..body })
     }
 

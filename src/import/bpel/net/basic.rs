@@ -44,7 +44,7 @@ impl Builder<'_> {
         }
         let step = match &basic.effect {
             Effect::None | Effect::Invoke => step,
-            Effect::Receive(inbound) => self.receive(step, Some(*inbound)),
+            Effect::Receive(inbound) => self.receive(step, Some(*inbound), context),
             Effect::Reply(request) => {
                 let open = request.and_then(|request| self.requests[request]);
                 if let Some(open) = open {
@@ -72,10 +72,19 @@ impl Builder<'_> {
     }
 
     /// Makes a step open its request, and create the instance.
-    pub(super) fn receive(&mut self, mut step: Transition, inbound: Option<Inbound>) -> Transition {
+    pub(super) fn receive(
+        &mut self,
+        mut step: Transition,
+        inbound: Option<Inbound>,
+        context: Context,
+    ) -> Transition {
         let Some(inbound) = inbound else { return step };
         if let Some(open) = inbound.request.and_then(|request| self.requests[request]) {
-            self.raise(failing(&step).when(Condition::marked(open)), Fault::standard("conflictingRequest"));
+            // Where another branch can still reply, a partner is taken to wait for that, unless a handler expects otherwise.
+            let conflict = Fault::standard("conflictingRequest");
+            if !context.is_concurrent || self.catches.iter().any(|catch| catch.fault == conflict) {
+                self.raise(failing(&step).when(Condition::marked(open)), conflict);
+            }
             step = step.when(Condition::Empty(vec![open])).produces([open]);
         }
         let created = self.created.filter(|_| inbound.creates_instance);

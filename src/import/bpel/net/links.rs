@@ -76,17 +76,17 @@ impl Builder<'_> {
             let (from, status, link) =
                 (self.place(activity.exit), self.links[*link], &self.process.links[*link]);
             let accesses = guard.reads.iter().copied().chain([Access::Write(link.variable)]).collect();
-            let step = Transition { accesses, ..Transition::default() }
+            let element = guard.value.is_none().then_some(link.element);
+            let step = Transition { element, accesses, ..Transition::default() }
                 .consumes([from])
                 .resets([status.open])
                 .produces([to]);
             if guard.may_be(false) {
-                let element = (!guard.reads.is_empty()).then_some(activity.exit);
-                self.add(Transition { element, ..step.clone() });
+                self.add(step.clone());
             }
             if guard.may_be(true) {
-                let element = guard.value.is_none().then_some(activity.exit);
-                self.add(Transition { element, choice: Some(link.element), ..step }.produces([status.truth]));
+                let choice = self.process.diagram[link.element].kind.ends().map(|(_, target)| target);
+                self.add(Transition { choice, ..step }.produces([status.truth]));
             }
             to = from;
         }

@@ -6,7 +6,7 @@ mod faults;
 mod links;
 mod scope;
 
-use ahash::AHashMap;
+use ahash::{AHashMap, AHashSet};
 use bauml_lang::workflow::{
     Access, Condition, ElementId, ImproperEnd, Net, Place, PlaceId, Transition, VariableId,
 };
@@ -184,12 +184,15 @@ impl Builder<'_> {
                 if branches.is_empty() {
                     return self.pass(from, to);
                 }
-                self.add(
-                    Transition::executing(activity.element).consumes([from]).produces(starts).produces(open),
-                );
+                let accesses =
+                    links.iter().map(|&link| Access::Forget(self.process.links[link].variable)).collect();
+                let fork = Transition { accesses, ..Transition::executing(activity.element) };
+                self.add(fork.consumes([from]).produces(starts).produces(open));
                 self.add(Transition::executing(activity.exit).consumes(ends).produces([to]).resets(truths));
             }
-            Kind::Choice(branches) => self.choice(activity.element, branches, from, to, context),
+            Kind::Choice { branches, is_pick } => {
+                self.choice(activity.element, branches, *is_pick, from, to, context)
+            }
             Kind::Loop(repeated) => self.repetition(activity.element, repeated, from, to, context),
             Kind::Scope(scope) => self.scope(id, scope, from, to, context),
         }
@@ -199,20 +202,26 @@ impl Builder<'_> {
         &mut self,
         element: ElementId,
         branches: &[Branch],
+        is_pick: bool,
         from: PlaceId,
         to: PlaceId,
         context: Context,
     ) {
-        let leaving: Vec<_> = branches.iter().map(|branch| self.open_links(branch.body)).collect();
-        for (i, branch) in branches.iter().enumerate().filter(|(_, branch)| branch.is_possible) {
-            if self.budget.is_spent() {
-                return;
+        let leaving = self.open_links(branches.iter().filter_map(|branch| branch.body));
+        // A pick sets all its alarms first. A condition is read after those before it.
+        let mut reads: Vec<_> =
+            branches.iter().filter(|_| is_pick).flat_map(|branch| &branch.reads).copied().collect();
+        for branch in branches {
+            reads.extend(branch.reads.iter().filter(|_| !is_pick));
+            if !branch.is_possible || self.budget.is_spent() {
+                continue;
             }
             let start = self.leading_to(branch.body, to, context);
-            let dead =
-                leaving.iter().enumerate().filter(|&(j, _)| j != i).flat_map(|(_, links)| links).copied();
-            let step = deciding(element, &branch.accesses).consumes([from]);
-            let step = self.receive(Transition { choice: Some(branch.element), ..step }, branch.inbound);
+            let alive: AHashSet<_> = self.open_links(branch.body).into_iter().collect();
+            let dead = leaving.iter().copied().filter(|link| !alive.contains(link));
+            let step = deciding(element, &[&reads[..], &branch.writes].concat()).consumes([from]);
+            let step =
+                self.receive(Transition { choice: Some(branch.element), ..step }, branch.inbound, context);
             self.add(step.resets(dead).produces([start]));
         }
     }

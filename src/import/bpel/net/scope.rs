@@ -1,6 +1,6 @@
 //! Scopes in their normal course, with their event handlers, and their compensation and termination.
 
-use bauml_lang::workflow::{Condition, Place, PlaceId, Transition};
+use bauml_lang::workflow::{Access, Condition, Place, PlaceId, Transition};
 
 use super::{Builder, Context};
 use crate::import::bpel::process::{ActivityId, Branch, Scope};
@@ -58,7 +58,12 @@ impl<'a> Builder<'a> {
 
         // A new entry overwrites the variables that compensating the last one would need.
         let stale = inner.into_iter().chain(flags.installed.filter(|_| !scope.opening.is_empty()));
-        let enter = Transition { accesses: scope.opening.clone(), ..Transition::of(activity.element) };
+        let is_shown = scope.opening.iter().any(|access| !matches!(access, Access::Forget(_)));
+        let enter = Transition {
+            element: is_shown.then_some(activity.element),
+            accesses: scope.opening.clone(),
+            ..Transition::default()
+        };
         let marks = [Some(start), listening, flags.active, lock].into_iter().flatten().chain(alarms.clone());
         self.isolated.extend(lock.map(|lock| (self.net.transitions.len(), lock)));
         self.add(enter.consumes([from]).resets(stale).produces(marks));
@@ -84,9 +89,9 @@ impl<'a> Builder<'a> {
     fn event_handler(&mut self, event: &Branch, trigger: Transition, context: Context) -> PlaceId {
         let (busy, done) = (self.flag(), self.place(event.element));
         let start = self.leading_to(event.body, done, context);
-        let trigger =
-            Transition { accesses: event.accesses.clone(), ..trigger }.when(Condition::Empty(vec![busy]));
-        let trigger = self.receive(trigger, event.inbound);
+        let trigger = Transition { accesses: [&event.reads[..], &event.writes].concat(), ..trigger }
+            .when(Condition::Empty(vec![busy]));
+        let trigger = self.receive(trigger, event.inbound, context);
         self.add(trigger.produces([start, busy]));
         self.add(Transition::default().consumes([done, busy]));
         busy

@@ -1,6 +1,6 @@
 //! Sequences, flows, choices and loops. Each gives where control enters and leaves it, and its kind.
 
-use bauml_lang::workflow::{Access, ElementId, ElementKind};
+use bauml_lang::workflow::{ElementId, ElementKind};
 use roxmltree::Node;
 
 use super::{Reader, expression};
@@ -64,7 +64,7 @@ impl<'a> Reader<'_, 'a> {
         }
         let cases = first.into_iter().chain(children(node, "elseif")).chain(children(node, "case"));
         let otherwise = child(node, "else").or(child(node, "otherwise"));
-        let (mut branches, mut accesses, mut is_open) = (Vec::new(), Vec::new(), true);
+        let (mut branches, mut is_open) = (Vec::new(), true);
         for case in cases.map(|case| (Some(case), true)).chain([(otherwise, false)]) {
             let (guard, label) = match case {
                 (Some(case), true) => (
@@ -73,47 +73,33 @@ impl<'a> Reader<'_, 'a> {
                 ),
                 _ => (Guard::constant(true), "else".to_owned()),
             };
-            // A branch is taken after reading its own condition and all those before it.
-            for read in &guard.reads {
-                if !accesses.contains(read) {
-                    accesses.push(*read);
-                }
-            }
             let body = case.0.map(|case| self.body(case));
             let element = self.between(decision, &label, body, merge);
             let is_possible = is_open && guard.may_be(true);
             is_open &= guard.may_be(false);
             branches.push(Branch {
                 element,
-                accesses: accesses.clone(),
+                reads: guard.reads,
+                writes: Vec::new(),
                 inbound: None,
                 is_possible,
                 repeats: false,
                 body,
             });
         }
-        (decision, merge, Kind::Choice(branches))
+        (decision, merge, Kind::Choice { branches, is_pick: false })
     }
 
     pub(super) fn pick(&mut self, node: Node<'a, 'a>) -> Drawn {
         let (decision, merge) =
             (self.draw(node, ElementKind::Decision), self.draw_mark(node, ElementKind::Merge, "end"));
         self.strays(node);
-        let mut branches = self.events(node);
-        // Every alarm is set when the pick starts, whichever branch is taken.
-        let is_read = |access: &&Access| matches!(access, Access::Read(_));
-        let reads: Vec<_> =
-            branches.iter().flat_map(|branch| branch.accesses.iter().filter(is_read)).copied().collect();
-        for branch in &mut branches {
-            branch.accesses = reads
-                .iter()
-                .chain(branch.accesses.iter().filter(|access| !is_read(access)))
-                .copied()
-                .collect();
+        let branches = self.events(node);
+        for branch in &branches {
             self.connect(decision, branch.element, "");
             self.between(branch.element, "", branch.body, merge);
         }
-        (decision, merge, Kind::Choice(branches))
+        (decision, merge, Kind::Choice { branches, is_pick: true })
     }
 
     /// The branches of a `pick`, or a scope's event handlers.
@@ -135,11 +121,10 @@ impl<'a> Reader<'_, 'a> {
             }
         }
         let inbound = (tag(node) != "onAlarm").then(|| self.inbound(node, element));
-        let accesses =
-            [self.reads(node, &["for", "until", "repeatEvery"]), self.message(node, "variable", false)]
-                .concat();
+        let (reads, writes) =
+            (self.reads(node, &["for", "until", "repeatEvery"]), self.message(node, "variable", false));
         let repeats = inbound.is_some() || expression(node, "repeatEvery").is_some();
-        Branch { element, accesses, inbound, is_possible: true, repeats, body: Some(self.body(node)) }
+        Branch { element, reads, writes, inbound, is_possible: true, repeats, body: Some(self.body(node)) }
     }
 
     pub(super) fn repetition(&mut self, node: Node<'a, 'a>) -> Drawn {

@@ -61,7 +61,9 @@ impl Builder<'_> {
             let claims = self.claims(join, flow);
             self.budget.spend(claims.len());
             for claim in claims {
-                reach.entry(claim).or_default().push(self.places.flows[flow]);
+                // A split that is under way may yet mark any flow. It reaches none, so it is always waited for.
+                let is_splitting = self.places.splitting.contains(&claim.0);
+                reach.entry(claim).or_default().extend((!is_splitting).then_some(self.places.flows[flow]));
             }
         }
         let mut groups: BTreeMap<_, Vec<_>> = BTreeMap::new();

@@ -150,6 +150,12 @@ impl Builder<'_> {
             step = step.produces(self.sent(id));
         }
         step.accesses.extend(node.writes.iter().map(|&variable| Access::Write(variable)));
+        if node.kind == Kind::End && !self.graph.variables.is_empty() && node.raises().is_none() {
+            // The token that ends a subprocess passes the colour of a fault on to the subprocess's own.
+            let running =
+                self.graph.scopes[node.scope].owner.and_then(|owner| self.places.nodes[owner].running);
+            step = step.consumes(running).produces(running);
+        }
         let step = set(step, self.places.nodes[id].completed);
         for step in self.count_end(id, step) {
             self.take_effect(id, step);

@@ -1,5 +1,6 @@
 //! The places of the net, all made before any transition, so that a step can cancel a whole scope.
 
+use ahash::AHashSet;
 use bauml_lang::workflow::{Net, Place, PlaceId};
 
 use super::routing::{MAX_SUBSET_FLOWS, Split};
@@ -10,6 +11,8 @@ pub struct Places {
     pub inboxes: Vec<PlaceId>,
     pub nodes: Vec<NodePlaces>,
     pub scopes: Vec<ScopePlaces>,
+    /// The `splitting` places of all nodes.
+    pub splitting: AHashSet<PlaceId>,
 }
 
 #[derive(Clone, Default)]
@@ -61,6 +64,7 @@ impl Places {
             inboxes: graph.inboxes.iter().map(|inbox| net.add_place(Place::store(inbox.element))).collect(),
             nodes: vec![NodePlaces::default(); graph.nodes.len()],
             scopes: vec![ScopePlaces::default(); graph.scopes.len()],
+            splitting: AHashSet::new(),
         };
         let mut has_entry: Vec<_> = graph.nodes.iter().map(|node| node.is_for_compensation).collect();
         let catchers = graph.nodes.iter().flat_map(|node| &node.catchers);
@@ -126,6 +130,7 @@ impl Places {
                 own.flags.extend(&inner.flags);
                 own.history.extend(&inner.history);
             }
+            self.splitting.extend(&places.splitting);
             self.nodes[id] = places;
             // The token of an event-based gateway stays at it until one of the events takes it.
             let is_shared = node.kind == Kind::EventBased && !node.outgoing.is_empty();

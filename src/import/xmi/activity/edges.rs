@@ -28,6 +28,7 @@ struct Leg<'a> {
 /// The node that stands for a pin, by the pin and whether edges leave it.
 type PinNodes = AHashMap<(XmlId, bool), Spot>;
 
+const MAX_WEIGHT: usize = 10_000;
 const INPUT: NodeKind = NodeKind::Input { optional: false };
 const OUTPUT: NodeKind = NodeKind::Output { optional: false };
 
@@ -61,6 +62,7 @@ impl<'a> Builder<'_, 'a> {
                 None => end,
             };
             let (from, to) = (through(from, true), through(to, false));
+            let to = self.weighted(edge, to);
             self.add_leg(&Leg { edge, from, to }, &with_input, regions.get(&edge.id()).copied());
         }
         let connected: AHashSet<_> =
@@ -187,10 +189,26 @@ impl<'a> Builder<'_, 'a> {
         (body.activity.edges[id].guarded, body.activity.edges[id].interrupts) = (guarded, interrupts);
         body.details[from.spot.node].outgoing.push((id, from.pin));
         body.details[to.spot.node].incoming.push((id, to.pin));
+    }
+
+    /// Puts a buffer and a join before the end of a weighted edge, so that its tokens cross together.
+    fn weighted(&mut self, edge: XmlNode<'a, 'a>, to: End<'a>) -> End<'a> {
         // Tools write no value for the usual weight of one, and some authors put a probability there.
         let weight = child(edge, "weight").map(value).unwrap_or_default();
-        if !weight.is_empty() && !weight.parse().is_ok_and(|weight: f64| (0.0..=1.0).contains(&weight)) {
-            self.unmodelled(edge, format!("an edge of weight {weight}"));
+        if weight.is_empty() || weight.parse().is_ok_and(|weight: f64| (0.0..=1.0).contains(&weight)) {
+            return to;
         }
+        let Some(count) = weight.parse().ok().filter(|&count| count <= MAX_WEIGHT) else {
+            self.unmodelled(edge, format!("an edge of weight {weight}"));
+            return to;
+        };
+        self.budget.spend(count * 8);
+        let buffer = self.add_implied(to.spot.body, to.spot, "waiting tokens", NodeKind::Buffer);
+        let join = self.add_implied(to.spot.body, to.spot, &format!("{count} tokens"), NodeKind::Join);
+        let (first, onwards) = (self.link(buffer, join, false), self.link(join, to.spot, false));
+        let body = &mut self.bodies[to.spot.body];
+        body.activity.edges.extend(vec![body.activity.edges[first].clone(); count - 1]);
+        body.details[to.spot.node].incoming.push((onwards, to.pin));
+        End { spot: buffer, pin: None }
     }
 }

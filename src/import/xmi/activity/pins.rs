@@ -72,7 +72,7 @@ impl<'a> Builder<'_, 'a> {
             match pin.zip(pin.and_then(lower_bound)) {
                 Some((_, 0)) => optional.push(edge),
                 Some((pin, lower @ 2..)) => {
-                    self.unmodelled(pin, format!("a pin for at least {lower} tokens"))
+                    self.note(pin, format!("the {lower} values at this pin are one token"))
                 }
                 _ => {}
             }
