@@ -1,12 +1,12 @@
 use std::path::Path;
 
+use bauml::Settings;
 use bauml::net::Status;
-use bauml::pipeline::{self, Settings};
 
 /// The ids of the checks that fail, and how many pass.
 fn verdicts(example: &str) -> (Vec<String>, usize) {
     let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("examples").join(example);
-    let file = pipeline::check(&[path], &Settings::default()).files.remove(0);
+    let file = bauml::check(&[path], &Settings::default()).files.remove(0);
     let findings = file.workflows.into_iter().flat_map(|report| report.findings);
     let (passed, others): (Vec<_>, Vec<_>) = findings.partition(|finding| finding.status == Status::Pass);
     assert!(others.iter().all(|finding| finding.status == Status::Fail));

@@ -1,8 +1,8 @@
 //! Events: how a process, a boundary event or an event subprocess is set off, and what a throw does.
 
-use bauml_lang::workflow::{Condition, ImproperEnd, Place, PlaceId, Transition};
+use bauml_lang::workflow::{Condition, Transition};
 
-use super::{Builder, set};
+use super::Builder;
 use crate::import::bpmn::graph::{Kind, NodeId, RaisedKind, ScopeId, Trigger};
 
 impl Builder<'_> {
@@ -69,10 +69,7 @@ impl Builder<'_> {
             if let Some(armed) = places.nodes[id].armed {
                 // The event's token comes from the running activity, and takes its colour.
                 let running = places.nodes[host].running;
-                return set(
-                    step.consumes([armed]).consumes(running).produces(running),
-                    places.nodes[id].happened,
-                );
+                return step.consumes([armed]).consumes(running).produces(running);
             }
             let inside = graph.nodes[host].body.map(|body| places.region(body)).unwrap_or_default();
             return step.consumes(places.nodes[host].running).resets(inside).resets(self.armed(host));
@@ -125,11 +122,7 @@ impl Builder<'_> {
         let places = &self.places.nodes[catcher];
         let caught = self.catch(catcher, step.clone()).produces(places.entry);
         if self.graph.nodes[catcher].interrupts {
-            // The throw's own end counter lies in what is cancelled.
-            let counter = self.places.nodes[id].happened;
-            let produce =
-                caught.produce.iter().copied().filter(|&(place, _)| Some(place) != counter).collect();
-            return self.add(Transition { produce, ..caught });
+            return self.add(caught);
         }
         let spent = match self.graph.event_subprocess(self.graph.nodes[catcher].scope) {
             Some(subprocess) if self.graph.nodes[catcher].host.is_none() => !self.is_listening(subprocess),
@@ -137,50 +130,5 @@ impl Builder<'_> {
         };
         self.depart(id, caught);
         self.depart(id, step.when(spent));
-    }
-
-    /// The variants of an end event's step, which record whether it was reached before.
-    pub fn count_end(&mut self, id: NodeId, step: Transition) -> Vec<Transition> {
-        let Some(reached) = self.places.nodes[id].happened.filter(|_| self.graph.nodes[id].kind == Kind::End)
-        else {
-            return vec![step];
-        };
-        let (twice, excuses) = self.counter(id);
-        let again = step.clone().when(Condition::marked(reached));
-        let mut steps = vec![step.when(Condition::Empty(vec![reached])).produces([reached])];
-        if excuses.is_empty() {
-            steps.push(set(again, Some(twice)));
-        } else {
-            steps.push(set(again.clone().when(Condition::Empty(excuses.clone())), Some(twice)));
-            steps.push(again.when(!Condition::Empty(excuses)));
-        }
-        steps
-    }
-
-    /// The flag for an end event's improper end, and the flags that say that a non-interrupting
-    /// boundary event before it has fired, after which a second token is to be expected.
-    fn counter(&mut self, end: NodeId) -> (PlaceId, Vec<PlaceId>) {
-        if let Some(known) = self.counters.get(&end) {
-            return known.clone();
-        }
-        let graph = self.graph;
-        let twice = self.net.add_place(Place::flag());
-        self.net.improper_ends.push(ImproperEnd {
-            condition: Condition::marked(twice),
-            message: format!("{} is reached twice", graph.describe(end)),
-            element: Some(graph.nodes[end].element),
-        });
-        let mut excuses = Vec::new();
-        if self.places.scopes[graph.nodes[end].scope].has_side_tokens {
-            let before = graph.predecessors(end);
-            self.budget.spend(before.len());
-            excuses.extend(
-                before
-                    .into_iter()
-                    .filter_map(|id| self.places.nodes[id].armed.and(self.places.nodes[id].happened)),
-            );
-        }
-        self.counters.insert(end, (twice, excuses.clone()));
-        (twice, excuses)
     }
 }

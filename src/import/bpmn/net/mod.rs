@@ -5,12 +5,12 @@
 //! marks (`routing` again). An activity that something can watch or wait for has a start and an end.
 
 mod compensation;
+mod ends;
 mod events;
 mod inclusive;
 mod places;
 mod routing;
 
-use ahash::AHashMap;
 use bauml_lang::workflow::{Access, Condition, Net, PlaceId, Transition};
 
 use super::graph::{Graph, InboxId, Kind, NodeId, ScopeId};
@@ -21,8 +21,7 @@ struct Builder<'a> {
     graph: &'a Graph,
     places: Places,
     net: Net,
-    /// What `counter` has made for each end event.
-    counters: AHashMap<NodeId, (PlaceId, Vec<PlaceId>)>,
+
     budget: &'a mut Budget,
 }
 
@@ -32,7 +31,7 @@ pub fn build(graph: &Graph, budget: &mut Budget) -> Net {
         return net;
     }
     let places = Places::new(graph, &mut net);
-    let mut builder = Builder { graph, places, net, counters: AHashMap::new(), budget };
+    let mut builder = Builder { graph, places, net, budget };
     for (id, scope) in graph.scopes.iter().enumerate() {
         builder.open(id);
         for &node in &scope.nodes {
@@ -41,6 +40,7 @@ pub fn build(graph: &Graph, budget: &mut Budget) -> Net {
             }
         }
     }
+    builder.count_ends();
     builder.net
 }
 
@@ -156,10 +156,7 @@ impl Builder<'_> {
                 self.graph.scopes[node.scope].owner.and_then(|owner| self.places.nodes[owner].running);
             step = step.consumes(running).produces(running);
         }
-        let step = set(step, self.places.nodes[id].completed);
-        for step in self.count_end(id, step) {
-            self.take_effect(id, step);
-        }
+        self.take_effect(id, set(step, self.places.nodes[id].completed));
     }
 
     /// The inboxes that a node fills. One that is never emptied is left out, as it could grow for ever.

@@ -28,7 +28,7 @@ pub struct NodePlaces {
     pub splitting: Vec<PlaceId>,
     /// Marked while a non-interrupting boundary event may still fire.
     pub armed: Option<PlaceId>,
-    /// Marked once an end event was reached, or a non-interrupting event fired, in this entry of the scope.
+    /// Marked once an end event was reached, or an event subprocess started, in this entry of the scope.
     pub happened: Option<PlaceId>,
     /// Marked once an activity has completed and may be compensated.
     pub completed: Option<PlaceId>,
@@ -41,8 +41,7 @@ pub struct ScopePlaces {
     pub ready: PlaceId,
     /// Marked once an event subprocess has interrupted it.
     pub interrupted: Option<PlaceId>,
-    /// Whether it has a non-interrupting boundary event of its own.
-    pub has_side_tokens: bool,
+
     pub tokens: Vec<PlaceId>,
     pub flags: Vec<PlaceId>,
     /// The `completed` places, which outlive their scope.
@@ -112,8 +111,7 @@ impl Places {
             let is_beside =
                 node.kind == Kind::Boundary && !node.interrupts && !node.has(&Trigger::Compensate);
             let is_counted = counts_ends && node.kind == Kind::End && !ends_scope(graph, id);
-            let is_remembered =
-                is_counted || (is_beside && counts_ends) || node.kind == Kind::EventSubprocess;
+            let is_remembered = is_counted || node.kind == Kind::EventSubprocess;
             let is_compensable = node.compensation.is_some()
                 || inner.is_some_and(|inner| !inner.history.is_empty())
                 || super::compensation::handling_start(graph, id).is_some();
@@ -121,7 +119,7 @@ impl Places {
             places.armed = is_beside.then(&mut flag);
             places.happened = is_remembered.then(&mut flag);
             places.completed = (compensates && is_compensable && node.kind == Kind::Activity).then(flag);
-            own.has_side_tokens |= is_beside;
+
             own.tokens.extend(places.held());
             own.flags.extend(places.armed.into_iter().chain(places.happened));
             own.history.extend(places.completed);

@@ -198,7 +198,7 @@ impl<'a> Builder<'_, 'a> {
         if weight.is_empty() || weight.parse().is_ok_and(|weight: f64| (0.0..=1.0).contains(&weight)) {
             return to;
         }
-        let Some(count) = weight.parse().ok().filter(|&count| count <= MAX_WEIGHT) else {
+        let Some(count) = weight.parse::<usize>().ok().filter(|&count| count <= MAX_WEIGHT) else {
             self.unmodelled(edge, format!("an edge of weight {weight}"));
             return to;
         };

@@ -1,0 +1,137 @@
+//! Finding an end event that is reached twice, as a pass over the finished net.
+//!
+//! A token that stems from non-interrupting boundary events alone is *aside*, and does not count.
+//! Each place that can hold one gets a twin, which holds its tokens that do count. Each step at
+//! such a place is then split by the kinds of token that it takes.
+
+use ahash::AHashMap;
+use bauml_lang::workflow::{Condition, ElementId, ImproperEnd, Place, PlaceId, Transition};
+use indexmap::IndexSet;
+
+use super::routing::{MAX_SUBSET_FLOWS, subsets};
+use super::{Builder, set};
+use crate::import::bpmn::graph::{Kind, NodeId, ScopeId};
+
+/// For each place of a token in a scope that counts: the scope, and the place's twin if it has one.
+type Twins = AHashMap<PlaceId, (ScopeId, Option<PlaceId>)>;
+
+struct Counter {
+    scope: ScopeId,
+    once: PlaceId,
+    twice: PlaceId,
+}
+
+impl Builder<'_> {
+    pub fn count_ends(&mut self) {
+        let counters = self.counters();
+        let twins = self.twins(counters.values().map(|counter| counter.scope).collect());
+        for mut step in std::mem::take(&mut self.net.transitions) {
+            let twin = |place: &PlaceId| twins.get(place).and_then(|&(scope, twin)| Some((scope, twin?)));
+            let counter = step.element.filter(|_| step.executes).and_then(|element| counters.get(&element));
+            let counter = counter.filter(|counter| !step.reset.contains(&counter.once));
+            let arcs = step.consume.iter().chain(&step.produce);
+            let scopes: IndexSet<_> = arcs.filter_map(|arc| twin(&arc.0)).map(|(scope, _)| scope).collect();
+            step.reset.extend(step.reset.iter().filter_map(twin).map(|(_, twin)| twin).collect::<Vec<_>>());
+            let mut variants = vec![(step, true)];
+            for scope in scopes {
+                let is_counted = counter.is_some_and(|counter| counter.scope == scope);
+                let split = |(step, counts): (Transition, bool)| {
+                    by_kind(&step, scope, &twins)
+                        .into_iter()
+                        .map(move |(step, own)| (step, if is_counted { own } else { counts }))
+                };
+                variants = variants.into_iter().flat_map(split).collect();
+            }
+            if let ([_], None) = (&variants[..], counter) {
+                self.net.transitions.extend(variants.pop().map(|(step, _)| step));
+            }
+            for (step, counts) in variants {
+                let Some(&Counter { once, twice, .. }) = counter.filter(|_| counts) else {
+                    self.add(step);
+                    continue;
+                };
+                self.add(step.clone().when(Condition::Empty(vec![once])).produces([once]));
+                self.add(set(step.when(Condition::marked(once)), Some(twice)));
+            }
+        }
+    }
+
+    fn counters(&mut self) -> indexmap::IndexMap<ElementId, Counter> {
+        let mut counters = indexmap::IndexMap::new();
+        for (id, node) in self.graph.nodes.iter().enumerate().filter(|(_, node)| node.kind == Kind::End) {
+            let Some(once) = self.places.nodes[id].happened else { continue };
+            let twice = self.net.add_place(Place::flag());
+            self.net.improper_ends.push(ImproperEnd {
+                condition: Condition::marked(twice),
+                message: format!("{} is reached twice", self.graph.describe(id)),
+                element: Some(node.element),
+            });
+            counters.insert(node.element, Counter { scope: node.scope, once, twice });
+        }
+        counters
+    }
+
+    fn twins(&mut self, scopes: IndexSet<ScopeId>) -> Twins {
+        let (graph, places) = (self.graph, &self.places);
+        let nodes = || scopes.iter().flat_map(|&scope| graph.scopes[scope].nodes.iter().copied());
+        let mut behind: IndexSet<NodeId> = nodes().filter(|&id| places.nodes[id].armed.is_some()).collect();
+        let mut next = 0;
+        while let Some(node) = behind.get_index(next).map(|&id| &graph.nodes[id]) {
+            behind.extend(
+                node.outgoing.iter().map(|&flow| graph.flows[flow].to).chain(node.boundaries.iter().copied()),
+            );
+            next += 1;
+        }
+        let mut twins = Twins::new();
+        for id in nodes() {
+            let node = &graph.nodes[id];
+            for place in places.nodes[id].held().chain(node.outgoing.iter().map(|&flow| places.flows[flow])) {
+                twins.entry(place).or_insert_with(|| {
+                    (node.scope, behind.contains(&id).then(|| self.net.add_place(Place::flag())))
+                });
+            }
+        }
+        twins
+    }
+}
+
+/// The variants of a step by the kinds of token that it takes in a scope, and whether those that it gives count.
+fn by_kind(step: &Transition, scope: ScopeId, twins: &Twins) -> Vec<(Transition, bool)> {
+    let own = |arcs: &[(PlaceId, u32)], others: &[(PlaceId, u32)]| -> Vec<_> {
+        let moved = arcs.iter().filter(|arc| !others.contains(arc));
+        moved
+            .filter_map(|&(place, weight)| {
+                Some((place, weight, twins.get(&place).filter(|known| known.0 == scope)?.1))
+            })
+            .collect()
+    };
+    let taken = own(&step.consume, &step.produce);
+    let mixed: Vec<_> = taken.iter().filter_map(|&(place, _, twin)| Some((place, twin?))).collect();
+    let variant = |mut step: Transition, takes_counted: bool| {
+        let counts = takes_counted || mixed.len() < taken.len();
+        let given = own(&step.produce, &step.consume).into_iter().filter(|_| counts);
+        step.produce.extend(given.filter_map(|(_, weight, twin)| Some((twin?, weight))));
+        (step, counts)
+    };
+    // Too many to list: all the tokens that count go into the one that the step gives.
+    if mixed.len() > MAX_SUBSET_FLOWS || taken.iter().any(|&(_, weight, twin)| weight > 1 && twin.is_some()) {
+        let counted: Vec<_> = mixed.iter().map(|&(_, twin)| twin).collect();
+        let none = Condition::Empty(counted.clone());
+        return vec![
+            variant(step.clone().when(none.clone()), false),
+            variant(step.clone().when(!none).resets(counted), true),
+        ];
+    }
+    let choose = |counted: Vec<usize>| {
+        let take = |step: Transition, (i, &(place, twin))| {
+            let exceeds = |tokens| Condition::AtLeast(place, tokens).and(!Condition::AtLeast(twin, tokens));
+            if counted.contains(&i) {
+                step.consumes([twin])
+            } else {
+                step.when(Condition::Any((1..=3).map(exceeds).collect()))
+            }
+        };
+        variant(mixed.iter().enumerate().fold(step.clone(), take), !counted.is_empty())
+    };
+    [Vec::new()].into_iter().chain(subsets(&Vec::from_iter(0..mixed.len()))).map(choose).collect()
+}
