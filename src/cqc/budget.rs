@@ -35,6 +35,15 @@ impl Budget {
         Budget { effort: Some(effort), ..self.clone() }
     }
 
+    /// Does work with no more than this much of the effort.
+    pub fn at_most<T>(&mut self, effort: u64, work: impl FnOnce(&mut Budget) -> T) -> T {
+        let given = effort.min(self.effort_left());
+        let mut part = self.with_effort(given);
+        let result = work(&mut part);
+        self.effort = self.effort.map(|left| left - (given - part.effort_left()));
+        result
+    }
+
     pub fn effort_left(&self) -> u64 {
         self.effort.unwrap_or(u64::MAX)
     }

@@ -11,7 +11,7 @@ use super::ground::Grounder;
 use super::refine::{Bounds, Lemmas, Refinement};
 use super::world::World;
 use super::{Budget, Stop};
-use crate::datalog::{Clocks, Constant, Instance, Origin, PredicateId, Schema};
+use crate::datalog::{Clocks, Constant, Instance, Origin, PredicateId, Schema, Sort};
 
 /// A denial with more ground instances than this at one time is added only where it is violated.
 const EAGER_INSTANCES: usize = 12;
@@ -49,7 +49,7 @@ pub struct Question {
 
 #[derive(Clone, Debug)]
 pub enum Answer {
-    /// There is an instance. [`Solver::instance`] and [`Solver::holds`] read it.
+    /// There is an instance. [`Solver::instance`] and [`Solver::table`] read it.
     Found,
     Impossible(Explanation),
     Unknown(Stop),
@@ -289,13 +289,37 @@ impl Solver {
 
     /// The instance that was last found. Its total functions have values only where something read them.
     pub fn instance(&mut self) -> Result<Instance, Stop> {
+        self.grounder.budget = Budget::default();
         self.world.instance(&mut self.grounder)
     }
 
-    /// Whether the condition holds of the instance that was last found or loaded. It may be wrong about a
-    /// recursive predicate that no question has needed.
-    pub fn holds(&mut self, condition: &Condition) -> Result<bool, Stop> {
-        let formula = self.formula(condition)?;
-        self.world.truth(&mut self.grounder, formula)
+    /// In the instance that was last found: for each tuple of `rows` at this time, which of the columns hold of it.
+    /// It may be wrong about a recursive predicate that no question has needed.
+    pub fn table(
+        &mut self,
+        rows: PredicateId,
+        columns: &[PredicateId],
+        time: usize,
+        budget: &mut Budget,
+    ) -> Result<Vec<Vec<bool>>, Stop> {
+        let (grounder, world) = (&mut self.grounder, &mut self.world);
+        grounder.budget = budget.with_effort(u64::MAX);
+        let now = grounder.store.natural(time);
+        let sorts = grounder.program.predicates[rows.0].sorts.iter();
+        let given: Values =
+            sorts.map(|&sort| if sort == Sort::TIME { now } else { Value::UNBOUND }).collect();
+        let mut table = Vec::new();
+        for found in world
+            .present(grounder, |grounder| Ok(grounder.list(rows, given.clone(), Mode::Sample)?.to_vec()))?
+        {
+            let mut found = found.into_iter();
+            let keys: Values =
+                given.iter().map(|&own| if own == now { own } else { found.next().unwrap_or(own) }).collect();
+            let holds = |&column: &PredicateId| {
+                grounder.decide(column, keys.clone()).and_then(|(holds, _)| world.truth(grounder, holds))
+            };
+            table.push(columns.iter().map(holds).collect::<Result<_, _>>()?);
+        }
+        Ok(table)
     }
 }

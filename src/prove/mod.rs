@@ -1,18 +1,249 @@
-//! x
-use crate::verify::*;
-pub struct Prover;
-impl Prover {
-    pub fn new(_: &Study) -> Self {
-        Prover
+//! Proofs that a goal is never reached, for any number of objects and events.
+//!
+//! The questions go from cheap to dear: is the goal at odds with the constraints; is its negation
+//! inductive; is it inductive with lemmas. Each is a call of the solver over one event from a free
+//! state. [`infer`] finds lemmas among the tests of [`features`], and [`explain`] says what was needed.
+
+mod build;
+mod explain;
+mod explore;
+mod features;
+mod finiteness;
+mod harvest;
+mod infer;
+mod lemmas;
+mod obligations;
+mod samples;
+mod space;
+
+use std::collections::BTreeSet;
+
+use bauml_lang::model::Goal;
+
+use self::harvest::Harvest;
+use self::infer::Attempt;
+use self::lemmas::{LemmaId, Library, Scope};
+use self::obligations::{Aim, Grounds, Obligation, Workbench, is_about_states};
+use self::space::Space;
+use crate::cqc::{Budget, Stop};
+use crate::interpret::{Run, State};
+use crate::translate::Purpose;
+use crate::verify::{Clock, OpenStep, Proof, Study, Turn};
+
+/// How many reachable states are kept to test candidates on.
+const MAX_STATES: usize = 400;
+
+/// A proof before it is explained.
+struct Argument {
+    /// The goal's own obligations.
+    parts: Vec<(Obligation, Grounds)>,
+    is_inductive: bool,
+}
+
+#[derive(Default)]
+struct Progress {
+    /// The obligations that have a counterexample when nothing is assumed.
+    failed: Vec<Obligation>,
+    refuted: Vec<(Obligation, Grounds)>,
+    attempt: Attempt,
+    variant: usize,
+    is_hopeless: bool,
+}
+
+/// What proofs share, made when the first one is tried.
+struct Tools<'m> {
+    bench: Workbench<'m>,
+    explainers: [Option<Workbench<'m>>; 2],
+    library: Library,
+    harvest: Harvest,
+    laws: Vec<LemmaId>,
+    /// By tier.
+    spaces: [Space; 2],
+    has_explored: bool,
+}
+
+pub struct Prover<'m> {
+    study: &'m Study<'m>,
+    tools: Option<Tools<'m>>,
+    progress: Vec<Progress>,
+    states: Vec<State>,
+    open_steps: Vec<Option<OpenStep>>,
+    /// The effort for one call of the solver.
+    patience: u64,
+}
+
+impl<'m> Prover<'m> {
+    pub fn new(study: &'m Study<'m>) -> Prover<'m> {
+        let (progress, open_steps) = study.goals.iter().map(|_| Default::default()).unzip();
+        Prover { study, tools: None, progress, states: Vec::new(), open_steps, patience: 0 }
     }
-    pub fn can_go_on(&self, _: usize) -> bool {
-        false
+
+    pub fn can_go_on(&self, goal: usize) -> bool {
+        !self.progress[goal].is_hopeless
     }
-    pub fn turn(&mut self, _: &Turn, _: &Clock) -> Vec<(usize, Proof)> {
-        Vec::new()
+
+    pub fn open_step(&self, goal: usize) -> Option<OpenStep> {
+        self.open_steps[goal].clone()
     }
-    pub fn observe(&mut self, _: &crate::interpret::Run) {}
-    pub fn open_step(&self, _: usize) -> Option<OpenStep> {
+
+    pub fn observe(&mut self, run: &Run) {
+        for state in run.states() {
+            if self.states.len() < MAX_STATES && !self.states.contains(state) {
+                self.states.push(state.clone());
+            }
+        }
+    }
+
+    pub fn turn(&mut self, turn: &Turn, clock: &Clock) -> Vec<(usize, Proof)> {
+        let (mut tools, mut proofs) = (self.tools.take(), Vec::new());
+        self.patience = turn.effort / 2;
+        for &goal in &turn.open {
+            if !self.can_go_on(goal) || !clock.has_time(goal) {
+                continue;
+            }
+            let proof = clock.run(goal, &mut (2 * turn.effort), |budget| {
+                let tools = tools.get_or_insert_with(|| Tools::new(self.study));
+                let mut argument = self.argue(tools, goal, turn.number, budget)?;
+                let budget = &mut budget.with_effort(20 * turn.effort);
+                self.trim(tools, &mut argument, budget);
+                Some(self.explain(tools, goal, &argument, budget))
+            });
+            // With no initial state there is no run at all.
+            if let Some(proof) = proof.as_ref().filter(|_| self.study.goals[goal].0 == Goal::Consistent) {
+                proofs = turn.open.iter().map(|&goal| (goal, proof.clone())).collect();
+                break;
+            }
+            proofs.extend(proof.map(|proof| (goal, proof)));
+        }
+        self.tools = tools;
+        proofs
+    }
+
+    fn argue(
+        &mut self,
+        tools: &mut Tools<'m>,
+        goal: usize,
+        turn: usize,
+        budget: &mut Budget,
+    ) -> Option<Argument> {
+        let mut progress = std::mem::take(&mut self.progress[goal]);
+        progress.is_hopeless = tools.bench.translation.incomplete_event().is_some();
+        let argument =
+            if progress.is_hopeless { None } else { self.advance(tools, goal, &mut progress, turn, budget) };
+        self.progress[goal] = progress;
+        argument
+    }
+
+    fn advance(
+        &mut self,
+        tools: &mut Tools<'m>,
+        goal: usize,
+        progress: &mut Progress,
+        turn: usize,
+        budget: &mut Budget,
+    ) -> Option<Argument> {
+        let variants = tools.bench.variants(goal).len();
+        let is_about_states = is_about_states(self.study.model, self.study.goals[goal].0);
+        let mut plainly = |this: &mut Self, obligation: Obligation| {
+            if let Some(known) = progress.refuted.iter().find(|(own, _)| *own == obligation) {
+                return Some(known.clone());
+            }
+            match (!progress.failed.contains(&obligation))
+                .then(|| this.refute(tools, obligation, &[], budget))?
+                .ok()?
+            {
+                Some(grounds) => progress.refuted.push((obligation, grounds)),
+                None => {
+                    progress.failed.push(obligation);
+                    if let Obligation::Step(_) = obligation {
+                        this.open_steps[goal] = tools.bench.open_step(goal);
+                    }
+                    return None;
+                }
+            }
+            progress.refuted.last().cloned()
+        };
+        let first = Aim { goal, variant: 0 };
+        if is_about_states && let Some(part) = plainly(self, Obligation::Anywhere(first)) {
+            return Some(Argument { parts: vec![part], is_inductive: false });
+        }
+        // Only a goal about states can hold at time 0, and such a goal has one variant.
+        let start = plainly(self, Obligation::Start(first));
+        let step = start.as_ref().and_then(|_| {
+            (0..variants).find_map(|variant| plainly(self, Obligation::Step(Aim { goal, variant })))
+        });
+        progress.is_hopeless = progress.failed.contains(&Obligation::Start(first));
+        let start = start?;
+        if let Some(step) = step {
+            return Some(Argument {
+                is_inductive: is_about_states || step.1.hypothesis,
+                parts: vec![start, step],
+            });
+        }
+        // Lemmas are dear, and most goals that are open this early are only a few events further away.
+        if turn < 2
+            && matches!(self.study.goals[goal].0, Goal::Query(query) if self.study.model[query].kind == bauml_lang::model::QueryKind::Possible)
+        {
+            return None;
+        }
+        progress.attempt.shelved.clear();
+        while progress.attempt.tier < tools.spaces.len() {
+            if tools.spaces[progress.attempt.tier].with_arithmetic
+                && !std::mem::replace(&mut tools.has_explored, true)
+            {
+                let runs = explore::short_runs(self.study, &mut budget.with_effort(4 * self.patience));
+                runs.iter().for_each(|run| self.observe(run));
+            }
+            let aim = Aim { goal, variant: progress.variant };
+            if let Some(grounds) = self.infer(tools, aim, &mut progress.attempt, budget).ok()? {
+                return Some(Argument {
+                    parts: vec![start, (Obligation::Step(aim), grounds)],
+                    is_inductive: true,
+                });
+            }
+            progress.variant = (progress.variant + 1) % variants;
+            progress.attempt.tier += usize::from(progress.variant == 0);
+        }
+        progress.is_hopeless = true;
         None
+    }
+
+    /// Where the solver gives up, it may be building an infinite state, so the laws of finite ones are added.
+    fn refute(
+        &mut self,
+        tools: &mut Tools<'m>,
+        obligation: Obligation,
+        assumed: &[LemmaId],
+        budget: &mut Budget,
+    ) -> Result<Option<Grounds>, Stop> {
+        let mut refute = |assumed: &[LemmaId], effort: u64| {
+            budget.at_most(effort, |budget| {
+                tools.bench.refute(&tools.library, obligation, assumed, &BTreeSet::new(), budget)
+            })
+        };
+        match refute(assumed, self.patience) {
+            Err(Stop::Effort | Stop::Stuck | Stop::Memory) if !tools.laws.is_empty() => {
+                refute(&[assumed, &tools.laws].concat(), self.patience)
+            }
+            answer => answer,
+        }
+    }
+}
+
+impl<'m> Tools<'m> {
+    fn new(study: &'m Study<'m>) -> Tools<'m> {
+        let (mut library, harvest) = (Library::new(study.model), Harvest::of(study.model));
+        let laws = finiteness::laws(&library.model, &harvest, [&library.variables[0], &library.variables[1]]);
+        let laws = laws.into_iter().map(|law| library.adopt(law)).collect();
+        let spaces = [false, true].map(|with_arithmetic| Space { with_arithmetic, ..Space::default() });
+        Tools {
+            bench: Workbench::new(study, Purpose::Proof, false),
+            explainers: [None, None],
+            library,
+            harvest,
+            laws,
+            spaces,
+            has_explored: false,
+        }
     }
 }

@@ -283,7 +283,7 @@ impl<'m> Translation<'m> {
         for post in &task.post {
             self.about(&format!("post_{}", task.name));
             let holds = self.truth(post, &env).yes;
-            let origin = self.origin(format!("a postcondition of `{}`", task.name), post.span);
+            let origin = self.origin_of(super::Reason::postcondition(task, post));
             self.rules.require(origin, &taken, &holds);
         }
         if let Some((local, result)) = keeps.zip(task.result) {

@@ -22,8 +22,10 @@ mod ocl;
 mod opaque;
 mod quantifiers;
 mod queries;
+mod reason;
 mod rules;
 mod state;
+mod tables;
 mod validity;
 mod vocabulary;
 
@@ -35,6 +37,8 @@ use bauml_lang::source::{Sources, Span};
 use codespan_reporting::files::Files;
 pub use opaque::Approximation;
 pub use queries::Milestone;
+pub use reason::Reason;
+pub use tables::{Site, Test};
 
 use self::inputs::{Input, Supply};
 use self::logic::{Definition, Prop, Var};
@@ -80,7 +84,7 @@ pub struct Translation<'m> {
     goals: AHashMap<Goal, Vec<PredicateId>>,
     paths: AHashMap<PredicateId, Definition>,
     shared: Vec<(opaque::Shared, Definition)>,
-    origins: indexmap::IndexSet<(String, Span), ahash::RandomState>,
+    origins: indexmap::IndexSet<Reason, ahash::RandomState>,
     approximations: Vec<Approximation>,
     /// How much of the present statement has been translated.
     parts: usize,
@@ -162,9 +166,9 @@ impl<'m> Translation<'m> {
         &self.rules.schema
     }
 
-    /// The part of the model that a group of denials comes from.
-    pub fn source_of(&self, origin: Origin) -> Option<&(String, Span)> {
-        self.origins.get_index(origin.0)
+    /// By origin, the part of the model that a group of denials comes from.
+    pub fn reasons(&self) -> &indexmap::IndexSet<Reason, ahash::RandomState> {
+        &self.origins
     }
 
     pub fn approximations(&self) -> &[Approximation] {
@@ -181,7 +185,11 @@ impl<'m> Translation<'m> {
     }
 
     fn origin(&mut self, what: String, span: Span) -> Option<Origin> {
-        Some(Origin(self.origins.insert_full((what, span)).0))
+        self.origin_of(Reason { what, span })
+    }
+
+    fn origin_of(&mut self, reason: Reason) -> Option<Origin> {
+        Some(Origin(self.origins.insert_full(reason).0))
     }
 
     /// Starts on another statement of the model.
@@ -195,8 +203,8 @@ impl<'m> Translation<'m> {
 
     /// The schema as text, with the source of each group of denials.
     pub fn to_text(&self, sources: &Sources) -> String {
-        let describe = |origin| {
-            let Some((what, span)) = self.source_of(origin) else { return String::new() };
+        let describe = |origin: Origin| {
+            let Some(Reason { what, span }) = self.origins.get_index(origin.0) else { return String::new() };
             let line = sources.line_index(span.file, span.start).map_or(0, |line| line + 1);
             format!("{what} ({}:{line})", sources.name(span.file).unwrap_or_default())
         };

@@ -161,7 +161,7 @@ impl<'m> Translation<'m> {
         let model = self.model;
         let key: Vec<_> = model[class].attributes.iter().copied().filter(|&id| model[id].key).collect();
         if let Some(&first) = key.first() {
-            let origin = self.origin(format!("the key of `{}`", model[class].name), model[first].span);
+            let origin = self.origin_of(super::Reason::key(&model[class], &model[first]));
             self.deny_twins(
                 origin,
                 state,
@@ -234,8 +234,7 @@ impl<'m> Translation<'m> {
             Some(1) => several(&members, &linked(self), |_, _| true.into()),
             Some(upper) => number(upper).compare(Comparison::Less, &self.count(&members)),
         };
-        let origin =
-            self.origin(format!("the multiplicity of `{}` in `{}`", far.name, association.name), far.span);
+        let origin = self.origin_of(super::Reason::multiplicity(association, far));
         self.rules.require(origin, &context, &enough);
         self.rules.deny(origin, context & too_many);
     }

@@ -38,7 +38,7 @@ pub(crate) struct Study<'m> {
     pub model: &'m Model,
     pub waived: Option<ConstraintId>,
     /// The model without the waived constraint.
-    enforced: &'m Model,
+    pub enforced: &'m Model,
     /// Each with the id of its check.
     pub goals: Vec<(Goal, String)>,
 }

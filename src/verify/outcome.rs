@@ -1,10 +1,10 @@
 //! What verifying a BAUML model says about each of its checks.
 
 use bauml_lang::model::Check;
-use bauml_lang::source::Span;
 
 use crate::interpret::Run;
 use crate::scenario::{Datum, Snapshot};
+pub use crate::translate::Reason;
 
 #[derive(Clone, Debug)]
 pub struct Outcome {
@@ -45,13 +45,6 @@ pub enum Method {
     Lemmas,
     /// Only an infinite state would allow it.
     Finiteness,
-}
-
-/// A part of the model, such as "the precondition of `sell`".
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Reason {
-    pub what: String,
-    pub span: Span,
 }
 
 #[derive(Clone, Debug)]

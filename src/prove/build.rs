@@ -1,0 +1,150 @@
+//! Builders for the OCL that lemmas are made of.
+
+use bauml_lang::model::{
+    AttributeId, ClassId, ClassTest, CollectionKind, Expr, ExprKind, Item, Literal, Loop, Model, Moment,
+    Navigation, Op, Type, VariableId,
+};
+use bauml_lang::source::Span;
+use num_rational::BigRational;
+
+pub fn expr(kind: ExprKind, ty: Type) -> Expr {
+    Expr { kind, ty, span: Span::default() }
+}
+
+fn set_of(class: ClassId) -> Type {
+    Type::collection(CollectionKind::Set, Type::Class(class))
+}
+
+pub fn number(value: &BigRational) -> Expr {
+    let literal =
+        if value.is_integer() { Literal::Integer(value.to_integer()) } else { Literal::Real(value.clone()) };
+    Expr::literal(literal, Span::default())
+}
+
+pub fn integer(value: u64) -> Expr {
+    number(&BigRational::from_integer(value.into()))
+}
+
+pub fn arithmetic(op: Op, left: &Expr, right: &Expr) -> Expr {
+    let ty = if left.ty == Type::Real || right.ty == Type::Real { Type::Real } else { Type::Integer };
+    Expr::operation(op, vec![left.clone(), right.clone()], ty, Span::default())
+}
+
+pub fn compare(left: &Expr, op: Op, right: &Expr) -> Expr {
+    Expr::test(op, vec![left.clone(), right.clone()])
+}
+
+pub fn not(operand: Expr) -> Expr {
+    Expr::test(Op::Not, vec![operand])
+}
+
+pub fn size(collection: Expr) -> Expr {
+    Expr::operation(Op::Size, vec![collection], Type::Integer, Span::default())
+}
+
+pub fn instances(class: ClassId) -> Expr {
+    expr(ExprKind::AllInstances { class, moment: Moment::Now }, set_of(class))
+}
+
+pub fn iterate(iterator: Loop, source: Expr, variable: VariableId, body: Expr) -> Expr {
+    let ty = if matches!(iterator, Loop::ForAll | Loop::Exists) { Type::Boolean } else { source.ty.clone() };
+    Expr::looping(iterator, source, vec![variable], body, ty)
+}
+
+pub fn is_kind_of(object: &Expr, class: ClassId) -> Expr {
+    expr(
+        ExprKind::Classify {
+            object: Box::new(object.clone()),
+            test: ClassTest::IsKindOf,
+            class,
+            moment: Moment::Now,
+        },
+        Type::Boolean,
+    )
+}
+
+/// The object, cast if its type does not have the class's properties.
+pub fn seen_as(model: &Model, object: &Expr, class: ClassId) -> Expr {
+    if object.ty.class().is_some_and(|own| model.inherits(own, class)) {
+        return object.clone();
+    }
+    expr(
+        ExprKind::Classify {
+            object: Box::new(object.clone()),
+            test: ClassTest::AsType,
+            class,
+            moment: Moment::Now,
+        },
+        Type::Class(class),
+    )
+}
+
+pub fn attribute(model: &Model, object: &Expr, attribute: AttributeId) -> Expr {
+    let object = Box::new(seen_as(model, object, model[attribute].owner));
+    expr(ExprKind::Attribute { object, attribute, moment: Moment::Now }, model[attribute].ty.clone())
+}
+
+/// The set of linked objects, or with `single` the only one.
+pub fn navigate(object: &Expr, navigation: Navigation, target: ClassId, single: bool) -> Expr {
+    let ty = if single { Type::Class(target) } else { set_of(target) };
+    expr(ExprKind::Navigate { object: Box::new(object.clone()), navigation, moment: Moment::Now }, ty)
+}
+
+/// Changes each part of the expression, innermost first.
+pub fn rewrite(expr: &mut Expr, change: &mut impl FnMut(&mut Expr)) {
+    use ExprKind::*;
+    let children: Vec<&mut Expr> = match &mut expr.kind {
+        Literal(_) | Variable(_) | AllInstances { .. } => Vec::new(),
+        Attribute { object, .. } | Navigate { object, .. } | Classify { object, .. } | IsNew(object) => {
+            vec![object]
+        }
+        Call { object, arguments, .. } => std::iter::once(&mut **object).chain(arguments).collect(),
+        Created { body, .. } => vec![body],
+        Operation { operands, .. } => operands.iter_mut().collect(),
+        If { condition, then, otherwise } => vec![condition, then, otherwise],
+        Let { value, body, .. } => vec![value, body],
+        Collection { items, .. } => (items.iter_mut())
+            .flat_map(|item| match item {
+                Item::One(value) => vec![value],
+                Item::Range(first, last) => vec![first, last],
+            })
+            .collect(),
+        Loop { source, body, .. } => vec![source, body],
+        Iterate { source, initial, body, .. } => vec![source, initial, body],
+        Tuple(fields) => fields.iter_mut().map(|(_, value)| value).collect(),
+        Field { tuple, .. } => vec![tuple],
+    };
+    children.into_iter().for_each(|child| rewrite(child, change));
+    change(expr);
+}
+
+/// The expression about another object.
+pub fn substituted(model: &Model, expr: &Expr, variable: VariableId, object: &Expr) -> Expr {
+    let (mut expr, cast) =
+        (expr.clone(), model[variable].ty.class().map(|class| seen_as(model, object, class)));
+    rewrite(&mut expr, &mut |part| {
+        if part.as_variable() == Some(variable) {
+            *part = cast.as_ref().unwrap_or(object).clone();
+        }
+    });
+    expr
+}
+
+pub fn moment(expr: &mut Expr) -> Option<&mut Moment> {
+    use ExprKind::*;
+    match &mut expr.kind {
+        Attribute { moment, .. }
+        | Navigate { moment, .. }
+        | Call { moment, .. }
+        | AllInstances { moment, .. }
+        | Classify { moment, .. } => Some(moment),
+        _ => None,
+    }
+}
+
+/// The expression with every property read at one moment.
+pub fn read_at(expr: &Expr, when: Moment) -> Expr {
+    let mut expr = expr.clone();
+    rewrite(&mut expr, &mut |part| moment(part).into_iter().for_each(|moment| *moment = when));
+    expr
+}

@@ -1,0 +1,199 @@
+//! Laws that hold in every valid state because it is finite, and that no unfolding can derive.
+
+use bauml_lang::model::{
+    AttributeId, ClassId, Expr, ExprKind, Loop, Model, Navigation, Op, Type, VariableId,
+};
+use num_rational::BigRational;
+use num_traits::One;
+
+use super::build::{self, arithmetic, compare, instances, integer, iterate, size};
+use super::harvest::{Harvest, constant};
+use crate::verify::Reason;
+
+pub struct Law {
+    pub holds: Expr,
+    /// The parts of the model that it follows from.
+    pub because: Vec<Reason>,
+    /// Whether an infinite state could break it.
+    pub needs_finiteness: bool,
+}
+
+/// `variables` has two variables for each class.
+pub fn laws(model: &Model, harvest: &Harvest, variables: [&[VariableId]; 2]) -> Vec<Law> {
+    let mut laws = Vec::new();
+    let variable = |which: usize, class: ClassId| {
+        (variables[which][class.0], model.variable(variables[which][class.0], model[class].span))
+    };
+    for association in model.association_ids().filter(|&id| model[id].roles.len() == 2) {
+        for (from, to) in [(0, 1), (1, 0)] {
+            let (near, far) = (&model[association].roles[from], &model[association].roles[to]);
+            let (forth, back) = (
+                Navigation::ToEnd { association, from, to },
+                Navigation::ToEnd { association, from: to, to: from },
+            );
+            let ((x, x_value), (y, y_value)) = (variable(0, far.class), variable(1, far.class));
+            // Each near object has at least `lower` links, and each far one that has any has at most `upper`.
+            if let Some(upper) = near.upper.filter(|_| far.lower > 0) {
+                let has_link =
+                    Expr::test(Op::NotEmpty, vec![build::navigate(&x_value, back, near.class, false)]);
+                let linked = size(iterate(Loop::Select, instances(far.class), x, has_link));
+                let times = |factor: u64, count: &Expr| {
+                    if factor == 1 {
+                        count.clone()
+                    } else {
+                        arithmetic(Op::Multiply, &integer(factor), count)
+                    }
+                };
+                let because = [near, far].map(|role| Reason::multiplicity(&model[association], role));
+                let needs_finiteness =
+                    model.ancestors(near.class).last() == model.ancestors(far.class).last();
+                let counts =
+                    [size(instances(far.class))].into_iter().chain((near.lower == 0).then_some(linked));
+                for count in counts {
+                    let holds = compare(
+                        &times(far.lower, &size(instances(near.class))),
+                        Op::LessOrEqual,
+                        &times(upper, &count),
+                    );
+                    laws.push(Law { holds, because: because.to_vec(), needs_finiteness });
+                }
+            }
+            // Following links for long enough ends where every further step can be undone.
+            if harvest.uses_closure && far.lower > 0 && model.inherits(far.class, near.class) {
+                let step = |object: &Expr| build::navigate(object, forth, far.class, false);
+                let leads_back = Expr::test(
+                    Op::Includes,
+                    vec![iterate(Loop::Closure, step(&x_value), y, step(&y_value)), x_value.clone()],
+                );
+                let mut law =
+                    unless_empty(far.class, iterate(Loop::Exists, instances(far.class), x, leads_back));
+                law.because.push(Reason::multiplicity(&model[association], far));
+                laws.push(law);
+            }
+        }
+    }
+    for class in model.class_ids() {
+        laws.extend(key_range(model, class, variable(0, class)));
+    }
+    for (class, attribute) in ordered_attributes(model) {
+        let [(x, x_value), (y, y_value)] = [0, 1].map(|which| variable(which, class));
+        for op in [Op::Less, Op::Greater] {
+            let beats = compare(
+                &build::attribute(model, &x_value, attribute),
+                op,
+                &build::attribute(model, &y_value, attribute),
+            );
+            let is_extreme = build::not(iterate(Loop::Exists, instances(class), y, beats));
+            // Where some have no value, the extreme is that of the others.
+            let has_value =
+                build::not(Expr::test(Op::IsUndefined, vec![build::attribute(model, &x_value, attribute)]));
+            let some = |body: Expr| iterate(Loop::Exists, instances(class), x, body);
+            let holds = match model[attribute].optional {
+                true => Expr::test(
+                    Op::Implies,
+                    vec![some(has_value.clone()), some(Expr::test(Op::And, vec![has_value, is_extreme]))],
+                ),
+                false => unless_empty(class, some(is_extreme)).holds,
+            };
+            laws.push(Law { holds, because: Vec::new(), needs_finiteness: true });
+        }
+    }
+    laws
+}
+
+fn unless_empty(class: ClassId, holds: Expr) -> Law {
+    let holds = Expr::test(Op::Or, vec![Expr::test(Op::IsEmpty, vec![instances(class)]), holds]);
+    Law { holds, because: Vec::new(), needs_finiteness: true }
+}
+
+/// A class has no more instances than its key has values.
+fn key_range(model: &Model, class: ClassId, (variable, object): (VariableId, Expr)) -> Option<Law> {
+    let key: Vec<AttributeId> = model[class].attributes.iter().copied().filter(|&id| model[id].key).collect();
+    let (mut values, mut within) = (BigRational::one(), Vec::new());
+    for &id in &key {
+        let count = match model[id].ty {
+            Type::Boolean => BigRational::from_integer(2.into()),
+            Type::Enum(own) => BigRational::from_integer(model[own].literals.len().into()),
+            Type::Integer => {
+                let ((low, high), value) = (integer_range(model, id)?, build::attribute(model, &object, id));
+                within.extend([
+                    compare(&build::number(&low), Op::LessOrEqual, &value),
+                    compare(&value, Op::LessOrEqual, &build::number(&high)),
+                ]);
+                high - low + BigRational::one()
+            }
+            _ => return None,
+        };
+        values *= count + BigRational::from_integer(u8::from(model[id].optional).into());
+    }
+    let mut holds = compare(&size(instances(class)), Op::LessOrEqual, &build::number(&values));
+    if !within.is_empty() {
+        holds = Expr::test(
+            Op::Implies,
+            vec![iterate(Loop::ForAll, instances(class), variable, Expr::balanced(Op::And, within)), holds],
+        );
+    }
+    Some(Law {
+        holds,
+        because: vec![Reason::key(&model[class], &model[*key.first()?])],
+        needs_finiteness: false,
+    })
+}
+
+/// The range that comparisons with constants suggest. The law that uses it is true of any range.
+fn integer_range(model: &Model, id: AttributeId) -> Option<(BigRational, BigRational)> {
+    let (mut lows, mut highs) = (Vec::new(), Vec::new());
+    for body in model.constraints.iter().map(|own| &own.body).chain(&model.initially) {
+        body.walk(&mut |part| {
+            let ExprKind::Operation { op, operands } = &part.kind else { return };
+            let Some(at) = operands
+                .iter()
+                .position(|own| matches!(own.kind, ExprKind::Attribute { attribute, .. } if attribute == id))
+            else {
+                return;
+            };
+            let Some(bound) = operands.iter().find_map(constant) else { return };
+            match (op, at == 0) {
+                (Op::Less, true) | (Op::Greater, false) => highs.push(bound.ceil() - BigRational::one()),
+                (Op::Less, false) | (Op::Greater, true) => lows.push(bound.floor() + BigRational::one()),
+                (Op::LessOrEqual, true) | (Op::GreaterOrEqual, false) => highs.push(bound.floor()),
+                (Op::LessOrEqual, false) | (Op::GreaterOrEqual, true) => lows.push(bound.ceil()),
+                _ => {}
+            }
+        });
+    }
+    lows.into_iter().min().zip(highs.into_iter().max()).filter(|(low, high)| low <= high)
+}
+
+/// The attributes by which a constraint compares two objects, each with the classes that it may be about.
+fn ordered_attributes(model: &Model) -> std::collections::BTreeSet<(ClassId, AttributeId)> {
+    let mut found = std::collections::BTreeSet::new();
+    for constraint in &model.constraints {
+        constraint.body.walk(&mut |part| {
+            let ExprKind::Operation {
+                op: Op::Less | Op::Greater | Op::LessOrEqual | Op::GreaterOrEqual | Op::Equal,
+                operands,
+            } = &part.kind
+            else {
+                return;
+            };
+            let mut reads = Vec::new();
+            operands.iter().for_each(|operand| {
+                operand.walk(&mut |own| {
+                    if let ExprKind::Attribute { attribute, .. } = own.kind {
+                        reads.push(attribute)
+                    }
+                })
+            });
+            reads.retain(|&id| matches!(model[id].ty, Type::Integer | Type::Real | Type::Date));
+            for (_, &id) in reads.iter().enumerate().filter(|(at, id)| reads[..*at].contains(id)) {
+                let context = constraint
+                    .context
+                    .map(|(class, _)| class)
+                    .filter(|&class| model.inherits(class, model[id].owner));
+                found.extend(context.into_iter().chain([model[id].owner]).map(|class| (class, id)));
+            }
+        });
+    }
+    found
+}

@@ -1,0 +1,211 @@
+//! What the model itself suggests for lemmas: the conditions, sums and constants that its author wrote.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use bauml_lang::model::{
+    Action, AttributeId, Expr, ExprKind, Guard, Literal, Loop, Matcher, Model, Moment, Op, Query, QueryKind,
+    Type, VariableId,
+};
+use num_rational::BigRational;
+use num_traits::Zero;
+
+use super::build;
+
+const MAX_THRESHOLDS: usize = 8;
+/// A larger expression is not taken as a part of a lemma.
+const MAX_PARTS: usize = 120;
+
+/// An expression about one object variable, or about none.
+pub struct Phrase {
+    pub about: Option<VariableId>,
+    pub expr: Expr,
+}
+
+#[derive(Default)]
+pub struct Harvest {
+    pub conditions: Vec<Phrase>,
+    /// Sizes and sums.
+    pub quantities: Vec<Phrase>,
+    /// The constants that each attribute may be bounded by.
+    pub thresholds: BTreeMap<AttributeId, BTreeSet<BigRational>>,
+    pub uses_closure: bool,
+}
+
+impl Harvest {
+    pub fn of(model: &Model) -> Harvest {
+        let mut harvest = Harvest::default();
+        for query in model.queries.iter().filter(|query| query.kind != QueryKind::Possible) {
+            harvest.conditions.extend(violation(model, query).map(|expr| Phrase { about: None, expr }));
+            if let (Some(body), [variable]) = (single_condition(query), &query.variables[..]) {
+                harvest.conditions.extend(
+                    model[*variable]
+                        .ty
+                        .class()
+                        .map(|_| Phrase { about: Some(*variable), expr: body.clone() }),
+                );
+            }
+        }
+        let mut statements: Vec<Vec<&Expr>> =
+            model.queries.iter().map(|query| conditions(query).collect()).collect();
+        statements.extend(model.tasks.iter().map(|task| task.pre.iter().chain(&task.post).collect()));
+        let guards = model
+            .events
+            .iter()
+            .flat_map(|event| &event.edges)
+            .filter_map(|edge| if let Guard::When(guard) = &edge.guard { Some(guard) } else { None });
+        let singles = guards
+            .chain(model.transitions.iter().flat_map(|transition| &transition.guard))
+            .chain(&model.initially);
+        statements.extend(
+            singles
+                .chain(model.constraints.iter().map(|own| &own.body))
+                .chain(model.defs.iter().map(|def| &def.body))
+                .map(|expr| vec![expr]),
+        );
+        statements.iter().for_each(|statement| harvest.read(model, statement));
+        harvest.follow_assignments(model);
+        harvest
+    }
+
+    fn read(&mut self, model: &Model, statement: &[&Expr]) {
+        let (mut attributes, mut constants) = (BTreeSet::new(), BTreeSet::from([BigRational::zero()]));
+        for expr in statement {
+            expr.walk(&mut |part| {
+                constants.extend(constant(part));
+                let list = match &part.kind {
+                    ExprKind::Attribute { attribute, .. } if part.ty != Type::Boolean => {
+                        return attributes.extend([*attribute]);
+                    }
+                    ExprKind::Loop { iterator: Loop::Closure, .. } => return self.uses_closure = true,
+                    ExprKind::Operation { op: Op::Size | Op::Sum, .. } => &mut self.quantities,
+                    _ if is_atom(part) => &mut self.conditions,
+                    _ => return,
+                };
+                list.extend(phrase(model, part));
+            });
+        }
+        for attribute in attributes {
+            let known = self.thresholds.entry(attribute).or_default();
+            known.extend(constants.iter().take(MAX_THRESHOLDS.saturating_sub(known.len())).cloned());
+        }
+    }
+
+    /// Where `a = b + k` is an effect, a bound on one attribute suggests a bound on the other.
+    fn follow_assignments(&mut self, model: &Model) {
+        let mut steps = Vec::new();
+        for effect in model.tasks.iter().flat_map(|task| &task.effects) {
+            let Action::SetAttribute { attribute: target, value, .. } = &effect.action else { continue };
+            let (source, offset) = match (value.operands_of(Op::Add), value.operands_of(Op::Subtract)) {
+                (Some([source, offset]), _) => (source, constant(offset)),
+                (_, Some([source, offset])) => (source, constant(offset).map(|offset| -offset)),
+                _ => (value, Some(BigRational::zero())),
+            };
+            if let (ExprKind::Attribute { attribute: source, .. }, Some(offset)) = (&source.kind, offset)
+                && source != target
+            {
+                steps.push((*source, *target, offset));
+            }
+        }
+        // Bounds that a query needs go back to where the values come from; those of a source go forward.
+        let asked: BTreeSet<AttributeId> =
+            steps.iter().map(|step| step.1).filter(|&own| steps.iter().all(|step| step.0 != own)).collect();
+        let mut pending: Vec<_> = self
+            .thresholds
+            .iter()
+            .flat_map(|(&own, values)| values.iter().map(move |value| (own, value.clone())))
+            .collect();
+        pending.sort_by_key(|(own, _)| asked.contains(own));
+        while let Some((own, value)) = pending.pop() {
+            for (source, target, offset) in &steps {
+                let next = [(*target, *source, &value - offset), (*source, *target, &value + offset)];
+                for (_, other, value) in next.into_iter().filter(|(from, ..)| *from == own) {
+                    let known = self.thresholds.entry(other).or_default();
+                    if known.len() < MAX_THRESHOLDS && known.insert(value.clone()) {
+                        pending.push((other, value));
+                    }
+                }
+            }
+        }
+    }
+}
+
+pub fn constant(expr: &Expr) -> Option<BigRational> {
+    match &expr.kind {
+        ExprKind::Literal(Literal::Integer(value)) => Some(value.clone().into()),
+        ExprKind::Literal(Literal::Real(value)) => Some(value.clone()),
+        ExprKind::Operation { op: Op::Negate, operands } => constant(operands.first()?).map(|value| -value),
+        _ => None,
+    }
+}
+
+pub fn conditions(query: &Query) -> impl Iterator<Item = &Expr> {
+    query.steps.iter().filter_map(|step| match &step.matcher {
+        Matcher::Condition(condition) => Some(condition),
+        Matcher::On(_, condition) => condition.as_ref(),
+    })
+}
+
+fn single_condition(query: &Query) -> Option<&Expr> {
+    match &query.steps[..] {
+        [only] if only.without.is_empty() => {
+            if let Matcher::Condition(body) = &only.matcher {
+                Some(body)
+            } else {
+                None
+            }
+        }
+        _ => None,
+    }
+}
+
+/// That some objects of the state break a query of one step.
+fn violation(model: &Model, query: &Query) -> Option<Expr> {
+    let body = single_condition(query)?;
+    let iterator = if query.kind == QueryKind::Always { Loop::ForAll } else { Loop::Exists };
+    let close = |body, variable: VariableId| {
+        Some(build::iterate(iterator, build::instances(model[variable].ty.class()?), variable, body))
+    };
+    body.free_variables().into_iter().rev().try_fold(body.clone(), close)
+}
+
+/// A condition that is not made of smaller ones by a connective.
+pub fn is_atom(expr: &Expr) -> bool {
+    let is_compound = matches!(
+        expr.kind,
+        ExprKind::Operation { op: Op::And | Op::Or | Op::Not | Op::Implies | Op::Xor, .. }
+            | ExprKind::If { .. }
+            | ExprKind::Let { .. }
+            | ExprKind::Literal(_)
+            | ExprKind::Variable(_)
+            | ExprKind::Classify { .. }
+    );
+    expr.ty == Type::Boolean && !is_compound
+}
+
+/// Whether the expression is about one state, and not too large.
+pub fn is_about_a_state(expr: &Expr) -> bool {
+    let (mut parts, mut spans_two) = (0, false);
+    expr.walk(&mut |part| {
+        use ExprKind::*;
+        parts += 1;
+        spans_two |= matches!(part.kind, IsNew(_) | Created { .. });
+        if let Attribute { moment, .. }
+        | Navigate { moment, .. }
+        | Call { moment, .. }
+        | AllInstances { moment, .. }
+        | Classify { moment, .. } = part.kind
+        {
+            spans_two |= moment == Moment::Before;
+        }
+    });
+    !spans_two && parts <= MAX_PARTS
+}
+
+fn phrase(model: &Model, expr: &Expr) -> Option<Phrase> {
+    let variables = Vec::from_iter(Some(expr).filter(|expr| is_about_a_state(expr))?.free_variables());
+    match variables[..] {
+        [] => Some(Phrase { about: None, expr: expr.clone() }),
+        [only] => model[only].ty.class().map(|_| Phrase { about: Some(only), expr: expr.clone() }),
+        _ => None,
+    }
+}

@@ -1,0 +1,249 @@
+//! The questions that make up an induction, each one call of the solver over a single event.
+
+use std::collections::BTreeSet;
+
+use ahash::AHashMap;
+use bauml_lang::model::{Goal, Matcher, Model};
+
+use super::lemmas::{FeatureId, LemmaId, Library, Scope, Table};
+use super::samples::Samples;
+use crate::cqc::{Answer, Budget, Condition, Question, Solver, Stop};
+use crate::datalog::{Clocks, Origin, PredicateId};
+use crate::translate::{Purpose, Site, Translation};
+use crate::verify::{OpenStep, Study};
+
+/// Something to show impossible.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Obligation {
+    /// The goal in any valid state.
+    Anywhere(Aim),
+    /// The goal in an initial state.
+    Start(Aim),
+    /// The goal after an event, where it did not hold before.
+    Step(Aim),
+    LemmaStart(LemmaId),
+    LemmaStep(LemmaId),
+}
+
+/// A goal of the study, and which of its predicates is meant.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Aim {
+    pub goal: usize,
+    pub variant: usize,
+}
+
+/// What a refutation rests on.
+#[derive(Clone, Debug, Default)]
+pub struct Grounds {
+    pub lemmas: Vec<LemmaId>,
+    /// That the goal did not hold before.
+    pub hypothesis: bool,
+    pub origins: BTreeSet<Origin>,
+}
+
+pub struct Workbench<'m> {
+    study: &'m Study<'m>,
+    pub translation: Translation<'m>,
+    pub solver: Solver,
+    switchable: bool,
+    /// The solver's size after its first call.
+    fresh_size: Option<usize>,
+    columns: AHashMap<(Site, Table, Option<FeatureId>), PredicateId>,
+    violations: AHashMap<(Site, LemmaId), PredicateId>,
+}
+
+/// Whether the goal is a property of a state and its history, and not of the event that leads to it.
+pub fn is_about_states(model: &Model, goal: Goal) -> bool {
+    match goal {
+        Goal::LiveClass(_) | Goal::LiveAssociation(_) | Goal::Violates(_) | Goal::Consistent => true,
+        Goal::Query(id) => model[id]
+            .steps
+            .last()
+            .is_some_and(|step| !step.next && matches!(step.matcher, Matcher::Condition(_))),
+        _ => false,
+    }
+}
+
+impl<'m> Workbench<'m> {
+    pub fn new(study: &'m Study<'m>, purpose: Purpose, switchable: bool) -> Workbench<'m> {
+        let translation = Translation::new(study.model, purpose, study.waived);
+        let (columns, violations) = Default::default();
+        let mut bench = Workbench {
+            study,
+            translation,
+            solver: Solver::default(),
+            switchable,
+            fresh_size: None,
+            columns,
+            violations,
+        };
+        bench.restart();
+        bench
+    }
+
+    pub fn restart(&mut self) {
+        let solver = Solver::new(
+            self.translation.schema(),
+            Clocks { time: usize::from(!self.study.model.events.is_empty()), round: 1 },
+        );
+        self.solver = if self.switchable { solver.switchable() } else { solver };
+    }
+
+    pub fn variants(&mut self, goal: usize) -> Vec<PredicateId> {
+        let (aim, id) = &self.study.goals[goal];
+        self.translation.goal(*aim, id)
+    }
+
+    fn column(
+        &mut self,
+        library: &Library,
+        site: Site,
+        table: Table,
+        feature: Option<FeatureId>,
+    ) -> Option<PredicateId> {
+        if let Some(&known) = self.columns.get(&(site, table, feature)) {
+            return Some(known);
+        }
+        let column = self.translation.column(
+            site,
+            table.subject,
+            feature.map(|feature| &library.features[feature].test),
+        )?;
+        self.columns.insert((site, table, feature), column);
+        Some(column)
+    }
+
+    fn violation(
+        &mut self,
+        library: &Library,
+        id: LemmaId,
+        (site, time): (Site, usize),
+    ) -> Option<Condition> {
+        if !self.violations.contains_key(&(site, id)) {
+            let statement = &library.lemmas[id].statement;
+            let entries = statement.entries.iter().map(|&(feature, holds)| {
+                Some((self.column(library, site, statement.table, Some(feature))?, holds))
+            });
+            let entries = entries.collect::<Option<Vec<_>>>()?;
+            let rows = self.column(library, site, statement.table, None)?;
+            self.violations.insert((site, id), self.translation.some_row(rows, &entries)?);
+        }
+        Some(Condition::at(self.violations[&(site, id)], time))
+    }
+
+    /// The question, and for each of its conditions the lemma that it stands for. A hypothesis is the last.
+    pub fn question(
+        &mut self,
+        library: &Library,
+        obligation: Obligation,
+        assumed: &[LemmaId],
+    ) -> Option<(Question, Vec<Option<LemmaId>>)> {
+        let (initial, committed) = self.translation.landmarks()?;
+        let initial = Condition { predicate: initial, arguments: Vec::new(), holds: true };
+        let mut goal = |aim: Aim, time| Some(Condition::at(*self.variants(aim.goal).get(aim.variant)?, time));
+        let (mut all, hypothesis) = match obligation {
+            Obligation::Anywhere(aim) => (vec![goal(aim, 0)?], None),
+            Obligation::Start(aim) => (vec![initial, goal(aim, 0)?], None),
+            Obligation::Step(aim) => (vec![goal(aim, 1)?], Some(!goal(aim, 0)?)),
+            Obligation::LemmaStart(id) => (
+                vec![
+                    initial,
+                    self.violation(library, id, library.lemmas[id].statement.table.scope.before())?,
+                ],
+                None,
+            ),
+            Obligation::LemmaStep(id) => {
+                let scope = library.lemmas[id].statement.table.scope;
+                let commits = (!matches!(scope, Scope::Loop(_))).then(|| Condition::at(committed, 1));
+                (commits.into_iter().chain([self.violation(library, id, scope.after())?]).collect(), None)
+            }
+        };
+        let is_step = matches!(obligation, Obligation::Step(_) | Obligation::LemmaStep(_));
+        let mut meanings = vec![None; all.len()];
+        for &id in assumed {
+            let (lemma, scope) = (&library.lemmas[id], library.lemmas[id].statement.table.scope);
+            let places = [
+                (scope.before(), is_step || lemma.law.is_some()),
+                (scope.after(), is_step && lemma.law.is_some()),
+            ];
+            for (place, _) in places.into_iter().filter(|(_, applies)| *applies) {
+                all.push(!self.violation(library, id, place)?);
+                meanings.push(Some(id));
+            }
+        }
+        all.extend(hypothesis);
+        self.solver.extend(self.translation.schema());
+        Some((Question { all, ..Question::default() }, meanings))
+    }
+
+    /// `None` if there is a counterexample, which the solver then holds.
+    pub fn refute(
+        &mut self,
+        library: &Library,
+        obligation: Obligation,
+        assumed: &[LemmaId],
+        waived: &BTreeSet<Origin>,
+        budget: &mut Budget,
+    ) -> Result<Option<Grounds>, Stop> {
+        if self.study.model.events.is_empty()
+            && matches!(obligation, Obligation::Step(_) | Obligation::LemmaStep(_))
+        {
+            return Ok(Some(Grounds::default()));
+        }
+        // What earlier questions left behind slows down each later one.
+        if self.fresh_size.is_some_and(|fresh| self.solver.size() > 4 * fresh + 4_000) {
+            self.restart();
+        }
+        let (question, meanings) = self.question(library, obligation, assumed).ok_or(Stop::Stuck)?;
+        let answer = self.solver.solve(&Question { waived: waived.clone(), ..question }, budget);
+        match answer {
+            Answer::Found => self.fresh_size = self.fresh_size.or(Some(self.solver.size())),
+            Answer::Impossible(explanation) => {
+                self.fresh_size.get_or_insert(self.solver.size());
+                let mut lemmas: Vec<LemmaId> =
+                    explanation.conditions.iter().filter_map(|&at| *meanings.get(at)?).collect();
+                lemmas.dedup();
+                let hypothesis = explanation.conditions.contains(&meanings.len());
+                return Ok(Some(Grounds { lemmas, hypothesis, origins: explanation.origins }));
+            }
+            Answer::Unknown(stop) => {
+                if self.fresh_size.is_some_and(|fresh| self.solver.size() > 2 * fresh)
+                    || matches!(stop, Stop::Memory | Stop::Stuck)
+                {
+                    self.restart();
+                }
+                return Err(stop);
+            }
+        }
+        Ok(None)
+    }
+
+    /// The rows of the last counterexample.
+    pub fn rows(
+        &mut self,
+        library: &Library,
+        samples: &Samples,
+        (site, time): (Site, usize),
+        budget: &mut Budget,
+    ) -> Result<Vec<Vec<bool>>, Stop> {
+        let rows = self.column(library, site, samples.table, None).ok_or(Stop::Stuck)?;
+        self.solver.extend(self.translation.schema());
+        if self.solver.table(rows, &[], time, budget)?.is_empty() {
+            return Ok(Vec::new());
+        }
+        let columns: Option<Vec<_>> = samples
+            .features
+            .iter()
+            .map(|&feature| self.column(library, site, samples.table, Some(feature)))
+            .collect();
+        self.solver.extend(self.translation.schema());
+        self.solver.table(rows, &columns.ok_or(Stop::Stuck)?, time, budget)
+    }
+
+    /// The last counterexample as a state and an event.
+    pub fn open_step(&mut self, goal: usize) -> Option<OpenStep> {
+        let mut scenario = self.translation.decode(&self.solver.instance().ok()?, self.study.goals[goal].0);
+        let event = scenario.events.pop()?;
+        Some(OpenStep { state: scenario.initial, event: event.event, arguments: event.arguments })
+    }
+}
