@@ -160,6 +160,8 @@ fn an_early_read_runs_the_handler_that_catches_it() {
     );
     assert_eq!(failures(&sequence(&guarded)), ["initialised:x", "runs:After"]);
     assert_eq!(failures(&sequence(&format!("{WRITE}{guarded}"))), ["runs:Caught"]);
+    assert_eq!(failures(&sequence(&format!("<flow>{WRITE}</flow>{guarded}"))), ["runs:Caught"]);
+    assert_eq!(failures(&process(&format!("<flow>{WRITE}{guarded}</flow>"))), ["initialised:x"]);
 }
 
 #[test]
@@ -245,4 +247,5 @@ fn an_extension_makes_the_data_checks_unknown_unless_it_may_be_ignored() {
     ));
     assert_eq!(failures(&optional), ["initialised:x"]);
     assert!(warns(&optional, "`script`"));
+    assert_eq!(failures(&process(&format!("<f:layout/>{READ}"))), ["initialised:x"]);
 }

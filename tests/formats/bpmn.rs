@@ -181,6 +181,23 @@ fn tokens_of_a_non_interrupting_event_may_share_an_end_event_but_not_a_flow() {
 }
 
 #[test]
+fn a_token_counts_again_once_it_is_joined_with_one_that_does() {
+    let also = boundary("also", "A", false, "timer");
+    assert_eq!(
+        failures(&process("start and1 A end, and1 B and2 end, also and2", &also)),
+        ["completes", "proper"]
+    );
+}
+
+#[test]
+fn many_branches_with_ends_of_their_own_are_decided() {
+    let branches: String = (0..40).map(|i| format!(", and T{i} end{i}, late{i} endLate{i}")).collect();
+    let events: String =
+        (0..40).map(|i| boundary(&format!("late{i}"), &format!("T{i}"), true, "timer")).collect();
+    assert_eq!(failures(&process(&format!("start and{branches}"), &events)), SOUND);
+}
+
+#[test]
 fn end_events_are_counted_afresh_at_each_entry() {
     let inner = sub("S", "start2 and end2, and end3", "");
     assert_eq!(failures(&process("start xor1 S xor2 end, xor2 xor1", &inner)), SOUND);

@@ -1,7 +1,7 @@
 //! What events throw and catch, and which catcher each throw reaches.
 
 use ahash::AHashMap;
-use bauml_lang::workflow::ElementKind;
+
 use roxmltree::Node as XmlNode;
 
 use super::graph::{Flow, Graph, Kind, NodeId, Raised, RaisedKind, Trigger};
@@ -95,10 +95,7 @@ impl<'a> Reader<'_, 'a> {
                     format!("no link event catches {what}, so its token ends there"),
                 ),
                 [to] => {
-                    let [start, end] = [from, to].map(|node| self.graph.nodes[node].element);
-                    let parent = self.graph.diagram[start].parent;
-                    let element =
-                        self.draw(definition, ElementKind::Flow { from: start, to: end }, "link", parent);
+                    let element = self.graph.nodes[to].element;
                     self.connect(Flow { element, from, to, is_conditional: false, is_default: false });
                 }
                 _ => {

@@ -40,7 +40,7 @@ impl Builder<'_> {
         let risked: IndexSet<_> =
             self.catches.iter().map(|catch| &catch.fault).filter(|fault| is_risked(fault)).collect();
         for fault in risked {
-            self.raise(failing(&step), fault.clone());
+            self.report(failing(&step), fault);
         }
         let step = match &basic.effect {
             Effect::None | Effect::Invoke => step,
@@ -69,6 +69,8 @@ impl Builder<'_> {
             }
         };
         self.add(step.produces([to]));
+        let writes = basic.accesses.iter().filter(|access| matches!(access, Access::Write(_)));
+        self.surely_written.extend(writes.map(|write| write.variable()));
     }
 
     /// Makes a step open its request, and create the instance.
@@ -94,7 +96,8 @@ impl Builder<'_> {
     /// Where a handler catches `uninitializedVariable`, an early read leads there. Elsewhere the
     /// run goes on, so that one early read does not hide the next.
     fn require_written(&mut self, step: Transition) -> Transition {
-        let (fault, failure) = (Fault::standard("uninitializedVariable"), failing(&step));
+        let (fault, mut failure) = (Fault::standard("uninitializedVariable"), failing(&step));
+        failure.accesses.retain(|read| !self.surely_written.contains(&read.variable()));
         let is_caught =
             self.catches.iter().any(|catch| catch.fault == fault || catch.fault == Fault::default());
         if !is_caught || failure.accesses.is_empty() {

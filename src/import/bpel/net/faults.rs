@@ -1,14 +1,15 @@
 //! Faults. The step that raises one empties its scope. Then the scopes inside are terminated, and
 //! the matching handler runs, or the default one, which compensates and passes the fault on.
 
+use ahash::AHashMap;
 use bauml_lang::workflow::{Access, Condition, ImproperEnd, Place, PlaceId, Transition};
 use indexmap::IndexMap;
 
 use super::{Builder, Context};
 use crate::import::bpel::process::{ActivityId, Catch, DataType, Fault, Scope};
 
-/// The lengths of the builder's lists when a region began.
-pub struct Mark(usize, usize, usize);
+/// The lengths of the builder's lists when a region began, and the `pending` faults around it.
+pub struct Mark(usize, usize, usize, AHashMap<Fault, PlaceId>);
 
 /// A part of the net that a fault cancels as a whole, and the steps in it that raise one.
 pub struct Region {
@@ -33,11 +34,29 @@ impl Builder<'_> {
         }
     }
 
-    pub(super) fn begin_region(&self) -> Mark {
-        Mark(self.cancellable.len(), self.handling.len(), self.raised.len())
+    /// For a fault that could as well come later. The step only reports it, so that a scope with many
+    /// such steps needs one that cancels it.
+    pub(super) fn report(&mut self, step: Transition, fault: &Fault) {
+        let pending = self.pending.get(fault).copied().unwrap_or_else(|| {
+            let pending = self.cancellable(Place { must_drain: true, carries_faults: true, ..Place::flag() });
+            self.pending.insert(fault.clone(), pending);
+            self.raise(Transition::default().consumes([pending]), fault.clone());
+            pending
+        });
+        self.add(step.produces([pending]));
     }
 
-    pub(super) fn end_region(&mut self, Mark(places, handling, raised): Mark) -> Region {
+    pub(super) fn begin_region(&mut self) -> Mark {
+        Mark(
+            self.cancellable.len(),
+            self.handling.len(),
+            self.raised.len(),
+            std::mem::take(&mut self.pending),
+        )
+    }
+
+    pub(super) fn end_region(&mut self, Mark(places, handling, raised, pending): Mark) -> Region {
+        self.pending = pending;
         let mut raised = self.raised.split_off(raised);
         // Paid for now, so that a region too large to cancel is never copied.
         self.budget.spend(raised.len().saturating_mul(self.cancellable.len() - places) / 2);

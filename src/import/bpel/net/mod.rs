@@ -25,6 +25,10 @@ struct Builder<'a> {
     handling: Vec<PlaceId>,
     /// Steps that raise a fault, until the scope around them completes them.
     raised: Vec<(Transition, Fault)>,
+    /// The places at which the current region's reported faults wait.
+    pending: AHashMap<Fault, PlaceId>,
+    /// Variables that every run has written by this point, and whose reads need no `written` flag.
+    surely_written: im::HashSet<VariableId>,
     /// The fault handlers around what is being built.
     catches: Vec<&'a Catch>,
     links: Vec<links::Status>,
@@ -74,7 +78,8 @@ pub fn build(process: &Process, budget: &mut Budget) -> Net {
         .any(|id| process.scope(id).is_some_and(|scope| !scope.events.is_empty()));
     let created = (has_events && process.has_start).then(|| net.add_place(Place::flag()));
     let links = vec![links::Status::default(); process.links.len()];
-    let (cancellable, handling, raised, catches, scopes, written, isolated) = Default::default();
+    let (cancellable, handling, raised, pending, surely_written, catches, scopes, written, isolated) =
+        Default::default();
     let mut builder = Builder {
         process,
         budget,
@@ -82,6 +87,8 @@ pub fn build(process: &Process, budget: &mut Budget) -> Net {
         cancellable,
         handling,
         raised,
+        pending,
+        surely_written,
         catches,
         links,
         scopes,
@@ -135,16 +142,16 @@ impl Builder<'_> {
 
     /// Builds an activity with places of its own, and returns them.
     fn enclosed(&mut self, id: ActivityId, context: Context) -> (PlaceId, PlaceId) {
-        let (from, to) = (self.place_before(id), self.place(self.process.activities[id].exit));
-        self.activity(id, from, to, context);
-        (from, to)
+        let to = self.place(self.process.activities[id].exit);
+        (self.leading_to(Some(id), to, context), to)
     }
 
     /// Builds an activity that ends at `to`, and returns the place that starts it.
     fn leading_to(&mut self, id: Option<ActivityId>, to: PlaceId, context: Context) -> PlaceId {
         let Some(id) = id else { return to };
-        let from = self.place_before(id);
+        let (from, before) = (self.place_before(id), self.surely_written.clone());
         self.activity(id, from, to, context);
+        self.surely_written = before;
         from
     }
 
@@ -156,11 +163,18 @@ impl Builder<'_> {
             return;
         }
         self.depth += 1;
+        let before = self.surely_written.clone();
         stacker::maybe_grow(64 << 10, 1 << 20, || {
             let (from, to) = (self.await_links(id, from, to), self.set_links(id, to));
             self.unlinked(id, from, to, context);
         });
         self.depth -= 1;
+        // What it wrote stays sure only if it cannot be skipped or cut short while the run goes on.
+        let activity = &self.process.activities[id];
+        if !activity.links.targets.is_empty() || !matches!(activity.kind, Kind::Basic(_) | Kind::Sequence(_))
+        {
+            self.surely_written = before;
+        }
     }
 
     fn unlinked(&mut self, id: ActivityId, from: PlaceId, to: PlaceId, context: Context) {

@@ -30,6 +30,9 @@ impl<'a> Builder<'a> {
         let context = Context { is_concurrent, is_isolated: outer.is_isolated || is_isolated, ..outer };
         let (region, outer_catches) = (self.begin_region(), self.catches.len());
         self.catches.extend(&scope.catches);
+        for access in scope.opening.iter().filter(|access| matches!(access, Access::Forget(_))) {
+            self.surely_written.remove(&access.variable());
+        }
         let (start, done) = self.enclosed(scope.body, context);
         let listening = (!scope.events.is_empty()).then(|| self.flag());
         let (mut alarms, mut busy) = (Vec::new(), Vec::new());

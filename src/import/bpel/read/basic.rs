@@ -86,7 +86,11 @@ impl<'a> Reader<'_, 'a> {
             "compensate" | "compensateScope"
                 if is_in(&["catch", "catchAll", "compensationHandler", "terminationHandler"]) =>
             {
-                return Effect::Compensate(named(node, "target").or(named(node, "scope")).map(xml::tidy));
+                let target = named(node, "target").or(named(node, "scope")).map(xml::tidy);
+                if let Some(name) = target.as_ref().filter(|name| !self.scope_names.contains(*name)) {
+                    self.warn(node, format!("there is no scope `{name}` to compensate"));
+                }
+                return Effect::Compensate(target);
             }
             name @ ("rethrow" | "compensate" | "compensateScope") => {
                 self.unmodelled(node, format!("a `{name}` outside a handler"), Affects::Everything);

@@ -105,6 +105,8 @@ struct Reader<'r, 'a> {
     requests: basic::Requests<'a>,
     /// Those that are declared, or were warned about.
     partner_links: AHashSet<&'a str>,
+    /// The names of the scopes read so far. A handler is read after the scopes that it can compensate.
+    scope_names: AHashSet<String>,
 }
 
 pub fn process(xml: &Xml, warnings: &mut Vec<Diagnostic>) -> Result<Process, Vec<Diagnostic>> {
@@ -112,7 +114,7 @@ pub fn process(xml: &Xml, warnings: &mut Vec<Diagnostic>) -> Result<Process, Vec
     let namespace = root.tag_name().namespace();
     let process =
         Process { is_legacy: namespace.is_some_and(|uri| uri.contains("/2003/03/")), ..Process::default() };
-    let (errors, parent, variables, flows, usages, sourced, scopes, requests, partner_links) =
+    let (errors, parent, variables, flows, usages, sourced, scopes, requests, partner_links, scope_names) =
         Default::default();
     let mut reader = Reader {
         xml,
@@ -127,6 +129,7 @@ pub fn process(xml: &Xml, warnings: &mut Vec<Diagnostic>) -> Result<Process, Vec
         scopes,
         requests,
         partner_links,
+        scope_names,
     };
     if !root.children().any(|node| ACTIVITIES.contains(&tag(node))) {
         return Err(vec![xml.diagnostic(root, "the process has no activity")]);
@@ -224,9 +227,21 @@ impl<'a> Reader<'_, 'a> {
 
     /// The one activity that an element holds. With none it does nothing; several run in order.
     fn body(&mut self, node: Node<'a, 'a>) -> ActivityId {
-        let held = self.held(node);
-        let known = held.iter().filter(|part| ACTIVITIES.contains(&tag(**part)));
-        if let Some(&second) = known.clone().nth(1) {
+        let mut held = self.held(node);
+        let known: Vec<_> = held.iter().copied().filter(|part| ACTIVITIES.contains(&tag(*part))).collect();
+        // Beside the one activity, an element of another namespace can only be an annotation.
+        let is_annotation = |part: &mut Node| {
+            !known.is_empty()
+                && part.tag_name().namespace() != node.tag_name().namespace()
+                && !part.descendants().any(|inner| ACTIVITIES.contains(&tag(inner)))
+        };
+        for annotation in held.extract_if(.., is_annotation) {
+            self.warn(
+                annotation,
+                format!("the extension `{}` is taken to be an annotation", tag(annotation)),
+            );
+        }
+        if let Some(&second) = known.get(1) {
             self.warn(second, format!("`{}` takes one activity; these are run as a sequence", tag(node)));
         }
         if let [only] = held[..] {

@@ -15,6 +15,7 @@ impl<'a> Reader<'_, 'a> {
         let siblings = std::mem::take(&mut self.scopes);
         let scope = self.with_frame(|reader| reader.scope_parts(node));
         self.scopes = siblings;
+        self.scope_names.insert(scope.name.clone());
         if let Some(start) = start {
             self.connect(start, self.process.activities[scope.body].element, "");
         }

@@ -6,8 +6,9 @@
 
 use std::collections::BTreeMap;
 
-use ahash::AHashSet;
+use ahash::{AHashMap, AHashSet};
 use bauml_lang::workflow::{Condition, PlaceId, Transition};
+use smallvec::SmallVec;
 
 use super::Builder;
 use super::routing::subsets;
@@ -35,8 +36,7 @@ impl Builder<'_> {
             };
             return subsets(&inputs).map(taking).collect();
         };
-        let waits = upstream.into_iter().filter(|(reached, _)| reached.len() < inputs.len());
-        let rule = waits.map(|(reached, places)| {
+        let rule = upstream.into_iter().map(|(reached, places)| {
             Condition::Any(vec![Condition::Empty(places), !Condition::Empty(reached)])
         });
         let ready = Condition::All(
@@ -53,7 +53,7 @@ impl Builder<'_> {
 
     /// The places before a join, grouped by the places of the incoming flows that they can reach.
     fn upstream(&mut self, join: NodeId) -> BTreeMap<Vec<PlaceId>, Vec<PlaceId>> {
-        let mut reach: BTreeMap<Claim, Vec<PlaceId>> = BTreeMap::new();
+        let mut reach: AHashMap<Claim, SmallVec<[PlaceId; 2]>> = AHashMap::new();
         for &flow in &self.graph.nodes[join].incoming {
             if self.budget.is_spent() {
                 break;
@@ -67,9 +67,12 @@ impl Builder<'_> {
             }
         }
         let mut groups: BTreeMap<_, Vec<_>> = BTreeMap::new();
-        for ((place, _), reached) in reach {
-            groups.entry(reached).or_default().push(place);
+        // A token that can reach every incoming flow can reach the marked one, and is never waited for.
+        let width = self.graph.nodes[join].incoming.len();
+        for ((place, _), reached) in reach.into_iter().filter(|(_, reached)| reached.len() < width) {
+            groups.entry(reached.to_vec()).or_default().push(place);
         }
+        groups.values_mut().for_each(|places| places.sort_unstable());
         groups
     }
 

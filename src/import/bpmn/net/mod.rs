@@ -30,7 +30,7 @@ pub fn build(graph: &Graph, budget: &mut Budget) -> Net {
     if budget.is_spent() {
         return net;
     }
-    let places = Places::new(graph, &mut net);
+    let places = Places::new(graph, &mut net, budget);
     let mut builder = Builder { graph, places, net, budget };
     for (id, scope) in graph.scopes.iter().enumerate() {
         builder.open(id);

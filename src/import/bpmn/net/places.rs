@@ -5,6 +5,7 @@ use bauml_lang::workflow::{Net, Place, PlaceId};
 
 use super::routing::{MAX_SUBSET_FLOWS, Split};
 use crate::import::bpmn::graph::{Graph, Kind, NodeId, RaisedKind, ScopeId, Trigger};
+use crate::import::budget::Budget;
 
 pub struct Places {
     pub flows: Vec<PlaceId>,
@@ -48,6 +49,13 @@ pub struct ScopePlaces {
     pub history: Vec<PlaceId>,
 }
 
+/// What decides which places a node gets, and takes the whole graph to tell.
+struct Needs {
+    has_entry: Vec<bool>,
+    is_counted: Vec<bool>,
+    compensates: bool,
+}
+
 impl NodePlaces {
     /// Where a token waits that the node is yet to pass on.
     pub fn held(&self) -> impl Iterator<Item = PlaceId> {
@@ -57,7 +65,7 @@ impl NodePlaces {
 }
 
 impl Places {
-    pub fn new(graph: &Graph, net: &mut Net) -> Self {
+    pub fn new(graph: &Graph, net: &mut Net, budget: &mut Budget) -> Self {
         let mut places = Self {
             flows: vec![0; graph.flows.len()],
             inboxes: graph.inboxes.iter().map(|inbox| net.add_place(Place::store(inbox.element))).collect(),
@@ -70,27 +78,21 @@ impl Places {
         let implicit = graph.scopes.iter().flat_map(|scope| &scope.implicit_starts);
         catchers.chain(implicit).for_each(|&id| has_entry[id] = true);
         let compensates = (0..graph.nodes.len()).any(|id| starts_compensation(graph, id));
+        let needs = Needs { has_entry, is_counted: counted_ends(graph, budget), compensates };
         for scope in (0..graph.scopes.len()).rev() {
-            places.add_scope(graph, scope, net, &has_entry, compensates);
+            places.add_scope(graph, scope, net, &needs);
         }
         places
     }
 
-    fn add_scope(
-        &mut self,
-        graph: &Graph,
-        id: ScopeId,
-        net: &mut Net,
-        has_entry: &[bool],
-        compensates: bool,
-    ) {
+    fn add_scope(&mut self, graph: &Graph, id: ScopeId, net: &mut Net, needs: &Needs) {
         let scope = &graph.scopes[id];
         let mut own = ScopePlaces::default();
         let at = if let [start] = scope.starts[..] { graph.nodes[start].element } else { scope.element };
         own.ready = net.add_place(Place { must_be_safe: false, ..Place::control(at) });
         own.interrupted = (!scope.event_subprocesses.is_empty()).then(|| net.add_place(Place::flag()));
         own.flags.extend(own.interrupted);
-        let counts_ends = can_fork(graph, id) && !graph.runs_beside(id);
+
         for &id in &scope.nodes {
             let node = &graph.nodes[id];
             let inner = node.body.map(|body| &self.scopes[body]);
@@ -101,7 +103,7 @@ impl Places {
             let gathers = node.quantities.0 > 1 || (is_crowded && node.kind != Kind::Parallel);
             let is_start = node.kind == Kind::Start && node.has(&Trigger::Compensate);
             let mut places = NodePlaces {
-                entry: (has_entry[id] || is_start).then(&mut token),
+                entry: (needs.has_entry[id] || is_start).then(&mut token),
                 gathered: gathers.then(&mut token),
                 running: takes_two_steps(graph, id).then(&mut token),
                 joining: (0..if is_join { node.incoming.len() + 1 } else { 0 }).map(|_| token()).collect(),
@@ -110,15 +112,16 @@ impl Places {
             };
             let is_beside =
                 node.kind == Kind::Boundary && !node.interrupts && !node.has(&Trigger::Compensate);
-            let is_counted = counts_ends && node.kind == Kind::End && !ends_scope(graph, id);
-            let is_remembered = is_counted || node.kind == Kind::EventSubprocess;
+
+            let is_remembered = needs.is_counted[id] || node.kind == Kind::EventSubprocess;
             let is_compensable = node.compensation.is_some()
                 || inner.is_some_and(|inner| !inner.history.is_empty())
                 || super::compensation::handling_start(graph, id).is_some();
             let mut flag = || net.add_place(Place::flag());
             places.armed = is_beside.then(&mut flag);
             places.happened = is_remembered.then(&mut flag);
-            places.completed = (compensates && is_compensable && node.kind == Kind::Activity).then(flag);
+            places.completed =
+                (needs.compensates && is_compensable && node.kind == Kind::Activity).then(flag);
 
             own.tokens.extend(places.held());
             own.flags.extend(places.armed.into_iter().chain(places.happened));
@@ -177,12 +180,36 @@ fn ends_scope(graph: &Graph, id: NodeId) -> bool {
     node.has(&Trigger::Terminate) || node.raises().is_some_and(|raised| raised.kind != RaisedKind::Escalation)
 }
 
-/// Without a fork, a scope has one token that counts, so its end events need no counters.
-fn can_fork(graph: &Graph, scope: ScopeId) -> bool {
-    let forks = |&id: &NodeId| {
+/// Whether a scope, as far as `is_open` lets its tokens go, can have two that count.
+fn multiplies(
+    graph: &Graph,
+    scope: ScopeId,
+    mut nodes: impl Iterator<Item = NodeId>,
+    is_open: impl Fn(NodeId) -> bool,
+) -> bool {
+    let forks = |id: NodeId| {
         let node = &graph.nodes[id];
+        let mut ways = node.outgoing.iter().filter(|&&flow| is_open(graph.flows[flow].to));
         let chooses = matches!(node.kind, Kind::Exclusive | Kind::EventBased);
-        (node.outgoing.len() > 1 && !chooses) || node.quantities.1 > 1
+        node.quantities.1 > 1 || (!chooses && ways.nth(1).is_some())
     };
-    graph.scopes[scope].implicit_starts.len() > 1 || graph.scopes[scope].nodes.iter().any(forks)
+    nodes.any(forks) || graph.scopes[scope].implicit_starts.iter().filter(|&&id| is_open(id)).nth(1).is_some()
+}
+
+/// The end events that need a counter, because some fork has two ways to them.
+fn counted_ends(graph: &Graph, budget: &mut Budget) -> Vec<bool> {
+    let mut is_counted = vec![false; graph.nodes.len()];
+    for (scope, nodes) in graph.scopes.iter().map(|scope| scope.nodes.iter().copied()).enumerate() {
+        if graph.runs_beside(scope) || !multiplies(graph, scope, nodes.clone(), |_| true) {
+            continue;
+        }
+        for end in nodes.filter(|&id| graph.nodes[id].kind == Kind::End && !ends_scope(graph, id)) {
+            if !budget.is_spent() {
+                let before = graph.predecessors(end);
+                budget.spend(before.len());
+                is_counted[end] = multiplies(graph, scope, before.iter().copied(), |id| before.contains(&id));
+            }
+        }
+    }
+    is_counted
 }
