@@ -10,8 +10,10 @@
 //! let report = bauml::check(&["examples/bicing.bauml"], &settings);
 //!
 //! let flaw = report.entries().next().unwrap();
-//! assert_eq!(flaw.id(), "query:blacklistedUserRents");
-//! println!("{}: {}", flaw.status().word(), flaw.message());
+//! assert_eq!(flaw.status(), Status::Fail);
+//! assert_eq!(flaw.message(), "this can happen, in 2 events");
+//! assert_eq!(flaw.witness().unwrap().events.len(), 2);
+//! assert_eq!(report.exit_code(), 1);
 //! ```
 //!
 //! | To | Use |

@@ -89,6 +89,11 @@ impl Run {
         self.events.last().map_or(&self.initial, |step| &step.state)
     }
 
+    /// The events in order, with one that did not commit.
+    pub fn event_ids(&self) -> impl Iterator<Item = EventId> {
+        self.events.iter().map(|step| step.event).chain(self.attempt.iter().map(|attempt| attempt.event))
+    }
+
     /// The number of events, with one that did not commit.
     pub fn length(&self) -> usize {
         self.events.len() + usize::from(self.attempt.is_some())

@@ -1,6 +1,6 @@
 //! One check with its result, whether it is about data or about a workflow.
 
-use bauml_lang::model::Model;
+use bauml_lang::model::{Goal, Model};
 use bauml_lang::source::Span;
 
 use super::wording;
@@ -74,6 +74,16 @@ impl<'a> Entry<'a> {
         match self {
             Self::Data(_, outcome) => outcome.check.span,
             Self::Flow(_, finding) => finding.span,
+        }
+    }
+
+    /// Where the steps of a query are written.
+    pub fn steps(self) -> Vec<Span> {
+        match self {
+            Self::Data(model, outcome) if let Goal::Query(query) = outcome.check.goal => {
+                model[query].steps.iter().map(|step| step.span).collect()
+            }
+            _ => Vec::new(),
         }
     }
 

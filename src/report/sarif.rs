@@ -80,10 +80,8 @@ fn finding(file: &FileReport, entry: Entry, page: &mut Page) -> Json {
             Vec::new()
         }
         Entry::Data(model, Outcome { verdict: Verdict::Reachable(run), .. }) => {
-            let events =
-                run.events.iter().map(|step| step.event).chain(run.attempt.iter().map(|last| last.event));
             let chapters = super::story::Teller::of_run(model, run).chapters(run);
-            events
+            run.event_ids()
                 .zip(chapters)
                 .map(|(event, told)| noted(model[event].span, &format!("{}: {}", told.call, told.ending)))
                 .collect()

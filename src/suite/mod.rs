@@ -17,6 +17,9 @@ use crate::pipeline::{Progress, Settings, settle};
 use crate::saved::{SavedRun, VERSION, Writer, follow};
 use crate::verify::{Outcome, Verdict};
 
+/// The name of a scenario lists its events if it has no more than this.
+const MOST_NAMED: usize = 5;
+
 pub struct Suite<'a> {
     pub model: &'a Model,
     pub cases: Vec<Case>,
@@ -106,11 +109,16 @@ impl Case {
     /// The witness of the outcome, if it has one.
     fn of(model: &Model, outcome: &Outcome, purpose: Purpose) -> Option<Self> {
         let (id, Verdict::Reachable(run)) = (&outcome.check.id, &outcome.verdict) else { return None };
-        let events =
-            run.events.iter().map(|step| step.event).chain(run.attempt.iter().map(|last| last.event));
-        let last = events.last().map_or("the initial state", |event| &model[event].name);
+        let events: Vec<_> = run.event_ids().map(|event| model[event].name.as_str()).collect();
+        let last = events.last().unwrap_or(&"The initial state");
         let name = match purpose {
-            Purpose::Allowed => format!("{last} shows {id}"),
+            Purpose::Allowed if (2..=MOST_NAMED).contains(&events.len()) => {
+                format!("{} ({id})", events.join(", "))
+            }
+            Purpose::Allowed if events.len() > MOST_NAMED => {
+                format!("{} events up to {last} ({id})", events.len())
+            }
+            Purpose::Allowed => format!("{last} ({id})"),
             Purpose::Refused => {
                 format!("{last} is refused by {}", id.strip_prefix(obstacles::PREFIX).unwrap_or(id))
             }

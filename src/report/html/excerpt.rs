@@ -6,7 +6,8 @@ use maud::{Markup, html};
 use crate::report::place::shown_part;
 use crate::report::{Place, printable};
 
-pub(super) fn excerpt(sources: &Sources, span: Span, note: &str) -> Markup {
+/// The lines go on to the end of `through`, if that follows closely.
+pub(super) fn excerpt(sources: &Sources, span: Span, through: Option<Span>, note: &str) -> Markup {
     let lines = |part: &str| {
         let lines = part
             .split('\n')
@@ -14,9 +15,11 @@ pub(super) fn excerpt(sources: &Sources, span: Span, note: &str) -> Markup {
         lines.collect::<Vec<_>>().join("\n")
     };
     let code = sources.get(span.file).ok().zip(shown_part(sources, span)).map(|(file, range)| {
-        let (before, after) = (&file.source()[..range.start], &file.source()[range.end..]);
-        let (before, after) =
-            (before.rsplit('\n').next().unwrap_or_default(), after.lines().next().unwrap_or_default());
+        let longer =
+            through.filter(|last| last.file == span.file).and_then(|last| shown_part(sources, span.to(last)));
+        let (text, end) = (file.source(), longer.map_or(range.end, |longer| longer.end.max(range.end)));
+        let before = text[..range.start].rsplit('\n').next().unwrap_or_default();
+        let after = &text[range.end..text[end..].find('\n').map_or(text.len(), |rest| end + rest)];
         html! { pre { code { (lines(before)) mark { (lines(&file.source()[range])) } (lines(after)) } } }
     });
     html! {

@@ -148,7 +148,7 @@ impl<'a> Section<'a> {
         html! {
             div.diagnostic {
                 p { span class={ "badge " (status.word()) } { (word) } " " (prose(&diagnostic.message)) }
-                @if let Some(span) = diagnostic.span { (excerpt(&self.file.sources, span, "")) }
+                @if let Some(span) = diagnostic.span { (excerpt(&self.file.sources, span, None, "")) }
                 @if let Some(help) = &diagnostic.help { p { (prose(help)) } }
             }
         }
@@ -166,7 +166,7 @@ impl<'a> Section<'a> {
                 }
                 @if let Some(warning) = entry.warning() { p.problem { (prose(warning)) } }
                 @if self.is_in_full {
-                    (excerpt(&self.file.sources, entry.span(), ""))
+                    (excerpt(&self.file.sources, entry.span(), entry.steps().last().copied(), ""))
                     (self.evidence(entry))
                 }
                 @if !fallen.is_empty() {
@@ -212,7 +212,7 @@ impl<'a> Section<'a> {
             p { b { "Proof: " } (wording::proof_summary(proof)) "." }
             @if !proof.lemmas.is_empty() { ul { @for lemma in &proof.lemmas { li { code { (printable(lemma)) } } } } }
             @if let Some(sentence) = wording::proof_basis(proof) { p { (sentence) } }
-            @for reason in &proof.because { (excerpt(&self.file.sources, reason.span, &reason.what)) }
+            @for reason in &proof.because { (excerpt(&self.file.sources, reason.span, None, &reason.what)) }
         }
     }
 
@@ -247,8 +247,8 @@ impl<'a> Section<'a> {
             @if is_marked || workflows.iter().any(|board| board.has_dead_elements()) {
                 p.faint { "Red and dashed: it never happens. Amber and dotted: it is not known to happen." }
             }
-            @for kind in [Kind::Classes, Kind::Lifecycle, Kind::Activity] {
-                div.gallery { @for (_, figure) in drawn.iter().filter(|(own, _)| *own == kind) { (figure) } }
+            @for of_events in [false, true] {
+                div.gallery { @for (_, figure) in drawn.iter().filter(|(own, _)| (*own == Kind::Activity) == of_events) { (figure) } }
             }
             div.gallery { @for board in workflows { (board.figure()) } }
             @for board in events.into_iter().filter(|board| board.is_played()) { div.offstage { (board.figure()) } }

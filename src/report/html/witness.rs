@@ -15,16 +15,22 @@ pub(super) fn render(model: &Model, run: &Run) -> Markup {
     let teller = Teller::of_run(model, run);
     let chapters = teller.chapters(run);
     let mut steps = vec![html! { b { "Start" } }];
-    let mut story = Film::new();
+    let (mut titles, mut story) = (Film::new(), Film::new());
     let is_empty = run.initial.objects().is_empty();
-    story.show(0, (), html! { h3 { "At the start" @if is_empty { ", the database is empty" } } });
-    for (number, chapter) in (1..).zip(&chapters) {
-        steps.push(html! { b { (number) ". " } (printable(&chapter.call)) });
+    titles.show(0, (), html! { h3 { "At the start" @if is_empty { ", the database is empty" } } });
+    for (number, (chapter, event)) in (1..).zip(chapters.iter().zip(run.event_ids())) {
+        steps.push(html! { b { (number) ". " } (printable(&model[event].name)) });
+        titles.show(
+            number,
+            (),
+            html! { h3 { (printable(&chapter.call)) ": " (super::prose(&chapter.ending)) } },
+        );
         let changes = teller.changes(chapter.before, chapter.after);
         story.show(number, (), html! {
-            h3 { (printable(&chapter.call)) ": " (super::prose(&chapter.ending)) }
             @if !chapter.acts.is_empty() { ol.acts { @for act in &chapter.acts { li { (printable(act)) } } } }
-            ul.changes { @for (mark, change) in changes { li class=(class(mark)) { (mark.sign()) " " (printable(&change)) } } }
+            ul.changes {
+                @for (mark, change) in changes { li class=(class(mark)) { (mark.sign()) " " (printable(&change)) } }
+            }
         });
     }
     let moves = chapters.iter().map(|chapter| (chapter.before, chapter.after));
@@ -32,7 +38,10 @@ pub(super) fn render(model: &Model, run: &Run) -> Markup {
     let bindings = teller.bindings(run.bindings.iter().map(|(variable, value)| (variable, value)));
     html! {
         @if !bindings.is_empty() { p { b { "With " } (printable(&bindings)) } }
-        (stepper(&steps, html! { div.story aria-live="polite" { (story.html()) } (database(&teller, &moves)) }))
+        (stepper(&steps, html! {
+            div.story aria-live="polite" { (titles.html()) }
+            (database(&teller, &moves, story.html()))
+        }))
     }
 }
 
@@ -40,12 +49,13 @@ pub(super) fn open_step(model: &Model, step: &OpenStep) -> Markup {
     let (teller, state, call) = Teller::of_open_step(model, step);
     html! {
         p { b { "The proof could not rule out " } (printable(&call)) " in this state, which is valid but perhaps never reached." }
-        (database(&teller, &[(&state, &state)]))
+        (database(&teller, &[(&state, &state)], html! {}))
     }
 }
 
-/// For each step, the second state with its changes from the first.
-fn database(teller: &Teller, moves: &[(&State, &State)]) -> Markup {
+/// For each step, the second state with its changes from the first. The story goes under the
+/// picture, which then stays in place.
+fn database(teller: &Teller, moves: &[(&State, &State)], story: Markup) -> Markup {
     let (mut tables, mut order) = (Film::new(), Vec::new());
     for (step, (before, after)) in moves.iter().enumerate() {
         for one in teller.tables(before, after) {
@@ -57,6 +67,7 @@ fn database(teller: &Teller, moves: &[(&State, &State)]) -> Markup {
     }
     html! {
         @if let Some(picture) = objects::picture(teller, moves) { div.canvas tabindex="0" { (picture) } }
+        (story)
         div.tables { (tables.html()) }
     }
 }

@@ -3,12 +3,16 @@
 use bauml_lang::model::Model;
 use codespan_reporting::diagnostic::Severity;
 use comfy_table::presets::UTF8_FULL_CONDENSED;
+use unicode_width::UnicodeWidthStr;
 
 use super::{Page, heading, style};
 use crate::interpret::{Run, State};
 use crate::report::story::{Mark, Teller};
 use crate::report::{Entry, Status, printable, wording, workflow};
 use crate::verify::{Doubt, Outcome, Proof, Verdict};
+
+/// With their indent, tables that share lines fit a terminal of 80 columns.
+const BAND_WIDTH: usize = 77;
 
 pub(in crate::report) fn check(page: &mut Page, entry: Entry) {
     heading(page, entry);
@@ -21,7 +25,10 @@ pub(in crate::report) fn check(page: &mut Page, entry: Entry) {
         Entry::Data(_, Outcome { verdict: Verdict::Unreachable(proof), .. }) => proof.because.as_slice(),
         _ => &[],
     };
-    let reasons: Vec<_> = reasons.iter().map(|reason| (reason.span, reason.what.as_str())).collect();
+    let reasons = reasons.iter().map(|reason| (reason.span, reason.what.as_str()));
+    let steps =
+        entry.steps().into_iter().filter(|step| step.start >= entry.span().end).map(|step| (step, ""));
+    let reasons: Vec<_> = steps.chain(reasons).collect();
     page.excerpt(severity, entry.span(), &reasons);
     page.gap();
     match entry {
@@ -83,12 +90,24 @@ fn database(page: &mut Page, teller: &Teller, title: &str, state: &State) {
         1,
         &[(style::HEADING, title), (style::HEADING, if tables.is_empty() { " is empty" } else { "" })],
     );
+    // Tables stand side by side while they fit.
+    let mut band: Vec<String> = Vec::new();
     for table in tables {
         let mut drawn = comfy_table::Table::new();
         drawn.load_style(UTF8_FULL_CONDENSED).set_header(table.header.iter().map(|title| printable(title)));
         drawn.add_rows(table.rows.iter().map(|row| row.cells.iter().map(|(cell, _)| printable(cell))));
-        drawn.lines().for_each(|line| page.plain(2, &line));
+        let lines: Vec<_> = drawn.lines().collect();
+        let width = |lines: &[String]| lines.first().map_or(0, |line| line.width() + 1);
+        if width(&band) + width(&lines) > BAND_WIDTH {
+            band.drain(..).for_each(|line| page.plain(2, &line));
+        }
+        let indent = width(&band);
+        band.resize(band.len().max(lines.len()), String::new());
+        for (row, line) in band.iter_mut().zip(lines) {
+            *row += &(" ".repeat(indent.saturating_sub(row.width())) + &line);
+        }
     }
+    band.iter().for_each(|line| page.plain(2, line));
 }
 
 fn proof(page: &mut Page, proof: &Proof) {
