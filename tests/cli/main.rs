@@ -3,7 +3,10 @@
 #![allow(clippy::unwrap_used, clippy::panic, reason = "a test's helpers fail as the test does")]
 
 mod check;
+mod docs;
 mod eval;
 mod meaning;
 mod replay;
 mod sandbox;
+mod suite;
+mod verdicts;

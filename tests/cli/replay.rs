@@ -54,3 +54,8 @@ fn a_file_that_holds_no_scenarios_is_refused() {
         replay("bicing", text).says(2, &[told]);
     }
 }
+
+#[test]
+fn a_suite_in_the_first_format_version_still_replays() {
+    replay("bicing", include_str!("saved/suite-version-1.json")).says(0, &["4 scenarios: all replay"]);
+}
