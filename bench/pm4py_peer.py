@@ -1,4 +1,4 @@
-"""Checks the soundness of each PNML file with pm4py, and prints the CPU seconds that took after its import."""
+"""Checks PNML files with pm4py. Prints the CPU seconds that took after its import, and how many are sound."""
 
 import contextlib
 import importlib
@@ -10,6 +10,5 @@ if __name__ == "__main__":
     with contextlib.redirect_stdout(io.StringIO()):
         pm4py = importlib.import_module("pm4py")
         start = time.process_time()
-        for path in sys.argv[1:]:
-            pm4py.check_soundness(*pm4py.read_pnml(path, auto_guess_final_marking=True))
-    print(time.process_time() - start)
+        sound = sum(bool(pm4py.check_soundness(*pm4py.read_pnml(path))[0]) for path in sys.argv[1:])
+    print(time.process_time() - start, sound)

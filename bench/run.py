@@ -110,7 +110,12 @@ def nets(bench: Bench) -> None:
             own = bench.meter.check(net)
             row(net.stem, "-", unknowns(own), *beside(own, None))
     if (files := decided_by_pm4py(library / "pnml")) and bench.wants("pnml"):
-        own, peer = bench.meter.check(*files), pm4py(bench, files)
+        # pm4py misreads some dialects, so both sides get the nets as bauml exports them.
+        exports = (bench.meter.once([bench.meter.bauml, "compile", file, "--to", "pnml"]).output for file in files)
+        files = [bench.write(f"{number}.pnml", text) for number, text in enumerate(exports)]
+        own = bench.meter.check(*files)
+        unsound = {check["file"] for check in own.checks() if check["status"] == "fail"}
+        peer = pm4py(bench, files, len(files) - len(unsound))
         row(f"{len(files)} PNML nets", "pm4py" if peer else "-", unknowns(own), *beside(own, peer))
 
 
@@ -123,13 +128,18 @@ def decided_by_pm4py(folder: Path) -> list[Path]:
     return sorted(files)
 
 
-def pm4py(bench: Bench, files: list[Path]) -> Cost | None:
+def pm4py(bench: Bench, files: list[Path], sound: int) -> Cost | None:
     if not bench.peers or not importlib.util.find_spec("pm4py"):
         return None
     cost = bench.meter.once([sys.executable, ROOT / "bench" / "pm4py_peer.py", *files], SLOW_PEER)
     if cost.code > 0:
         raise SystemExit(f"pm4py ended with code {cost.code}")
-    return cost if cost.stopped else dataclasses.replace(cost, cpu=float(cost.output))
+    if cost.stopped:
+        return cost
+    seconds, found = cost.output.split()
+    if int(found) != sound:
+        print(f"pm4py finds {found} nets sound, and bauml {sound}", file=sys.stderr)
+    return dataclasses.replace(cost, cpu=float(seconds))
 
 
 def alloy(bench: Bench) -> None:
