@@ -2,12 +2,15 @@
 
 use std::path::PathBuf;
 
+use bauml::Selection;
 use bauml::diagram::{self, Tone, WorkflowFigure, plantuml, svg};
+use bauml::export::smtlib;
+use bauml::verify::Options;
 
 use bauml::export::{dimacs, lola, pnml, promela};
 use bauml::net::Detail;
 
-use super::{Exit, console, files, flows};
+use super::{Exit, console, files, flows, work};
 
 /// Print a model in another form
 #[derive(clap::Args)]
@@ -23,6 +26,13 @@ pub struct Args {
     #[arg(long, value_enum, value_name = "FORM")]
     to: Form,
 
+    /// For datalog and smtlib: only the checks whose id matches; `*` stands for any text
+    #[arg(long, value_name = "GLOB")]
+    only: Vec<String>,
+
+    #[command(flatten)]
+    effort: work::Effort,
+
     #[command(flatten)]
     choice: flows::Choice,
 
@@ -35,6 +45,8 @@ pub struct Args {
 enum Form {
     /// The timed schema that the solver searches, with a goal for each check
     Datalog,
+    /// The obligations of each proof, for an SMT solver to confirm
+    Smtlib,
     /// The diagrams, as PlantUML source
     Plantuml,
     /// The diagrams, as one picture
@@ -64,6 +76,16 @@ pub fn run(args: Args) -> Exit {
         }
     };
     let net = || args.choice.subject(&model, Detail::Soundness).map(|(subject, _)| subject);
+    let checks = || {
+        let selection = Selection { only: args.only.clone(), skip: Vec::new() };
+        let checks: Vec<_> =
+            model.checks.iter().filter(|check| selection.takes(&check.id)).cloned().collect();
+        match (checks.is_empty(), model.checks.is_empty()) {
+            (_, true) => Err(format!("{} has no classes or events to compile", args.file.display())),
+            (true, _) => Err(selection.no_match()),
+            _ => Ok(checks),
+        }
+    };
     let text = match args.to {
         Form::Pnml => pnml::render(&net()?)?,
         Form::Lola => lola::render(&net()?)?,
@@ -72,7 +94,12 @@ pub fn run(args: Args) -> Exit {
             let (subject, position) = args.choice.subject(&model, Detail::Steps)?;
             promela::render(&subject, model.temporal.iter().filter(|query| Some(query.workflow) == position))?
         }
-        Form::Datalog => bauml::translate::datalog_text(&model, &sources),
+        Form::Datalog => bauml::translate::datalog_text(&model, &checks()?, &sources),
+        Form::Smtlib => {
+            let (checks, settings) = (checks()?, args.effort.settings());
+            let options = Options { timeout: settings.timeout, cancel: settings.cancel };
+            bauml::on_pool(settings.jobs, || smtlib::render(&model, &checks, &options))??
+        }
         Form::Plantuml => plantuml::render(&figures()?),
         Form::Svg => svg::sheet(&figures()?)?,
     };

@@ -8,6 +8,7 @@ mod faults;
 mod files;
 mod flows;
 mod replay;
+mod solve;
 mod suite;
 mod work;
 
@@ -49,6 +50,7 @@ struct Cli {
 enum Command {
     Check(check::Args),
     Compile(compile::Args),
+    Solve(solve::Args),
     Suite(suite::Args),
     Replay(replay::Args),
     Faults(faults::Args),
@@ -77,6 +79,7 @@ fn run(command: Command) -> Exit {
     match command {
         Command::Check(args) => check::run(args),
         Command::Compile(args) => compile::run(args),
+        Command::Solve(args) => solve::run(args),
         Command::Suite(args) => suite::run(args),
         Command::Replay(args) => replay::run(args),
         Command::Faults(args) => faults::run(args),

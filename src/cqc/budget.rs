@@ -40,6 +40,7 @@ impl Budget {
         let given = effort.min(self.effort_left());
         let mut part = self.with_effort(given);
         let result = work(&mut part);
+        self.ticks = part.ticks;
         self.effort = self.effort.map(|left| left - (given - part.effort_left()));
         result
     }

@@ -27,6 +27,8 @@ pub struct Candidate {
     pub recursive_facts: Vec<Formula>,
     /// Lemmas that the assignment breaks by giving one function two values at one point.
     pub clashes: Vec<Formula>,
+    /// The elements that are to be tried as older ones next.
+    pub bounded: Vec<Value>,
 }
 
 struct Justification<'a> {
@@ -93,15 +95,8 @@ impl Justification<'_> {
             Gate::And(parts) if formula.is_positive() => self.formulas.extend(parts),
             Gate::And(parts) => {
                 if !parts.iter().any(|&part| self.candidate.world.known(part) == Some(false)) {
-                    // A missing fact costs nothing; a fact that is present brings obligations with it.
-                    let cost = |part: &Formula| match self.grounder.store.gate(*part) {
-                        Gate::Fact(..) if part.is_positive() => 0,
-                        Gate::Equal(..) | Gate::NotPositive(_) | Gate::And(_) | Gate::True => 1,
-                        Gate::Exists(_) if part.is_positive() => 1,
-                        Gate::Fact(..) | Gate::Exists(_) => 2,
-                    };
-                    let false_parts = parts.iter().filter(|&&part| self.encoder.holds(!part));
-                    self.formulas.push(!*false_parts.min_by_key(|part| cost(part)).ok_or(Stop::Stuck)?);
+                    self.formulas
+                        .push(!*parts.iter().find(|&&part| self.encoder.holds(!part)).ok_or(Stop::Stuck)?);
                 }
             }
             Gate::Equal(left, right) => self.stack.extend([left, right]),
@@ -172,6 +167,13 @@ impl Justification<'_> {
                 {
                     self.formulas.push(!instance.body);
                 }
+            }
+        }
+        let is_present =
+            |key: &Value| self.seen.contains(key) || self.grounder.store.constant(*key).is_some();
+        for &fact in self.lemmas.supported.iter().filter(|&&fact| self.encoder.happens_to_hold(fact)) {
+            if matches!(self.grounder.store.gate(fact), Gate::Fact(_, keys) if keys.iter().all(is_present)) {
+                self.formulas.push(fact);
             }
         }
         for tally in

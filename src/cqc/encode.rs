@@ -12,6 +12,16 @@ use crate::datalog::PredicateId;
 /// The name of the predicate that is false of exactly the stamped symbols.
 const PLAIN: u32 = u32::MAX;
 
+/// When a formula that always holds has to be satisfied explicitly.
+#[derive(Clone, Copy)]
+pub enum Trigger {
+    Always,
+    /// The formula holds only when this literal is assumed.
+    Switch(Lit),
+    Formula(Formula),
+    Value(Value),
+}
+
 #[derive(Default)]
 pub struct Encoder {
     pub core: Core,
@@ -22,8 +32,9 @@ pub struct Encoder {
     plain: AHashMap<Node, Lit>,
     /// What is always true of a value.
     axioms: AHashMap<Value, Formula>,
-    /// The symbolic values that are neither conditional nor numbers, oldest first.
-    pub terms: Vec<Value>,
+    /// By value, the literal that matters when the value does.
+    anchors: AHashMap<Value, Lit>,
+    root: Option<Lit>,
     facts: Vec<(Formula, Lit)>,
     to_define: Vec<Formula>,
     to_tie: Vec<Value>,
@@ -37,22 +48,77 @@ impl Encoder {
         Ok(lit)
     }
 
-    /// Makes the formula true, where `unless` is false.
+    /// The literal to assume in every question.
+    pub fn root(&mut self) -> Lit {
+        *self.root.get_or_insert_with(|| self.core.anchor())
+    }
+
     pub fn assert(
         &mut self,
         grounder: &mut Grounder,
         formula: Formula,
-        unless: Option<Lit>,
+        trigger: Trigger,
     ) -> Result<(), Stop> {
         let lit = self.use_lit(grounder, formula);
-        self.core.add_clause(&[&[lit], unless.as_slice()].concat());
+        let switch = if let Trigger::Switch(switch) = trigger { Some(!switch) } else { None };
+        self.core.add_clause(&[&[lit], switch.as_slice()].concat());
+        let trigger = match trigger {
+            Trigger::Always => self.root(),
+            Trigger::Switch(switch) => switch,
+            Trigger::Formula(formula) => self.use_lit(grounder, formula),
+            Trigger::Value(value) => self.anchor(value),
+        };
+        self.core.demand(trigger, &[lit]);
         self.finish(grounder)
+    }
+
+    fn lit(&self, formula: Formula) -> Option<Lit> {
+        Some(self.gates.get(formula.gate()).copied()??.0.when(formula.is_positive()))
     }
 
     /// Whether the core's model vouches for the formula.
     pub fn holds(&self, formula: Formula) -> bool {
-        let Some(Some((lit, defined))) = self.gates.get(formula.gate()) else { return false };
-        defined[usize::from(formula.is_positive())] && self.core.holds(lit.when(formula.is_positive()))
+        self.lit(formula).is_some_and(|lit| self.core.vouches_for(lit))
+    }
+
+    /// Whether an atom is true in the core's model, if only by the way.
+    pub fn happens_to_hold(&self, atom: Formula) -> bool {
+        self.lit(atom).is_some_and(|lit| self.core.holds(lit))
+    }
+
+    fn anchor(&mut self, value: Value) -> Lit {
+        *self.anchors.entry(value).or_insert_with(|| self.core.anchor())
+    }
+
+    /// Makes the values matter whenever one of the triggers does.
+    fn involve(&mut self, grounder: &Grounder, triggers: &[Lit], values: &[Value]) {
+        for &value in values {
+            match grounder.store.shape(value) {
+                Shape::Number(_) | Shape::Symbol(..) => {}
+                Shape::Linear(_, terms) => {
+                    terms.iter().for_each(|(term, _)| self.involve(grounder, triggers, &[*term]))
+                }
+                _ => {
+                    let anchor = self.anchor(value);
+                    triggers.iter().for_each(|&trigger| self.core.demand(trigger, &[anchor]));
+                }
+            }
+        }
+    }
+
+    /// A clause that must be satisfied explicitly when the trigger matters.
+    fn require(&mut self, trigger: Lit, options: &[Lit]) {
+        self.core.add_clause(&[&[!trigger], options].concat());
+        self.core.demand(trigger, options);
+    }
+
+    /// Whether the core was told what follows from the formula.
+    pub fn has_defined(&self, formula: Formula) -> bool {
+        self.gates
+            .get(formula.gate())
+            .copied()
+            .flatten()
+            .is_some_and(|(_, defined)| defined[usize::from(formula.is_positive())])
     }
 
     pub fn node(&self, value: Value) -> Option<Node> {
@@ -104,11 +170,7 @@ impl Encoder {
     fn declare(&mut self, grounder: &Grounder, formula: Formula) -> (Lit, [bool; 2]) {
         let lit = match grounder.store.gate(formula) {
             Gate::And(_) | Gate::Exists(_) => return (self.core.new_lit(), [false; 2]),
-            Gate::True => {
-                let lit = self.core.new_lit();
-                self.core.add_clause(&[lit]);
-                lit
-            }
+            Gate::True => self.core.anchor(),
             Gate::Equal(left, right) => {
                 let (left, right) = (self.use_node(grounder, *left), self.use_node(grounder, *right));
                 let lit = self.core.equation(left, right);
@@ -124,6 +186,12 @@ impl Encoder {
             }
             Gate::Fact(predicate, keys) => self.declare_fact(grounder, formula, *predicate, keys),
         };
+        match grounder.store.gate(formula) {
+            Gate::Equal(left, right) => self.involve(grounder, &[lit, !lit], &[*left, *right]),
+            Gate::NotPositive(value) => self.involve(grounder, &[lit, !lit], &[*value]),
+            Gate::Fact(_, keys) => self.involve(grounder, &[lit, !lit], keys),
+            _ => {}
+        }
         (lit, [true; 2])
     }
 
@@ -185,7 +253,6 @@ impl Encoder {
         self.nodes.insert(value, node);
         if store.sort(value).is_symbolic() {
             self.to_tie.push(value);
-            self.terms.extend((!matches!(store.shape(value), Shape::If(..))).then_some(value));
         }
         node
     }
@@ -203,19 +270,25 @@ impl Encoder {
             Gate::And(parts) if formula.is_positive() => {
                 for &part in parts {
                     let part = self.use_lit(grounder, part);
-                    self.core.add_clause(&[!lit, part]);
+                    self.require(lit, &[part]);
                 }
             }
             Gate::And(parts) => {
-                let clause: Vec<Lit> =
-                    parts.iter().map(|&part| self.use_lit(grounder, !part)).chain([!lit]).collect();
-                self.core.add_clause(&clause);
+                // A missing fact costs nothing; one that is present brings obligations with it.
+                let mut parts = parts.clone();
+                parts.sort_by_key(|&part| match grounder.store.gate(part) {
+                    Gate::Fact(..) if part.is_positive() => 0,
+                    Gate::Fact(..) | Gate::Exists(_) if !part.is_positive() => 2,
+                    _ => 1,
+                });
+                let options: Vec<Lit> = parts.iter().map(|&part| self.use_lit(grounder, !part)).collect();
+                self.require(lit, &options);
             }
             Gate::Exists(_) if formula.is_positive() => {
                 let witness = grounder.witness(formula)?;
                 let instance = grounder.instance(formula, witness)?;
                 let instance = self.use_lit(grounder, instance);
-                self.core.add_clause(&[!lit, instance]);
+                self.require(lit, &[instance]);
             }
             _ => {}
         }
@@ -225,7 +298,7 @@ impl Encoder {
     /// Adds what holds of a value by its shape.
     fn tie(&mut self, grounder: &mut Grounder, value: Value) {
         let sort = grounder.store.sort(value);
-        let mut axioms = Vec::new();
+        let (mut axioms, anchor) = (Vec::new(), self.anchor(value));
         match grounder.store.shape(value).clone() {
             Shape::Symbol(_, _, stamps) if !stamps.is_empty() => {
                 let node = self.use_node(grounder, value);
@@ -235,10 +308,17 @@ impl Encoder {
             Shape::If(condition, then, otherwise) => {
                 return self.tie_choice(grounder, value, condition, [then, otherwise]);
             }
-            Shape::Apply(_, keys) => keys.iter().for_each(|&key| _ = self.use_node(grounder, key)),
-            Shape::Witness(exists) => _ = [exists, !exists].map(|formula| self.use_lit(grounder, formula)),
+            Shape::Apply(_, keys) => {
+                keys.iter().for_each(|&key| _ = self.use_node(grounder, key));
+                self.involve(grounder, &[anchor], &keys);
+            }
+            Shape::Witness(exists) => {
+                let either = [!exists, exists].map(|formula| self.use_lit(grounder, formula));
+                self.core.demand(anchor, &either);
+            }
             Shape::Operation(operator, left, right) => {
                 _ = [left, right].map(|operand| self.use_node(grounder, operand));
+                self.involve(grounder, &[anchor], &[left, right]);
                 axioms.push(grounder.store.operation_axiom(value, operator, left, right));
             }
             Shape::Total(closure) if grounder.program.bodies[closure.body].value.is_none() => {
@@ -255,7 +335,7 @@ impl Encoder {
             let axiom = grounder.store.and(&axioms);
             self.axioms.insert(value, axiom);
             let lit = self.use_lit(grounder, axiom);
-            self.core.add_clause(&[lit]);
+            self.require(anchor, &[lit]);
         }
     }
 
@@ -267,7 +347,7 @@ impl Encoder {
         branches: [Value; 2],
     ) {
         let store = &mut grounder.store;
-        let mut clauses = Vec::new();
+        let mut clauses = vec![vec![!condition, condition]];
         for (condition, branch) in [condition, !condition].into_iter().zip(branches) {
             if store.sort(value).is_symbolic() {
                 clauses.push(vec![!condition, store.equation(value, branch)]);
@@ -286,7 +366,13 @@ impl Encoder {
         }
         for clause in clauses {
             let lits: Vec<Lit> = clause.into_iter().map(|formula| self.use_lit(grounder, formula)).collect();
-            self.core.add_clause(&lits);
+            match lits.len() {
+                1 => self.core.add_clause(&lits),
+                _ => {
+                    let anchor = self.anchor(value);
+                    self.require(anchor, &lits);
+                }
+            }
         }
     }
 }

@@ -21,11 +21,14 @@ mod formula;
 mod ground;
 mod program;
 mod refine;
+mod satisfy;
+mod smtlib;
 mod solver;
 mod tally;
 mod world;
 
 pub use budget::{Budget, Stop};
+pub use satisfy::{Satisfiability, satisfy};
 pub use solver::{Answer, Condition, Explanation, Question, Solver};
 
 /// Unfolding recurses through every earlier time, so the stack grows as needed.

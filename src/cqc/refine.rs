@@ -8,15 +8,21 @@ use ahash::{AHashMap, AHashSet};
 
 use super::Stop;
 use super::candidate::Candidate;
-use super::encode::Encoder;
-use super::formula::{Formula, Gate, Shape, Value};
+use super::encode::Trigger;
+use super::formula::{Formula, Gate, Shape, Value, Values};
 use super::ground::Grounder;
 use super::tally::Tally;
+use super::world::Datum;
 
 /// Terms up to this generation get elements of their own without first trying the older ones.
 const FREE_GENERATIONS: u32 = 2;
 /// How many violations of one quantifier are repaired at once.
 const REPAIRS_AT_ONCE: usize = 16;
+
+/// After this many candidates, every term first tries the older ones.
+const FREE_CANDIDATES: u32 = 4;
+/// With more elements than this, trying each is no shortcut.
+const MAX_OPTIONS: usize = 12;
 
 pub struct Instantiation {
     pub value: Value,
@@ -31,10 +37,12 @@ pub struct Lemmas {
     pub instances: AHashMap<Formula, Vec<Instantiation>>,
     /// For a recursive fact, the bodies that could derive it.
     pub supports: AHashMap<Formula, Formula>,
+    /// The same facts, in order.
+    pub supported: Vec<Formula>,
     pub tallies: Vec<Tally>,
     pub tally_positions: AHashMap<Value, usize>,
     /// All of them, in the order of their making.
-    pub all: Vec<Formula>,
+    pub all: Vec<(Formula, Trigger)>,
 }
 
 /// The bounds of one call.
@@ -43,11 +51,12 @@ pub struct Bounds {
     pub assumed: Vec<Formula>,
     /// The values for which one was tried.
     pub tried: AHashSet<Value>,
+    /// How many candidates the call has seen.
+    pub candidates: u32,
 }
 
 pub struct Refinement<'a> {
     pub grounder: &'a mut Grounder,
-    pub encoder: &'a Encoder,
     pub lemmas: &'a mut Lemmas,
     pub bounds: &'a mut Bounds,
     pub candidate: &'a mut Candidate,
@@ -56,8 +65,8 @@ pub struct Refinement<'a> {
 }
 
 impl Refinement<'_> {
-    pub fn learn(&mut self, lemma: Formula) {
-        self.lemmas.all.push(lemma);
+    pub fn learn(&mut self, lemma: Formula, trigger: Trigger) {
+        self.lemmas.all.push((lemma, trigger));
         self.faulted = true;
     }
 
@@ -73,7 +82,7 @@ impl Refinement<'_> {
 
     pub fn run(&mut self) -> Result<(), Stop> {
         for clash in std::mem::take(&mut self.candidate.clashes) {
-            self.learn(clash);
+            self.learn(clash, Trigger::Always);
         }
         for exists in self.candidate.universals.clone() {
             self.instantiate(exists)?;
@@ -89,6 +98,9 @@ impl Refinement<'_> {
 
     fn instantiate(&mut self, exists: Formula) -> Result<(), Stop> {
         for value in self.candidate.world.witnesses(self.grounder, exists, REPAIRS_AT_ONCE)? {
+            if self.tries_older_elements(value) && self.grounder.store.generation(value) > FREE_GENERATIONS {
+                continue;
+            }
             let body = self.grounder.instance(exists, value)?;
             let instances = self.lemmas.instances.entry(exists).or_default();
             match instances.iter_mut().find(|instance| instance.value == value) {
@@ -97,54 +109,81 @@ impl Refinement<'_> {
                 None => {
                     instances.push(Instantiation { value, body, always: false });
                     let lemma = self.grounder.store.implies(&[body], exists);
-                    self.learn(lemma);
+                    self.learn(lemma, Trigger::Formula(!exists));
                 }
             }
-            self.reuse_elements(value);
         }
         Ok(())
     }
 
-    /// CQC's instantiation pattern: a deep term first tries the elements that are already in use.
-    pub fn reuse_elements(&mut self, value: Value) {
-        let store = &self.grounder.store;
-        let (sort, generation) = (store.sort(value), store.generation(value));
-        if generation > FREE_GENERATIONS && !self.bounds.tried.contains(&value) {
-            let numbers =
-                self.grounder.population.facts.values().flatten().flatten().filter(|_| !sort.is_symbolic());
-            let older = |&&other: &&Value| store.sort(other) == sort && store.generation(other) < generation;
-            let mut older: Vec<Value> =
-                self.encoder.terms.iter().chain(numbers).filter(older).copied().collect();
-            older.sort_unstable();
-            self.bound(value, |grounder| {
-                let options: Vec<Formula> =
-                    older.into_iter().map(|other| grounder.store.equal(value, other)).collect();
-                grounder.store.or(&options)
-            });
+    /// CQC's instantiation pattern: a term first tries the elements that are already in use. Says whether
+    /// it does so in the next candidate.
+    pub fn tries_older_elements(&mut self, value: Value) -> bool {
+        let (store, population) = (&self.grounder.store, &self.grounder.population);
+        let (sort, age) = (store.sort(value), |value: Value| (store.generation(value), value));
+        let free = if self.bounds.candidates < FREE_CANDIDATES { FREE_GENERATIONS } else { 0 };
+        if age(value).0 <= free || self.bounds.tried.contains(&value) {
+            return self.candidate.bounded.contains(&value);
         }
+        let numbers = population.facts.values().flatten().flatten().filter(|_| !sort.is_symbolic());
+        let is_older = |&&other: &&Value| store.sort(other) == sort && age(other) < age(value);
+        let mut older: Vec<Value> =
+            population.elements.iter().chain(numbers).filter(is_older).copied().collect();
+        older.sort_unstable();
+        if older.is_empty() || older.len() > MAX_OPTIONS {
+            return false;
+        }
+        self.candidate.bounded.push(value);
+        self.bound(value, |grounder| {
+            let options: Vec<Formula> =
+                older.into_iter().map(|other| grounder.store.equal(value, other)).collect();
+            grounder.store.or(&options)
+        })
     }
 
     fn support(&mut self, fact: Formula) -> Result<(), Stop> {
         let Gate::Fact(predicate, keys) = self.grounder.store.gate(fact).clone() else { return Ok(()) };
-        if !self.lemmas.supports.contains_key(&fact) {
-            // An equal fact over older terms may have its support already.
-            let world = &mut self.candidate.world;
-            let own = world.key(self.grounder, predicate, &keys)?;
-            for &other in
-                self.candidate.recursive_facts.iter().filter(|other| self.lemmas.supports.contains_key(other))
-            {
-                if let Gate::Fact(other, keys) = self.grounder.store.gate(other).clone()
-                    && world.key(self.grounder, other, &keys)? == own
-                {
-                    return Ok(());
-                }
-            }
-            let support = self.grounder.unfold(predicate, &keys)?.0;
-            self.lemmas.supports.insert(fact, support);
-            let lemma = self.grounder.store.implies(&[fact], support);
-            self.learn(lemma);
-            keys.iter().for_each(|&key| self.reuse_elements(key));
+        if self.lemmas.supports.contains_key(&fact) {
+            return Ok(());
         }
+        // An equal fact over older terms may have its support already.
+        let world = &mut self.candidate.world;
+        let own = world.key(self.grounder, predicate, &keys)?;
+        for &other in
+            self.candidate.recursive_facts.iter().filter(|other| self.lemmas.supports.contains_key(other))
+        {
+            if let Gate::Fact(other, keys) = self.grounder.store.gate(other).clone()
+                && world.key(self.grounder, other, &keys)? == own
+            {
+                return Ok(());
+            }
+        }
+        // The support speaks of the elements, so that its witnesses nest no deeper than they must.
+        let element = |(datum, &key): (&Datum, &Value)| {
+            if let Datum::Element(element) = datum { *element } else { key }
+        };
+        let elements: Values = own.1.iter().zip(&keys).map(element).collect();
+        if elements
+            .iter()
+            .filter(|&&key| {
+                self.tries_older_elements(key) && self.grounder.store.generation(key) > FREE_GENERATIONS
+            })
+            .count()
+            > 0
+        {
+            return Ok(());
+        }
+        let plain = self.grounder.decide(predicate, elements.clone())?.0;
+        let (fact, keys) = if self.lemmas.supports.contains_key(&plain) || plain.gate() == 0 {
+            (fact, keys)
+        } else {
+            (plain, elements)
+        };
+        let support = self.grounder.unfold(predicate, &keys)?.0;
+        self.lemmas.supports.insert(fact, support);
+        self.lemmas.supported.push(fact);
+        let lemma = self.grounder.store.implies(&[fact], support);
+        self.learn(lemma, Trigger::Always);
         Ok(())
     }
 
@@ -161,7 +200,7 @@ impl Refinement<'_> {
         let smaller = usize::from(b.abs() < a.abs());
         let point = [a, b].map(|number| self.grounder.store.number(number));
         let tangent = self.grounder.store.tangent(product, (x, y), point.into());
-        self.learn(tangent);
+        self.learn(tangent, Trigger::Value(product));
         // With one factor fixed, the product is linear and the tangent exact.
         self.bounds.assumed.push(self.grounder.store.equal([x, y][smaller], point[smaller]));
         Ok(())

@@ -5,10 +5,11 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::body::Mode;
 use super::candidate::Candidate;
 use super::core::{Lit, Outcome};
-use super::encode::Encoder;
+use super::encode::{Encoder, Trigger};
 use super::formula::{Closure, Formula, Value, Values};
 use super::ground::Grounder;
 use super::refine::{Bounds, Lemmas, Refinement};
+use super::smtlib::Printer;
 use super::world::World;
 use super::{Budget, Stop};
 use crate::datalog::{Clocks, Constant, Instance, Origin, PredicateId, Schema, Sort};
@@ -107,6 +108,36 @@ impl Solver {
         self.grounder.clocks
     }
 
+    /// Whether an answer so far could be different with a later last time.
+    pub(super) fn saw_horizon(&self) -> bool {
+        self.grounder.saw_horizon
+    }
+
+    /// All that the core was given, as SMT-LIB commands, and a term for each of the conditions.
+    pub fn to_smtlib(&mut self, conditions: &[Condition]) -> Result<(String, Vec<String>), Stop> {
+        self.grounder.budget = Budget::default();
+        let conditions =
+            conditions.iter().map(|condition| self.formula(condition)).collect::<Result<Vec<_>, _>>()?;
+        let denials: Vec<_> =
+            self.obligations.iter().filter(|own| own.asserted).map(|own| own.formula).collect();
+        let lemmas: Vec<_> = self.lemmas.all.iter().map(|(lemma, _)| *lemma).collect();
+        let mut printer = Printer::new(&mut self.grounder, &self.encoder);
+        let mut print = |formulas: &[Formula]| {
+            formulas.iter().map(|&formula| printer.formula(formula)).collect::<Result<Vec<_>, _>>()
+        };
+        let (conditions, denials, lemmas) = (print(&conditions)?, print(&denials)?, print(&lemmas)?);
+        let assert =
+            |terms: Vec<String>| terms.iter().map(|term| format!("(assert {term})\n")).collect::<String>();
+        let (denials, lemmas) = (assert(denials), assert(lemmas));
+        Ok((
+            format!(
+                "{}; the denials\n{denials}; instances of quantifiers, sums and products\n{lemmas}",
+                printer.finish()?
+            ),
+            conditions,
+        ))
+    }
+
     /// The number of variables that each search has to assign.
     pub fn size(&self) -> usize {
         self.encoder.core.size()
@@ -144,11 +175,12 @@ impl Solver {
         self.ground_denials()?;
         let goals = self.goals(question)?;
         let mut bounds = Bounds::default();
+        self.encoder.core.cool();
         loop {
             self.ground_denials()?;
-            while let Some(&lemma) = self.lemmas.all.get(self.lemmas_asserted) {
+            while let Some(&(lemma, trigger)) = self.lemmas.all.get(self.lemmas_asserted) {
                 self.lemmas_asserted += 1;
-                self.encoder.assert(&mut self.grounder, lemma, None)?;
+                self.encoder.assert(&mut self.grounder, lemma, trigger)?;
             }
             let enforced = |(origin, _): &(&Origin, &Lit)| !question.waived.contains(origin);
             let mut assumptions: Vec<Lit> =
@@ -157,21 +189,38 @@ impl Solver {
             for &formula in goals.iter().chain(&bounds.assumed) {
                 assumptions.push(self.encoder.encode(&mut self.grounder, formula)?);
             }
+            let bounds_end = assumptions.len();
+            assumptions.push(self.encoder.root());
             self.encoder.finish(&mut self.grounder)?;
             self.grounder.budget.spend(1)?;
-            let Outcome::Refuted(core) = self.encoder.core.solve(&assumptions, &mut self.grounder.budget)?
-            else {
-                self.grounder.budget.spend(5 + self.encoder.core.size() as u64 / 500)?;
-                if self.examine(&goals, question, &mut bounds)? {
-                    return Ok(Answer::Found);
+            // A bound is a guess, and not worth a long search.
+            let patience =
+                if bounds.assumed.is_empty() { u64::MAX } else { 100 + 20 * u64::from(bounds.candidates) };
+            let core = match self
+                .grounder
+                .budget
+                .at_most(patience, |budget| self.encoder.core.solve(&assumptions, budget))
+            {
+                Ok(Outcome::Refuted(core)) => core,
+                Ok(Outcome::Satisfied) => {
+                    bounds.candidates += 1;
+                    self.grounder.budget.spend(2 + self.obligations.len() as u64 / 100)?;
+                    if self.examine(&goals, question, &mut bounds)? {
+                        return Ok(Answer::Found);
+                    }
+                    continue;
                 }
-                continue;
+                Err(Stop::Effort) if self.grounder.budget.effort_left() > 0 => {
+                    bounds.assumed.clear();
+                    continue;
+                }
+                Err(stop) => return Err(stop),
             };
-            let (needed, bound_lits) = assumptions.split_at(first_goal + goals.len());
-            let before = bounds.assumed.len();
-            let mut used = bound_lits.iter().map(|lit| core.contains(lit) && !needed.contains(lit));
-            bounds.assumed.retain(|_| used.next() == Some(false));
-            if bounds.assumed.len() == before {
+            let (needed, bound_lits) = assumptions[..bounds_end].split_at(first_goal + goals.len());
+            let used: Vec<usize> = (0..bound_lits.len())
+                .filter(|&at| core.contains(&bound_lits[at]) && !needed.contains(&bound_lits[at]))
+                .collect();
+            if used.is_empty() {
                 let origins = self.switches.iter().flatten().filter(|(_, lit)| core.contains(lit));
                 return Ok(Answer::Impossible(Explanation {
                     conditions: (0..question.all.len())
@@ -180,6 +229,8 @@ impl Solver {
                     origins: origins.map(|(origin, _)| *origin).collect(),
                 }));
             }
+            // The older half goes, so that each bound has its turn to fall.
+            used[..used.len().div_ceil(2)].iter().rev().for_each(|&at| _ = bounds.assumed.remove(at));
         }
     }
 
@@ -256,7 +307,11 @@ impl Solver {
         if switch.is_none() {
             self.grounder.store.settle(obligation.formula);
         }
-        self.encoder.assert(&mut self.grounder, obligation.formula, switch.map(|lit| !lit))
+        self.encoder.assert(
+            &mut self.grounder,
+            obligation.formula,
+            switch.map_or(Trigger::Always, Trigger::Switch),
+        )
     }
 
     /// Says whether the core's assignment gives an instance, and learns from it if not.
@@ -274,7 +329,6 @@ impl Solver {
         }
         let mut refinement = Refinement {
             grounder: &mut self.grounder,
-            encoder: &self.encoder,
             lemmas: &mut self.lemmas,
             bounds,
             candidate: &mut candidate,

@@ -10,13 +10,17 @@
 use std::sync::Arc;
 
 use super::Stop;
+use super::encode::Trigger;
 use super::formula::{Closure, Formula, Shape, Value, Values};
 use super::ground::Grounder;
 use super::refine::Refinement;
+use super::world::Datum;
 use crate::datalog::{Number, Sort};
 
+/// After this many candidates, totals are compared even if they are about different elements.
+const PATIENCE: u32 = 16;
 /// How many other totals one is compared with.
-const MAX_PARTNERS: usize = 6;
+const MAX_PARTNERS: usize = 4;
 
 pub struct Tally {
     parts: Vec<(Value, Number, Arc<Closure>)>,
@@ -28,9 +32,21 @@ pub struct Tally {
     probe: Option<Formula>,
 }
 
+/// A remainder that the candidate has wrong.
+struct Fault {
+    tally: usize,
+    claimed: Number,
+    /// The members that add to it.
+    missing: Vec<Values>,
+}
+
 impl Tally {
     pub fn totals(&self) -> impl Iterator<Item = Value> {
         self.parts.iter().map(|part| part.0)
+    }
+
+    fn trigger(&self) -> Trigger {
+        self.totals().last().map_or(Trigger::Always, Trigger::Value)
     }
 
     pub fn lemmas(&self) -> impl Iterator<Item = Formula> {
@@ -53,29 +69,48 @@ impl Tally {
 
 impl Refinement<'_> {
     pub fn recount(&mut self) -> Result<(), Stop> {
-        let (mut wrong, mut growth) = (Vec::new(), Vec::new());
+        let mut wrong = Vec::new();
         for total in self.candidate.totals.clone() {
             let at = self.tally(total);
-            wrong.extend(self.inspect(at, &mut growth)?.then_some(total));
+            wrong.extend(self.inspect(at)?);
         }
+        if wrong.is_empty() {
+            return Ok(());
+        }
+        for fault in &wrong {
+            self.combine(fault.tally)?;
+        }
+        // Differences come first: they often end a proof that single totals would grow in for ever.
+        let is_wrong =
+            |total: Value| wrong.iter().any(|fault| self.lemmas.tallies[fault.tally].parts[0].0 == total);
         let is_present = |tally: &Tally| tally.totals().all(|total| self.candidate.totals.contains(&total));
         let combinations: Vec<usize> = (self.lemmas.tallies.iter().enumerate())
-            .filter(|(_, tally)| {
-                tally.parts.len() > 1 && tally.totals().any(|t| wrong.contains(&t)) && is_present(tally)
-            })
+            .filter(|(_, tally)| tally.parts.len() > 1 && tally.totals().any(is_wrong) && is_present(tally))
             .map(|(at, _)| at)
             .collect();
-        for at in combinations {
-            self.inspect(at, &mut growth)?;
+        let differences = combinations
+            .into_iter()
+            .filter_map(|at| self.inspect(at).transpose())
+            .collect::<Result<Vec<_>, _>>()?;
+        let is_their_turn = !differences.is_empty() && !self.bounds.candidates.is_multiple_of(8);
+        let mut growth = Vec::new();
+        for fault in differences.into_iter().chain(wrong.into_iter().filter(|_| !is_their_turn)) {
+            self.mend(fault, &mut growth)?;
         }
-        // A probe becomes a known member only when nothing else is wrong, or totals would grow for ever
-        // before the lemmas that end the proof are found.
-        let is_probe =
-            |keys: &Values| keys.iter().any(|&key| matches!(self.grounder.store.shape(key), Shape::Fresh(_)));
-        let (probes, members): (Vec<_>, Vec<_>) = growth.into_iter().partition(|(_, keys)| is_probe(keys));
+        // A probe becomes a known member only when nothing else is wrong.
+        let (probes, members): (Vec<_>, Vec<_>) =
+            growth.into_iter().partition(|(_, keys)| self.is_probe(keys));
         let growth = if self.faulted || !members.is_empty() { members } else { probes };
+        let mut grown: Vec<usize> = growth.iter().map(|(at, _)| *at).collect();
+        grown.dedup();
         growth.into_iter().try_for_each(|(at, keys)| self.grow(at, keys))?;
-        if !wrong.is_empty() && !self.faulted { Err(Stop::Stuck) } else { Ok(()) }
+        grown.retain(|&at| self.lemmas.tallies[at].parts.len() > 1);
+        grown.into_iter().try_for_each(|at| self.probe(at))?;
+        if self.faulted { Ok(()) } else { Err(Stop::Stuck) }
+    }
+
+    fn is_probe(&self, keys: &[Value]) -> bool {
+        keys.iter().any(|&key| matches!(self.grounder.store.shape(key), Shape::Fresh(_)))
     }
 
     /// The position of the tally of a total, or of a linear combination of totals.
@@ -98,8 +133,7 @@ impl Refinement<'_> {
         })
     }
 
-    /// Says whether the candidate has the tally wrong, and lists the members that it should know.
-    fn inspect(&mut self, at: usize, growth: &mut Vec<(usize, Values)>) -> Result<bool, Stop> {
+    fn inspect(&mut self, at: usize) -> Result<Option<Fault>, Stop> {
         let (tally, world) = (&self.lemmas.tallies[at], &mut self.candidate.world);
         let (mut missing, mut actual) = (Vec::new(), Number::ZERO);
         let mut seen =
@@ -111,31 +145,37 @@ impl Refinement<'_> {
                     seen.push(data);
                     let share = tally.share(self.grounder, &keys)?;
                     let share = world.number(self.grounder, share)?;
-                    missing.extend((!share.is_zero()).then_some((at, keys)));
+                    missing.extend((!share.is_zero()).then_some(keys));
                     actual = &actual + &share;
                 }
             }
         }
-        let (remainder, has_probe) = (tally.remainder, tally.probe.is_some());
-        let claimed = world.number(self.grounder, remainder)?;
-        if claimed == actual {
-            return Ok(false);
-        }
-        let is_old = |(_, keys): &(usize, Values)| {
-            keys.iter().all(|&k| !matches!(self.grounder.store.shape(k), Shape::Fresh(_)))
-        };
-        if missing.iter().any(is_old) {
-            growth.append(&mut missing);
-        } else if claimed.is_zero()
-            || !self.bound(remainder, |grounder| grounder.store.equal(remainder, Value::ZERO))
-        {
-            growth.append(&mut missing);
+        let claimed = world.number(self.grounder, tally.remainder)?;
+        Ok((claimed != actual).then_some(Fault { tally: at, claimed, missing }))
+    }
+
+    /// Lists the members that the tally should know, after trying that it has no others.
+    fn mend(
+        &mut self,
+        Fault { tally: at, claimed, missing }: Fault,
+        growth: &mut Vec<(usize, Values)>,
+    ) -> Result<(), Stop> {
+        let tally = &self.lemmas.tallies[at];
+        let (remainder, has_probe, is_single) =
+            (tally.remainder, tally.probe.is_some(), tally.parts.len() == 1);
+        if missing.iter().all(|keys| self.is_probe(keys)) {
+            if is_single
+                && !claimed.is_zero()
+                && self.bound(remainder, |grounder| grounder.store.equal(remainder, Value::ZERO))
+            {
+                return Ok(());
+            }
             if !has_probe {
                 self.probe(at)?;
             }
-            self.combine(at);
         }
-        Ok(true)
+        growth.extend(missing.into_iter().map(|keys| (at, keys)));
+        Ok(())
     }
 
     fn key_sorts(&self, closure: &Closure) -> Vec<Sort> {
@@ -163,19 +203,33 @@ impl Refinement<'_> {
         });
         let lemma = store.and(&signs);
         tally.probe = Some(lemma);
-        self.learn(lemma);
+        self.learn(lemma, self.lemmas.tallies[at].trigger());
         Ok(())
     }
 
     /// Starts tallies for the differences between a total and others of its kind, and for the
     /// combinations in which the candidate's comparisons mention it.
-    fn combine(&mut self, at: usize) {
-        let [(total, _, closure)] = &self.lemmas.tallies[at].parts[..] else { return };
-        let (total, sorts) = (*total, self.key_sorts(closure));
+    fn combine(&mut self, at: usize) -> Result<(), Stop> {
+        let [(total, _, closure)] = &self.lemmas.tallies[at].parts[..] else { return Ok(()) };
+        let (total, sorts, own) = (*total, self.key_sorts(closure), closure.clone());
+        let (own, mut partners) = (self.subject(&own)?, Vec::new());
+        for other in self.candidate.totals.clone().into_iter().filter(|&other| other != total) {
+            if let Shape::Total(closure) = self.grounder.store.shape(other).clone()
+                && self.key_sorts(&closure) == sorts
+            {
+                let (is_sum, about) = self.subject(&closure)?;
+                let shared = about.iter().filter(|datum| own.1.contains(datum)).count();
+                let is_close = is_sum == own.0 && (shared > 0 || about.len() + own.1.len() == 0);
+                partners.extend((is_close || self.bounds.candidates >= PATIENCE).then_some((
+                    !is_close,
+                    usize::MAX - shared,
+                    other,
+                )));
+            }
+        }
+        partners.sort_unstable();
+        let partners: Vec<Value> = partners.into_iter().map(|(.., other)| other).collect();
         let alike = |other: Value| matches!(self.grounder.store.shape(other), Shape::Total(c) if self.key_sorts(c) == sorts);
-        let mut partners: Vec<Value> =
-            self.candidate.totals.iter().copied().filter(|&o| o != total && alike(o)).collect();
-        partners.sort_by_key(|&other| (self.unlikeness(total, other), other));
         let pair =
             |other: &Value| vec![(total.min(*other), Number::ONE), (total.max(*other), Number::MINUS_ONE)];
         let mut combinations: Vec<_> = partners.iter().take(MAX_PARTNERS).map(pair).collect();
@@ -190,20 +244,19 @@ impl Refinement<'_> {
             let value = terms.iter().fold(Value::ZERO, |sum, (term, factor)| {
                 store.combine(sum, &factor.over(&terms[0].1), *term)
             });
-            self.faulted |= !self.lemmas.tally_positions.contains_key(&value);
             self.tally(value);
         }
+        Ok(())
     }
 
-    /// Totals with weights are compared with each other first, as are counts.
-    fn unlikeness(&self, a: Value, b: Value) -> usize {
-        let (Shape::Total(a), Shape::Total(b)) = (self.grounder.store.shape(a), self.grounder.store.shape(b))
-        else {
-            return 0;
-        };
-        let (a, b) = (&self.grounder.program.bodies[a.body], &self.grounder.program.bodies[b.body]);
-        100 * usize::from(a.value.is_some() != b.value.is_some())
-            + a.literals.len().abs_diff(b.literals.len())
+    /// Whether an aggregate has weights, and the elements that it is about.
+    fn subject(&mut self, closure: &Closure) -> Result<(bool, Vec<Datum>), Stop> {
+        let mut elements = closure.bindings.clone();
+        elements.retain(|value| *value != Value::UNBOUND && self.grounder.store.sort(*value).is_symbolic());
+        Ok((
+            self.grounder.program.bodies[closure.body].value.is_some(),
+            self.candidate.world.data(self.grounder, &elements)?.into_vec(),
+        ))
     }
 
     fn grow(&mut self, at: usize, keys: Values) -> Result<(), Stop> {
@@ -225,7 +278,7 @@ impl Refinement<'_> {
         tally.splits.push(split);
         let stale = store.equal(old, Value::ZERO);
         self.bounds.assumed.retain(|&bound| bound != stale);
-        self.learn(split);
+        self.learn(split, self.lemmas.tallies[at].trigger());
         Ok(())
     }
 }

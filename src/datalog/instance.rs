@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use super::{Clock, Number, PredicateId, Schema, Sort, SortId};
+use super::{Clock, Literal, Number, PredicateId, Schema, Sort, SortId, Term};
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub enum Constant {
@@ -85,8 +85,56 @@ impl Instance {
         }
     }
 
-    /// Gives each total function its [`Constant::filler`] wherever it has no value yet.
+    /// Adds the symbols that the rules name, for every time and round.
+    fn name_symbols(&mut self, schema: &Schema) {
+        for rule in &schema.rules {
+            let atoms =
+                rule.head.iter().chain(rule.body.iter().flat_map(Literal::atoms).map(|(atom, _)| atom));
+            let compared = rule.body.iter().flat_map(|literal| {
+                if let Literal::Compare(left, _, right) = literal { vec![left, right] } else { Vec::new() }
+            });
+            for term in atoms.flat_map(|atom| &atom.arguments).chain(compared) {
+                let Term::Symbol { sort, name, stamps } = term else { continue };
+                let mut all = vec![Vec::new()];
+                for stamp in stamps {
+                    let mut last = 0;
+                    stamp.each_variable(&mut |variable| {
+                        if let Sort::Clock(clock) = rule.variables[variable].1 {
+                            last = self.clocks.last(clock) as i64
+                        }
+                    });
+                    let ticks = if let Term::Number(tick) = stamp {
+                        Vec::from_iter(tick.to_i64())
+                    } else {
+                        (0..=last).collect()
+                    };
+                    all = all
+                        .iter()
+                        .flat_map(|start| ticks.iter().map(move |&tick| [&start[..], &[tick]].concat()))
+                        .collect();
+                }
+                self.symbols.extend(all.into_iter().map(|stamps| Constant::Symbol {
+                    sort: *sort,
+                    name: name.clone(),
+                    stamps,
+                }));
+            }
+        }
+    }
+
+    /// Gives each sort a value, and each total function some value wherever it has none yet.
     pub fn complete(&mut self, schema: &Schema) {
+        self.name_symbols(schema);
+        let mut fillers = BTreeMap::new();
+        for sort in (0..schema.sorts.len()).map(|id| Sort::Symbolic(SortId(id))) {
+            let filler = self
+                .domain(schema, sort)
+                .into_iter()
+                .next()
+                .unwrap_or_else(|| Constant::filler(schema, sort));
+            self.symbols.insert(filler.clone());
+            fillers.insert(sort, filler);
+        }
         for id in schema.predicate_ids().filter(|&id| schema[id].total) {
             let Some(position) = schema[id].value else { continue };
             let mut missing = BTreeSet::from([Vec::new()]);
@@ -101,7 +149,13 @@ impl Instance {
                 missing.remove(&[&tuple[..position], &tuple[position + 1..]].concat());
             }
             for mut tuple in missing {
-                tuple.insert(position, Constant::filler(schema, schema[id].sorts[position]));
+                tuple.insert(
+                    position,
+                    fillers
+                        .get(&schema[id].sorts[position])
+                        .cloned()
+                        .unwrap_or(Constant::Number(Number::ZERO)),
+                );
                 self.insert(id, tuple);
             }
         }

@@ -18,7 +18,7 @@ pub use evaluate::{Database, evaluate};
 pub use instance::{Clocks, Constant, Instance};
 pub use number::Number;
 pub use parse::TextError;
-pub use print::quoted;
+pub use print::{one_line, quoted};
 pub use resolve::{parse, parse_goal};
 pub use strata::{Stratum, stratify, stratify_rules};
 

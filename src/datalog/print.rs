@@ -196,7 +196,8 @@ impl std::fmt::Display for Constant {
     }
 }
 
-fn one_line(comment: &str) -> String {
+/// Any text, fit for a comment that ends with its line.
+pub fn one_line(comment: &str) -> String {
     comment
         .split(|c: char| c.is_control() || c.is_whitespace())
         .filter(|w| !w.is_empty())

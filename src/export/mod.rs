@@ -6,3 +6,4 @@ mod names;
 mod plain;
 pub mod pnml;
 pub mod promela;
+pub mod smtlib;

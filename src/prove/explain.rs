@@ -104,7 +104,13 @@ impl<'m> Prover<'m> {
         because.extend(clashing_postconditions(self.study.model, self.study.goals[goal].0, &because));
         because.sort_by(|a, b| (a.span, &a.what).cmp(&(b.span, &b.what)));
         because.dedup();
-        Proof { method, because, minimal, lemmas: lemmas.iter().map(|&id| library.describe(id)).collect() }
+        Proof {
+            certificate: None,
+            method,
+            because,
+            minimal,
+            lemmas: lemmas.iter().map(|&id| library.describe(id)).collect(),
+        }
     }
 
     /// The origins that the obligations need, and whether each was shown to be needed.
@@ -124,17 +130,17 @@ impl<'m> Prover<'m> {
             })
         };
         let mut used = (0..obligations.len())
-            .map(|at| Some(refute(at, None, 2 * self.patience).ok()??.origins))
+            .map(|at| Some(refute(at, None, 8 * self.patience).ok()??.origins))
             .collect::<Option<Vec<_>>>()?;
         let union = |used: &[BTreeSet<Origin>]| used.iter().flatten().copied().collect::<BTreeSet<_>>();
         let mut minimal = obligations.len() <= MAX_OBLIGATIONS;
         for origin in if minimal { union(&used) } else { BTreeSet::new() } {
             let mut kept = union(&used);
             kept.remove(&origin);
-            for at in 0..obligations.len() {
-                match used[at].contains(&origin).then(|| refute(at, Some(&kept), self.patience / 2)) {
+            for (at, used) in used.iter_mut().enumerate() {
+                match used.contains(&origin).then(|| refute(at, Some(&kept), 2 * self.patience)) {
                     None => {}
-                    Some(Ok(Some(grounds))) => used[at] = grounds.origins,
+                    Some(Ok(Some(grounds))) => *used = grounds.origins,
                     Some(outcome) => {
                         minimal &= outcome.is_ok();
                         break;

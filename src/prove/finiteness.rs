@@ -1,13 +1,13 @@
 //! Laws that hold in every valid state because it is finite, and that no unfolding can derive.
 
 use bauml_lang::model::{
-    AttributeId, ClassId, Expr, ExprKind, Loop, Model, Navigation, Op, Type, VariableId,
+    AssociationId, AttributeId, ClassId, Expr, ExprKind, Loop, Model, Navigation, Op, Type, VariableId,
 };
 use num_rational::BigRational;
 use num_traits::One;
 
 use super::build::{self, arithmetic, compare, instances, integer, iterate, size};
-use super::harvest::{Harvest, constant};
+use super::harvest::{Harvest, Phrase, constant};
 use crate::verify::Reason;
 
 pub struct Law {
@@ -27,11 +27,8 @@ pub fn laws(model: &Model, harvest: &Harvest, variables: [&[VariableId]; 2]) -> 
     for association in model.association_ids().filter(|&id| model[id].roles.len() == 2) {
         for (from, to) in [(0, 1), (1, 0)] {
             let (near, far) = (&model[association].roles[from], &model[association].roles[to]);
-            let (forth, back) = (
-                Navigation::ToEnd { association, from, to },
-                Navigation::ToEnd { association, from: to, to: from },
-            );
-            let ((x, x_value), (y, y_value)) = (variable(0, far.class), variable(1, far.class));
+            let back = Navigation::ToEnd { association, from: to, to: from };
+            let (x, x_value) = variable(0, far.class);
             // Each near object has at least `lower` links, and each far one that has any has at most `upper`.
             if let Some(upper) = near.upper.filter(|_| far.lower > 0) {
                 let has_link =
@@ -58,20 +55,12 @@ pub fn laws(model: &Model, harvest: &Harvest, variables: [&[VariableId]; 2]) -> 
                     laws.push(Law { holds, because: because.to_vec(), needs_finiteness });
                 }
             }
-            // Following links for long enough ends where every further step can be undone.
-            if harvest.uses_closure && far.lower > 0 && model.inherits(far.class, near.class) {
-                let step = |object: &Expr| build::navigate(object, forth, far.class, false);
-                let leads_back = Expr::test(
-                    Op::Includes,
-                    vec![iterate(Loop::Closure, step(&x_value), y, step(&y_value)), x_value.clone()],
-                );
-                let mut law =
-                    unless_empty(far.class, iterate(Loop::Exists, instances(far.class), x, leads_back));
-                law.because.push(Reason::multiplicity(&model[association], far));
-                laws.push(law);
-            }
         }
     }
+    for association in model.association_ids().filter(|&id| model[id].class.is_some()) {
+        laws.extend(link_bounds(model, association, variables[0]));
+    }
+    laws.extend(harvest.steps.iter().flat_map(|step| cycles(model, step, variables)));
     for class in model.class_ids() {
         laws.extend(key_range(model, class, variable(0, class)));
     }
@@ -97,6 +86,79 @@ pub fn laws(model: &Model, harvest: &Harvest, variables: [&[VariableId]; 2]) -> 
             };
             laws.push(Law { holds, because: Vec::new(), needs_finiteness: true });
         }
+    }
+    laws
+}
+
+/// If a closure's step leads on from every object of a class, or to every one, then it leads round in a cycle.
+fn cycles(model: &Model, step: &Phrase, variables: [&[VariableId]; 2]) -> Vec<Law> {
+    let Some((own, class)) = step.about.and_then(|own| Some((own, model[own].ty.class()?))) else {
+        return Vec::new();
+    };
+    let [x, y] = variables.map(|variables| variables[class.0]);
+    let next = |from: VariableId| {
+        build::substituted(model, &step.expr, own, &model.variable(from, step.expr.span)).into_collection()
+    };
+    let includes = |objects: Expr, object: VariableId| {
+        Expr::test(Op::Includes, vec![objects, model.variable(object, step.expr.span)])
+    };
+    let cycle = iterate(
+        Loop::Exists,
+        instances(class),
+        x,
+        includes(iterate(Loop::Closure, next(x), own, step.expr.clone()), x),
+    );
+    let law = |(from, to)| {
+        let goes_on = iterate(
+            Loop::ForAll,
+            instances(class),
+            x,
+            iterate(Loop::Exists, instances(class), y, includes(next(from), to)),
+        );
+        unless_empty(class, Expr::test(Op::Implies, vec![goes_on, cycle.clone()]))
+    };
+    [(x, y), (y, x)].map(law).into()
+}
+
+/// An object has no more links than there are objects to tell them apart by.
+fn link_bounds(model: &Model, association: AssociationId, variables: &[VariableId]) -> Vec<Law> {
+    let (roles, Some(class)) = (&model[association].roles, model[association].class) else {
+        return Vec::new();
+    };
+    let mut laws = Vec::new();
+    for (from, by) in (0..roles.len())
+        .flat_map(|from| (0..roles.len()).map(move |by| (from, by)))
+        .filter(|(from, by)| from != by)
+    {
+        let rest: Vec<_> = roles
+            .iter()
+            .enumerate()
+            .filter(|(at, _)| *at != from && *at != by)
+            .map(|(_, role)| role)
+            .collect();
+        let count = size(instances(roles[by].class));
+        let (most, because) = match rest[..] {
+            [] => (count, Vec::new()),
+            [third] if let Some(upper) = third.upper => (
+                arithmetic(Op::Multiply, &integer(upper), &count),
+                vec![Reason::multiplicity(&model[association], third)],
+            ),
+            _ => continue,
+        };
+        let variable = variables[roles[from].class.0];
+        let links = build::navigate(
+            &model.variable(variable, roles[from].span),
+            Navigation::ToLinks { association, from },
+            class,
+            false,
+        );
+        let holds = iterate(
+            Loop::ForAll,
+            instances(roles[from].class),
+            variable,
+            compare(&size(links), Op::LessOrEqual, &most),
+        );
+        laws.push(Law { holds, because, needs_finiteness: false });
     }
     laws
 }

@@ -28,7 +28,8 @@ pub struct Harvest {
     pub quantities: Vec<Phrase>,
     /// The constants that each attribute may be bounded by.
     pub thresholds: BTreeMap<AttributeId, BTreeSet<BigRational>>,
-    pub uses_closure: bool,
+    /// The bodies of closures.
+    pub steps: Vec<Phrase>,
 }
 
 impl Harvest {
@@ -76,7 +77,11 @@ impl Harvest {
                     ExprKind::Attribute { attribute, .. } if part.ty != Type::Boolean => {
                         return attributes.extend([*attribute]);
                     }
-                    ExprKind::Loop { iterator: Loop::Closure, .. } => return self.uses_closure = true,
+                    ExprKind::Loop { iterator: Loop::Closure, body, variables, .. } => {
+                        return self.steps.extend(
+                            phrase(model, body).filter(|step| step.about == variables.first().copied()),
+                        );
+                    }
                     ExprKind::Operation { op: Op::Size | Op::Sum, .. } => &mut self.quantities,
                     _ if is_atom(part) => &mut self.conditions,
                     _ => return,

@@ -73,7 +73,7 @@ impl<'m> Prover<'m> {
             let open = needed
                 .iter()
                 .copied()
-                .find(|&id| !library.lemmas[id].proved && !(library.lemmas[id].starts && is_kept(id)));
+                .find(|&id| !(library.lemmas[id].proved || (library.lemmas[id].starts && is_kept(id))));
             let obligation = match (open, &attempt.step) {
                 (Some(id), _) if !library.lemmas[id].starts => Obligation::LemmaStart(id),
                 (Some(id), _) => Obligation::LemmaStep(id),

@@ -5,6 +5,7 @@
 //! state. [`infer`] finds lemmas among the tests of [`features`], and [`explain`] says what was needed.
 
 mod build;
+mod certificate;
 mod explain;
 mod explore;
 mod features;
@@ -23,7 +24,7 @@ use bauml_lang::model::Goal;
 use self::harvest::Harvest;
 use self::infer::Attempt;
 use self::lemmas::{LemmaId, Library, Scope};
-use self::obligations::{Aim, Grounds, Obligation, Workbench, is_about_states};
+use self::obligations::{Aim, Grounds, Obligation, Workbench, is_about_states, span};
 use self::space::Space;
 use crate::cqc::{Budget, Stop};
 use crate::interpret::{Run, State};
@@ -106,7 +107,14 @@ impl<'m> Prover<'m> {
                 let mut argument = self.argue(tools, goal, turn.number, budget)?;
                 let budget = &mut budget.with_effort(20 * turn.effort);
                 self.trim(tools, &mut argument, budget);
-                Some(self.explain(tools, goal, &argument, budget))
+                let certificate = self
+                    .study
+                    .certifies
+                    .then(|| self.certificate(&mut tools.bench, &tools.library, &argument, budget));
+                Some(Proof {
+                    certificate: certificate.flatten(),
+                    ..self.explain(tools, goal, &argument, budget)
+                })
             });
             // With no initial state there is no run at all.
             if let Some(proof) = proof.as_ref().filter(|_| self.study.goals[goal].0 == Goal::Consistent) {
@@ -142,48 +150,23 @@ impl<'m> Prover<'m> {
         turn: usize,
         budget: &mut Budget,
     ) -> Option<Argument> {
-        let variants = tools.bench.variants(goal).len();
-        let is_about_states = is_about_states(self.study.model, self.study.goals[goal].0);
-        let mut plainly = |this: &mut Self, obligation: Obligation| {
-            if let Some(known) = progress.refuted.iter().find(|(own, _)| *own == obligation) {
-                return Some(known.clone());
-            }
-            match (!progress.failed.contains(&obligation))
-                .then(|| this.refute(tools, obligation, &[], budget))?
-                .ok()?
-            {
-                Some(grounds) => progress.refuted.push((obligation, grounds)),
-                None => {
-                    progress.failed.push(obligation);
-                    if let Obligation::Step(_) = obligation {
-                        this.open_steps[goal] = tools.bench.open_step(goal);
-                    }
-                    return None;
-                }
-            }
-            progress.refuted.last().cloned()
-        };
-        let first = Aim { goal, variant: 0 };
-        if is_about_states && let Some(part) = plainly(self, Obligation::Anywhere(first)) {
+        let (model, kind) = (self.study.model, self.study.goals[goal].0);
+        let first = Aim { goal, variant: 0, time: 0 };
+        if is_about_states(model, kind)
+            && let Some(part) = self.plainly(tools, progress, Obligation::Anywhere(first), budget)
+        {
             return Some(Argument { parts: vec![part], is_inductive: false });
         }
-        // Only a goal about states can hold at time 0, and such a goal has one variant.
-        let start = plainly(self, Obligation::Start(first));
-        let step = start.as_ref().and_then(|_| {
-            (0..variants).find_map(|variant| plainly(self, Obligation::Step(Aim { goal, variant })))
-        });
-        progress.is_hopeless = progress.failed.contains(&Obligation::Start(first));
-        let start = start?;
-        if let Some(step) = step {
-            return Some(Argument {
-                is_inductive: is_about_states || step.1.hypothesis,
-                parts: vec![start, step],
-            });
+        for depth in BTreeSet::from([1, span(model, kind)]) {
+            if let argument @ Some(_) = self.induct(tools, goal, depth, progress, budget) {
+                return argument;
+            }
         }
-        // Lemmas are dear, and most goals that are open this early are only a few events further away.
-        if turn < 2
-            && matches!(self.study.goals[goal].0, Goal::Query(query) if self.study.model[query].kind == bauml_lang::model::QueryKind::Possible)
-        {
+        progress.is_hopeless = progress.failed.contains(&Obligation::Start(first));
+        // Only a goal about states can hold at time 0, and such a goal has one variant.
+        let start = progress.refuted.iter().find(|(own, _)| *own == Obligation::Start(first))?.clone();
+        // Lemmas are dear, and what is expected to happen is mostly just a few events further away.
+        if turn < 2 && self.study.hoped_for[goal] {
             return None;
         }
         progress.attempt.shelved.clear();
@@ -194,18 +177,64 @@ impl<'m> Prover<'m> {
                 let runs = explore::short_runs(self.study, &mut budget.with_effort(4 * self.patience));
                 runs.iter().for_each(|run| self.observe(run));
             }
-            let aim = Aim { goal, variant: progress.variant };
+            let aim = Aim { goal, variant: progress.variant, time: 1 };
             if let Some(grounds) = self.infer(tools, aim, &mut progress.attempt, budget).ok()? {
                 return Some(Argument {
                     parts: vec![start, (Obligation::Step(aim), grounds)],
                     is_inductive: true,
                 });
             }
-            progress.variant = (progress.variant + 1) % variants;
+            progress.variant = (progress.variant + 1) % tools.bench.variants(goal).len();
             progress.attempt.tier += usize::from(progress.variant == 0);
         }
         progress.is_hopeless = true;
-        None
+        (2..=3).find_map(|depth| self.induct(tools, goal, depth, progress, budget))
+    }
+
+    /// Induction without lemmas, in steps of `depth` events.
+    fn induct(
+        &mut self,
+        tools: &mut Tools<'m>,
+        goal: usize,
+        depth: usize,
+        progress: &mut Progress,
+        budget: &mut Budget,
+    ) -> Option<Argument> {
+        (0..tools.bench.variants(goal).len()).find_map(|variant| {
+            let starts = (0..depth).map(|time| Obligation::Start(Aim { goal, variant, time }));
+            let obligations = starts.chain([Obligation::Step(Aim { goal, variant, time: depth })]);
+            let parts: Vec<_> =
+                obligations.map(|own| self.plainly(tools, progress, own, budget)).collect::<Option<_>>()?;
+            let is_inductive = depth > 1 || is_about_states(self.study.model, self.study.goals[goal].0);
+            Some(Argument {
+                is_inductive: is_inductive || parts.iter().any(|(_, grounds)| grounds.hypothesis),
+                parts,
+            })
+        })
+    }
+
+    /// Refutes an obligation without lemmas, unless the answer is known already.
+    fn plainly(
+        &mut self,
+        tools: &mut Tools<'m>,
+        progress: &mut Progress,
+        obligation: Obligation,
+        budget: &mut Budget,
+    ) -> Option<(Obligation, Grounds)> {
+        let known =
+            |progress: &Progress| progress.refuted.iter().find(|(own, _)| *own == obligation).cloned();
+        if known(progress).is_none() && !progress.failed.contains(&obligation) {
+            match self.refute(tools, obligation, &[], budget).ok()? {
+                Some(grounds) => progress.refuted.push((obligation, grounds)),
+                None => {
+                    progress.failed.push(obligation);
+                    if let Obligation::Step(Aim { goal, time: 1, .. }) = obligation {
+                        self.open_steps[goal] = tools.bench.open_step(goal);
+                    }
+                }
+            }
+        }
+        known(progress)
     }
 
     /// Where the solver gives up, it may be building an infinite state, so the laws of finite ones are added.

@@ -12,24 +12,27 @@ use crate::datalog::{Clocks, Origin, PredicateId};
 use crate::translate::{Purpose, Site, Translation};
 use crate::verify::{OpenStep, Study};
 
+const MAX_DEPTH: usize = 5;
+
 /// Something to show impossible.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Obligation {
     /// The goal in any valid state.
     Anywhere(Aim),
-    /// The goal in an initial state.
+    /// The goal in a run that is just so long.
     Start(Aim),
-    /// The goal after an event, where it did not hold before.
+    /// The goal after so many events from any state, where it did not hold before the last.
     Step(Aim),
     LemmaStart(LemmaId),
     LemmaStep(LemmaId),
 }
 
-/// A goal of the study, and which of its predicates is meant.
+/// A goal of the study, which of its predicates is meant, and at what time.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Aim {
     pub goal: usize,
     pub variant: usize,
+    pub time: usize,
 }
 
 /// What a refutation rests on.
@@ -62,6 +65,15 @@ pub fn is_about_states(model: &Model, goal: Goal) -> bool {
             .is_some_and(|step| !step.next && matches!(step.matcher, Matcher::Condition(_))),
         _ => false,
     }
+}
+
+/// How many events the end of a query ties together with `next`.
+pub fn span(model: &Model, goal: Goal) -> usize {
+    let Goal::Query(id) = goal else { return 1 };
+    let mut steps = model[id].steps.iter().rev();
+    let tied = steps.clone().take_while(|step| step.next).count();
+    (tied + usize::from(steps.nth(tied).is_some_and(|step| matches!(step.matcher, Matcher::On(..)))))
+        .clamp(1, MAX_DEPTH)
 }
 
 impl<'m> Workbench<'m> {
@@ -143,8 +155,8 @@ impl<'m> Workbench<'m> {
         let mut goal = |aim: Aim, time| Some(Condition::at(*self.variants(aim.goal).get(aim.variant)?, time));
         let (mut all, hypothesis) = match obligation {
             Obligation::Anywhere(aim) => (vec![goal(aim, 0)?], None),
-            Obligation::Start(aim) => (vec![initial, goal(aim, 0)?], None),
-            Obligation::Step(aim) => (vec![goal(aim, 1)?], Some(!goal(aim, 0)?)),
+            Obligation::Start(aim) => (vec![initial, goal(aim, aim.time)?], None),
+            Obligation::Step(aim) => (vec![goal(aim, aim.time)?], Some(!goal(aim, aim.time - 1)?)),
             Obligation::LemmaStart(id) => (
                 vec![
                     initial,
@@ -172,6 +184,9 @@ impl<'m> Workbench<'m> {
             }
         }
         all.extend(hypothesis);
+        if let Obligation::Start(aim) | Obligation::Step(aim) = obligation {
+            self.solver.advance(aim.time);
+        }
         self.solver.extend(self.translation.schema());
         Some((Question { all, ..Question::default() }, meanings))
     }
@@ -191,7 +206,9 @@ impl<'m> Workbench<'m> {
             return Ok(Some(Grounds::default()));
         }
         // What earlier questions left behind slows down each later one.
-        if self.fresh_size.is_some_and(|fresh| self.solver.size() > 4 * fresh + 4_000) {
+        if self.solver.clocks().time > 1
+            || self.fresh_size.is_some_and(|fresh| self.solver.size() > 4 * fresh + 4_000)
+        {
             self.restart();
         }
         let (question, meanings) = self.question(library, obligation, assumed).ok_or(Stop::Stuck)?;

@@ -13,6 +13,7 @@ use super::markings::{Markings, Step};
 use super::ocl::{Env, Value};
 use super::state::{Scalar, State};
 use super::{Purpose, Translation};
+use crate::datalog::{Origin, Sort};
 
 /// Where control is, with the state and the variables there.
 #[derive(Clone)]
@@ -68,10 +69,7 @@ impl<'m> Translation<'m> {
         for &parameter in &event.parameters {
             let input = self.any_value(&mut counters, parameter);
             let (typed, value) = self.typed(&env.now, input.term.clone().into(), parameter);
-            let origin = self.origin(
-                format!("the type of `{}` in event `{}`", model[parameter].name, event.name),
-                model[parameter].span,
-            );
+            let origin = self.type_origin(parameter, &format!("event `{}`", event.name));
             self.rules.require(origin, &occurs, &typed);
             env.variables.insert(parameter, value);
             parameters.push(input);
@@ -148,8 +146,19 @@ impl<'m> Translation<'m> {
     }
 
     fn any_value(&mut self, counters: &mut Counters, variable: VariableId) -> Input {
-        let sort = self.words.sort(&self.model[variable].ty).unwrap_or(crate::datalog::Sort::Integer);
+        let sort = self.words.sort(&self.model[variable].ty).unwrap_or(Sort::Integer);
         self.input(counters, Supply::Value(sort))
+    }
+
+    /// That an argument exists goes without saying; that it is in a subclass is worth naming.
+    fn is_narrow(&self, variable: VariableId) -> bool {
+        self.model[variable].ty.class().is_some_and(|class| !self.model[class].parents.is_empty())
+    }
+
+    fn type_origin(&mut self, parameter: VariableId, owner: &str) -> Option<Origin> {
+        let own = &self.model[parameter];
+        self.is_narrow(parameter)
+            .then(|| self.origin(format!("the type of `{}` in {owner}", own.name), own.span))?
     }
 
     /// That the value is of the variable's type, and the value as that lets it be used.
@@ -158,7 +167,7 @@ impl<'m> Translation<'m> {
             return (value.term.defined(), Value::Scalar(value));
         };
         let typed = self.is_in(state, &value, class);
-        let is_known = typed.is(true) || self.purpose == Purpose::Explanation;
+        let is_known = typed.is(true) || (self.purpose == Purpose::Explanation && self.is_narrow(variable));
         (typed, Value::Scalar(if is_known { value } else { Scalar::member(value.term, class, state) }))
     }
 
@@ -244,10 +253,7 @@ impl<'m> Translation<'m> {
                 }
             };
             let (fits, value) = self.typed(&env.now, value, parameter);
-            let origin = self.origin(
-                format!("the type of `{}` in task `{}`", model[parameter].name, task.name),
-                model[parameter].span,
-            );
+            let origin = self.type_origin(parameter, &format!("task `{}`", task.name));
             self.rules.require(origin, &taken, &fits);
             env.variables.insert(parameter, value);
             typed.push(fits);

@@ -356,6 +356,10 @@ impl Prop {
         Prop(Arc::new(PropNode { kind, width: width.min(1 << 20), named: OnceLock::new() }))
     }
 
+    pub fn predicate(&self) -> Option<PredicateId> {
+        if let PropKind::Holds(predicate, _) = self.0.kind { Some(predicate) } else { None }
+    }
+
     pub fn is(&self, truth: bool) -> bool {
         matches!(self.0.kind, PropKind::Constant(own) if own == truth)
     }

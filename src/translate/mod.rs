@@ -32,7 +32,7 @@ mod vocabulary;
 use std::collections::{BTreeMap, BTreeSet};
 
 use ahash::AHashMap;
-use bauml_lang::model::{ClassId, ConstraintId, EventId, Goal, Model, QueryId};
+use bauml_lang::model::{Check, ClassId, ConstraintId, EventId, Goal, Model, QueryId};
 use bauml_lang::source::{Sources, Span};
 use codespan_reporting::files::Files;
 pub use opaque::Approximation;
@@ -212,9 +212,9 @@ impl<'m> Translation<'m> {
     }
 }
 
-/// The schema that a search solves, with a goal for each of the model's checks.
-pub fn datalog_text(model: &Model, sources: &Sources) -> String {
+/// The schema that a search solves, with a goal for each check.
+pub fn datalog_text(model: &Model, checks: &[Check], sources: &Sources) -> String {
     let mut translation = Translation::new(model, Purpose::Search, None);
-    model.checks.iter().for_each(|check| _ = translation.goal(check.goal, &check.id));
+    checks.iter().for_each(|check| _ = translation.goal(check.goal, &check.id));
     translation.to_text(sources)
 }

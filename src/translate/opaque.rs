@@ -30,9 +30,11 @@ pub enum Shared {
 impl<'m> Translation<'m> {
     fn note(&mut self, site: &Expr) {
         let what = match &site.kind {
-            ExprKind::Operation { op: Op::Library(op), .. } => format!("the operation {op:?}"),
+            ExprKind::Operation { op: Op::Library(op), .. } => {
+                format!("`{}`", Op::Library(*op).spelling().word())
+            }
             ExprKind::Iterate { .. } => "`iterate`".into(),
-            ExprKind::Loop { iterator, .. } => format!("the iterator {iterator:?}"),
+            ExprKind::Loop { iterator, .. } => format!("`{}`", iterator.name()),
             ExprKind::Call { def, .. } => format!("the call of `{}`", self.model[*def].name),
             _ => "an expression".into(),
         };

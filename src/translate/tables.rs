@@ -43,8 +43,12 @@ impl<'m> Translation<'m> {
 
     /// The base fact that time 0 is an initial state, and the predicate of the times at which an event commits.
     pub fn landmarks(&self) -> Option<(PredicateId, PredicateId)> {
-        let super::logic::PropKind::Holds(committed, _) = self.committed.0.kind else { return None };
-        Some((self.initial_flag.as_ref()?.predicate?, committed))
+        Some((self.initial_flag.as_ref()?.predicate?, self.committed.predicate()?))
+    }
+
+    /// The predicate of the times at which the event is tried.
+    pub fn occurs(&self, event: EventId) -> Option<PredicateId> {
+        self.occurrences[event.0].occurs.predicate()
     }
 
     /// The rows at the site that pass the test, or with none, all of them.

@@ -26,6 +26,11 @@ impl<'a> Clock<'a> {
         self.options.timeout.saturating_sub(Duration::from_micros(self.spent[goal].load(Relaxed)))
     }
 
+    /// Lets one goal go on with the time that another has left.
+    pub fn hand_over(&self, from: usize, to: usize) {
+        self.spent[to].store(self.spent[from].load(Relaxed), Relaxed);
+    }
+
     pub fn has_time(&self, goal: usize) -> bool {
         !self.is_cancelled() && !self.left(goal).is_zero()
     }

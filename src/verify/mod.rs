@@ -17,13 +17,16 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::time::Duration;
 
-use bauml_lang::model::{Check, ConstraintId, Expr, Goal, Matcher, Model, QueryId, QueryKind};
+use bauml_lang::model::{Check, ConstraintId, Expr, Goal, Matcher, Model, Op, QueryId, QueryKind};
 pub(crate) use clock::Clock;
 pub use outcome::*;
 use rayon::prelude::*;
 
 use self::search::Search;
 use crate::prove::Prover;
+
+/// A warning is not worth the whole time of its check.
+const TURNS_FOR_A_PREMISE: usize = 3;
 
 #[derive(Clone, Debug)]
 pub struct Options {
@@ -41,6 +44,9 @@ pub(crate) struct Study<'m> {
     pub enforced: &'m Model,
     /// Each with the id of its check.
     pub goals: Vec<(Goal, String)>,
+    /// By goal, whether it is expected to be reachable.
+    pub hoped_for: Vec<bool>,
+    pub certifies: bool,
 }
 
 pub(crate) struct Turn {
@@ -52,12 +58,24 @@ pub(crate) struct Turn {
     longest: usize,
 }
 
+type Listener<'a> = &'a (dyn Fn(&Outcome) + Sync);
+
 /// One outcome for each check, in their order.
-pub fn verify(
+pub fn verify(model: &Model, checks: &[Check], options: &Options, on_settled: Listener) -> Vec<Outcome> {
+    settle_all(model, checks, options, false, on_settled)
+}
+
+/// As [`verify`], and each proof comes with its obligations.
+pub fn certify(model: &Model, checks: &[Check], options: &Options) -> Vec<Outcome> {
+    settle_all(model, checks, options, true, &|_| {})
+}
+
+fn settle_all(
     model: &Model,
     checks: &[Check],
     options: &Options,
-    on_settled: &(dyn Fn(&Outcome) + Sync),
+    certifies: bool,
+    on_settled: Listener,
 ) -> Vec<Outcome> {
     let waived =
         |check: &Check| if let Goal::Violates(constraint) = check.goal { Some(constraint) } else { None };
@@ -65,7 +83,10 @@ pub fn verify(
     checks.iter().enumerate().for_each(|(at, check)| groups.entry(waived(check)).or_default().push(at));
     let settle = |(waived, positions): (Option<ConstraintId>, Vec<usize>)| {
         let own: Vec<&Check> = positions.iter().map(|&at| &checks[at]).collect();
-        positions.into_iter().zip(settle(model, waived, &own, options, on_settled)).collect::<Vec<_>>()
+        positions
+            .into_iter()
+            .zip(settle(model, waived, &own, options, certifies, on_settled))
+            .collect::<Vec<_>>()
     };
     let mut outcomes: Vec<_> = groups.into_par_iter().flat_map_iter(settle).collect();
     outcomes.sort_by_key(|(at, _)| *at);
@@ -90,7 +111,8 @@ fn settle(
     waived: Option<ConstraintId>,
     checks: &[&Check],
     options: &Options,
-    on_settled: &(dyn Fn(&Outcome) + Sync),
+    certifies: bool,
+    on_settled: Listener,
 ) -> Vec<Outcome> {
     let (mut model, mut goals) =
         (Cow::Borrowed(model), checks.iter().map(|check| (check.goal, check.id.clone())).collect::<Vec<_>>());
@@ -106,7 +128,9 @@ fn settle(
     if let Some(constraint) = waived {
         enforced.to_mut()[constraint].body = Expr::boolean(true, model[constraint].span);
     }
-    let study = Study { model: &model, waived, enforced: &enforced, goals };
+    let hoped_for =
+        (0..goals.len()).map(|at| checks.get(at).is_none_or(|check| check.expects_reachable)).collect();
+    let study = Study { model: &model, waived, enforced: &enforced, goals, hoped_for, certifies };
     let outcome = |at: usize, verdict: Verdict| Outcome {
         check: checks[at].clone(),
         verdict,
@@ -116,42 +140,45 @@ fn settle(
     let clock = Clock::new(options, study.goals.len());
     let (mut search, mut prover) = (Search::new(&study), Prover::new(&study));
     let mut verdicts: Vec<Option<Verdict>> = vec![None; study.goals.len()];
-    let mut open: Vec<usize> = (0..checks.len()).collect();
-    for number in 0.. {
-        open.retain(|&goal| {
-            verdicts[goal].is_none()
-                && clock.has_time(goal)
-                && (search.can_go_on(goal) || prover.can_go_on(goal))
-        });
-        if open.is_empty() {
-            break;
-        }
-        let turn = Turn {
-            number,
-            open: open.clone(),
-            effort: 1_000 << number.min(30),
-            longest: 2 + (2 << number.min(20)),
-        };
-        // Most goals are reached at once, so the first turn is the search's alone.
-        let (found, proved) = rayon::join(
-            || search.turn(&turn, &clock),
-            || if number == 0 { Vec::new() } else { prover.turn(&turn, &clock) },
-        );
-        found.iter().for_each(|(_, run)| prover.observe(run));
-        let found = found.into_iter().map(|(goal, run)| (goal, Verdict::Reachable(Box::new(run))));
-        // A replayed run outweighs any proof.
-        for (goal, verdict) in
-            found.chain(proved.into_iter().map(|(goal, proof)| (goal, Verdict::Unreachable(proof))))
-        {
-            if verdicts[goal].is_none() {
-                if goal < checks.len() {
-                    open.extend(premises[goal].filter(|_| matches!(verdict, Verdict::Unreachable(_))));
-                    on_settled(&outcome(goal, verdict.clone()));
+    let mut take_turns =
+        |search: &mut Search, verdicts: &mut [Option<Verdict>], mut open: Vec<usize>, turns: usize| {
+            for number in 0..turns {
+                open.retain(|&goal| {
+                    verdicts[goal].is_none()
+                        && clock.has_time(goal)
+                        && (search.can_go_on(goal) || prover.can_go_on(goal))
+                });
+                if open.is_empty() {
+                    break;
                 }
-                verdicts[goal] = Some(verdict);
+                let turn = Turn {
+                    number,
+                    open: open.clone(),
+                    effort: 1_000 << number.min(30),
+                    longest: 2 + (2 << number.min(20)),
+                };
+                // Most goals are reached at once, so the first turn is the search's alone.
+                let prove = || if number == 0 { Vec::new() } else { prover.turn(&turn, &clock) };
+                let (found, proved) = rayon::join(|| search.turn(&turn, &clock), prove);
+                found.iter().for_each(|(_, run)| prover.observe(run));
+                let found = found.into_iter().map(|(goal, run)| (goal, Verdict::Reachable(Box::new(run))));
+                // A replayed run outweighs any proof.
+                for (goal, verdict) in
+                    found.chain(proved.into_iter().map(|(goal, proof)| (goal, Verdict::Unreachable(proof))))
+                {
+                    if verdicts[goal].is_none() && goal < checks.len() {
+                        on_settled(&outcome(goal, verdict.clone()));
+                    }
+                    verdicts[goal].get_or_insert(verdict);
+                }
             }
-        }
-    }
+        };
+    take_turns(&mut search, &mut verdicts, (0..checks.len()).collect(), usize::MAX);
+    let proved = (0..checks.len()).filter(|&at| matches!(verdicts[at], Some(Verdict::Unreachable(_))));
+    let doubted =
+        proved.filter_map(|at| premises[at].inspect(|&premise| clock.hand_over(at, premise))).collect();
+    search.restart();
+    take_turns(&mut search, &mut verdicts, doubted, TURNS_FOR_A_PREMISE);
     let conclude = |at: usize| {
         let is_vacuous =
             premises[at].is_some_and(|premise| matches!(verdicts[premise], Some(Verdict::Unreachable(_))));
@@ -179,7 +206,10 @@ fn premise(model: &mut Cow<Model>, check: &Check) -> Option<Goal> {
         _ if check.expects_reachable => return None,
         [only] => match &mut only.matcher {
             Matcher::On(_, condition) => _ = condition.take()?,
-            Matcher::Condition(condition) if has_objects => *condition = Expr::boolean(true, condition.span),
+            // It still mentions the variables, which must then have their types.
+            Matcher::Condition(condition) if has_objects => {
+                *condition = Expr::test(Op::Or, vec![Expr::boolean(true, condition.span), condition.clone()]);
+            }
             Matcher::Condition(_) => return None,
         },
         _ => query.steps.truncate(1),

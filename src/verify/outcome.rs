@@ -33,6 +33,8 @@ pub struct Proof {
     pub minimal: bool,
     /// The invariants that the proof uses, as OCL.
     pub lemmas: Vec<String>,
+    /// The obligations in SMT-LIB, from [`certify`](super::certify).
+    pub certificate: Option<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -57,6 +57,11 @@ impl<'m> Search<'m> {
         }
     }
 
+    /// Drops the solvers, whose long runs would slow down the search for short ones.
+    pub fn restart(&mut self) {
+        self.levels.clear();
+    }
+
     /// Whether longer runs, or more rounds, are left to try.
     pub fn can_go_on(&self, goal: usize) -> bool {
         let is_static = self.study.model.events.is_empty() || self.study.goals[goal].0 == Goal::Consistent;
@@ -80,14 +85,14 @@ impl<'m> Search<'m> {
         efforts.iter_mut().skip(1).flatten().for_each(|effort| *effort /= 4);
         let mut found = Vec::new();
         for length in 0..=turn.longest {
-            for level in 0..depth {
+            for (level, efforts) in efforts.iter_mut().enumerate() {
                 // More rounds cost more, so they are tried on shorter runs.
                 for goal in if level == 0 || length <= turn.longest >> (2 * level) {
                     open.clone()
                 } else {
                     Vec::new()
                 } {
-                    let effort = &mut efforts[level][goal];
+                    let effort = &mut efforts[goal];
                     while self.levels[level].lengths[goal] == length
                         && *effort > 0
                         && clock.has_time(goal)
@@ -122,7 +127,8 @@ impl<'m> Search<'m> {
             all: predicates.iter().map(|&goal| Condition::at(goal, length)).collect(),
             ..Question::default()
         };
-        let outcome = match solver.solve(&question, budget) {
+        let answer = solver.solve(&question, budget);
+        let outcome = match answer {
             Answer::Found => solver.instance().map(Some),
             Answer::Impossible(_) => Ok(None),
             Answer::Unknown(stop) => Err(stop),

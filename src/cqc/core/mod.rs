@@ -1,5 +1,6 @@
 //! The ground core: one conflict-driven search over clauses, equality and linear arithmetic.
 
+mod agenda;
 mod congruence;
 mod integers;
 mod order;
@@ -72,6 +73,11 @@ impl Core {
         self.sat.backtrack(0, &mut self.theories);
     }
 
+    pub fn cool(&mut self) {
+        self.retract();
+        self.sat.cool();
+    }
+
     pub fn vary(&mut self, seed: u64) {
         self.retract();
         self.sat.vary(seed);
@@ -88,6 +94,23 @@ impl Core {
     pub fn add_clause(&mut self, lits: &[Lit]) {
         self.retract();
         self.sat.add_clause(lits);
+    }
+
+    /// A true literal, to hang demands on.
+    pub fn anchor(&mut self) -> Lit {
+        let anchor = self.new_lit();
+        self.add_clause(&[anchor]);
+        anchor
+    }
+
+    /// Whenever the trigger matters, one of the options must be true and matter. The clauses must imply that one is.
+    pub fn demand(&mut self, trigger: Lit, options: &[Lit]) {
+        self.sat.agenda.demand(trigger, options);
+    }
+
+    /// Whether the literal is true, and all that it demands is met.
+    pub fn vouches_for(&self, lit: Lit) -> bool {
+        self.sat.agenda.matters(lit)
     }
 
     pub fn leaf(&mut self, constant: bool) -> Node {
@@ -151,6 +174,7 @@ impl Core {
 
     pub fn solve(&mut self, assumptions: &[Lit], budget: &mut Budget) -> Result<Outcome, Stop> {
         self.retract();
+        self.sat.start(assumptions);
         let mut branches = 0;
         loop {
             if let Outcome::Refuted(core) = self.sat.search(assumptions, &mut self.theories, budget)? {
@@ -171,13 +195,15 @@ impl Core {
                 0 => arithmetic.cut(2).or_else(|| arithmetic.cut(1)),
                 _ => None,
             };
-            if let Some((sum, value)) = cut {
-                self.at_most(&sum, &value.floor());
+            let split = if let Some((sum, value)) = cut {
+                self.at_most(&sum, &value.floor())
             } else {
                 let lit = self.sat.new_lit();
                 arithmetic.watch(lit, column, below.clone());
                 self.bounds.entry(column).or_default().insert(below, lit);
-            }
+                lit
+            };
+            self.sat.split_on(split);
         }
     }
 

@@ -1,5 +1,7 @@
-//! Which variable to decide next: the one most involved in recent conflicts (VSIDS).
+//! The variables that recent conflicts involve, the most involved first (VSIDS).
 
+/// As a share of one bump. A variable with less is decided only if a demand calls for it.
+const LEAST_ACTIVITY: f64 = 1e-4;
 const ABSENT: u32 = u32::MAX;
 
 #[derive(Default)]
@@ -15,11 +17,19 @@ impl Order {
     pub fn add_variable(&mut self) {
         self.activity.push(0.0);
         self.position.push(ABSENT);
-        self.insert(self.activity.len() - 1);
+    }
+
+    fn is_active(&self, variable: usize) -> bool {
+        self.activity[variable] > LEAST_ACTIVITY * (1.0 + self.growth)
+    }
+
+    /// As if a hundred conflicts had passed.
+    pub fn cool(&mut self) {
+        (0..100).for_each(|_| self.decay());
     }
 
     pub fn insert(&mut self, variable: usize) {
-        if self.position[variable] == ABSENT {
+        if self.position[variable] == ABSENT && self.is_active(variable) {
             self.heap.push(variable as u32);
             self.raise(self.heap.len() - 1);
         }
@@ -35,12 +45,13 @@ impl Order {
     pub fn decay(&mut self) {
         self.growth = (1.0 + self.growth) / 0.93 - 1.0;
         if self.growth > 1e100 {
-            self.activity.iter_mut().for_each(|activity| *activity *= 1e-100);
+            self.activity.iter_mut().for_each(|activity| *activity /= self.growth);
             self.growth = 0.0;
         }
     }
 
-    pub fn pop(&mut self) -> Option<usize> {
+    pub fn pop_active(&mut self) -> Option<usize> {
+        self.heap.first().filter(|&&top| self.is_active(top as usize))?;
         let last = self.heap.pop()?;
         let top = self.heap.first().copied().unwrap_or(last);
         if top != last {

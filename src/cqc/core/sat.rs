@@ -2,6 +2,7 @@
 
 use std::ops::Not;
 
+use super::agenda::Agenda;
 use super::order::Order;
 use crate::cqc::{Budget, Stop};
 
@@ -21,7 +22,7 @@ impl Lit {
         if positive { self } else { !self }
     }
 
-    fn index(self) -> usize {
+    pub(super) fn index(self) -> usize {
         self.0 as usize
     }
 }
@@ -71,6 +72,7 @@ struct Watch {
     clause: u32,
 }
 
+const STEPS_PER_EFFORT: u64 = 6_000;
 const BINARY: u32 = u32::MAX;
 
 struct Clause {
@@ -91,6 +93,10 @@ pub struct Sat {
     phases: Vec<bool>,
     seen: Vec<bool>,
     order: Order,
+    pub agenda: Agenda,
+    /// Steps that the budget has not been charged for.
+    work: u64,
+    splits: Vec<Lit>,
     trail: Vec<Lit>,
     level_starts: Vec<usize>,
     propagated: usize,
@@ -109,6 +115,7 @@ impl Sat {
         self.phases.push(false);
         self.seen.push(false);
         self.order.add_variable();
+        self.agenda.add_variable();
         Lit((self.levels.len() as u32 - 1) << 1)
     }
 
@@ -119,6 +126,11 @@ impl Sat {
     /// The value that the clauses force whatever is assumed, as far as is known.
     pub fn fixed(&self, lit: Lit) -> Option<bool> {
         self.value(lit).filter(|_| self.levels[lit.variable()] == 0)
+    }
+
+    /// Forgets which variables the last question was about.
+    pub fn cool(&mut self) {
+        self.order.cool();
     }
 
     /// Changes the preferred value of about a quarter of the variables.
@@ -180,9 +192,21 @@ impl Sat {
             self.order.insert(lit.variable());
         }
         self.level_starts.truncate(level);
+        self.agenda.backtrack(level);
         self.propagated = self.propagated.min(start);
         self.told_theory = self.told_theory.min(start);
         theory.backtrack(level);
+    }
+
+    /// Only with no decision made.
+    pub fn start(&mut self, assumptions: &[Lit]) {
+        self.agenda.start(assumptions);
+        self.splits.clear();
+    }
+
+    /// Has the present search give the literal a value.
+    pub fn split_on(&mut self, lit: Lit) {
+        self.splits.push(lit);
     }
 
     /// Goes on from the present assignment, which must have been made under the same assumptions.
@@ -194,9 +218,12 @@ impl Sat {
     ) -> Result<Outcome, Stop> {
         let (mut conflicts, mut restarts) = (0, 1);
         while !self.contradictory {
+            if self.work >= STEPS_PER_EFFORT {
+                budget.spend(std::mem::take(&mut self.work) / STEPS_PER_EFFORT)?;
+            }
             if let Err(conflict) = self.propagate(theory, budget)? {
                 self.learn(&conflict, theory);
-                budget.spend(1)?;
+                self.work += STEPS_PER_EFFORT / 4;
                 conflicts += 1;
                 if conflicts >= 100 * luby(restarts) {
                     (conflicts, restarts) = (0, restarts + 1);
@@ -210,13 +237,14 @@ impl Sat {
                     return Ok(Outcome::Refuted(self.core(lit, theory)));
                 }
                 Some(&lit) => lit,
-                None => match self.choose(theory) {
+                None => match self.choose(theory)? {
                     Some(lit) => lit,
                     None => return Ok(Outcome::Satisfied),
                 },
             };
             self.level_starts.push(self.trail.len());
             theory.open_level();
+            self.agenda.open_level();
             if self.value(decision).is_none() {
                 self.assign(decision, Reason::Decision);
             }
@@ -230,16 +258,24 @@ impl Sat {
         Ok(())
     }
 
-    fn choose(&mut self, theory: &impl Theory) -> Option<Lit> {
-        if self.trail.len() == self.levels.len() {
-            return None;
-        }
-        loop {
-            let lit = Lit((self.order.pop()? as u32) << 1);
+    /// A variable of the recent conflicts, else a way to meet a demand.
+    fn choose(&mut self, theory: &impl Theory) -> Result<Option<Lit>, Stop> {
+        let preferred = |phases: &[bool], lit: Lit| {
+            theory.suggests(lit).unwrap_or(phases[lit.variable()] == lit.is_positive())
+        };
+        while let Some(variable) = self.order.pop_active() {
+            let lit = Lit((variable as u32) << 1);
             if self.value(lit).is_none() {
-                return Some(lit.when(theory.suggests(lit).unwrap_or(self.phases[lit.variable()])));
+                return Ok(Some(lit.when(preferred(&self.phases, lit))));
             }
         }
+        let Some(options) = self.agenda.next(&self.values, &mut self.work) else {
+            let split = self.splits.iter().find(|&&lit| self.values[lit.index()].is_none());
+            return Ok(split.map(|&lit| lit.when(preferred(&self.phases, lit))));
+        };
+        let open = options.iter().copied().filter(|lit| self.values[lit.index()].is_none());
+        // The clauses imply each demand, so one option is always left.
+        open.min_by_key(|&lit| !preferred(&self.phases, lit)).map(Some).ok_or(Stop::Stuck)
     }
 
     fn propagate(
@@ -281,6 +317,7 @@ impl Sat {
             self.propagated += 1;
             let mut watches = std::mem::take(&mut self.watches[(!lit).index()]);
             let mut outcome = Ok(());
+            self.work += 4 + watches.len() as u64;
             watches.retain_mut(|watch| {
                 outcome.is_err()
                     || self.value(watch.blocker) == Some(true)

@@ -30,6 +30,10 @@ impl Near {
     }
 }
 
+/// With the literal that set it.
+type Bound = Option<(Near, Lit)>;
+
+const STEPS_PER_EFFORT: u64 = 3_000;
 const LOWER: usize = 0;
 const UPPER: usize = 1;
 
@@ -39,7 +43,7 @@ pub(super) struct Variable {
     pub integer: bool,
     /// What a slack variable stands for, over variables that are not slack.
     pub definition: Sum,
-    bounds: [Option<(Near, Lit)>; 2],
+    bounds: [Bound; 2],
     /// Set while it is basic: its value in terms of the variables that are not.
     row: Option<Sum>,
     /// While it is not basic, the basic variables whose rows mention it.
@@ -78,8 +82,10 @@ pub struct Simplex {
     atoms: Vec<Option<Box<Atom>>>,
     /// The basic variables that may be out of bounds.
     suspects: BTreeSet<Column>,
-    undo: Vec<(Column, usize, Option<(Near, Lit)>)>,
+    undo: Vec<(Column, usize, Bound)>,
     level_starts: Vec<usize>,
+    /// Steps that the budget has not been charged for.
+    work: u64,
 }
 
 impl Simplex {
@@ -184,7 +190,12 @@ impl Simplex {
                 let blocking = row.iter().filter_map(|(c, f)| self.variables[*c].bounds[towards(f)].as_ref());
                 return Ok(Err(blocking.map(|(_, lit)| *lit).chain([*lit]).collect()));
             };
-            budget.tick()?;
+            self.work += (row.len() * self.variables[entering].rows.len()) as u64 + 20;
+            budget.spend(if self.work >= STEPS_PER_EFFORT {
+                std::mem::take(&mut self.work) / STEPS_PER_EFFORT
+            } else {
+                0
+            })?;
             let inverse = Number::ONE.over(&factor);
             let change = Near::default().plus(&inverse, &bound.plus(&Number::MINUS_ONE, &variable.value));
             self.shift(entering, &change);

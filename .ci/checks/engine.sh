@@ -1,0 +1,7 @@
+#!/bin/sh
+# Outside solvers confirm witnesses and proofs, and the BAUML models get their known verdicts.
+set -eu
+python3 tests/engine/outside.py "$BAUML"
+
+[ -n "$SHARED" ] || exit 0
+"$SHARED/accept" bicing semantics models --bauml "$BAUML" --timeout 60 --long 0

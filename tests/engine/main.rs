@@ -1,0 +1,9 @@
+//! The engine for BAUML models: Datalog, the solver, the translation and the proofs.
+
+#![allow(clippy::unwrap_used, clippy::panic, reason = "a test's helpers fail as the test does")]
+
+mod brute_force;
+mod proofs;
+mod schemas;
+mod support;
+mod witnesses;

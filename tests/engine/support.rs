@@ -1,0 +1,49 @@
+//! Short ways to ask the engine.
+
+use std::time::Duration;
+
+use bauml::cqc::{Budget, Satisfiability, satisfy};
+use bauml::datalog::{Schema, parse_goal};
+use bauml::interpret::Run;
+use bauml::verify::{Options, Outcome, Proof, Verdict, verify};
+use bauml_lang::model::Model;
+
+/// Enough for any schema here, and counted, so that a slow machine gives the same answer.
+const EFFORT: u64 = 50_000;
+
+pub fn solve(text: &str, goal: &str) -> (Schema, Satisfiability) {
+    let (schema, _, goal) = parse_goal(text, goal).unwrap_or_else(|error| panic!("{error} in\n{text}"));
+    let answer = satisfy(&schema, goal, &mut Budget::default().with_effort(EFFORT));
+    (schema, answer)
+}
+
+pub fn model(text: &str) -> Model {
+    let loaded = bauml_lang::load_text(text);
+    loaded.model.unwrap_or_else(|| panic!("{:?}", loaded.errors))
+}
+
+pub fn options() -> Options {
+    Options { timeout: Duration::from_secs(120), cancel: Default::default() }
+}
+
+/// The outcomes of the checks whose id starts with the prefix.
+pub fn outcomes(text: &str, prefix: &str) -> Vec<Outcome> {
+    let model = model(text);
+    let checks: Vec<_> = model.checks.iter().filter(|check| check.id.starts_with(prefix)).cloned().collect();
+    assert!(!checks.is_empty(), "no check starts with {prefix}");
+    verify(&model, &checks, &options(), &|_| {})
+}
+
+pub fn proof(text: &str, id: &str) -> Proof {
+    match outcomes(text, id).swap_remove(0).verdict {
+        Verdict::Unreachable(proof) => proof,
+        other => panic!("{id} is not proved: {other:?}"),
+    }
+}
+
+pub fn witness(text: &str, id: &str) -> Run {
+    match outcomes(text, id).swap_remove(0).verdict {
+        Verdict::Reachable(run) => *run,
+        other => panic!("{id} has no witness: {other:?}"),
+    }
+}
