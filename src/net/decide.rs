@@ -1,7 +1,7 @@
 //! Which engine gets a goal, and in what order.
 //!
 //! Reductions go first. Most of what they leave has so few states that a short search settles it before
-//! a solver could be set up. Then come random walks, the SAT encoding and the coverability graph, each
+//! a solver could be set up. Then come random walks, the SAT encoding and the proofs for unbounded nets, each
 //! with a turn counted in work, not time, so that results repeat. The search gets the rest of the budget.
 
 use std::cell::OnceCell;
@@ -11,12 +11,14 @@ use bauml_lang::workflow::{Net, PlaceId};
 use super::game::{Answer, Fired, Game, Goal, Run};
 use super::observers::is_always;
 use super::reduce::{Reduced, Safety};
-use super::search::{Search, cover::cover, walk::walk};
+use super::search::{Search, cover::cover, descent::descend, walk::walk};
 use super::{Budget, Engine, Stop, Strategy, sat};
 
 const FIRST_SEARCH_STATES: usize = 1000;
 const SECOND_SEARCH_STATES: usize = 30_000;
+/// In bytes of proof, and so many more for each transition, since the clauses count too.
 const SAT_TURN: usize = 1 << 20;
+const SAT_TURN_PER_TRANSITION: usize = 1000;
 
 /// Answers goals about one net, in terms of that net.
 pub struct Decider<'g> {
@@ -130,7 +132,13 @@ impl<'g> Decider<'g> {
     ) -> Result<(Option<Run>, Engine), Stop> {
         let mut answer = inconclusive(walk(game, goal, fired, budget));
         if answer == Err(Stop::Effort) && self.strategy == Strategy::Auto {
-            match inconclusive(sat::decide(game, goal, SAT_TURN, fired, budget)) {
+            match inconclusive(sat::decide(
+                game,
+                goal,
+                SAT_TURN + SAT_TURN_PER_TRANSITION * game.net.transitions.len(),
+                fired,
+                budget,
+            )) {
                 Err(Stop::Effort) => {}
                 settled => return settled.map(|run| (run, Engine::Sat)),
             }
@@ -139,7 +147,11 @@ impl<'g> Decider<'g> {
             answer = search.run(SECOND_SEARCH_STATES, fired, budget);
         }
         if answer == Err(Stop::Effort) {
-            answer = inconclusive(cover(game, goal, fired, budget));
+            answer = inconclusive(if goal == Goal::Stuck {
+                descend(game, budget)
+            } else {
+                cover(game, goal, fired, budget)
+            });
         }
         if answer == Err(Stop::Effort) {
             answer = search.run(usize::MAX, fired, budget);

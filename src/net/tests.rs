@@ -9,7 +9,8 @@ use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
 
 use super::decide::Decider;
-use super::game::{Game, Goal, normalise};
+use super::game::{Fired, Game, Goal, normalise};
+use super::search::{cover::cover, descent::descend};
 use super::{Budget, Options, Strategy};
 
 const MOST_STATES: usize = 300;
@@ -174,6 +175,21 @@ fn agree(net: &Net) {
     let (plain, game) = (Plain::of(net), Game::new(net));
     // Engines may give up on an infinite net, but must not be wrong about the part that is known.
     let timeout = if plain.is_complete { Duration::from_secs(600) } else { Duration::from_millis(3) };
+    // The proofs for infinite nets get their turn only after a long search, so they are tried alone.
+    let (brief, mut fired) = (
+        || Budget::start(&Options { timeout: Duration::from_millis(20), ..Options::default() }),
+        Fired::none(net),
+    );
+    assert!(
+        descend(&game, &brief()).is_err() || plain.goals(net, Goal::Stuck).is_empty(),
+        "descent in {net:?}"
+    );
+    for goal in [Goal::Unsafe, Goal::Improper] {
+        assert!(
+            cover(&game, goal, &mut fired, &brief()).is_err() || plain.goals(net, goal).is_empty(),
+            "{goal:?} covered in {net:?}"
+        );
+    }
     for strategy in [Strategy::Auto, Strategy::Search, Strategy::Sat] {
         // The SAT encoding need not end on a net with cycles.
         let timeout =

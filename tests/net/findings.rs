@@ -71,6 +71,17 @@ fn a_loop_that_piles_up_tokens_is_unsafe_but_completes() {
 }
 
 #[test]
+fn tokens_that_multiply_can_still_all_end_unless_they_must_pair_up() {
+    let text = |ending: &str| {
+        format!(
+            "workflow W {{ merge m, n  fork f  decision d  start -> m -> f  f -> a -> n  f -> b -> n  n -> d  d -> [more] m  d -> [else] {ending} }}"
+        )
+    };
+    check(&text("end")).fails(&["safe:W"]);
+    check(&text("last -> end  start -> last")).get("completes:W").trace.as_ref().unwrap();
+}
+
+#[test]
 fn an_early_read_names_the_write_that_it_races_with() {
     let checked = check(
         "workflow W { action price writes total  action print reads total  fork f  join j

@@ -255,6 +255,17 @@ fn a_subprocess_is_flattened_with_its_pinsets() {
 }
 
 #[test]
+fn a_subprocess_returns_by_a_related_output_pinset() {
+    let flows = "start>A.i A.x>Sub.x A.y>Sub.y A.m>C.m A.n>C.n Sub.x>C.x Sub.y>C.y C.o>end";
+    let nodes = |outputs| {
+        let sub = process("Sub", "x | y", outputs, &[task("T", "i", "o")], "start>T.i T.o>end");
+        [task("A", "i", "x m | y n"), sub, task("C", "x m | y n", "o")]
+    };
+    check(&nodes("x @0 | y @1"), flows).fails(&[]);
+    check(&nodes("x | y"), flows).fails(&["completes:P"]);
+}
+
+#[test]
 fn a_stop_in_a_subprocess_ends_only_the_subprocess() {
     let nodes = |last: &str| {
         let inner = [task("A", "i", "x y"), task("Spin", "i | again", "o")];

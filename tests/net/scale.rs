@@ -43,6 +43,12 @@ fn a_join_of_many_merges_is_not_multiplied_out_under_offers() {
 }
 
 #[test]
+fn parallel_calls_are_searched_one_at_a_time() {
+    let branches: String = (0..40).map(|i| format!("action a{i} calls C  f -> a{i} -> j\n")).collect();
+    check(&format!("workflow W {{ fork f  join j  start -> f  j -> stop  {branches} }} workflow C {{ start -> a -> stop }}")).fails(&[]);
+}
+
+#[test]
 fn queries_on_a_wide_fork_are_proved_and_refuted() {
     let queries = "
         ltl exclusive in W: G (fired(a7) implies X G not fired(b7))

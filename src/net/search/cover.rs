@@ -102,7 +102,7 @@ fn fire(game: &Game, id: usize, marking: &[u32]) -> Result<Vec<u32>, Stop> {
 }
 
 /// Whether the condition could have this truth value in some marking that `marking` stands for.
-fn may_be(game: &Game, condition: &Condition, value: bool, marking: &[u32]) -> bool {
+pub fn may_be(game: &Game, condition: &Condition, value: bool, marking: &[u32]) -> bool {
     match condition {
         Condition::AtLeast(place, tokens) => {
             marking[*place] == COUNTLESS || (marking[*place] >= *tokens) == value

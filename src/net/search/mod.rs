@@ -5,6 +5,7 @@
 //! marking, a firing of a transition, or a closed component without a proper end, just if the full one does.
 
 pub mod cover;
+pub mod descent;
 pub mod doom;
 mod stubborn;
 pub mod walk;
@@ -125,6 +126,7 @@ impl<'g> Search<'g> {
         fired: &mut Fired,
         budget: &Budget,
     ) -> Result<Option<usize>, Stop> {
+        budget.check()?;
         self.store.load(state, &mut self.marking);
         let mut enabled: Vec<_> = self.game.enabled(&self.marking).collect();
         enabled.iter().for_each(|&transition| fired.note(transition, Engine::Search));

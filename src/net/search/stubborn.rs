@@ -1,7 +1,7 @@
 //! Stubborn sets, after Valmari: in each marking, fire only a set of transitions that those outside
 //! it can neither enable, disable nor fail to commute with.
 //!
-//! The goal counts as one more transition, whose guard is the goal. A halting transition disables all
+//! Each target counts as one more transition, whose guard it is. A halting transition disables all
 //! others, but nothing follows it, so it joins a set only where the goal does or through a conflict.
 
 use bauml_lang::workflow::{Condition, PlaceId, TransitionId};
@@ -11,7 +11,6 @@ use crate::net::observers::{Observers, places_in};
 
 /// How many enabled transitions are tried as the seed of a set.
 const SEEDS: usize = 12;
-const GOAL: usize = usize::MAX;
 
 #[derive(Clone, Copy)]
 enum Neighbours {
@@ -24,49 +23,45 @@ use Neighbours::{Consumers, Producers, Resetters};
 pub struct Stubborn<'g> {
     game: &'g Game<'g>,
     goal: Goal,
-    target: Condition,
-    /// For each transition, those whose guard it could falsify, and perhaps [`GOAL`].
+    /// The improper ends, or the proper one.
+    targets: Vec<&'g Condition>,
+    /// For each transition, those whose guard it could falsify. The targets are numbered after them.
     upsets: Vec<Vec<usize>>,
     halting: Vec<TransitionId>,
     /// Marks equal to `epoch` belong to the set being built.
     epoch: u64,
     member: Vec<u64>,
     listed: Vec<[u64; 3]>,
-    goal_listed: u64,
+
     pending: Vec<TransitionId>,
 }
 
 impl<'g> Stubborn<'g> {
     pub fn new(game: &'g Game<'g>, goal: Goal) -> Self {
         let net = game.net;
-        let target = match goal {
-            Goal::Improper => {
-                Condition::Any(net.improper_ends.iter().map(|end| end.condition.clone()).collect())
-            }
-            Goal::Stuck => net.proper_end.clone(),
-            Goal::Unsafe | Goal::Firings => Condition::FALSE,
+        let targets = match goal {
+            Goal::Improper => net.improper_ends.iter().map(|end| &end.condition).collect(),
+            Goal::Stuck => vec![&net.proper_end],
+            Goal::Unsafe | Goal::Firings => Vec::new(),
         };
         let mut observers = Observers::new(net);
-        net.transitions
-            .iter()
-            .enumerate()
-            .for_each(|(id, step)| observers.observe(net, id, &step.guard, true));
-        observers.observe(net, GOAL, &target, true);
+        let guards = net.transitions.iter().map(|step| &step.guard).chain(targets.iter().copied());
+        guards.enumerate().for_each(|(id, guard)| observers.observe(net, id, guard, true));
         if goal == Goal::Stuck && !game.halts_properly() {
-            observers.observe(net, GOAL, &target, false);
+            observers.observe(net, net.transitions.len(), &net.proper_end, false);
         }
         let upsets =
             net.transitions.iter().map(|step| observers.upset_by(&step.consume, &step.reset, &step.produce));
         Self {
             game,
             goal,
-            target,
             upsets: upsets.collect(),
             halting: (0..net.transitions.len()).filter(|&transition| game.halts(transition)).collect(),
             epoch: 0,
-            member: vec![0; net.transitions.len()],
+            member: vec![0; net.transitions.len() + targets.len()],
+            targets,
             listed: vec![[0; 3]; net.places.len()],
-            goal_listed: 0,
+
             pending: Vec::new(),
         }
     }
@@ -92,6 +87,11 @@ impl<'g> Stubborn<'g> {
         let (mut enabled, mut next) = (Vec::new(), 0);
         while let Some(&id) = self.pending.get(next) {
             next += 1;
+            if let Some(target) = id.checked_sub(self.game.net.transitions.len()) {
+                self.add_changers(self.targets[target], marking);
+                (0..self.halting.len()).for_each(|position| self.add(self.halting[position]));
+                continue;
+            }
             if !self.game.ready(id, marking) {
                 self.add_enablers(id, marking);
                 continue;
@@ -162,21 +162,7 @@ impl<'g> Stubborn<'g> {
         transition.produce.iter().for_each(|&(place, _)| self.add_neighbours(place, &[Resetters]));
         transition.reset.iter().for_each(|&place| self.add_neighbours(place, &[Consumers, Producers]));
         self.add_changers(&transition.guard, marking);
-        for position in 0..self.upsets[id].len() {
-            match self.upsets[id][position] {
-                GOAL => self.add_goal(marking),
-                guarded => self.add(guarded),
-            }
-        }
-    }
-
-    fn add_goal(&mut self, marking: &[u32]) {
-        if std::mem::replace(&mut self.goal_listed, self.epoch) != self.epoch {
-            let target = std::mem::take(&mut self.target);
-            self.add_changers(&target, marking);
-            self.target = target;
-            (0..self.halting.len()).for_each(|position| self.add(self.halting[position]));
-        }
+        (0..self.upsets[id].len()).for_each(|position| self.add(self.upsets[id][position]));
     }
 
     /// Adds transitions of which one must fire before the condition's truth can change.

@@ -104,8 +104,16 @@ impl Builder {
         outputs: &[Half],
     ) -> Result<(), Stop> {
         let running = self.place(Place { must_be_safe: false, ..Place::control(call) });
+        // Where output sets follow only some input sets, the call remembers by which it was entered.
+        let is_related =
+            callee.node.input_sets.len() > 1 && outputs.iter().any(|output| !output.follows.is_empty());
+        let entered: Vec<_> =
+            callee.node.input_sets.iter().filter(|_| is_related).map(|_| self.place(Place::flag())).collect();
+        let first_inside = self.subject.net.places.len();
         let (body, ended) = match callee.inside {
-            Inside::Activity(activity) => self.nest_activity(activity, &callee.frame, call, running)?,
+            Inside::Activity(activity) => {
+                self.nest_activity(activity, &callee.frame, call, running, first_inside)?
+            }
             Inside::Net(net) => self.nest_net(net, &callee.frame, running)?,
         };
         let inside = self.places_from(running + 1);
@@ -121,7 +129,8 @@ impl Builder {
             let matching =
                 body.starts.get(intake.set..=intake.set).filter(|_| input_sets.len() == body.starts.len());
             for places in matching.unwrap_or(&body.starts).iter().flatten() {
-                let entry = Transition { accesses: on_entry.clone(), ..intake.transition.clone() };
+                let entry = Transition { accesses: on_entry.clone(), ..intake.transition.clone() }
+                    .produces(entered.get(intake.set).copied());
                 self.add(
                     entry
                         .when(Condition::Empty(vec![running]))
@@ -132,14 +141,21 @@ impl Builder {
         }
         let is_wbm = matches!(callee.inside, Inside::Activity(activity) if activity.dialect == Dialect::Wbm);
         let delivered = || Condition::Any(body.exits.clone());
+        let is_filled = |output: &Half| match body
+            .exits
+            .get(output.set)
+            .filter(|_| output_sets.len() == body.exits.len())
+        {
+            Some(exit) if is_wbm => exit.clone(),
+            Some(exit) => Condition::Any(vec![exit.clone(), !delivered()]),
+            None if is_wbm && !body.exits.is_empty() => delivered(),
+            None => Condition::TRUE,
+        };
         for output in outputs {
-            let guard = match body.exits.get(output.set).filter(|_| output_sets.len() == body.exits.len()) {
-                Some(exit) if is_wbm => exit.clone(),
-                Some(exit) => Condition::Any(vec![exit.clone(), !delivered()]),
-                None if is_wbm && !body.exits.is_empty() => delivered(),
-                None => Condition::TRUE,
-            };
-            site.fire(self, &returning.clone().when(guard), output)?;
+            let related: Vec<_> =
+                output.follows.iter().filter_map(|&set| entered.get(set).copied()).collect();
+            let follows = if related.is_empty() { Condition::TRUE } else { !Condition::Empty(related) };
+            site.fire(self, &returning.clone().when(is_filled(output)).when(follows), output)?;
         }
         Ok(())
     }
@@ -167,9 +183,10 @@ impl Builder {
         frame: &Frame,
         call: ElementId,
         running: PlaceId,
+        first_inside: PlaceId,
     ) -> Result<(Body, Condition), Stop> {
         let body = stacker::maybe_grow(128 << 10, 1 << 20, || self.body(activity, frame))?;
-        let mut inside = self.places_from(running + 1);
+        let mut inside = self.places_from(first_inside);
         self.grow(inside.len().saturating_mul(1 + 4 * body.stops.len()))?;
         let draining: Vec<_> =
             inside.iter().copied().filter(|&place| self.subject.net.places[place].must_drain).collect();
