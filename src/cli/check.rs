@@ -92,7 +92,8 @@ pub fn run(args: Args) -> Exit {
         workflows: args.reading.options(args.engine),
         ..args.effort.settings()
     };
-    let report = work::with_progress(|progress| bauml::check_with_progress(&args.paths, &settings, progress));
+    let mut report =
+        work::with_progress(|progress| bauml::check_with_progress(&args.paths, &settings, progress));
     match args.format {
         Format::Text => console::print_styled(&text::render(
             &report,
@@ -106,6 +107,8 @@ pub fn run(args: Args) -> Exit {
         let page = bauml::on_pool(settings.jobs, || html::render(&report))?;
         std::fs::write(path, page).map_err(|error| format!("cannot write {}: {error}", path.display()))?;
     }
-    let code = report.exit_code();
-    report.error.map_or(Ok(code), |error| Err(Failure::from(error)))
+    let (code, error) = (report.exit_code(), report.error.take());
+    // The program is about to end, and freeing a large report piece by piece takes long.
+    std::mem::forget(report);
+    error.map_or(Ok(code), |error| Err(Failure::from(error)))
 }

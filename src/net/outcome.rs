@@ -88,6 +88,14 @@ pub struct Step {
 }
 
 impl Trace {
+    /// The tokens after the last step.
+    pub fn last_tokens(&self) -> Tokens {
+        let mut tokens = self.initial.clone();
+        tokens.extend(self.steps.iter().flat_map(|step| step.changes.iter().copied()));
+        tokens.retain(|_, count| *count > 0);
+        tokens
+    }
+
     /// The tokens after each step.
     pub fn tokens(&self) -> impl Iterator<Item = Tokens> {
         self.steps.iter().scan(self.initial.clone(), |tokens, step| {

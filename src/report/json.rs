@@ -2,6 +2,7 @@
 
 use bauml_lang::model::Model;
 use bauml_lang::source::{Diagnostic, Sources, Span};
+use serde::{Serialize, Serializer};
 use serde_json::{Value as Json, json};
 
 use super::{Entry, FileReport, Place, Report, Tally, wording, workflow};
@@ -9,25 +10,72 @@ use crate::interpret::{Names, State, Value};
 use crate::saved::{VERSION, Writer};
 use crate::verify::{OpenStep, Outcome, Verdict};
 
-pub fn render(report: &Report) -> String {
-    let Tally { failed, unknown, passed } = Tally::of(report.entries());
-    let mut whole = json!({
-        "version": VERSION,
-        "summary": { "failed": failed, "unknown": unknown, "passed": passed },
-        "files": report.files.iter().map(file).collect::<Vec<_>>(),
-    });
-    add(&mut whole, json!({ "error": report.error }));
-    format!("{whole:#}\n")
+#[derive(Serialize)]
+struct Whole<'a> {
+    version: Json,
+    summary: Json,
+    files: Vec<File<'a>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    error: Option<&'a str>,
 }
 
-fn file(file: &FileReport) -> Json {
+#[derive(Serialize)]
+struct File<'a> {
+    path: &'a str,
+    errors: Vec<Json>,
+    warnings: Vec<Json>,
+    #[serde(serialize_with = "checks")]
+    checks: &'a FileReport,
+}
+
+#[derive(Serialize)]
+struct Check<'a> {
+    id: &'a str,
+    status: &'a str,
+    message: String,
+    #[serde(flatten)]
+    place: Option<Place>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    follows_from: Option<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    warning: Option<&'a str>,
+    #[serde(flatten)]
+    evidence: Evidence<'a>,
+}
+
+#[derive(Serialize)]
+#[serde(untagged)]
+enum Evidence<'a> {
+    Data(Json),
+    Flow(workflow::Fields<'a>),
+}
+
+pub fn render(report: &Report) -> String {
+    let Tally { failed, unknown, passed } = Tally::of(report.entries());
+    let whole = Whole {
+        version: json!(VERSION),
+        summary: json!({ "failed": failed, "unknown": unknown, "passed": passed }),
+        files: report.files.iter().map(file).collect(),
+        error: report.error.as_deref(),
+    };
+    serde_json::to_string_pretty(&whole)
+        .unwrap_or_else(|error| json!({ "error": error.to_string() }).to_string())
+        + "\n"
+}
+
+fn file(file: &FileReport) -> File<'_> {
     let sources = &file.sources;
-    json!({
-        "path": file.path,
-        "errors": file.errors.iter().map(|error| diagnostic(sources, error)).collect::<Vec<_>>(),
-        "warnings": file.remarks().map(|warning| diagnostic(sources, &warning)).collect::<Vec<_>>(),
-        "checks": file.entries().map(|entry| check(sources, entry)).collect::<Vec<_>>(),
-    })
+    File {
+        path: &file.path,
+        errors: file.errors.iter().map(|error| diagnostic(sources, error)).collect(),
+        warnings: file.remarks().map(|warning| diagnostic(sources, &warning)).collect(),
+        checks: file,
+    }
+}
+
+/// One at a time, since a large net has a check for each of its transitions.
+fn checks<S: Serializer>(file: &&FileReport, serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.collect_seq(file.entries().map(|entry| check(&file.sources, entry)))
 }
 
 fn diagnostic(sources: &Sources, diagnostic: &Diagnostic) -> Json {
@@ -37,16 +85,24 @@ fn diagnostic(sources: &Sources, diagnostic: &Diagnostic) -> Json {
     json
 }
 
-fn check(sources: &Sources, entry: Entry) -> Json {
-    let mut json = json!({ "id": entry.id(), "status": entry.status().word(), "message": entry.message() });
-    add(&mut json, place(sources, entry.span()));
-    add(&mut json, json!({ "follows_from": entry.follows_from(), "warning": entry.warning() }));
+fn check<'a>(sources: &Sources, entry: Entry<'a>) -> Check<'a> {
     let evidence = match entry {
-        Entry::Data(model, outcome) => verdict(model, sources, outcome),
-        Entry::Flow(_, finding) => workflow::json(sources, finding),
+        Entry::Data(model, outcome) => {
+            let mut fields = json!({});
+            add(&mut fields, verdict(model, sources, outcome));
+            Evidence::Data(fields)
+        }
+        Entry::Flow(_, finding) => Evidence::Flow(workflow::json(sources, finding)),
     };
-    add(&mut json, evidence);
-    json
+    Check {
+        id: entry.id(),
+        status: entry.status().word(),
+        message: entry.message(),
+        place: Place::of(sources, entry.span()),
+        follows_from: entry.follows_from(),
+        warning: entry.warning(),
+        evidence,
+    }
 }
 
 fn verdict(model: &Model, sources: &Sources, outcome: &Outcome) -> Json {
@@ -84,7 +140,7 @@ fn open_step(model: &Model, step: &OpenStep) -> Json {
 }
 
 /// `file`, `line` and `column`.
-pub(super) fn place(sources: &Sources, span: Span) -> Json {
+fn place(sources: &Sources, span: Span) -> Json {
     json!(Place::of(sources, span))
 }
 

@@ -2,30 +2,44 @@
 
 use bauml_lang::source::Sources;
 use bauml_lang::workflow::{Diagram, ElementId, ElementKind};
-use serde_json::{Value as Json, json};
+use serde::Serialize;
 
-use super::json::{add, place};
+use super::Place;
 use super::text::{Page, style};
 use crate::net::{Finding, Step, Tokens, WorkflowReport};
 
 const MOST_PLACES: usize = 12;
 
 /// The fields that the check has besides its id, status, message and place.
-pub(super) fn json(sources: &Sources, finding: &Finding) -> Json {
-    let steps = finding.trace.as_ref().map(|trace| {
-        let steps = trace.steps.iter().map(|step| {
-            let mut json = json!({ "id": step.id, "name": step.name });
-            add(&mut json, place(sources, step.span));
-            json
-        });
-        steps.collect::<Vec<_>>()
-    });
-    json!({
-        "cause": finding.cause,
-        "engine": finding.engine.map(|engine| engine.name()),
-        "trace": steps,
-        "loop_from": finding.trace.as_ref().and_then(|trace| trace.loop_from),
-    })
+#[derive(Serialize)]
+pub(super) struct Fields<'a> {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    cause: Option<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    engine: Option<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    trace: Option<Vec<StepFields<'a>>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    loop_from: Option<usize>,
+}
+
+#[derive(Serialize)]
+struct StepFields<'a> {
+    id: &'a str,
+    name: &'a str,
+    #[serde(flatten)]
+    place: Option<Place>,
+}
+
+pub(super) fn json<'a>(sources: &Sources, finding: &'a Finding) -> Fields<'a> {
+    let step =
+        |step: &'a Step| StepFields { id: &step.id, name: &step.name, place: Place::of(sources, step.span) };
+    Fields {
+        cause: finding.cause.as_deref(),
+        engine: finding.engine.map(|engine| engine.name()),
+        trace: finding.trace.as_ref().map(|trace| trace.steps.iter().map(step).collect()),
+        loop_from: finding.trace.as_ref().and_then(|trace| trace.loop_from),
+    }
 }
 
 /// What follows the check's heading and its excerpt.
@@ -42,7 +56,7 @@ pub(super) fn text(page: &mut Page, report: &WorkflowReport, finding: &Finding) 
         page.plain(1, &format!("{}. {}", position + 1, step(&report.diagram, one)));
     }
     if trace.loop_from.is_none_or(|from| from == trace.steps.len()) {
-        let last = trace.tokens().last().unwrap_or_else(|| trace.initial.clone());
+        let last = trace.last_tokens();
         page.plain(1, &tokens(&report.diagram, &last));
     }
 }

@@ -53,7 +53,7 @@ use each;
 
 /// Takes the file's declarations and adds to its errors and warnings. With errors, the model is incomplete.
 pub fn model(file: &mut syntax::File, foreign: AHashSet<FileId>) -> Model {
-    let declarations = std::mem::take(&mut file.declarations);
+    let mut declarations = std::mem::take(&mut file.declarations);
     let mut model = Model { name: file.name.clone(), ..Model::default() };
     let mut checker = Checker::new(&mut model, foreign);
     checker.class_diagram(&declarations);
@@ -73,7 +73,7 @@ pub fn model(file: &mut syntax::File, foreign: AHashSet<FileId>) -> Model {
         checker.query(query);
     }
     checker.initial_content(&declarations);
-    checker.workflows(&declarations);
+    checker.workflows(&mut declarations);
     for query in each!(declarations, Temporal) {
         checker.temporal(query);
     }

@@ -50,11 +50,16 @@ fn undeclared(name: &Name) -> (ElementKind, NodeKind) {
 }
 
 impl Checker<'_> {
-    pub(super) fn workflows(&mut self, declarations: &[Declaration]) {
-        for declaration in declarations {
+    /// Takes each imported workflow's behaviour, which is too large to copy.
+    pub(super) fn workflows(&mut self, declarations: &mut [Declaration]) {
+        for declaration in &mut *declarations {
             let workflow = match declaration {
                 Declaration::Workflow(written) => self.workflow(written),
-                Declaration::Imported(workflow) => (**workflow).clone(),
+                Declaration::Imported(workflow) => {
+                    let behaviour =
+                        std::mem::replace(&mut workflow.behaviour, Behaviour::Net(Net::default()));
+                    Workflow { behaviour, ..(**workflow).clone() }
+                }
                 _ => continue,
             };
             if !enter(&mut self.names.workflows, &workflow.name, self.model.workflows.len()) {

@@ -2,6 +2,7 @@
 
 use ahash::AHashMap;
 
+use super::Shared;
 use crate::source::Span;
 
 /// Position in [`Diagram::elements`].
@@ -9,7 +10,8 @@ pub type ElementId = usize;
 
 #[derive(Clone, Debug, Default)]
 pub struct Diagram {
-    pub elements: Vec<Element>,
+    /// Each report holds its workflow's diagram, which can be large.
+    pub elements: Shared<Element>,
 }
 
 #[derive(Clone, Debug)]

@@ -28,11 +28,13 @@ mod activity;
 mod diagram;
 mod formula;
 mod net;
+mod shared;
 
 pub use activity::*;
 pub use diagram::*;
 pub use formula::*;
 pub use net::*;
+pub use shared::Shared;
 
 use crate::source::Span;
 

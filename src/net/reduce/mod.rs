@@ -5,6 +5,7 @@
 //! transition stands for a sequence of original ones, so a run lifts back by concatenation. The rules
 //! keep the order of the steps that a condition sees, but not the number of steps between them.
 
+mod arcs;
 mod lineage;
 mod rules;
 mod workbench;
@@ -56,7 +57,7 @@ impl Reduced {
         let restate = |condition: &Condition| renumber(condition, &number, &Condition::Drained);
         for step in bench.steps.iter().filter(|step| step.present) {
             let [consume, produce] = step.arcs.each_ref().map(|arcs| {
-                arcs.iter().filter_map(|(&place, &weight)| Some((number(place)?, weight))).collect()
+                arcs.iter().filter_map(|(place, weight)| Some((number(place)?, weight))).collect()
             });
             let mut transition = Transition { consume, produce, ..Transition::default() };
             if let Some(original) = step.special.map(|id| &game.net.transitions[id]) {

@@ -95,15 +95,9 @@ fn merge_twin_places(bench: &mut Workbench, id: PlaceId, seen: &mut AHashMap<(u6
         return false;
     };
     let twin = &bench.places[other];
-    let same_weights = |side: usize| {
-        let mut arcs = slot.neighbours[side].iter().map(|&step| &bench.steps[step].arcs[side]);
-        arcs.all(|arcs| arcs.get(&id) == arcs.get(&other))
-    };
     let same = twin.present
         && (twin.initial, &twin.resets, &twin.neighbours) == (slot.initial, &slot.resets, &slot.neighbours)
-        && bench.observers.regions_of(id) == bench.observers.regions_of(other)
-        && same_weights(TAKES)
-        && same_weights(PUTS);
+        && bench.observers.regions_of(id) == bench.observers.regions_of(other);
     if same {
         bench.places[id].must_be_safe |= bench.places[other].must_be_safe;
         bench.remove_place(other);
@@ -158,15 +152,15 @@ fn fuse(bench: &mut Workbench, place: PlaceId) {
 fn can_fuse(bench: &Workbench, place: PlaceId) -> bool {
     let slot = &bench.places[place];
     let [consumers, producers] =
-        slot.neighbours.each_ref().map(|steps| steps.iter().map(|&id| &bench.steps[id]));
-    let (takers, givers) = (consumers.len(), producers.len());
+        slot.neighbours.each_ref().map(|steps| steps.nodes().map(|id| &bench.steps[id]));
+    let (takers, givers) = (slot.neighbours[TAKES].len(), slot.neighbours[PUTS].len());
     let shape_fits = slot.present
         && takers > 0
         && slot.initial <= u32::from(takers == 1)
         && consumers
             .clone()
-            .all(|step| step.sole_input().is_some() && !step.halts && !step.arcs[PUTS].contains_key(&place))
-        && producers.clone().all(|step| !step.halts && step.arcs[PUTS].get(&place) == Some(&1));
+            .all(|step| step.sole_input().is_some() && !step.halts && step.arcs[PUTS].weight(place) == 0)
+        && producers.clone().all(|step| !step.halts && step.arcs[PUTS].weight(place) == 1);
     if !shape_fits {
         return false;
     }
@@ -176,15 +170,15 @@ fn can_fuse(bench: &Workbench, place: PlaceId) -> bool {
     if fused_arcs > taker_arcs + giver_arcs + GROWTH {
         return false;
     }
-    let mut outputs = consumers.flat_map(|step| &step.arcs[PUTS]);
+    let mut outputs = consumers.flat_map(|step| step.arcs[PUTS].iter());
     let must_drain = bench.net.places[place].must_drain;
-    let unseen = |&consumer: &StepId| {
+    let unseen = |consumer: StepId| {
         let upset = bench.observers.upset_by(&[(place, 1)], &[], &bench.arcs(consumer, PUTS));
         upset.iter().all(|&observer| observer != ALWAYS && must_drain)
     };
-    outputs.clone().all(|(&output, &weight)| weight <= HEAVIEST && bench.places[output].resets == slot.resets)
-        && (!slot.must_be_safe || outputs.any(|(&output, _)| bench.places[output].must_be_safe))
-        && slot.neighbours[TAKES].iter().all(unseen)
+    outputs.clone().all(|(output, weight)| weight <= HEAVIEST && bench.places[output].resets == slot.resets)
+        && (!slot.must_be_safe || outputs.any(|(output, _)| bench.places[output].must_be_safe))
+        && slot.neighbours[TAKES].nodes().all(unseen)
 }
 
 /// A place that gets at most one token in a whole run is safe, and need not be watched. That holds if
@@ -209,7 +203,7 @@ fn clear_places_filled_once(bench: &mut Workbench) -> bool {
         let mut rivals: AHashMap<PlaceId, usize> = AHashMap::new();
         for step in consumers {
             followed[step] = true;
-            for (&output, _) in bench.steps[step].arcs[PUTS].iter().filter(|(_, weight)| **weight == 1) {
+            for (output, _) in bench.steps[step].arcs[PUTS].iter().filter(|&(_, weight)| weight == 1) {
                 let (count, slot) = (rivals.entry(output).or_default(), &bench.places[output]);
                 *count += 1;
                 if *count == slot.neighbours[PUTS].len()

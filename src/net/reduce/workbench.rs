@@ -1,11 +1,13 @@
 //! A net that can be edited arc by arc. Each edit queues what it touched, and keeps a running hash of
 //! each node's arcs, so that the rules never scan the whole net.
 
-use std::collections::{BTreeMap, BTreeSet, VecDeque};
+use std::collections::VecDeque;
 
 use ahash::AHashMap;
-use bauml_lang::workflow::{Condition, Net, PlaceId, TransitionId};
+use bauml_lang::workflow::{Arc, Condition, Net, PlaceId, TransitionId};
+use smallvec::SmallVec;
 
+use super::arcs::Arcs;
 use super::lineage::{Lineage, Origin};
 use crate::net::game::Game;
 use crate::net::observers::{Observers, conjuncts};
@@ -29,7 +31,7 @@ pub struct Slot {
     pub pinned: bool,
     /// The distinct reset lists that hold it.
     pub resets: Vec<usize>,
-    pub neighbours: [BTreeSet<StepId>; 2],
+    pub neighbours: [Arcs; 2],
     pub hash: u64,
 }
 
@@ -39,7 +41,7 @@ pub struct Step {
     /// The original transition whose guard and resets it has, if it has any.
     pub special: Option<TransitionId>,
     pub halts: bool,
-    pub arcs: [BTreeMap<PlaceId, u32>; 2],
+    pub arcs: [Arcs; 2],
     pub hash: u64,
 }
 
@@ -50,7 +52,7 @@ impl Step {
 
     /// Its only input, if that has weight one and the step has no guard and no resets.
     pub fn sole_input(&self) -> Option<PlaceId> {
-        let (&place, &weight) = self.arcs[TAKES].first_key_value()?;
+        let (place, weight) = self.arcs[TAKES].iter().next()?;
         (self.arcs[TAKES].len() == 1 && weight == 1 && self.special.is_none()).then_some(place)
     }
 }
@@ -141,22 +143,18 @@ impl<'n> Workbench<'n> {
 
     /// Adds to an arc's weight.
     pub fn link(&mut self, step: StepId, side: usize, place: PlaceId, weight: u32) {
-        let total = self.steps[step].arcs[side].entry(place).or_insert(0);
-        let before = std::mem::replace(total, total.saturating_add(weight));
-        let after = *total;
-        if before == 0 {
-            self.places[place].neighbours[side].insert(step);
-        } else {
-            self.toggle(step, side, place, before);
-        }
-        self.toggle(step, side, place, after);
+        self.reweigh(step, side, place, |before| before.saturating_add(weight));
     }
 
-    pub fn unlink(&mut self, step: StepId, side: usize, place: PlaceId) {
-        if let Some(weight) = self.steps[step].arcs[side].remove(&place) {
-            self.places[place].neighbours[side].remove(&step);
-            self.toggle(step, side, place, weight);
-        }
+    fn reweigh(&mut self, step: StepId, side: usize, place: PlaceId, change: impl FnOnce(u32) -> u32) {
+        let before = self.steps[step].arcs[side].weight(place);
+        let after = change(before);
+        self.steps[step].arcs[side].set(place, after);
+        self.places[place].neighbours[side].set(step, after);
+        [before, after]
+            .into_iter()
+            .filter(|&weight| weight > 0)
+            .for_each(|weight| self.toggle(step, side, place, weight));
     }
 
     fn toggle(&mut self, step: StepId, side: usize, place: PlaceId, weight: u32) {
@@ -167,12 +165,12 @@ impl<'n> Workbench<'n> {
         self.changed_steps.push(step);
     }
 
-    pub fn arcs(&self, step: StepId, side: usize) -> Vec<(PlaceId, u32)> {
-        self.steps[step].arcs[side].iter().map(|(&place, &weight)| (place, weight)).collect()
+    pub fn arcs(&self, step: StepId, side: usize) -> SmallVec<[Arc; 4]> {
+        self.steps[step].arcs[side].iter().collect()
     }
 
-    pub fn neighbours(&self, place: PlaceId, side: usize) -> Vec<StepId> {
-        self.places[place].neighbours[side].iter().copied().collect()
+    pub fn neighbours(&self, place: PlaceId, side: usize) -> SmallVec<[StepId; 4]> {
+        self.places[place].neighbours[side].nodes().collect()
     }
 
     /// Gives `to` the arcs that `from` has on one side.
@@ -182,21 +180,15 @@ impl<'n> Workbench<'n> {
 
     pub fn remove_step(&mut self, step: StepId) {
         for side in [TAKES, PUTS] {
-            while let Some((&place, _)) = self.steps[step].arcs[side].first_key_value() {
-                self.unlink(step, side, place);
-            }
-            self.steps[step].arcs[side] = BTreeMap::new();
+            self.arcs(step, side).into_iter().for_each(|(place, _)| self.reweigh(step, side, place, |_| 0));
         }
         self.steps[step].present = false;
     }
 
     pub fn remove_place(&mut self, place: PlaceId) {
         for side in [TAKES, PUTS] {
-            while let Some(&step) = self.places[place].neighbours[side].first() {
-                self.unlink(step, side, place);
-            }
+            self.neighbours(place, side).into_iter().for_each(|step| self.reweigh(step, side, place, |_| 0));
         }
-        self.places[place].neighbours = Default::default();
         self.places[place].present = false;
     }
 }
