@@ -1,7 +1,7 @@
 #!/bin/sh
 # Workflows and nets: SPIN on the LTL queries, pm4py on the PNML export, and the cases with known answers.
 set -eu
-cargo test --quiet --test net -- --ignored
+cargo test --quiet --workspace --test net -- --ignored
 
 folder=$(mktemp -d)
 trap 'rm -r "$folder"' EXIT

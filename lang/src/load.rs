@@ -75,7 +75,7 @@ pub fn load(path: &Path, loader: &dyn Loader, extra_queries: &[String]) -> Loade
     for (number, text) in (1..).zip(extra_queries) {
         let file = sources.add("--query".into(), text.clone());
         match parse::query(text, file, &format!("q{number}")) {
-            Ok(query) => whole.declarations.push(Declaration::Query(query)),
+            Ok(query) => whole.declarations.push(query),
             Err(errors) => whole.errors.extend(errors),
         }
     }

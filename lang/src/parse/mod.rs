@@ -17,7 +17,7 @@ use chumsky::prelude::*;
 use self::kit::*;
 use self::lexer::Token;
 use crate::source::{Diagnostic, FileId, Span};
-use crate::syntax::{Declaration, Expr, File, Parameter, Query};
+use crate::syntax::{Declaration, Expr, File, Parameter};
 
 /// The words that start a declaration when a name follows, and start nothing inside one.
 const KEYWORDS: &[&str] = &[
@@ -58,9 +58,12 @@ pub fn expression(text: &str, file: FileId) -> Result<Expr, Vec<Diagnostic>> {
 }
 
 /// Parses a query's declaration, or bare steps, which make a `possible` query of the given name.
-pub fn query(text: &str, file: FileId, name: &str) -> Result<Query, Vec<Diagnostic>> {
-    let tokens = lexer::tokens(text, file);
-    whole(run(query::declared_or_bare(name.into()), &tokens, Span { file, ..Span::default() }))
+pub fn query(text: &str, file: FileId, name: &str) -> Result<Declaration, Vec<Diagnostic>> {
+    let (tokens, start) = (lexer::tokens(text, file), Span { file, ..Span::default() });
+    if matches!(text.split_whitespace().next(), Some("ltl" | "ctl")) {
+        return whole(run(workflow::temporal(), &tokens, start)).map(Declaration::Temporal);
+    }
+    whole(run(query::declared_or_bare(name.into()), &tokens, start)).map(Declaration::Query)
 }
 
 fn whole<T>((output, errors): (Option<T>, Vec<Diagnostic>)) -> Result<T, Vec<Diagnostic>> {
