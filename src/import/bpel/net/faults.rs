@@ -35,7 +35,7 @@ impl Builder<'_> {
     }
 
     /// For a fault that could as well come later. The step only reports it, so that a scope with many
-    /// such steps needs one that cancels it.
+    /// such steps needs one that cancels it. A second report would change nothing, and is left out.
     pub(super) fn report(&mut self, step: Transition, fault: &Fault) {
         let pending = self.pending.get(fault).copied().unwrap_or_else(|| {
             let pending = self.cancellable(Place { must_drain: true, carries_faults: true, ..Place::flag() });
@@ -43,7 +43,7 @@ impl Builder<'_> {
             self.raise(Transition::default().consumes([pending]), fault.clone());
             pending
         });
-        self.add(step.produces([pending]));
+        self.add(step.when(Condition::Empty(vec![pending])).produces([pending]));
     }
 
     pub(super) fn begin_region(&mut self) -> Mark {
