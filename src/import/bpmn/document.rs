@@ -7,7 +7,7 @@ use petgraph::unionfind::UnionFind;
 use roxmltree::{Node, NodeId};
 
 use super::layout::Layout;
-use super::read::is_flow_node;
+use super::vocabulary::is_flow_node;
 use crate::import::xml::{self, Xml, children, tag};
 
 pub struct Document<'a> {

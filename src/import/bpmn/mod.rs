@@ -12,6 +12,8 @@ mod net;
 mod read;
 mod slips;
 mod triggers;
+mod vocabulary;
+mod wiring;
 
 use bauml_lang::source::Diagnostic;
 use bauml_lang::workflow::{Behaviour, Workflow, unique_labels};

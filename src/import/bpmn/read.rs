@@ -1,88 +1,16 @@
 //! From a group's XML to its [`Graph`]: the nodes of each process first, then what refers to them.
 
-use ahash::{AHashMap, AHashSet};
+use ahash::AHashMap;
 use bauml_lang::source::Diagnostic;
 use bauml_lang::workflow::{Affects, Element, ElementId, ElementKind, Unmodelled, VariableId};
 use roxmltree::{Node as XmlNode, NodeId as XmlId};
 
 use super::document::{Document, Group, has_flow_nodes};
-use super::graph::{Flow, Graph, Kind, Node, NodeId, Scope, ScopeId, Trigger};
+use super::graph::{Graph, Kind, Node, NodeId, Scope, ScopeId, Trigger};
 use super::triggers;
+use super::vocabulary::{PASSIVE, meaning};
 use crate::import::budget::{Budget, ITEM};
 use crate::import::xml::{self, MAX_DEPTH, child, children, flag, tag};
-
-/// The tag, noun and meaning of each flow node.
-const FLOW_NODES: [(&str, &str, Kind); 22] = [
-    ("task", "task", Kind::Activity),
-    ("userTask", "user task", Kind::Activity),
-    ("serviceTask", "service task", Kind::Activity),
-    ("sendTask", "send task", Kind::Activity),
-    ("receiveTask", "receive task", Kind::Activity),
-    ("manualTask", "manual task", Kind::Activity),
-    ("scriptTask", "script task", Kind::Activity),
-    ("businessRuleTask", "business rule task", Kind::Activity),
-    ("callActivity", "call activity", Kind::Activity),
-    ("subProcess", "subprocess", Kind::Activity),
-    ("adHocSubProcess", "ad-hoc subprocess", Kind::Activity),
-    ("transaction", "transaction", Kind::Activity),
-    ("startEvent", "start event", Kind::Start),
-    ("endEvent", "end event", Kind::End),
-    ("intermediateCatchEvent", "catch event", Kind::Catch),
-    ("intermediateThrowEvent", "throw event", Kind::Throw),
-    ("boundaryEvent", "boundary event", Kind::Boundary),
-    ("exclusiveGateway", "exclusive gateway", Kind::Exclusive),
-    ("parallelGateway", "parallel gateway", Kind::Parallel),
-    ("inclusiveGateway", "inclusive gateway", Kind::Inclusive),
-    ("complexGateway", "complex gateway", Kind::Inclusive),
-    ("eventBasedGateway", "event-based gateway", Kind::EventBased),
-];
-
-/// What a process or subprocess may hold that is no step and is not read with the steps.
-const PASSIVE: [&str; 32] = [
-    "documentation",
-    "extensionElements",
-    "auditing",
-    "monitoring",
-    "categoryValueRef",
-    "incoming",
-    "outgoing",
-    "textAnnotation",
-    "group",
-    "laneSet",
-    "supports",
-    "supportedInterfaceRef",
-    "ioSpecification",
-    "ioBinding",
-    "property",
-    "dataObject",
-    "dataObjectReference",
-    "dataStoreReference",
-    "dataInputAssociation",
-    "dataOutputAssociation",
-    "correlationSubscription",
-    "resourceRole",
-    "performer",
-    "humanPerformer",
-    "potentialOwner",
-    "standardLoopCharacteristics",
-    "multiInstanceLoopCharacteristics",
-    "completionCondition",
-    "messageFlow",
-    "dataStore",
-    "message",
-    "eventDefinitionRef",
-];
-
-/// The noun of the node that stands in for the missing target of a flow.
-pub const LOOSE_END: &str = "loose end";
-
-fn meaning(node: XmlNode) -> Option<(&'static str, Kind)> {
-    FLOW_NODES.iter().find(|row| row.0 == tag(node)).map(|row| (row.1, row.2))
-}
-
-pub fn is_flow_node(node: XmlNode) -> bool {
-    meaning(node).is_some()
-}
 
 pub struct Reader<'r, 'a> {
     pub document: &'r Document<'a>,
@@ -111,7 +39,7 @@ pub struct Instance<'a> {
     /// Its nodes, in the order of the file.
     pub order: Vec<NodeId>,
     pub associations: Vec<XmlNode<'a, 'a>>,
-    flows: Vec<XmlNode<'a, 'a>>,
+    pub flows: Vec<XmlNode<'a, 'a>>,
 }
 
 pub fn group<'a>(
@@ -207,7 +135,7 @@ impl<'a> Reader<'_, 'a> {
         }
     }
 
-    fn add_node(
+    pub fn add_node(
         &mut self,
         source: XmlNode<'a, 'a>,
         scope: ScopeId,
@@ -275,97 +203,6 @@ impl<'a> Reader<'_, 'a> {
                 self.process(callee, Scope { is_called: true, is_copy: true, ..body });
             }
         }
-    }
-
-    fn attach_boundaries(&mut self, instance: &Instance) {
-        for &id in &instance.order {
-            if self.graph.nodes[id].kind != Kind::Boundary {
-                continue;
-            }
-            let host = self.referent(instance, self.sources[id], "attachedToRef");
-            let Some(host) = host.filter(|&host| self.graph.nodes[host].kind == Kind::Activity) else {
-                self.warn(
-                    self.sources[id],
-                    format!("{} is attached to no activity", self.graph.describe(id)),
-                );
-                continue;
-            };
-            self.attach(id, host);
-        }
-    }
-
-    /// Some tools save a boundary event as a catch event inside the subprocess, with a flow that leaves it.
-    fn attach_strays(&mut self, instance: &Instance) {
-        let ends = |flow: &XmlNode| ["sourceRef", "targetRef"].map(|end| self.referent(instance, *flow, end));
-        let flows: Vec<_> = instance.flows.iter().map(ends).filter_map(|[from, to]| from.zip(to)).collect();
-        let entered: AHashSet<_> = flows.iter().map(|&(_, to)| to).collect();
-        for (from, to) in flows {
-            let nodes = &self.graph.nodes;
-            if let Some(host) = self.graph.scopes[nodes[from].scope].owner
-                && (nodes[from].kind, nodes[host].kind) == (Kind::Catch, Kind::Activity)
-                && nodes[host].scope == nodes[to].scope
-                && !entered.contains(&from)
-            {
-                let what = self.graph.describe(from);
-                self.warn(
-                    self.sources[from],
-                    format!("{what} leads out of its subprocess, so it is read as a boundary event"),
-                );
-                self.attach(from, host);
-            }
-        }
-    }
-
-    fn attach(&mut self, event: NodeId, host: NodeId) {
-        let Graph { nodes, diagram, .. } = &mut self.graph;
-        nodes[host].boundaries.push(event);
-        (nodes[event].kind, nodes[event].host, nodes[event].scope) =
-            (Kind::Boundary, Some(host), nodes[host].scope);
-        diagram[nodes[event].element].parent = Some(nodes[host].element);
-    }
-
-    /// An end of a sequence flow. An element of an unknown kind becomes a step once a flow touches it.
-    fn flow_end(&mut self, flow: XmlNode, attribute: &str, instance: &mut Instance<'a>) -> Option<NodeId> {
-        let end = self.document.referent(flow, attribute)?;
-        if let Some(&node) = instance.nodes.get(&end.id()) {
-            return Some(node);
-        }
-        let &(scope, _) = instance.scopes.iter().find(|(_, container)| end.parent() == Some(*container))?;
-        if PASSIVE.contains(&tag(end)) || tag(end) == "sequenceFlow" {
-            return None;
-        }
-        self.unmodelled(end, format!("the `{}` element", tag(end)));
-        Some(self.add_node(end, scope, "element", Kind::Activity, instance))
-    }
-
-    fn sequence_flow(&mut self, flow: XmlNode<'a, 'a>, instance: &mut Instance<'a>) {
-        let (from, to) =
-            (self.flow_end(flow, "sourceRef", instance), self.flow_end(flow, "targetRef", instance));
-        let Some(from) = from else {
-            return self
-                .warn(flow, "this sequence flow leaves no node of its process, so it never has a token");
-        };
-        let scope = self.graph.nodes[from].scope;
-        let to = to.unwrap_or_else(|| {
-            self.warn(flow, "this sequence flow enters no node of its process, so its token ends there");
-            self.add_node(flow, scope, LOOSE_END, Kind::Throw, instance)
-        });
-        if self.graph.nodes[to].scope != scope {
-            return self
-                .unmodelled(flow, "a sequence flow that crosses the border of a subprocess".to_owned());
-        }
-        let kind =
-            ElementKind::Flow { from: self.graph.nodes[from].element, to: self.graph.nodes[to].element };
-        let element = self.draw(flow, kind, "sequence flow", Some(self.graph.scopes[scope].element));
-        let is_default = self.document.referent(self.sources[from], "default") == Some(flow);
-        let is_conditional = !is_default && child(flow, "conditionExpression").is_some();
-        self.connect(Flow { element, from, to, is_conditional, is_default });
-    }
-
-    pub fn connect(&mut self, flow: Flow) {
-        self.graph.nodes[flow.from].outgoing.push(self.graph.flows.len());
-        self.graph.nodes[flow.to].incoming.push(self.graph.flows.len());
-        self.graph.flows.push(flow);
     }
 
     /// Enters a node in its scope and gives it its shape, now that its flows are known.

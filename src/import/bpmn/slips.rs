@@ -3,7 +3,7 @@
 use bauml_lang::source::Diagnostic;
 
 use super::graph::{Graph, Kind, NodeId, RaisedKind, Trigger};
-use super::read::LOOSE_END;
+use super::vocabulary::LOOSE_END;
 
 pub fn warn(graph: &Graph, warnings: &mut Vec<Diagnostic>) {
     let mut is_reached = vec![false; graph.nodes.len()];

@@ -1,0 +1,103 @@
+//! Joining a process's nodes: boundary events to their activities, and sequence flows to their ends.
+
+use ahash::AHashSet;
+use bauml_lang::workflow::ElementKind;
+use roxmltree::Node as XmlNode;
+
+use super::graph::{Flow, Graph, Kind, NodeId};
+use super::read::{Instance, Reader};
+use super::vocabulary::{LOOSE_END, PASSIVE};
+use crate::import::xml::{child, tag};
+
+impl<'a> Reader<'_, 'a> {
+    pub fn attach_boundaries(&mut self, instance: &Instance) {
+        for &id in &instance.order {
+            if self.graph.nodes[id].kind != Kind::Boundary {
+                continue;
+            }
+            let host = self.referent(instance, self.sources[id], "attachedToRef");
+            let Some(host) = host.filter(|&host| self.graph.nodes[host].kind == Kind::Activity) else {
+                self.warn(
+                    self.sources[id],
+                    format!("{} is attached to no activity", self.graph.describe(id)),
+                );
+                continue;
+            };
+            self.attach(id, host);
+        }
+    }
+
+    /// Some tools save a boundary event as a catch event inside the subprocess, with a flow that leaves it.
+    pub fn attach_strays(&mut self, instance: &Instance) {
+        let ends = |flow: &XmlNode| ["sourceRef", "targetRef"].map(|end| self.referent(instance, *flow, end));
+        let flows: Vec<_> = instance.flows.iter().map(ends).filter_map(|[from, to]| from.zip(to)).collect();
+        let entered: AHashSet<_> = flows.iter().map(|&(_, to)| to).collect();
+        for (from, to) in flows {
+            let nodes = &self.graph.nodes;
+            if let Some(host) = self.graph.scopes[nodes[from].scope].owner
+                && (nodes[from].kind, nodes[host].kind) == (Kind::Catch, Kind::Activity)
+                && nodes[host].scope == nodes[to].scope
+                && !entered.contains(&from)
+            {
+                let what = self.graph.describe(from);
+                self.warn(
+                    self.sources[from],
+                    format!("{what} leads out of its subprocess, so it is read as a boundary event"),
+                );
+                self.attach(from, host);
+            }
+        }
+    }
+
+    fn attach(&mut self, event: NodeId, host: NodeId) {
+        let Graph { nodes, diagram, .. } = &mut self.graph;
+        nodes[host].boundaries.push(event);
+        (nodes[event].kind, nodes[event].host, nodes[event].scope) =
+            (Kind::Boundary, Some(host), nodes[host].scope);
+        diagram[nodes[event].element].parent = Some(nodes[host].element);
+    }
+
+    /// An end of a sequence flow. An element of an unknown kind becomes a step once a flow touches it.
+    fn flow_end(&mut self, flow: XmlNode, attribute: &str, instance: &mut Instance<'a>) -> Option<NodeId> {
+        let end = self.document.referent(flow, attribute)?;
+        if let Some(&node) = instance.nodes.get(&end.id()) {
+            return Some(node);
+        }
+        let &(scope, _) = instance.scopes.iter().find(|(_, container)| end.parent() == Some(*container))?;
+        if PASSIVE.contains(&tag(end)) || tag(end) == "sequenceFlow" {
+            return None;
+        }
+        self.unmodelled(end, format!("the `{}` element", tag(end)));
+        Some(self.add_node(end, scope, "element", Kind::Activity, instance))
+    }
+
+    pub fn sequence_flow(&mut self, flow: XmlNode<'a, 'a>, instance: &mut Instance<'a>) {
+        let (from, to) =
+            (self.flow_end(flow, "sourceRef", instance), self.flow_end(flow, "targetRef", instance));
+        let Some(from) = from else {
+            return self
+                .warn(flow, "this sequence flow leaves no node of its process, so it never has a token");
+        };
+        let scope = self.graph.nodes[from].scope;
+        let to = to.unwrap_or_else(|| {
+            self.warn(flow, "this sequence flow enters no node of its process, so its token ends there");
+            self.add_node(flow, scope, LOOSE_END, Kind::Throw, instance)
+        });
+        if self.graph.nodes[to].scope != scope {
+            return self
+                .unmodelled(flow, "a sequence flow that crosses the border of a subprocess".to_owned());
+        }
+        let kind =
+            ElementKind::Flow { from: self.graph.nodes[from].element, to: self.graph.nodes[to].element };
+        let element = self.draw(flow, kind, "sequence flow", Some(self.graph.scopes[scope].element));
+        let is_default = self.document.referent(self.sources[from], "default") == Some(flow);
+        let is_conditional = !is_default && child(flow, "conditionExpression").is_some();
+        self.connect(Flow { element, from, to, is_conditional, is_default });
+    }
+
+    pub fn connect(&mut self, flow: Flow) {
+        self.graph.nodes[flow.from].outgoing.push(self.graph.flows.len());
+        self.graph.nodes[flow.to].incoming.push(self.graph.flows.len());
+        self.graph.flows.push(flow);
+    }
+}
