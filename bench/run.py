@@ -35,6 +35,11 @@ class Bench:
     def wants(self, name: str) -> bool:
         return re.search(self.pattern, name) is not None
 
+    def examples(self) -> list[Path]:
+        """Those that have data, and not only a workflow."""
+        wanted = (path for path in EXAMPLES.glob("*.bauml") if self.wants(path.stem))
+        return sorted(path for path in wanted if "\nartifact " in path.read_text("utf-8"))
+
     def oracle(self, model: Path, ids: list[str], objects: list[str], events: int) -> Cost | None:
         oracle = self.shared / "oracle" / "oracle"
         if not self.peers or not oracle.exists() or not ids:
@@ -61,7 +66,7 @@ def models(bench: Bench) -> None:
     title = "Examples: the reachable checks beside the Z3 bounded checker, then the whole check"
     heading(title, "model", "reachable", *PEER_COLUMNS, "whole CPU s", "MB", "unknown")
     speedups, wholes = [], []
-    for model in sorted(path for path in EXAMPLES.glob("*.bauml") if bench.wants(path.stem)):
+    for model in bench.examples():
         whole = bench.meter.check(model)
         lengths = {check["id"]: len(check["witness"]["events"]) for check in whole.checks() if "witness" in check}
         own = bench.meter.check(model, *only(lengths))
@@ -154,7 +159,7 @@ def alloy(bench: Bench) -> None:
 
 
 def cores(bench: Bench) -> None:
-    files = [path for path in sorted(EXAMPLES.glob("*.bauml")) if bench.wants(path.stem)]
+    files = bench.examples()
     if files:
         heading("The examples in one command", "threads", "wall s", "CPU s", "MB", "speed-up")
         meter = dataclasses.replace(bench.meter, limit=bench.meter.limit * len(files))
