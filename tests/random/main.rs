@@ -59,7 +59,6 @@ fn agree(size: Size, usual: Range<u64>) -> BTreeMap<Agreement, usize> {
 }
 
 #[test]
-#[ignore = "needs the engine"]
 fn finite_models_agree_with_brute_force() {
     let counts = agree(Size::Finite, 0..20);
     let share = |agreement| 100 * counts.get(&agreement).unwrap_or(&0) / counts.values().sum::<usize>();
@@ -67,7 +66,6 @@ fn finite_models_agree_with_brute_force() {
 }
 
 #[test]
-#[ignore = "needs the engine"]
 fn nothing_proved_of_an_unbounded_model_is_reached() {
     let counts = agree(Size::Unbounded, 0..10);
     assert!(counts.contains_key(&Agreement::ProvedUnopposed), "{counts:?}");
