@@ -1,6 +1,8 @@
 #!/bin/sh
-# Mistakes are refused at their line, and OCL expressions have their known values.
+# Mistakes are refused at their line, OCL expressions have their known values, and class models are read.
 set -eu
 
 [ -n "$SHARED" ] || exit 0
 "$SHARED/accept" errors ocl --bauml "$BAUML" --disputed tests/disputed.tsv
+"$SHARED/accept" classes --bauml "$BAUML"
+"$SHARED/accept" use --bauml "$BAUML" --timeout 0.001

@@ -4,7 +4,7 @@ use bauml::interpret::{State, Value, violations};
 use bauml::scenario::{Link, ObjectId};
 use bauml_lang::model::{ClassId, Model};
 
-use crate::{accepted, assert_only, errors, load, shown};
+use crate::{accepted, assert_only, errors, failures, load, shown};
 
 fn use_model(text: &str) -> Model {
     accepted(load(&[("m.use", &format!("model M {text}"))], &[]))
@@ -170,6 +170,18 @@ fn a_mistake_in_a_use_file_is_located() {
         "'\u{fffd}'",
         "UTF-8",
     );
+}
+
+#[test]
+fn the_verifier_finds_the_classes_that_can_have_no_instance() {
+    let model = use_model(
+        "class A end class B < A end class C < A end class D < B, C end
+         class Part end class Car end class Boat end
+         composition InCar between Car[1] Part[*] end composition InBoat between Boat[1] Part[*] end
+         class Mail attributes to : Set(String) constraints inv: to->size() = 2 and to->includes('a') end
+         class Spam < Mail constraints inv: to->excludes('a') end",
+    );
+    assert_eq!(failures(&model), ["live:Part", "live:Spam", "live:InCar", "live:InBoat"]);
 }
 
 const XMI: &str = r#"<uml:Model xmlns:uml="http://www.eclipse.org/uml2/5.0.0/UML" xmlns:xmi="http://www.omg.org/spec/XMI/20131001" name="zoo">

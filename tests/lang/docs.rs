@@ -6,7 +6,7 @@ use bauml::interpret::{Names, State, evaluate, ocl_literal};
 use bauml_lang::model::Model;
 use bauml_lang::parse::lexer::RESERVED;
 
-use crate::{accepted, load};
+use crate::{accepted, failures, load};
 
 const LANGUAGE: &str = include_str!("../../docs/language.md");
 const QUERIES: &str = include_str!("../../docs/queries.md");
@@ -24,9 +24,10 @@ fn model_of(page: &str) -> Model {
 }
 
 #[test]
-fn each_page_is_a_model() {
-    assert_eq!(model_of(LANGUAGE).events.len(), 4);
-    assert_eq!(model_of(QUERIES).queries.len(), 9);
+fn each_page_is_a_model_whose_checks_pass() {
+    assert_eq!(failures(&model_of(LANGUAGE)), [""; 0]);
+    // The last query on the command line shows a failure.
+    assert_eq!(failures(&model_of(QUERIES)), ["query:huge"]);
 }
 
 #[test]

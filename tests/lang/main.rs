@@ -11,7 +11,10 @@ mod limits;
 
 use std::path::Path;
 
+use std::time::Duration;
+
 use bauml::import::AnyFormat;
+use bauml::verify::{self, Outcome, Verdict};
 use bauml_lang::model::Model;
 use bauml_lang::source::{Diagnostic, FileId};
 use bauml_lang::{Loaded, Loader, Memory, syntax};
@@ -40,6 +43,18 @@ fn accepted(loaded: Loaded) -> Model {
 
 fn model(text: &str) -> Model {
     accepted(bauml_lang::load_text(text))
+}
+
+/// The ids of the checks that fail. None may be unknown.
+fn failures(model: &Model) -> Vec<String> {
+    let options = verify::Options { timeout: Duration::from_secs(60), cancel: Default::default() };
+    let outcomes =
+        bauml::on_pool(Some(1), || verify::verify(model, &model.checks, &options, &|_| {})).unwrap();
+    let fails = |outcome: &Outcome| match &outcome.verdict {
+        Verdict::Unknown(doubt) => panic!("{}: {}", outcome.check.id, doubt.reason),
+        verdict => matches!(verdict, Verdict::Reachable(_)) != outcome.check.expects_reachable,
+    };
+    outcomes.into_iter().filter(fails).map(|outcome| outcome.check.id).collect()
 }
 
 /// The text that is underlined, the message and the help.

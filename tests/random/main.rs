@@ -1,7 +1,7 @@
 //! Random models, on which the verifier must agree with brute force.
 //!
 //! `RANDOM_SEEDS=0..10000` sets the models to try. With `RANDOM_OUT=folder`, each disagreement is shrunk and
-//! written there, and so is each witness that the verifier missed.
+//! written there, and so is each model with an unknown check. `RANDOM_MILLISECONDS` is the time for a check.
 
 #![allow(clippy::unwrap_used, clippy::panic, reason = "a test's helpers fail as the test does")]
 
@@ -16,11 +16,13 @@ use std::time::Duration;
 
 use bauml_lang::model::{Expr, Model};
 use bauml_lang::print;
-use compare::{Agreement, compare, shrink};
+use compare::{Agreement, Comparison, compare, shrink};
 use generate::Size;
 
 /// A check that takes longer is unknown, which is no fault.
-const TIMEOUT: Duration = Duration::from_millis(500);
+fn timeout() -> Duration {
+    Duration::from_millis(std::env::var("RANDOM_MILLISECONDS").map_or(200, |text| text.parse().unwrap()))
+}
 
 fn seeds(usual: Range<u64>) -> Range<u64> {
     let Ok(text) = std::env::var("RANDOM_SEEDS") else { return usual };
@@ -38,23 +40,30 @@ fn agree(size: Size, usual: Range<u64>) -> BTreeMap<Agreement, usize> {
     let (mut counts, mut faults) = (BTreeMap::new(), Vec::new());
     for seed in seeds(usual) {
         let (text, model) = generate::model(seed, size);
-        let comparisons = compare(&model, &model.checks, size, TIMEOUT);
+        let comparisons = compare(&model, &model.checks, size, timeout());
         comparisons.iter().for_each(|one| *counts.entry(one.agreement).or_default() += 1);
+        if seed % 100 == 99 {
+            println!("{size:?} up to {seed}: {counts:?}");
+        }
         let Some(worst) = comparisons.iter().rev().max_by_key(|one| one.agreement) else { continue };
-        let title =
-            format!("-- {size:?} {seed}: {:?} of {} ({})", worst.agreement, worst.check, worst.detail);
+        let line = |one: &Comparison| {
+            format!("-- {size:?} {seed}: {:?} of {} ({})\n", one.agreement, one.check, one.detail)
+        };
+        let title: String =
+            comparisons.iter().filter(|one| one.agreement >= Agreement::Unknown).map(line).collect();
         if let Some(folder) = folder().filter(|_| worst.agreement >= Agreement::Unknown) {
-            let text = if worst.agreement.is_fault() { shrink(&text, worst, TIMEOUT) } else { text.clone() };
+            let text =
+                if worst.agreement.is_fault() { shrink(&text, worst, timeout()) } else { text.clone() };
             std::fs::write(
                 folder.join(format!("{:?}-{size:?}-{seed}.bauml", worst.agreement)),
-                format!("{title}\n{text}"),
+                title.clone() + &text,
             )
             .unwrap();
         }
         faults.extend(worst.agreement.is_fault().then_some(title));
     }
     println!("{size:?}: {counts:?}");
-    assert!(faults.is_empty(), "{}", faults.join("\n"));
+    assert!(faults.is_empty(), "{}", faults.concat());
     counts
 }
 
