@@ -184,7 +184,7 @@ fn the_verifier_finds_the_classes_that_can_have_no_instance() {
     assert_eq!(failures(&model), ["live:Part", "live:Spam", "live:InCar", "live:InBoat"]);
 }
 
-const XMI: &str = r#"<uml:Model xmlns:uml="http://www.eclipse.org/uml2/5.0.0/UML" xmlns:xmi="http://www.omg.org/spec/XMI/20131001" name="zoo">
+pub const XMI: &str = r#"<uml:Model xmlns:uml="http://www.eclipse.org/uml2/5.0.0/UML" xmlns:xmi="http://www.omg.org/spec/XMI/20131001" name="zoo">
   <packagedElement xmi:type="uml:Class" xmi:id="k" name="Keeper">
     <ownedRule name="busy"><specification xmi:type="uml:OpaqueExpression">
       <language>OCL</language><body>pets-&gt;forAll(age &lt; 10)</body></specification></ownedRule>

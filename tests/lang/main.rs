@@ -3,6 +3,7 @@
 #![allow(clippy::unwrap_used, clippy::panic, reason = "a test's helpers fail as the test does")]
 
 mod classes;
+mod damage;
 mod docs;
 mod effects;
 mod errors;

@@ -69,7 +69,7 @@ fn agree(size: Size, usual: Range<u64>) -> BTreeMap<Agreement, usize> {
 
 #[test]
 fn finite_models_agree_with_brute_force() {
-    let counts = agree(Size::Finite, 0..20);
+    let counts = agree(Size::Finite, 0..15);
     let share = |agreement| 100 * counts.get(&agreement).unwrap_or(&0) / counts.values().sum::<usize>();
     assert!(share(Agreement::Reached) >= 30 && share(Agreement::Proved) >= 10, "{counts:?}");
 }

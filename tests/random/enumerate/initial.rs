@@ -7,9 +7,6 @@ use bauml_lang::model::{AssociationId, AttributeId, ClassId, ClassKind};
 use super::{Space, product};
 use crate::generate::MOST_OBJECTS;
 
-const MOST_CANDIDATES: usize = 4000;
-const MOST_KEPT: usize = 400;
-
 /// The classes and attributes of an object.
 type Description = (Vec<ClassId>, Vec<(AttributeId, Value)>);
 
@@ -23,12 +20,13 @@ fn add(state: &mut State, (classes, values): &Description) -> ObjectId {
 impl Space<'_> {
     pub(super) fn initial_states(&mut self) -> Vec<State> {
         let model = self.model;
-        let mut states = vec![State::default()];
+        let (mut states, most) = (vec![State::default()], self.work / 10);
         for root in model
             .class_ids()
             .filter(|&class| model[class].parents.is_empty() && model[class].kind == ClassKind::Plain)
         {
             let descriptions = self.descriptions(root);
+            states = self.thinned(states, most / 4);
             // Objects are added in the order of their descriptions, since their identities do not matter.
             let mut layer: Vec<_> = states.iter().map(|state| (state.clone(), 0)).collect();
             for _ in 0..MOST_OBJECTS {
@@ -40,18 +38,20 @@ impl Space<'_> {
                     };
                     (*first..descriptions.len()).map(with).collect::<Vec<_>>()
                 };
-                layer = self.thinned(layer.iter().flat_map(grow).collect(), MOST_CANDIDATES);
+                layer = self.thinned(layer.iter().flat_map(grow).collect(), most);
                 states.extend(layer.iter().map(|(state, _)| state.clone()));
             }
         }
         for association in model.association_ids().filter(|&id| !model[id].starts_empty) {
-            let room = MOST_CANDIDATES / 8;
-            states =
-                self.thinned(states, room).iter().flat_map(|state| self.linked(state, association)).collect();
+            states = self
+                .thinned(states, most / 8)
+                .iter()
+                .flat_map(|state| self.linked(state, association))
+                .collect();
         }
-        states = self.thinned(states, MOST_CANDIDATES);
+        states = self.thinned(states, most);
         states.retain(|state| check_initial(model, state).is_ok());
-        self.thinned(states, MOST_KEPT)
+        self.thinned(states, most / 10)
     }
 
     /// Keeps an even sample of a list that is too long.

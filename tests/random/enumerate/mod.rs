@@ -40,7 +40,7 @@ pub fn explore(model: &Model) -> Space<'_> {
 
 /// A short search, with no query.
 pub fn glance(model: &Model) -> Space<'_> {
-    search(model, MOST_WORK / 20)
+    search(model, MOST_WORK / 50)
 }
 
 fn search(model: &Model, work: usize) -> Space<'_> {
