@@ -71,7 +71,7 @@ fn summary(suite: &Suite) -> String {
     let of = |purpose| suite.cases.iter().filter(|case| case.purpose == purpose).count();
     let coverage = &suite.coverage;
     let head = format!(
-        "{} ({} allowed, {} refused, {}) cover {} of {} goals\n",
+        "{} ({} allowed, {} refused, {}); goals covered: {} of {}\n",
         count(suite.cases.len(), "scenario"),
         of(Purpose::Allowed),
         of(Purpose::Refused),

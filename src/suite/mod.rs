@@ -9,7 +9,7 @@ mod obstacles;
 
 use std::collections::BTreeSet;
 
-use bauml_lang::model::{Check, Goal, Model};
+use bauml_lang::model::{Check, Goal, Model, Obstacle};
 use serde::Serialize;
 
 use crate::interpret::Run;
@@ -132,7 +132,10 @@ impl Gap {
     fn of(model: &Model, outcome: &Outcome) -> Self {
         let (impossible, reason) = match (&outcome.verdict, outcome.check.goal) {
             (Verdict::Unknown(doubt), _) => (false, doubt.reason.clone()),
-            (_, Goal::Refused(..)) => (true, "this rule never stops an event by itself".into()),
+            (_, Goal::Refused(_, Obstacle::Precondition(..))) => {
+                (true, "it is never the only precondition that fails".into())
+            }
+            (_, Goal::Refused(..)) => (true, "no event is ever refused for this rule".into()),
             _ => (true, crate::report::Entry::Data(model, outcome).message()),
         };
         Self { id: outcome.check.id.clone(), impossible, reason }
