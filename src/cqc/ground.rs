@@ -66,6 +66,8 @@ pub struct Grounder {
     pub range_reach: i64,
     /// For each such range that was sampled, the formula that it goes on.
     pub range_ends: Vec<Formula>,
+    /// The base predicates whose facts are given.
+    pub fixed: AHashMap<PredicateId, Arc<[Values]>>,
     decisions: AHashMap<Call, (Formula, Value)>,
     lists: AHashMap<Call, Option<Arc<[Row]>>>,
     instances: AHashMap<(Formula, Value), Formula>,
@@ -83,6 +85,7 @@ impl Grounder {
             return Err(Stop::Memory);
         }
         let decision = match self.is_guessed(predicate) {
+            true if self.fixed.contains_key(&predicate) => self.look_up(predicate, &call.1),
             true => self.guess(predicate, &call.1),
             false => deep(|| self.unfold(predicate, &call.1))?,
         };
@@ -94,6 +97,32 @@ impl Grounder {
         let stratum = self.program.recursive[predicate.0];
         self.demanded.extend(stratum.filter(|stratum| !self.demanded.contains(stratum)));
         stratum.is_some() || self.program.predicates[predicate.0].base
+    }
+
+    /// The given facts that agree with the bound arguments.
+    fn matching(&mut self, predicate: PredicateId, arguments: &[Value]) -> Vec<Row> {
+        let row = |tuple: &Values| {
+            let (open, bound): (Vec<_>, Vec<_>) = arguments
+                .iter()
+                .copied()
+                .zip(tuple.iter().copied())
+                .partition(|pair| pair.0 == Value::UNBOUND);
+            let (wanted, given): (Values, Values) = bound.into_iter().unzip();
+            (self.store.all_equal(&wanted, &given), open.into_iter().map(|pair| pair.1).collect())
+        };
+        self.fixed[&predicate].iter().map(row).filter(|row: &Row| row.0 != Formula::FALSE).collect()
+    }
+
+    fn look_up(&mut self, predicate: PredicateId, keys: &Values) -> (Formula, Value) {
+        let mut arguments = keys.clone();
+        self.program.predicates[predicate.0].value.inspect(|&at| arguments.insert(at, Value::UNBOUND));
+        let rows = self.matching(predicate, &arguments);
+        match self.merge(&rows) {
+            (_, Value::UNBOUND) if self.program.predicates[predicate.0].total => self.guess(predicate, keys),
+            (defined, value) => {
+                (if self.program.predicates[predicate.0].total { Formula::TRUE } else { defined }, value)
+            }
+        }
     }
 
     fn guess(&mut self, predicate: PredicateId, keys: &Values) -> (Formula, Value) {
@@ -170,6 +199,7 @@ impl Grounder {
         }
         self.budget.tick()?;
         let rows = match (self.is_guessed(predicate), mode) {
+            (true, _) if self.fixed.contains_key(&predicate) => Ok(self.matching(predicate, &call.1)),
             (true, Mode::Sample) => self.sample(predicate, &call.1),
             (true, _) => Err(Halt::Open),
             (false, _) => deep(|| self.list_derived(predicate, &call.1, mode)),

@@ -62,6 +62,7 @@ pub struct Refinement<'a> {
     pub candidate: &'a mut Candidate,
     /// Whether the candidate was found at fault.
     pub faulted: bool,
+    pub may_sketch: bool,
 }
 
 impl Refinement<'_> {

@@ -46,6 +46,8 @@ pub struct Question {
     pub any: Vec<Condition>,
     /// The groups of denials to ignore. Only for a solver made [`Solver::switchable`].
     pub waived: BTreeSet<Origin>,
+    /// Allows an instance with [`Instance::copies`], which the caller must fill in and confirm.
+    pub may_sketch: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -81,6 +83,8 @@ pub struct Solver {
     obligations: Vec<Obligation>,
     /// By denial, the number of times for which it was grounded.
     grounded: Vec<usize>,
+    /// The denials, the last time and the recursive strata for which all were grounded.
+    extent: Option<(usize, usize, usize)>,
     switches: Option<BTreeMap<Origin, Lit>>,
     world: World,
     malformed: bool,
@@ -147,12 +151,24 @@ impl Solver {
     pub fn advance(&mut self, time: usize) {
         let clocks = Clocks { time: time.max(self.clocks().time), ..self.clocks() };
         if self.grounder.saw_horizon && clocks != self.clocks() {
-            let program = std::mem::take(&mut self.grounder.program);
-            let switches = self.switches.as_ref().map(|_| BTreeMap::new());
-            *self = Solver { switches, malformed: self.malformed, ..Solver::default() };
-            self.grounder.program = program;
+            self.restart(clocks, &BTreeMap::new());
         }
         self.grounder.clocks = clocks;
+    }
+
+    /// Forgets all but the schema. From now on the given base predicates have exactly these facts.
+    pub fn restart(&mut self, clocks: Clocks, fixed: &BTreeMap<PredicateId, Vec<Vec<Constant>>>) {
+        let program = std::mem::take(&mut self.grounder.program);
+        let switches = self.switches.as_ref().map(|_| BTreeMap::new());
+        *self = Solver { switches, malformed: self.malformed, ..Solver::default() };
+        (self.grounder.program, self.grounder.clocks) = (program, clocks);
+        for (&predicate, tuples) in fixed {
+            let tuples = tuples
+                .iter()
+                .map(|tuple| tuple.iter().map(|constant| self.grounder.value_of(constant)).collect())
+                .collect();
+            self.grounder.fixed.insert(predicate, tuples);
+        }
     }
 
     /// Makes it likely that the next instance differs from the last.
@@ -259,7 +275,11 @@ impl Solver {
 
     /// Grounds each denial for each time that it has not been, earliest first.
     fn ground_denials(&mut self) -> Result<(), Stop> {
-        self.grounded.resize(self.grounder.program.denials.len(), 0);
+        let extent = (self.grounder.program.denials.len(), self.clocks().time, self.grounder.demanded.len());
+        if self.extent == Some(extent) {
+            return Ok(());
+        }
+        self.grounded.resize(extent.0, 0);
         loop {
             let program = &self.grounder.program;
             let demanded = |id: PredicateId| {
@@ -268,7 +288,10 @@ impl Solver {
             let waiting = (0..self.grounded.len()).filter(|&at| {
                 self.grounded[at] <= self.clocks().time && program.denials[at].closes.is_none_or(demanded)
             });
-            let Some(time) = waiting.clone().map(|at| self.grounded[at]).min() else { return Ok(()) };
+            let Some(time) = waiting.clone().map(|at| self.grounded[at]).min() else {
+                self.extent = Some(extent);
+                return Ok(());
+            };
             for at in waiting.filter(|&at| self.grounded[at] == time).collect::<Vec<_>>() {
                 self.ground_denial(at, time)?;
             }
@@ -333,6 +356,7 @@ impl Solver {
             bounds,
             candidate: &mut candidate,
             faulted: !violated.is_empty(),
+            may_sketch: question.may_sketch,
         };
         refinement.run()?;
         let faulted = refinement.faulted || demanded < self.grounder.demanded.len();

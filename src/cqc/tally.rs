@@ -19,6 +19,8 @@ use crate::datalog::{Number, Sort};
 
 /// After this many candidates, totals are compared even if they are about different elements.
 const PATIENCE: u32 = 16;
+/// Fewer members than these are found one by one, and more would not fit in a witness.
+const SKETCHED: std::ops::Range<usize> = 8..50_000;
 /// How many other totals one is compared with.
 const MAX_PARTNERS: usize = 4;
 
@@ -36,6 +38,7 @@ pub struct Tally {
 struct Fault {
     tally: usize,
     claimed: Number,
+    actual: Number,
     /// The members that add to it.
     missing: Vec<Values>,
 }
@@ -74,7 +77,7 @@ impl Refinement<'_> {
             let at = self.tally(total);
             wrong.extend(self.inspect(at)?);
         }
-        if wrong.is_empty() {
+        if wrong.is_empty() || (self.may_sketch && !self.faulted && self.sketch(&wrong)?) {
             return Ok(());
         }
         for fault in &wrong {
@@ -107,6 +110,30 @@ impl Refinement<'_> {
         grown.retain(|&at| self.lemmas.tallies[at].parts.len() > 1);
         grown.into_iter().try_for_each(|at| self.probe(at))?;
         if self.faulted { Ok(()) } else { Err(Stop::Stuck) }
+    }
+
+    /// Where counts are short of many members and nothing else is wrong, lets one member stand for the rest.
+    fn sketch(&mut self, wrong: &[Fault]) -> Result<bool, Stop> {
+        let mut copies = std::collections::BTreeMap::new();
+        for fault in wrong {
+            let closure = self.lemmas.tallies[fault.tally].parts[0].2.clone();
+            let lacking =
+                (&fault.claimed - &fault.actual).to_i64().and_then(|count| usize::try_from(count).ok());
+            let members = self.candidate.world.members(self.grounder, &closure)?;
+            let (Some(lacking), Some(&[member])) = (lacking, members.last().map(|keys| &keys[..])) else {
+                return Ok(false);
+            };
+            if self.grounder.program.bodies[closure.body].value.is_some()
+                || !self.grounder.store.sort(member).is_symbolic()
+            {
+                return Ok(false);
+            }
+            copies.entry(member).and_modify(|count| *count = lacking.max(*count)).or_insert(lacking);
+        }
+        let is_worth_it =
+            SKETCHED.contains(&copies.values().fold(0, |sum: usize, count| sum.saturating_add(*count)));
+        self.candidate.world.copies = if is_worth_it { copies } else { Default::default() };
+        Ok(is_worth_it)
     }
 
     fn is_probe(&self, keys: &[Value]) -> bool {
@@ -151,13 +178,13 @@ impl Refinement<'_> {
             }
         }
         let claimed = world.number(self.grounder, tally.remainder)?;
-        Ok((claimed != actual).then_some(Fault { tally: at, claimed, missing }))
+        Ok((claimed != actual).then_some(Fault { tally: at, claimed, actual, missing }))
     }
 
     /// Lists the members that the tally should know, after trying that it has no others.
     fn mend(
         &mut self,
-        Fault { tally: at, claimed, missing }: Fault,
+        Fault { tally: at, claimed, missing, .. }: Fault,
         growth: &mut Vec<(usize, Values)>,
     ) -> Result<(), Stop> {
         let tally = &self.lemmas.tallies[at];

@@ -41,6 +41,8 @@ pub struct World {
     pub facts: BTreeMap<Key, (bool, Formula)>,
     /// Each with a value that stands for it.
     pub functions: BTreeMap<Key, (Datum, Value)>,
+    /// In a sketch: how many more elements there are like each of these.
+    pub copies: BTreeMap<Value, usize>,
 }
 
 impl World {
@@ -264,6 +266,11 @@ impl World {
         }
         let elements = grounder.population.elements.iter();
         instance.symbols.extend(elements.map(|&element| names.constant(grounder, &Datum::Element(element))));
+        instance.copies = self
+            .copies
+            .iter()
+            .map(|(&element, &count)| (names.constant(grounder, &Datum::Element(element)), count))
+            .collect();
         Ok(instance)
     }
 }

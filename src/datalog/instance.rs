@@ -61,6 +61,8 @@ pub struct Instance {
     pub facts: BTreeMap<PredicateId, BTreeSet<Vec<Constant>>>,
     /// The values of the sorts that are not finite: all that occur in the facts, or that the rules can name.
     pub symbols: BTreeSet<Constant>,
+    /// In a sketch: how many more values there are like each of these.
+    pub copies: Vec<(Constant, usize)>,
 }
 
 impl Instance {

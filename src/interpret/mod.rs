@@ -30,7 +30,7 @@ pub use library::decimal_number;
 pub use literal::{decimal, ocl_literal};
 pub use names::Names;
 pub use refusal::{Cause, Refusal};
-pub use replay::replay;
+pub use replay::{replay, resume};
 pub use run::{Act, Attempt, Creation, Halt, Performed, Run, Step};
 pub use state::State;
 pub use validity::{Violation, check_initial, violations};

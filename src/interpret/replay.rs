@@ -39,6 +39,11 @@ pub fn replay(model: &Model, scenario: &Scenario) -> Result<Run, Refusal> {
     Ok(run)
 }
 
+/// The state after one more event, if it commits.
+pub fn resume(model: &Model, state: &State, occurrence: &Occurrence) -> Option<State> {
+    occur(model, state, occurrence, false, &mut BTreeSet::new()).ok().map(|step| step.state)
+}
+
 fn occur(
     model: &Model,
     state: &State,

@@ -32,7 +32,7 @@ use crate::translate::Purpose;
 use crate::verify::{Clock, OpenStep, Proof, Study, Turn};
 
 /// How many reachable states are kept to test candidates on.
-const MAX_STATES: usize = 400;
+const MAX_STATES: usize = 1_000;
 
 /// A proof before it is explained.
 struct Argument {
@@ -87,8 +87,8 @@ impl<'m> Prover<'m> {
         self.open_steps[goal].clone()
     }
 
-    pub fn observe(&mut self, run: &Run) {
-        for state in run.states() {
+    pub fn observe<'a>(&mut self, states: impl Iterator<Item = &'a State>) {
+        for state in states {
             if self.states.len() < MAX_STATES && !self.states.contains(state) {
                 self.states.push(state.clone());
             }
@@ -175,7 +175,7 @@ impl<'m> Prover<'m> {
                 && !std::mem::replace(&mut tools.has_explored, true)
             {
                 let runs = explore::short_runs(self.study, &mut budget.with_effort(4 * self.patience));
-                runs.iter().for_each(|run| self.observe(run));
+                self.observe(runs.iter().flat_map(Run::states));
             }
             let aim = Aim { goal, variant: progress.variant, time: 1 };
             if let Some(grounds) = self.infer(tools, aim, &mut progress.attempt, budget).ok()? {

@@ -48,7 +48,6 @@ pub struct Workbench<'m> {
     study: &'m Study<'m>,
     pub translation: Translation<'m>,
     pub solver: Solver,
-    switchable: bool,
     /// The solver's size after its first call.
     fresh_size: Option<usize>,
     columns: AHashMap<(Site, Table, Option<FeatureId>), PredicateId>,
@@ -83,8 +82,7 @@ impl<'m> Workbench<'m> {
         let mut bench = Workbench {
             study,
             translation,
-            solver: Solver::default(),
-            switchable,
+            solver: if switchable { Solver::default().switchable() } else { Solver::default() },
             fresh_size: None,
             columns,
             violations,
@@ -94,11 +92,8 @@ impl<'m> Workbench<'m> {
     }
 
     pub fn restart(&mut self) {
-        let solver = Solver::new(
-            self.translation.schema(),
-            Clocks { time: usize::from(!self.study.model.events.is_empty()), round: 1 },
-        );
-        self.solver = if self.switchable { solver.switchable() } else { solver };
+        let clocks = Clocks { time: usize::from(!self.study.model.events.is_empty()), round: 1 };
+        self.solver.restart(clocks, &Default::default());
     }
 
     pub fn variants(&mut self, goal: usize) -> Vec<PredicateId> {
@@ -207,7 +202,7 @@ impl<'m> Workbench<'m> {
         }
         // What earlier questions left behind slows down each later one.
         if self.solver.clocks().time > 1
-            || self.fresh_size.is_some_and(|fresh| self.solver.size() > 4 * fresh + 4_000)
+            || self.fresh_size.is_some_and(|fresh| self.solver.size() > 6 * fresh + 10_000)
         {
             self.restart();
         }

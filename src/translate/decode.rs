@@ -5,6 +5,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use bauml_lang::model::{ClassId, EventId, Goal, Literal, NodeKind, Obstacle, Type, VariableId};
 
 use super::Translation;
+use super::copies::add_copies;
+use super::encode::Start;
 use super::inputs::{Choices, Input};
 use super::logic::{Definition, TermKind};
 use super::markings::Step;
@@ -19,6 +21,7 @@ struct Decoder<'a, 'm> {
     translation: &'a Translation<'m>,
     instance: &'a Instance,
     objects: BTreeMap<Constant, ObjectId>,
+    next_id: usize,
     texts: BTreeMap<Constant, String>,
     used_texts: BTreeSet<String>,
 }
@@ -26,22 +29,48 @@ struct Decoder<'a, 'm> {
 impl Translation<'_> {
     /// The run that the instance holds, with what it takes to show the goal.
     pub fn decode(&self, instance: &Instance, goal: Goal) -> Scenario {
-        let used_texts = self.words.texts.values().cloned().collect();
-        let mut decoder = Decoder {
-            translation: self,
-            instance,
-            objects: BTreeMap::new(),
-            texts: BTreeMap::new(),
-            used_texts,
-        };
-        let initial = decoder.snapshot();
-        let events = (1..=instance.clocks.time).map_while(|time| decoder.occurrence(time, goal)).collect();
-        let history = if let Goal::Query(query) = goal { self.histories.get(&query) } else { None };
+        let mut decoder = Decoder::new(self, instance, BTreeMap::new(), 0);
+        let mut initial = decoder.snapshot();
+        for (original, count) in &instance.copies {
+            let original = decoder.object(original);
+            add_copies(
+                self.model,
+                &mut initial,
+                original,
+                (decoder.next_id..decoder.next_id + count).map(ObjectId),
+            );
+            decoder.next_id += count;
+        }
+        Scenario { initial, ..decoder.events(goal) }
+    }
+
+    /// What happens after a known state, and the first id that no object has had by then.
+    pub fn decode_from(&self, start: &Start, instance: &Instance, goal: Goal) -> (Scenario, usize) {
+        let mut decoder = Decoder::new(self, instance, start.objects.clone(), start.next_id);
+        (decoder.events(goal), decoder.next_id)
+    }
+}
+
+impl<'a, 'm> Decoder<'a, 'm> {
+    fn new(
+        translation: &'a Translation<'m>,
+        instance: &'a Instance,
+        objects: BTreeMap<Constant, ObjectId>,
+        next_id: usize,
+    ) -> Self {
+        let used_texts = translation.words.texts.values().cloned().collect();
+        Decoder { translation, instance, objects, next_id, texts: BTreeMap::new(), used_texts }
+    }
+
+    fn events(&mut self, goal: Goal) -> Scenario {
+        let events = (1..=self.instance.clocks.time).map_while(|time| self.occurrence(time, goal)).collect();
+        let history =
+            if let Goal::Query(query) = goal { self.translation.histories.get(&query) } else { None };
         let variables = history.iter().flat_map(|history| &history.variables);
         let bindings = variables
-            .map(|(variable, function)| (*variable, decoder.variable(function, &[], *variable)))
+            .map(|(variable, function)| (*variable, self.variable(function, &[], *variable)))
             .collect();
-        Scenario { initial, events, bindings }
+        Scenario { initial: Snapshot::default(), events, bindings }
     }
 }
 
@@ -67,8 +96,10 @@ impl Decoder<'_, '_> {
     }
 
     fn object(&mut self, constant: &Constant) -> ObjectId {
-        let next = ObjectId(self.objects.len());
-        *self.objects.entry(constant.clone()).or_insert(next)
+        *self.objects.entry(constant.clone()).or_insert_with(|| {
+            self.next_id += 1;
+            ObjectId(self.next_id - 1)
+        })
     }
 
     fn variable(&mut self, function: &Definition, keys: &[Constant], variable: VariableId) -> Datum {

@@ -2,11 +2,11 @@
 
 use bauml_lang::model::{EventId, Goal, Obstacle, TransitionId};
 
+use super::Translation;
 use super::events::Passage;
 use super::logic::Prop;
 use super::markings::Step;
 use super::state::{Fluent, State};
-use super::{Purpose, Translation};
 use crate::datalog::PredicateId;
 
 impl Translation<'_> {
@@ -103,7 +103,7 @@ impl Translation<'_> {
             .any(|at| markings.all[at].moves.iter().any(|own| own.step == step && markings.repeats(at, own)));
         match &occurrence.rounds {
             // A proof does not see the rounds in the middle, in which the step may have been taken.
-            Some(rounds) if repeats && self.purpose != Purpose::Search => {
+            Some(rounds) if repeats && self.purpose.cuts_loops() => {
                 let goes_round = Prop::any(rounds.entries.iter().map(|(_, entry)| entry.at.clone()));
                 vec![taken.clone(), commits & (taken | goes_round)]
             }

@@ -9,13 +9,13 @@ use std::collections::BTreeSet;
 
 use bauml_lang::model::{EventId, NodeKind, VariableId};
 
+use super::Translation;
 use super::events::Place;
 use super::inputs::Counters;
 use super::logic::{Case, Definition, Prop, Term, Var, terms};
 use super::markings::{Markings, Step};
 use super::ocl::Env;
 use super::state::{Change, Fluent, State};
-use super::{Purpose, Translation};
 use crate::datalog::{Comparison, Sort};
 
 #[derive(Clone)]
@@ -61,7 +61,7 @@ impl<'m> Translation<'m> {
                 && let NodeKind::Call { task, keeps, .. } = &event.nodes[node].kind
             {
                 written.extend(self.written(&model[*task]));
-                if self.purpose != Purpose::Search && markings.repeats(at, step) {
+                if self.purpose.cuts_loops() && markings.repeats(at, step) {
                     repeated.extend(self.written(&model[*task]));
                     kept_again.extend(*keeps);
                 }
@@ -109,7 +109,7 @@ impl<'m> Translation<'m> {
             is_later.clone() & Prop::any(heads.iter().map(|(_, returns)| returns.at(&before).holds(&[])));
         let mut entries = Vec::new();
         for (head, returns) in &heads {
-            let at = if self.purpose == Purpose::Search {
+            let at = if !self.purpose.cuts_loops() {
                 is_later.clone() & returns.at(&before).holds(&[])
             } else {
                 let resumes =

@@ -8,8 +8,10 @@
 
 mod clause;
 mod collections;
+mod copies;
 mod decode;
 mod effects;
+mod encode;
 mod events;
 mod goals;
 mod inputs;
@@ -51,10 +53,18 @@ use crate::datalog::{Comparison, Origin, PredicateId, Schema, Sort};
 pub enum Purpose {
     /// Time 0 is an initial state, and instances are runs.
     Search,
-    /// Time 0 is any valid state, unless a base fact says that it is initial. Loops have two rounds.
+    /// Time 0 is any valid state, unless a base fact says that it is initial.
+    Continuation,
+    /// So too, and the second round of a loop stands for all later ones.
     Proof,
     /// As for a proof, but nothing takes a multiplicity or a type for granted, so that each can be waived.
     Explanation,
+}
+
+impl Purpose {
+    fn cuts_loops(self) -> bool {
+        matches!(self, Purpose::Proof | Purpose::Explanation)
+    }
 }
 
 pub struct Translation<'m> {

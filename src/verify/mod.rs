@@ -10,6 +10,7 @@ mod doubt;
 mod outcome;
 mod polish;
 mod search;
+mod walk;
 mod witness;
 
 use std::borrow::Cow;
@@ -160,7 +161,7 @@ fn settle(
                 // Most goals are reached at once, so the first turn is the search's alone.
                 let prove = || if number == 0 { Vec::new() } else { prover.turn(&turn, &clock) };
                 let (found, proved) = rayon::join(|| search.turn(&turn, &clock), prove);
-                found.iter().for_each(|(_, run)| prover.observe(run));
+                prover.observe(found.iter().flat_map(|(_, run)| run.states()).chain(&search.passed()));
                 let found = found.into_iter().map(|(goal, run)| (goal, Verdict::Reachable(Box::new(run))));
                 // A replayed run outweighs any proof.
                 for (goal, verdict) in
@@ -182,14 +183,25 @@ fn settle(
     let conclude = |at: usize| {
         let is_vacuous =
             premises[at].is_some_and(|premise| matches!(verdicts[premise], Some(Verdict::Unreachable(_))));
-        let warning =
-            is_vacuous.then(|| "this query holds only because its first step is unreachable".to_string());
-        let Some(verdict) = verdicts[at].take() else {
+        let spare = || search.spare[at].clone().map(|run| Verdict::Reachable(Box::new(run)));
+        let Some(verdict) = verdicts[at]
+            .take()
+            .or_else(|| spare().inspect(|verdict| on_settled(&outcome(at, verdict.clone()))))
+        else {
             let doubt =
                 doubt::describe(&model, &search, at, prover.open_step(at), options, !clock.has_time(at));
             let outcome = outcome(at, Verdict::Unknown(doubt));
             on_settled(&outcome);
             return outcome;
+        };
+        let least = search.coverage[at].events;
+        let warning = match &verdict {
+            Verdict::Reachable(run) if run.length() > least.max(1) => {
+                Some(format!("a shorter run may exist, though none with fewer than {least} events"))
+            }
+            _ => {
+                is_vacuous.then(|| "this query holds only because its first step is unreachable".to_string())
+            }
         };
         Outcome { warning, ..outcome(at, verdict) }
     };

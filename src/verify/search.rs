@@ -6,16 +6,20 @@
 use bauml_lang::model::Goal;
 
 use super::clock::Clock;
+use super::walk::Walk;
 use super::witness::{Judge, Rejection};
 use super::{Study, Turn};
 use crate::cqc::{Answer, Budget, Condition, Question, Solver, Stop};
 use crate::datalog::Clocks;
-use crate::interpret::Run;
+use crate::interpret::{Run, State};
 use crate::scenario::Scenario;
 use crate::translate::{Purpose, Translation};
 
 /// How many instances of one length may fail replay before longer runs are tried.
 const MAX_REJECTIONS: usize = 24;
+
+/// A walk is tried for goals that are at least this many events away.
+const FAR: usize = 14;
 
 /// A search in which a loop inside an event goes round a fixed number of times at most.
 struct Level {
@@ -42,6 +46,9 @@ pub struct Search<'m> {
     levels: Vec<Level>,
     pub coverage: Vec<Coverage>,
     rejections: Vec<usize>,
+    walk: Option<Walk<'m>>,
+    /// By goal, a walk's witness, which is held back for a turn in case a shorter one turns up.
+    pub spare: Vec<Option<Run>>,
 }
 
 impl<'m> Search<'m> {
@@ -54,12 +61,19 @@ impl<'m> Search<'m> {
             levels: Vec::new(),
             coverage: vec![Coverage::default(); goals],
             rejections: vec![0; goals],
+            walk: None,
+            spare: vec![None; goals],
         }
     }
 
     /// Drops the solvers, whose long runs would slow down the search for short ones.
     pub fn restart(&mut self) {
         self.levels.clear();
+    }
+
+    /// The reachable states that a walk has passed since last time.
+    pub fn passed(&mut self) -> Vec<State> {
+        self.walk.as_mut().map(|walk| std::mem::take(&mut walk.passed)).unwrap_or_default()
     }
 
     /// Whether longer runs, or more rounds, are left to try.
@@ -113,6 +127,28 @@ impl<'m> Search<'m> {
                 break;
             }
         }
+        found.extend(
+            open.extract_if(.., |goal| self.spare[*goal].is_some())
+                .collect::<Vec<_>>()
+                .into_iter()
+                .filter_map(|goal| Some((goal, self.spare[goal].take()?))),
+        );
+        open.retain(|&goal| self.coverage[goal].events >= FAR && clock.has_time(goal));
+        if let Some(&first) = open.first()
+            && self.walk.as_ref().is_none_or(|walk| !walk.has_ended)
+        {
+            let effort = &mut (turn.effort * if self.study.hoped_for[first] { 8 } else { 2 });
+            let go = |budget: &mut Budget| {
+                self.walk.get_or_insert_with(|| Walk::new(self.study)).go(&open, budget)
+            };
+            for (goal, run) in clock.run(first, effort, go) {
+                if run.length() > 4 * self.coverage[goal].events {
+                    found.push((goal, run))
+                } else {
+                    self.spare[goal] = Some(run)
+                }
+            }
+        }
         found
     }
 
@@ -125,6 +161,7 @@ impl<'m> Search<'m> {
         solver.advance(length);
         let question = Question {
             all: predicates.iter().map(|&goal| Condition::at(goal, length)).collect(),
+            may_sketch: self.rejections[goal] == 0,
             ..Question::default()
         };
         let answer = solver.solve(&question, budget);
@@ -138,11 +175,12 @@ impl<'m> Search<'m> {
                 instance.clocks.time = length;
                 match Judge::new(self.study).accept(self.translation.decode(&instance, *aim), *aim) {
                     Ok(run) => return Some(run),
+                    Err(_) if !instance.copies.is_empty() => {}
                     Err(rejection) => coverage.rejection = Some(rejection),
                 }
                 self.rejections[goal] += 1;
                 if !self.rejections[goal].is_multiple_of(MAX_REJECTIONS)
-                    && !self.translation.approximations().is_empty()
+                    && !(self.translation.approximations().is_empty() && instance.copies.is_empty())
                 {
                     solver.vary(self.rejections[goal] as u64);
                     return None;

@@ -28,6 +28,12 @@ impl<'a> Judge<'a> {
         }
     }
 
+    /// The size of the model, which each replay pays for.
+    pub fn elements(&self) -> usize {
+        let model = self.study.model;
+        model.classes.len() + model.associations.len() + model.constraints.len()
+    }
+
     pub fn accept(&self, scenario: Scenario, goal: Goal) -> Result<(Scenario, Run), Rejection> {
         let run = self.replay(&scenario, goal)?;
         Ok((scenario, run))

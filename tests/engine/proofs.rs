@@ -119,6 +119,13 @@ fn what_needs_an_infinite_state_is_unreachable() {
 }
 
 #[test]
+fn a_tree_needs_a_root() {
+    let text = "class Node { constraint acyclic: child->closure(n | n.child)->excludes(self) }
+        association Tree { role parent : Node [1]  role child : Node [*] }";
+    assert_eq!(proof(text, "live:Node").method, Method::Finiteness);
+}
+
+#[test]
 fn pigeons_are_counted() {
     let text = "class Hole { key number : Integer  constraint numbered: 1 <= number and number <= 30 }
         class Pigeon  association Nests { role pigeon : Pigeon [0..1]  role hole : Hole [1] }

@@ -54,3 +54,22 @@ fn what_is_only_approximated_is_never_a_wrong_verdict() {
     assert!(doubt.reason.contains("`toUpperCase`"), "{}", doubt.reason);
     assert!(matches!(outcomes[1].verdict, Verdict::Reachable(_)));
 }
+
+#[test]
+fn a_count_in_the_hundreds_is_met_by_objects_with_keys_of_their_own() {
+    let text = "class Voter { key id : Integer  adult : Boolean }
+        possible quorum: Voter.allInstances()->select(v | v.adult)->size() >= 300";
+    assert_eq!(witness(text, "query:quorum").initial.objects().len(), 300);
+}
+
+#[test]
+fn a_goal_hundreds_of_events_away_is_reached_and_not_called_shortest() {
+    let text = "class Meter { n : Integer }
+        initially Meter.allInstances()->forAll(m | m.n = 0)
+        task add(m : Meter) { post: m.n = m.n@pre + 1 }
+        event Add(m : Meter) { start -> add(m) -> success }
+        possible far(m : Meter): m.n = 400";
+    let outcome = outcomes(text, "query:far").swap_remove(0);
+    assert!(matches!(outcome.verdict, Verdict::Reachable(run) if run.events.len() == 400));
+    assert!(outcome.warning.unwrap().starts_with("a shorter run may exist"));
+}

@@ -1,0 +1,159 @@
+//! Witnesses that are too long for one search: a run that grows by one event at a time.
+//!
+//! Each step is a solver call from the concrete state so far. It takes a goal if one is in reach, else
+//! an event that the run has not had, else any. Nothing is taken back, so a walk rules nothing out.
+
+use std::collections::BTreeSet;
+
+use bauml_lang::model::{EventId, Goal};
+
+use super::Study;
+use super::witness::Judge;
+use crate::cqc::{Answer, Budget, Condition, Question, Solver, Stop};
+use crate::datalog::Clocks;
+use crate::interpret::{Run, State, resume};
+use crate::scenario::Scenario;
+use crate::translate::{Purpose, Translation};
+
+const MAX_EVENTS: usize = 20_000;
+const CLOCKS: Clocks = Clocks { time: 1, round: 3 };
+
+pub struct Walk<'m> {
+    study: &'m Study<'m>,
+    translation: Translation<'m>,
+    solver: Solver,
+    /// The run so far and its last state, once it has a first.
+    run: Option<(Scenario, State)>,
+    /// More than any object's id.
+    objects: usize,
+    unused: BTreeSet<EventId>,
+    /// The goals that it does not follow.
+    ignored: BTreeSet<usize>,
+    /// The states after the events that were new.
+    pub passed: Vec<State>,
+    pub has_ended: bool,
+}
+
+impl<'m> Walk<'m> {
+    pub fn new(study: &'m Study<'m>) -> Walk<'m> {
+        let translation = Translation::new(study.model, Purpose::Continuation, study.waived);
+        let (solver, unused) = (Solver::new(translation.schema(), CLOCKS), study.model.event_ids().collect());
+        Walk {
+            study,
+            translation,
+            solver,
+            run: None,
+            objects: 0,
+            unused,
+            ignored: BTreeSet::new(),
+            passed: Vec::new(),
+            has_ended: false,
+        }
+    }
+
+    /// Goes on until the budget ends, and gives the goals that it passed.
+    pub fn go(&mut self, goals: &[usize], budget: &mut Budget) -> Vec<(usize, Run)> {
+        for &goal in goals {
+            // A state does not tell how far a query of several steps has got.
+            if matches!(self.study.goals[goal].0, Goal::Query(query) if !self.translation.milestones(query).is_empty())
+            {
+                self.ignored.insert(goal);
+            }
+        }
+        let mut found = Vec::new();
+        while !self.has_ended {
+            let open: Vec<usize> =
+                goals.iter().copied().filter(|goal| !self.ignored.contains(goal)).collect();
+            match if self.run.is_none() { self.begin(budget) } else { self.step(&open, &mut found, budget) } {
+                _ if open.is_empty() => break,
+                Ok(goes_on) => self.has_ended = !goes_on,
+                Err(Stop::Stuck | Stop::Memory) => self.has_ended = true,
+                Err(_) => break,
+            }
+        }
+        found
+    }
+
+    fn finds(&mut self, all: Vec<Condition>, any: Vec<Condition>, budget: &mut Budget) -> Result<bool, Stop> {
+        self.solver.extend(self.translation.schema());
+        match self.solver.solve(&Question { all, any, ..Question::default() }, budget) {
+            Answer::Found => Ok(true),
+            Answer::Impossible(_) => Ok(false),
+            Answer::Unknown(stop) => Err(stop),
+        }
+    }
+
+    fn conditions(&mut self, goal: Goal, time: usize) -> Vec<Condition> {
+        self.translation.goal(goal, "goal").into_iter().map(|goal| Condition::at(goal, time)).collect()
+    }
+
+    /// Starts with an instance of each class that no event creates, if that can be.
+    fn begin(&mut self, budget: &mut Budget) -> Result<bool, Stop> {
+        let (model, initial) = (self.study.model, self.conditions(Goal::Consistent, 0));
+        let given = model
+            .class_ids()
+            .filter(|&class| !model[class].starts_empty)
+            .flat_map(|class| self.conditions(Goal::LiveClass(class), 0));
+        let full = given.chain(initial.clone()).collect();
+        if !self.finds(full, Vec::new(), budget)? && !self.finds(initial, Vec::new(), budget)? {
+            return Ok(false);
+        }
+        let initial = self.translation.decode(&self.solver.instance()?, Goal::Consistent).initial;
+        self.objects = initial.objects.iter().map(|object| object.id.0 + 1).max().unwrap_or(0);
+        self.run =
+            Some((Scenario { initial: initial.clone(), ..Scenario::default() }, State::from(&initial)));
+        Ok(true)
+    }
+
+    fn step(
+        &mut self,
+        goals: &[usize],
+        found: &mut Vec<(usize, Run)>,
+        budget: &mut Budget,
+    ) -> Result<bool, Stop> {
+        let (model, Some((_, state))) = (self.study.model, &self.run) else { return Ok(false) };
+        let start = self.translation.encode(&state.to_snapshot(model), self.objects);
+        self.solver.restart(CLOCKS, &start.facts);
+        let (initial, committed) = self.translation.landmarks().ok_or(Stop::Stuck)?;
+        let is_later = Condition { predicate: initial, arguments: Vec::new(), holds: false };
+        for &goal in goals {
+            let aim = self.study.goals[goal].0;
+            let all = [self.conditions(aim, 1), vec![is_later.clone()]].concat();
+            if self.finds(all, Vec::new(), budget)?
+                && let Some((scenario, _)) = &self.run
+            {
+                let last = self.translation.decode_from(&start, &self.solver.instance()?, aim).0;
+                let whole = Scenario {
+                    events: [&scenario.events[..], &last.events].concat(),
+                    bindings: last.bindings,
+                    ..scenario.clone()
+                };
+                found.extend(Judge::new(self.study).polish(whole, aim).map(|run| (goal, run)));
+                self.ignored.insert(goal);
+            }
+        }
+        let commits = vec![is_later, Condition::at(committed, 1)];
+        let novel: Vec<_> = self
+            .unused
+            .iter()
+            .filter_map(|&event| Some(Condition::at(self.translation.occurs(event)?, 1)))
+            .collect();
+        if !((!novel.is_empty() && self.finds(commits.clone(), novel, budget)?)
+            || self.finds(commits, Vec::new(), budget)?)
+        {
+            return Ok(false);
+        }
+        let (mut next, objects) =
+            self.translation.decode_from(&start, &self.solver.instance()?, Goal::Consistent);
+        let (Some((scenario, state)), Some(event)) = (&mut self.run, next.events.pop()) else {
+            return Ok(false);
+        };
+        let Some(after) = resume(self.study.enforced, state, &event) else { return Ok(false) };
+        let is_new = self.unused.remove(&event.event);
+        let is_progress = is_new || after != *state;
+        self.passed.extend(is_new.then(|| after.clone()));
+        scenario.events.push(event);
+        (*state, self.objects) = (after, objects);
+        Ok(is_progress && scenario.events.len() < MAX_EVENTS)
+    }
+}
