@@ -37,6 +37,8 @@ mod prove;
 pub mod report;
 pub mod saved;
 pub mod scenario;
+mod stack;
+mod study;
 pub mod suite;
 pub mod translate;
 pub mod verify;

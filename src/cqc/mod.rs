@@ -31,7 +31,4 @@ pub use budget::{Budget, Stop};
 pub use satisfy::{Satisfiability, satisfy};
 pub use solver::{Answer, Condition, Explanation, Question, Solver};
 
-/// Unfolding recurses through every earlier time, so the stack grows as needed.
-pub(crate) fn deep<T>(work: impl FnOnce() -> T) -> T {
-    stacker::maybe_grow(128 * 1024, 4 * 1024 * 1024, work)
-}
+use crate::stack::deep;

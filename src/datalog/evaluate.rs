@@ -11,6 +11,8 @@ use super::{
 
 /// Evaluation gives up after this many steps, since arithmetic can derive facts without end.
 const MAX_STEPS: usize = 50_000_000;
+/// The steps that a row counts as, so that the rows fit in memory.
+const ROW: usize = 10;
 
 /// An instance with all that the rules derive from it.
 #[derive(Clone, Debug)]
@@ -110,7 +112,11 @@ impl Evaluation<'_> {
     fn join(&self, rule: &Rule, body: &[Literal], bindings: Bindings) -> Vec<Bindings> {
         let order = schedule(body, &mut bindings.iter().map(Option::is_some).collect::<Vec<_>>());
         order.into_iter().fold(vec![bindings], |rows, literal| {
-            rows.iter().flat_map(|row| self.extend(rule, literal, row).unwrap_or_default()).collect()
+            let rows = rows
+                .iter()
+                .take_while(|_| self.step())
+                .flat_map(|row| self.extend(rule, literal, row).unwrap_or_default());
+            rows.inspect(|_| self.steps.update(|steps| steps + ROW)).collect()
         })
     }
 

@@ -7,10 +7,11 @@ use bauml_lang::model::{ExprKind, Goal, Model, NodeKind, Slot};
 use super::lemmas::LemmaId;
 use super::obligations::{Obligation, Workbench};
 use super::{Argument, Prover, Tools};
+use super::{Method, Proof};
 use crate::cqc::Budget;
 use crate::datalog::Origin;
 use crate::translate::Purpose;
-use crate::verify::{Method, Proof, Reason};
+use crate::translate::Reason;
 
 /// With more obligations than this, a proof is not made smaller.
 const MAX_OBLIGATIONS: usize = 80;
@@ -102,15 +103,17 @@ impl<'m> Prover<'m> {
         }
         because.extend(laws().flat_map(|law| law.because.clone()));
         because.extend(clashing_postconditions(self.study.model, self.study.goals[goal].0, &because));
+        if let (Goal::Applicable(event, _) | Goal::Executable(event, _) | Goal::Branch(event, _), true) =
+            (self.study.goals[goal].0, because.is_empty() && lemmas.is_empty())
+        {
+            let event = &self.study.model[event];
+            because.push(Reason { what: format!("the activity of `{}`", event.name), span: event.span });
+        }
+        let lemmas: indexmap::IndexSet<_, ahash::RandomState> =
+            lemmas.iter().map(|&id| library.describe(id)).collect();
         because.sort_by(|a, b| (a.span, &a.what).cmp(&(b.span, &b.what)));
         because.dedup();
-        Proof {
-            certificate: None,
-            method,
-            because,
-            minimal,
-            lemmas: lemmas.iter().map(|&id| library.describe(id)).collect(),
-        }
+        Proof { certificate: None, method, because, minimal, lemmas: lemmas.into_iter().collect() }
     }
 
     /// The origins that the obligations need, and whether each was shown to be needed.

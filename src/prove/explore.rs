@@ -5,8 +5,8 @@ use bauml_lang::model::Goal;
 use crate::cqc::{Answer, Budget, Condition, Question, Solver};
 use crate::datalog::Clocks;
 use crate::interpret::{Run, reaches, replay};
+use crate::study::Study;
 use crate::translate::{Purpose, Translation};
-use crate::verify::Study;
 
 /// Up to this length every task is run again; beyond it, only those that no run has shown.
 const REPEATS: usize = 3;

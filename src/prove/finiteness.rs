@@ -8,7 +8,7 @@ use num_traits::One;
 
 use super::build::{self, arithmetic, compare, instances, integer, iterate, size};
 use super::harvest::{Harvest, Phrase, constant};
-use crate::verify::Reason;
+use crate::translate::Reason;
 
 pub struct Law {
     pub holds: Expr,

@@ -14,6 +14,7 @@ mod harvest;
 mod infer;
 mod lemmas;
 mod obligations;
+mod proof;
 mod samples;
 mod space;
 
@@ -25,11 +26,12 @@ use self::harvest::Harvest;
 use self::infer::Attempt;
 use self::lemmas::{LemmaId, Library, Scope};
 use self::obligations::{Aim, Grounds, Obligation, Workbench, is_about_states, span};
+pub use self::proof::{Method, OpenStep, Proof};
 use self::space::Space;
 use crate::cqc::{Budget, Stop};
 use crate::interpret::{Run, State};
+use crate::study::{Clock, Study, Turn};
 use crate::translate::Purpose;
-use crate::verify::{Clock, OpenStep, Proof, Study, Turn};
 
 /// How many reachable states are kept to test candidates on.
 const MAX_STATES: usize = 1_000;
@@ -135,7 +137,7 @@ impl<'m> Prover<'m> {
         budget: &mut Budget,
     ) -> Option<Argument> {
         let mut progress = std::mem::take(&mut self.progress[goal]);
-        progress.is_hopeless = tools.bench.translation.incomplete_event().is_some();
+        progress.is_hopeless = tools.bench.translation.gap().is_some();
         let argument =
             if progress.is_hopeless { None } else { self.advance(tools, goal, &mut progress, turn, budget) };
         self.progress[goal] = progress;

@@ -5,12 +5,13 @@ use std::collections::BTreeSet;
 use ahash::AHashMap;
 use bauml_lang::model::{Goal, Matcher, Model};
 
+use super::OpenStep;
 use super::lemmas::{FeatureId, LemmaId, Library, Scope, Table};
 use super::samples::Samples;
 use crate::cqc::{Answer, Budget, Condition, Question, Solver, Stop};
 use crate::datalog::{Clocks, Origin, PredicateId};
+use crate::study::Study;
 use crate::translate::{Purpose, Site, Translation};
-use crate::verify::{OpenStep, Study};
 
 const MAX_DEPTH: usize = 5;
 

@@ -11,8 +11,8 @@ use super::logic::{Case, Definition, Prop, Term, Var};
 use super::ocl::{Env, Value};
 use super::state::{Fluent, Scalar, State};
 use super::{Purpose, Translation};
-use crate::cqc::deep;
 use crate::datalog::{Comparison, Sort};
+use crate::stack::deep;
 
 #[derive(Clone)]
 pub struct Member<'e> {
@@ -95,6 +95,10 @@ impl<'m> Translation<'m> {
         };
         let mut members = members.unwrap_or_else(|| self.unknown_members(expr, env));
         members.retain(|member| !member.guard.is(false));
+        for member in &mut members {
+            let value = std::mem::replace(&mut member.value, Value::Unknown);
+            member.value = self.conformed(value, expr, element_type(&expr.ty), &env.under(&member.variables));
+        }
         members
     }
 

@@ -1,6 +1,6 @@
 //! The state after a task, slot by slot in the order of [`Task::writes`].
 //!
-//! Where two effects disagree the postcondition is false whichever wins, so no winner is chosen.
+//! Where two effects set different values the postcondition is false whichever wins, so no winner is chosen.
 
 use bauml_lang::model::{
     Action, AssociationId, AttributeId, Binder, ClassId, ClassKind, Effect, Expr, LinkChange, Navigation,
@@ -49,6 +49,7 @@ impl<'m> Update<'_, 'm> {
         let written = self.translation.written(task);
         // The artifact whose states are known not to change until another slot does.
         let mut settled = None;
+        self.env.now.is_whole = false;
         for slot in task.writes.iter().copied().chain(unwritten) {
             let was_settled = settled.take();
             match slot {
@@ -73,6 +74,7 @@ impl<'m> Update<'_, 'm> {
                 self.ends(association, class);
             }
         }
+        self.env.now.is_whole = true;
     }
 
     fn change(&mut self, fluent: Fluent, keys: &[Var], put: Vec<Case>, drop: Prop) {
@@ -279,10 +281,14 @@ impl<'m> Update<'_, 'm> {
                 ),
                 _ => continue,
             };
-            match state_above(class) {
-                Some(state) => put.push(Case::giving(guard, self.translation.phase(artifact, Some(state)))),
-                None => stateless.push(guard),
-            }
+            let Some(state) = state_above(class) else {
+                stateless.push(guard);
+                continue;
+            };
+            // Leaving wins, as when a new object is put in another state at once.
+            let leaves = self.moves(state, &keys[0]).1;
+            stateless.push(guard.clone() & leaves.clone());
+            put.push(Case::giving(guard & !leaves, self.translation.phase(artifact, Some(state))));
         }
         let (deleted, stateless) = (self.moves(artifact, &keys[0]).1, Prop::any(stateless));
         let placed = Prop::any(put.iter().map(|case| case.guard.clone()));

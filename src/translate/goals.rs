@@ -49,8 +49,9 @@ impl Translation<'_> {
             Goal::Branch(event, edge) => return self.commits_after(event, Step::Branch(edge)),
             Goal::Transition(id) => {
                 let occurrence = self.occurrences[self.model[id].event.0].clone();
-                let involved =
-                    self.involved(self.model[id].event, &occurrence, self.model[id].artifact).into_iter();
+                let involved = self
+                    .involved(self.model[id].event, &occurrence, self.model[id].artifact, false)
+                    .into_iter();
                 let matches = involved.map(|(object, own, involved)| {
                     Prop::exists(&own, involved & self.matches(id, &object, &own, &occurrence))
                 });
@@ -126,7 +127,7 @@ impl Translation<'_> {
             let (context, holds, this) = self.constraint(constraint, &occurrence.end);
             valid.push(!Prop::exists(&this, context & !holds));
         }
-        for (object, own, involved) in self.involved(event, &occurrence, artifact) {
+        for (object, own, involved) in self.involved(event, &occurrence, artifact, false) {
             let matches = self
                 .transitions(event, artifact)
                 .into_iter()

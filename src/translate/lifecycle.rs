@@ -95,11 +95,15 @@ impl<'m> Translation<'m> {
 
     /// The instances that must match a transition, each with the variable and the condition that give it:
     /// the subjects, and those that the event creates, deletes or leaves in another state.
+    ///
+    /// In a hierarchy with other roots, a change does not show whether an object that has no state before
+    /// or after was created in the artifact. `surely` leaves those out.
     pub(super) fn involved(
         &self,
         event: EventId,
         occurrence: &Occurrence<'m>,
         artifact: ClassId,
+        surely: bool,
     ) -> Vec<(Scalar, Vec<Var>, Prop)> {
         let subjects = self.subjects(event, &occurrence.env).into_iter().filter(|(_, own)| *own == artifact);
         let mut involved: Vec<_> = subjects.map(|(subject, _)| (subject, Vec::new(), true.into())).collect();
@@ -116,7 +120,10 @@ impl<'m> Translation<'m> {
                 .children
                 .iter()
                 .any(|&child| self.model[child].kind != ClassKind::State(artifact));
-            let unseen = if has_others {
+            let unseen = if surely && self.roots[&self.words.objects(artifact)].len() > 1 {
+                self.is_at(&occurrence.env.now, &object, artifact, None)
+                    & self.is_at(&occurrence.end, &object, artifact, None)
+            } else if has_others {
                 outside(&occurrence.env.now) & self.is_at(&occurrence.end, &object, artifact, None)
             } else {
                 false.into()
@@ -154,7 +161,7 @@ impl<'m> Translation<'m> {
             changed.chain(self.model[event].subjects.iter().map(|subject| subject.1)).collect();
         for artifact in artifacts {
             let origin = self.lifecycle_origin(event, artifact);
-            for (object, quantified, involved) in self.involved(event, occurrence, artifact) {
+            for (object, quantified, involved) in self.involved(event, occurrence, artifact, true) {
                 let transitions = self.transitions(event, artifact).into_iter();
                 let matched = Prop::any(
                     transitions

@@ -50,6 +50,12 @@ impl Var {
         (now, Var::meaning(name, earlier))
     }
 
+    /// Whether it abbreviates something that an event chooses or creates.
+    pub fn is_input(&self) -> bool {
+        let kind = self.0.meaning.as_ref().map(|meaning| &meaning.0.kind);
+        matches!(kind, Some(TermKind::Apply(_, clocks) | TermKind::Symbol(_, _, clocks)) if !clocks.is_empty())
+    }
+
     pub fn term(&self) -> Term {
         Term::new(TermKind::Variable(self.clone()), self.0.sort, true, 0)
     }

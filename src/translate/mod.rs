@@ -13,6 +13,7 @@ mod decode;
 mod effects;
 mod encode;
 mod events;
+mod gaps;
 mod goals;
 mod inputs;
 mod lifecycle;
@@ -34,7 +35,7 @@ mod vocabulary;
 use std::collections::{BTreeMap, BTreeSet};
 
 use ahash::AHashMap;
-use bauml_lang::model::{Check, ClassId, ConstraintId, EventId, Goal, Model, QueryId};
+use bauml_lang::model::{Check, ClassId, ConstraintId, Goal, Model, QueryId};
 use bauml_lang::source::{Sources, Span};
 use codespan_reporting::files::Files;
 pub use opaque::Approximation;
@@ -187,11 +188,6 @@ impl<'m> Translation<'m> {
 
     pub fn has_loops(&self) -> bool {
         self.occurrences.iter().any(|event| event.rounds.is_some())
-    }
-
-    /// An event with too many interleavings, of which the schema leaves some out. It then proves nothing.
-    pub fn incomplete_event(&self) -> Option<EventId> {
-        self.occurrences.iter().position(|event| !event.markings.complete).map(EventId)
     }
 
     fn origin(&mut self, what: String, span: Span) -> Option<Origin> {

@@ -7,8 +7,8 @@ use bauml_lang::model::{ClassTest, DefId, Expr, ExprKind, Loop, Moment, Navigati
 use super::Translation;
 use super::logic::{Case, Prop, Term, Var};
 use super::state::{Fluent, Scalar, State};
-use crate::cqc::deep;
 use crate::datalog::{Comparison, Number, Operator};
+use crate::stack::deep;
 
 /// An expression that unfolds into more parts than this is approximated from there on.
 const MAX_PARTS: usize = 40_000;
@@ -120,18 +120,44 @@ impl<'m> Translation<'m> {
         self.parts > MAX_PARTS
     }
 
+    /// Two translations that differ only in their variables, even where the limit on parts is reached.
+    pub(super) fn twice<T>(&mut self, translate: impl Fn(&mut Self) -> T) -> [T; 2] {
+        let start = self.parts;
+        let first = translate(self);
+        let used = std::mem::replace(&mut self.parts, start) - start;
+        let second = translate(self);
+        self.parts += used;
+        [first, second]
+    }
+
     pub(super) fn value<'e>(&mut self, expr: &'e Expr, env: &Env<'e>) -> Value<'e>
     where
         'm: 'e,
     {
         match (&expr.kind, &expr.ty) {
-            (ExprKind::Variable(variable), _) => env.lookup(*variable),
+            (ExprKind::Variable(variable), _) => self.conformed(env.lookup(*variable), expr, &expr.ty, env),
             (_, Type::Collection(..) | Type::Tuple(_)) => Value::Lazy(expr, Arc::new(env.clone())),
             (_, Type::Void) => Term::null().into(),
             (_, Type::Any) => Value::Unknown,
             _ if self.is_overworked() => self.approximate(expr, env),
-            _ => deep(|| self.single(expr, env)).unwrap_or_else(|| self.approximate(expr, env)),
+            _ => {
+                let value = deep(|| self.single(expr, env)).unwrap_or(Value::Unknown);
+                self.conformed(value, expr, &expr.ty, env)
+            }
         }
+    }
+
+    /// A cast from a type of mixed values leaves a value of no sort, or of another. That one is approximated.
+    pub(super) fn conformed<'e>(&mut self, value: Value<'e>, site: &Expr, ty: &Type, env: &Env) -> Value<'e> {
+        let Some(sort) = self.words.sort(ty) else { return value };
+        let fits = match &value {
+            Value::Scalar(Scalar { term, .. }) => {
+                term.is_null() || term.sort() == sort || !(sort.is_symbolic() || term.sort().is_symbolic())
+            }
+            Value::Truth(_) => *ty == Type::Boolean,
+            Value::Lazy(..) | Value::Unknown => false,
+        };
+        if fits { value } else { self.unknown_term(site, env, ty).into() }
     }
 
     pub(super) fn scalar<'e>(&mut self, expr: &'e Expr, env: &Env<'e>) -> Scalar
@@ -154,7 +180,7 @@ impl<'m> Translation<'m> {
     {
         let term = match self.value(expr, env) {
             Value::Truth(truth) => return truth,
-            Value::Scalar(scalar) => scalar.term,
+            Value::Scalar(scalar) if expr.ty != Type::Any => scalar.term,
             _ => self.unknown_term(expr, env, &Type::Boolean),
         };
         let yes = self.words.value(self.words.boolean, 1);
@@ -221,6 +247,13 @@ impl<'m> Translation<'m> {
                     })
                 }
             }
+            // A value of any type has no sort to approximate it in.
+            ExprKind::Classify { object, .. } | ExprKind::IsNew(object)
+                if object.ty == Type::Any
+                    && !matches!(object.as_variable().map(|own| env.lookup(own)), Some(Value::Scalar(_))) =>
+            {
+                return None;
+            }
             ExprKind::Classify { object, test, class, moment } => {
                 let (object, state) = (self.scalar(object, env), env.state(*moment));
                 let below = model[*class].children.iter().filter(|_| *test == ClassTest::IsTypeOf);
@@ -249,8 +282,14 @@ impl<'m> Translation<'m> {
                     Value::Truth(condition.pick(self.truth(then, env), self.truth(otherwise, env)))
                 } else {
                     let cases = [(true, then), (false, otherwise)];
-                    let cases = cases
-                        .map(|(is, branch)| Case::giving(condition.is(is), self.scalar(branch, env).term));
+                    let cases = cases.map(|(is, branch)| {
+                        let value = self.value(branch, env);
+                        let value = self.conformed(value, branch, &expr.ty, env);
+                        Case::giving(
+                            condition.is(is),
+                            self.as_scalar(&value).map_or_else(Term::null, |own| own.term),
+                        )
+                    });
                     Term::choice(cases.into(), condition.sure).into()
                 }
             }

@@ -59,22 +59,24 @@ impl<'m> Translation<'m> {
         let holds = match iterator {
             Loop::Exists => self.some(source, variables, body, true, env, env),
             Loop::One => {
-                not_empty(&selected(self)) & !several(&selected(self), &selected(self), |_, _| true.into())
+                let [first, second] = self.twice(selected);
+                not_empty(&first) & !several(&first, &second, |_, _| true.into())
             }
             Loop::IsUnique => {
-                let mut images = || {
-                    let members = self.members(source, env, true).into_iter();
+                let [first, second] = self.twice(|this| {
+                    let members = this.members(source, env, true).into_iter();
                     members
-                        .map(|member| Member { value: self.value(body, &inside(&member)), ..member })
+                        .map(|member| Member { value: this.value(body, &inside(&member)), ..member })
                         .collect::<Vec<_>>()
-                };
-                !several(&images(), &images(), |a, b| {
+                });
+                !several(&first, &second, |a, b| {
                     self.same(&a.value, &b.value, expr, &env.under(&a.variables).under(&b.variables))
                 })
             }
             // Which element it takes is not known, only that it takes one.
             Loop::Any => {
-                let (members, chosen) = (selected(self), self.unknown_term(expr, env, &expr.ty));
+                let ([members, others], chosen) =
+                    (self.twice(selected), self.unknown_term(expr, env, &expr.ty));
                 let mut cases = Vec::new();
                 for member in &members {
                     let value = Some(self.as_scalar(&member.value)?.term);
@@ -84,7 +86,7 @@ impl<'m> Translation<'m> {
                         value,
                     });
                 }
-                let ambiguous = several(&members, &selected(self), |_, _| true.into());
+                let ambiguous = several(&members, &others, |_, _| true.into());
                 let is_valid = self.includes(&members, &chosen.clone().into(), expr, env);
                 return Some((ambiguous & is_valid).pick(chosen, Term::choice(cases, false)).into());
             }
@@ -147,9 +149,10 @@ impl<'m> Translation<'m> {
         let mut at_least = |count: usize| match count {
             0 => Some(true.into()),
             1 => Some(not_empty(&self.members(source, env, false))),
-            2 => Some(several(&self.members(source, env, true), &self.members(source, env, true), |_, _| {
-                true.into()
-            })),
+            2 => {
+                let [first, second] = self.twice(|this| this.members(source, env, true));
+                Some(several(&first, &second, |_, _| true.into()))
+            }
             _ => None,
         };
         let more = beyond.map_or(Some(false.into()), &mut at_least)?;
@@ -339,7 +342,7 @@ pub fn not_empty(members: &[Member]) -> Prop {
     Prop::any(members.iter().map(|member| member.has(true.into())))
 }
 
-/// That two different occurrences are related. The lists are two translations of one collection.
+/// That two different occurrences are related. The lists are one collection, from [`Translation::twice`].
 pub fn several<'e>(
     first: &[Member<'e>],
     second: &[Member<'e>],

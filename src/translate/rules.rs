@@ -10,13 +10,15 @@ use ahash::AHashMap;
 use super::clause::{Clause, clock_of};
 use super::logic::{Case, Definition, Prop, PropKind, Term, TermKind, Var};
 use super::names::Names;
-use crate::cqc::deep;
 use crate::datalog::{
     self, Aggregate, Atom, Comparison, Literal, Origin, Predicate, PredicateId, Schema, Sort,
 };
+use crate::stack::deep;
 
 /// What would make a body longer than this goes into a helper.
 const MAX_BODY: usize = 28;
+
+const MAX_INPUTS: usize = 2;
 
 /// Rules without the names of their variables and of their predicate.
 type Shape = (Vec<Sort>, bool, Vec<(Vec<datalog::Term>, Vec<Literal>, Vec<Sort>)>);
@@ -116,20 +118,14 @@ impl Rules {
         if clauses.is_empty() {
             return Definition::never(sort);
         }
-        let mut captured: Vec<Var> = Vec::new();
-        loop {
-            let known = captured.len();
-            for (variable, _) in clauses.iter().flat_map(|clause| &clause.free) {
-                captured.extend((!captured.contains(variable)).then(|| variable.clone()));
-            }
-            for variable in keys.iter().chain(&captured) {
-                clauses.iter_mut().for_each(|clause| self.confine(clause, variable));
-            }
-            if captured.len() == known
-                && clauses.iter().flat_map(|c| &c.free).all(|(v, _)| captured.contains(v))
-            {
-                break;
-            }
+        let mut captured = self.captured(keys, &mut clauses);
+        // Each argument multiplies the tuples of a bottom-up evaluation, so inputs stay arguments only
+        // where they are few and the helper does not depend on the present time anyway.
+        let knows_time =
+            captured.iter().any(|variable| variable.0.sort == Sort::TIME && clock_of(variable).is_none());
+        if knows_time || captured.iter().filter(|variable| variable.is_input()).count() > MAX_INPUTS {
+            clauses.iter_mut().for_each(|clause| self.expand(clause, Var::is_input));
+            captured = self.captured(keys, &mut clauses);
         }
         let is_implied = |variable: &Var| clock_of(variable).is_some_and(|clock| captured.contains(&clock));
         let (earlier, mut captured): (Vec<Var>, Vec<Var>) = captured.iter().cloned().partition(is_implied);
@@ -159,6 +155,23 @@ impl Rules {
         Definition { predicate, captured, sort, total: false }
     }
 
+    /// The free variables of the clauses, once their numeric ones are safe.
+    fn captured(&mut self, keys: &[Var], clauses: &mut [Clause]) -> Vec<Var> {
+        let mut captured: Vec<Var> = Vec::new();
+        loop {
+            for variable in keys.iter().chain(&captured) {
+                clauses.iter_mut().for_each(|clause| self.confine(clause, variable));
+            }
+            let known = captured.len();
+            for (variable, _) in clauses.iter().flat_map(|clause| &clause.free) {
+                captured.extend((!captured.contains(variable)).then(|| variable.clone()));
+            }
+            if captured.len() == known {
+                return captured;
+            }
+        }
+    }
+
     /// A clause whose head is the keys and then the case's value.
     fn clause(&mut self, keys: &[Var], case: &Case) -> Clause {
         let mut clause = Clause::default();
@@ -186,16 +199,18 @@ impl Rules {
         }
     }
 
-    /// Says what the variables that abbreviate terms stand for.
-    fn close(&mut self, mut clause: Clause) -> Clause {
-        let mut done = 0;
-        while let Some((variable, own)) = clause.free.get(done).cloned() {
-            done += 1;
-            if let Some(meaning) = variable.0.meaning.as_ref().filter(|_| !variable.0.sort.is_clock()) {
-                let value = self.spell(&mut clause, meaning);
-                clause.push(Literal::Compare(value, Comparison::Equal, datalog::Term::Variable(own)));
-            }
+    /// Says what the chosen variables abbreviate, after which they are no longer free.
+    fn expand(&mut self, clause: &mut Clause, is_chosen: impl Fn(&Var) -> bool) {
+        while let Some(at) = clause.free.iter().position(|(variable, _)| is_chosen(variable)) {
+            let (variable, own) = clause.free.remove(at);
+            let Some(meaning) = &variable.0.meaning else { continue };
+            let value = self.spell(clause, meaning);
+            clause.push(Literal::Compare(value, Comparison::Equal, datalog::Term::Variable(own)));
         }
+    }
+
+    fn close(&mut self, mut clause: Clause) -> Clause {
+        self.expand(&mut clause, |variable| variable.0.meaning.is_some() && !variable.0.sort.is_clock());
         clause.free.clone().iter().for_each(|(variable, _)| clause.spell_out(variable));
         clause
     }

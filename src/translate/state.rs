@@ -39,11 +39,13 @@ pub struct State {
     pub clock: Var,
     /// What has happened to each fluent since, and how it now reads.
     pub changes: im::OrdMap<Fluent, (Change, Definition)>,
+    /// False while a task is half applied, when a subclass may have members that its parent lacks.
+    pub is_whole: bool,
 }
 
 impl State {
     pub fn at(clock: &Var) -> State {
-        State { clock: clock.clone(), changes: im::OrdMap::new() }
+        State { clock: clock.clone(), changes: im::OrdMap::new(), is_whole: true }
     }
 }
 
@@ -241,7 +243,7 @@ impl Translation<'_> {
                 _ => Vec::new(),
             };
             for (at, &class) in classes.iter().enumerate() {
-                let members = crate::cqc::deep(|| self.initial_content(self.membership(class)));
+                let members = crate::stack::deep(|| self.initial_content(self.membership(class)));
                 within.push(self.lists(&members, &arguments[at.min(keys.len() - 1)], class));
             }
             let base_name = if within.is_empty() { view_name.clone() } else { format!("given_{name}") };
@@ -451,7 +453,9 @@ impl Translation<'_> {
         match &object.home {
             _ if object.term.sort() != self.words.objects(class) => false.into(),
             Some((home, then))
-                if self.model.inherits(*home, class) && self.reader(then, fluent) == members =>
+                if self.model.inherits(*home, class)
+                    && (then.is_whole || *home == class)
+                    && self.reader(then, fluent) == members =>
             {
                 object.term.defined()
             }

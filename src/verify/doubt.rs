@@ -1,13 +1,10 @@
 //! What to say of a check that was not settled.
 
-use bauml_lang::model::Model;
-
 use super::search::Search;
 use super::{Doubt, OpenStep, Options};
 use crate::cqc::Stop;
 
 pub fn describe(
-    model: &Model,
     search: &Search,
     goal: usize,
     open_step: Option<OpenStep>,
@@ -44,9 +41,9 @@ pub fn describe(
             "raise --timeout, or state an invariant that you expect in an `always` query, which then serves as a lemma"
         }
     };
-    if let Some(event) = translation.incomplete_event() {
-        parts.push(format!("event `{}` has too many interleavings to cover them all", model[event].name));
-        advice = "put some of its parallel branches in sequence";
+    if let Some(gap) = translation.gap() {
+        parts.push(gap.what);
+        advice = gap.advice;
     }
     if let Some(rejection) = &coverage.rejection {
         let mut approximated: Vec<&str> =

@@ -5,7 +5,6 @@
 //! depend on which is faster.
 
 mod causes;
-mod clock;
 mod doubt;
 mod outcome;
 mod polish;
@@ -14,50 +13,18 @@ mod walk;
 mod witness;
 
 use std::borrow::Cow;
-use std::sync::Arc;
-use std::sync::atomic::AtomicBool;
-use std::time::Duration;
 
 use bauml_lang::model::{Check, ConstraintId, Expr, Goal, Matcher, Model, Op, QueryId, QueryKind};
-pub(crate) use clock::Clock;
 pub use outcome::*;
 use rayon::prelude::*;
 
 use self::search::Search;
 use crate::prove::Prover;
+pub use crate::study::Options;
+use crate::study::{Clock, Study, Turn};
 
 /// A warning is not worth the whole time of its check.
 const TURNS_FOR_A_PREMISE: usize = 3;
-
-#[derive(Clone, Debug)]
-pub struct Options {
-    /// The time that one check may take.
-    pub timeout: Duration,
-    /// Once set, the checks that are still open become unknown.
-    pub cancel: Arc<AtomicBool>,
-}
-
-/// Goals that are about the same runs.
-pub(crate) struct Study<'m> {
-    pub model: &'m Model,
-    pub waived: Option<ConstraintId>,
-    /// The model without the waived constraint.
-    pub enforced: &'m Model,
-    /// Each with the id of its check.
-    pub goals: Vec<(Goal, String)>,
-    /// By goal, whether it is expected to be reachable.
-    pub hoped_for: Vec<bool>,
-    pub certifies: bool,
-}
-
-pub(crate) struct Turn {
-    pub number: usize,
-    pub open: Vec<usize>,
-    /// For each goal.
-    pub effort: u64,
-    /// The most events to try.
-    longest: usize,
-}
 
 type Listener<'a> = &'a (dyn Fn(&Outcome) + Sync);
 
@@ -188,8 +155,7 @@ fn settle(
             .take()
             .or_else(|| spare().inspect(|verdict| on_settled(&outcome(at, verdict.clone()))))
         else {
-            let doubt =
-                doubt::describe(&model, &search, at, prover.open_step(at), options, !clock.has_time(at));
+            let doubt = doubt::describe(&search, at, prover.open_step(at), options, !clock.has_time(at));
             let outcome = outcome(at, Verdict::Unknown(doubt));
             on_settled(&outcome);
             return outcome;

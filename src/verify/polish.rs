@@ -30,7 +30,7 @@ impl Judge<'_> {
         let run = self.replay(&scenario, goal).ok()?;
         let size = (1 + scenario.initial.objects.len()) * (1 + scenario.events.len())
             + scenario.events.len().pow(2) / 4;
-        let size = size + self.elements() / 20;
+        let size = size + self.elements() / 4;
         let mut polisher = Polisher { judge: self, goal, scenario, run, tries: MAX_WORK / size };
         polisher.drop_objects();
         polisher.drop_details();

@@ -5,14 +5,13 @@
 
 use bauml_lang::model::Goal;
 
-use super::clock::Clock;
 use super::walk::Walk;
 use super::witness::{Judge, Rejection};
-use super::{Study, Turn};
 use crate::cqc::{Answer, Budget, Condition, Question, Solver, Stop};
 use crate::datalog::Clocks;
 use crate::interpret::{Run, State};
 use crate::scenario::Scenario;
+use crate::study::{Clock, Study, Turn};
 use crate::translate::{Purpose, Translation};
 
 /// How many instances of one length may fail replay before longer runs are tried.
@@ -26,6 +25,9 @@ struct Level {
     solver: Solver,
     /// By goal: the length to try next.
     lengths: Vec<usize>,
+    /// The solver's size after its first call.
+    fresh_size: Option<usize>,
+    last_goal: usize,
 }
 
 /// What the search can say of a goal that it has not reached.
@@ -88,7 +90,12 @@ impl<'m> Search<'m> {
         while self.levels.len() < depth {
             let round = if depth == 1 { 0 } else { 3 << (2 * self.levels.len()) };
             let solver = Solver::new(self.translation.schema(), Clocks { time: 0, round });
-            self.levels.push(Level { solver, lengths: vec![0; self.study.goals.len()] });
+            self.levels.push(Level {
+                solver,
+                lengths: vec![0; self.study.goals.len()],
+                fresh_size: None,
+                last_goal: 0,
+            });
         }
         // A run that executes a task also shows it applicable, and often shows a state or a transition.
         let mut open = turn.open.clone();
@@ -154,9 +161,17 @@ impl<'m> Search<'m> {
 
     fn attempt(&mut self, level: usize, goal: usize, budget: &mut Budget) -> Option<(Scenario, Run)> {
         let (aim, id) = &self.study.goals[goal];
-        let (predicates, Level { solver, lengths }) =
+        let (predicates, Level { solver, lengths, fresh_size, last_goal }) =
             (self.translation.goal(*aim, id), &mut self.levels[level]);
         let (length, coverage) = (lengths[goal], &mut self.coverage[goal]);
+        // Questions about initial states teach each other little, and leave instances that all must satisfy.
+        if solver.clocks().time == 0
+            && solver.size() > 2 * fresh_size.unwrap_or(usize::MAX / 4) + 2_000
+            && *last_goal != goal
+        {
+            solver.restart(solver.clocks(), &Default::default());
+        }
+        *last_goal = goal;
         solver.extend(self.translation.schema());
         solver.advance(length);
         let question = Question {
@@ -165,6 +180,7 @@ impl<'m> Search<'m> {
             ..Question::default()
         };
         let answer = solver.solve(&question, budget);
+        fresh_size.get_or_insert(solver.size());
         let outcome = match answer {
             Answer::Found => solver.instance().map(Some),
             Answer::Impossible(_) => Ok(None),

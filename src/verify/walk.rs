@@ -7,12 +7,12 @@ use std::collections::BTreeSet;
 
 use bauml_lang::model::{EventId, Goal};
 
-use super::Study;
 use super::witness::Judge;
 use crate::cqc::{Answer, Budget, Condition, Question, Solver, Stop};
 use crate::datalog::Clocks;
 use crate::interpret::{Run, State, resume};
 use crate::scenario::Scenario;
+use crate::study::Study;
 use crate::translate::{Purpose, Translation};
 
 const MAX_EVENTS: usize = 20_000;

@@ -2,9 +2,9 @@
 
 use bauml_lang::model::Goal;
 
-use super::Study;
 use crate::interpret::{Act, Run, reaches, replay};
 use crate::scenario::{Move, Scenario};
+use crate::study::Study;
 
 /// Why the interpreter does not accept what the solver found.
 #[derive(Clone, Debug)]

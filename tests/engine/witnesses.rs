@@ -1,9 +1,12 @@
 //! Witnesses are short, and have nothing to spare.
 
-use bauml::interpret::Value;
-use bauml::verify::Verdict;
+use std::path::Path;
+use std::time::Duration;
 
-use crate::support::{outcomes, witness};
+use bauml::interpret::Value;
+use bauml::verify::{Options, Verdict, verify};
+
+use crate::support::{options, outcomes, witness};
 
 #[test]
 fn a_blacklisted_user_rents_in_two_events() {
@@ -72,4 +75,55 @@ fn a_goal_hundreds_of_events_away_is_reached_and_not_called_shortest() {
     let outcome = outcomes(text, "query:far").swap_remove(0);
     assert!(matches!(outcome.verdict, Verdict::Reachable(run) if run.events.len() == 400));
     assert!(outcome.warning.unwrap().starts_with("a shorter run may exist"));
+}
+
+#[test]
+fn a_new_object_may_be_put_in_another_state_at_once() {
+    let text = "artifact Doc { state Draft  state Sent  initial -> Draft on New  initial -> Sent on New }
+        task make(urgent : Boolean) : Draft { post: result.oclIsNew() and (urgent implies result.oclIsKindOf(Sent)) }
+        event New(urgent : Boolean) { start -> make(urgent) -> success }";
+    assert_eq!(witness(text, "live:Sent").events.len(), 1);
+}
+
+#[test]
+fn deleting_an_object_beside_an_artifact_needs_no_transition() {
+    let text = "given class Person  artifact Case { state Open }  class Both extends Open, Person
+        task forget(p : Person) { post: Person.allInstances()->excludes(p) }
+        event Forget(p : Person) { start -> forget(p) -> success }";
+    assert_eq!(witness(text, "executable:").events.len(), 1);
+}
+
+#[test]
+fn a_new_member_of_a_subclass_was_not_in_the_parent_before() {
+    let text = "class H extends C  class K extends D  given class D  class C
+        task t(d : D) {
+          post: H.allInstances()->exists(h | h.oclIsNew())
+          post: H.allInstances()->exists(x | not x.oclIsKindOf@pre(C)) implies d.oclIsKindOf(K)
+        }
+        event E(d : D) { start -> t(d) -> success }";
+    assert_eq!(witness(text, "live:K").events.len(), 1);
+}
+
+/// The schema only approximates these models, in which the named checks are reachable.
+#[test]
+fn what_the_schema_cannot_say_proves_nothing_false() {
+    for (file, id) in [
+        ("cast-from-any.use", "live:"),
+        ("class-test-on-any.use", "live:"),
+        ("link-in-overlapping-class.bauml", "executable:E.cut"),
+        ("object-enters-link-class.bauml", "applicable:E.look"),
+        ("two-states-at-once.bauml", "live:A"),
+        ("too-large-to-unfold.bauml", "query:"),
+    ] {
+        let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/engine/reachable").join(file);
+        let model = bauml::load(&path, &[]).model.unwrap();
+        let checks: Vec<_> = model.checks.iter().filter(|check| check.id.starts_with(id)).cloned().collect();
+        let outcomes =
+            verify(&model, &checks, &Options { timeout: Duration::from_millis(300), ..options() }, &|_| {});
+        assert!(
+            !outcomes.is_empty()
+                && !outcomes.iter().any(|own| matches!(own.verdict, Verdict::Unreachable(_))),
+            "{file}"
+        );
+    }
 }
