@@ -13,8 +13,8 @@ use super::program::Program;
 use super::{Budget, Stop, deep};
 use crate::datalog::{Clock, Clocks, Constant, PredicateId, Sort};
 
-/// About a gigabyte of formula.
-const MAX_NODES: usize = 6_000_000;
+/// About half a gigabyte of formula.
+const MAX_NODES: usize = 3_000_000;
 
 /// Values, and the condition under which they belong to a list.
 pub type Row = (Formula, Values);

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use bauml_lang::model::{ExprKind, Goal, Model, NodeKind, Slot};
 
-use super::lemmas::LemmaId;
+use super::lemmas::{LemmaId, Library, Scope};
 use super::obligations::{Obligation, Workbench};
 use super::{Argument, Prover, Tools};
 use super::{Method, Proof};
@@ -18,13 +18,13 @@ const MAX_OBLIGATIONS: usize = 80;
 
 impl Argument {
     /// Each obligation of the proof, with the lemmas that it assumes.
-    pub fn obligations(&self, library: &super::Library) -> Vec<(Obligation, Vec<LemmaId>)> {
+    pub fn obligations(&self, library: &Library) -> Vec<(Obligation, Vec<LemmaId>)> {
         let mut all: Vec<_> =
             self.parts.iter().map(|(obligation, grounds)| (*obligation, grounds.lemmas.clone())).collect();
         for id in self.lemmas(library).into_iter().filter(|&id| library.lemmas[id].law.is_none()) {
             let lemma = &library.lemmas[id];
             all.extend(
-                (!matches!(lemma.statement.table.scope, super::Scope::Loop(_)))
+                (!matches!(lemma.statement.table.scope, Scope::Loop(_)))
                     .then(|| (Obligation::LemmaStart(id), lemma.laws_at_start.clone())),
             );
             all.push((Obligation::LemmaStep(id), lemma.support.clone().unwrap_or_default()));
@@ -32,39 +32,42 @@ impl Argument {
         all
     }
 
-    pub fn lemmas(&self, library: &super::Library) -> Vec<LemmaId> {
+    pub fn lemmas(&self, library: &Library) -> Vec<LemmaId> {
         library
             .closure(&self.parts.iter().flat_map(|(_, grounds)| grounds.lemmas.clone()).collect::<Vec<_>>())
     }
 }
 
 impl<'m> Prover<'m> {
-    /// Drops the lemmas that an obligation can do without.
+    /// Drops each lemma for which the others can stand in wherever it is used.
     pub(super) fn trim(&mut self, tools: &mut Tools<'m>, argument: &mut Argument, budget: &mut Budget) {
-        let mut trim = |tools: &mut Tools, obligation: Obligation, lemmas: &mut Vec<LemmaId>| {
-            for id in lemmas.clone().into_iter().rev().filter(|&id| obligation != Obligation::LemmaStep(id)) {
-                let rest: Vec<_> = lemmas.iter().copied().filter(|&other| other != id).collect();
-                let mut refute = |budget: &mut Budget| {
-                    tools.bench.refute(&tools.library, obligation, &rest, &BTreeSet::new(), budget)
+        let Tools { bench, library, .. } = tools;
+        let all = argument.lemmas(library);
+        for &spare in all.iter().rev().filter(|_| 2 * all.len() <= MAX_OBLIGATIONS) {
+            let others: Vec<_> = argument.lemmas(library).into_iter().filter(|&id| id != spare).collect();
+            let is_history =
+                |id: LemmaId| matches!(library.lemmas[id].statement.table.scope, Scope::History(_));
+            let mut users = argument.obligations(library);
+            users.retain(|(own, assumed)| assumed.contains(&spare) && *own != Obligation::LemmaStep(spare));
+            let without = |(obligation, _): (Obligation, _)| {
+                let is_general = matches!(obligation, Obligation::LemmaStep(id) if !is_history(id));
+                let assumed: Vec<_> =
+                    others.iter().copied().filter(|&id| !(is_general && is_history(id))).collect();
+                let refute = |budget: &mut Budget| {
+                    bench.refute(library, obligation, &assumed, &BTreeSet::new(), budget)
                 };
-                if rest.len() < lemmas.len()
-                    && let Ok(Some(grounds)) = budget.at_most(self.patience / 4, &mut refute)
-                {
-                    *lemmas = grounds.lemmas;
+                Some((obligation, budget.at_most(self.patience / 2, refute).ok()??.lemmas))
+            };
+            for (obligation, lemmas) in
+                users.into_iter().map(without).collect::<Option<Vec<_>>>().unwrap_or_default()
+            {
+                match (obligation, argument.parts.iter_mut().find(|(own, _)| *own == obligation)) {
+                    (_, Some((_, grounds))) => grounds.lemmas = lemmas,
+                    (Obligation::LemmaStep(id), _) => library.lemmas[id].support = Some(lemmas),
+                    (Obligation::LemmaStart(id), _) => library.lemmas[id].laws_at_start = lemmas,
+                    _ => {}
                 }
             }
-        };
-        argument
-            .parts
-            .iter_mut()
-            .for_each(|(obligation, grounds)| trim(tools, *obligation, &mut grounds.lemmas));
-        let mut done = BTreeSet::new();
-        while let Some(id) =
-            argument.lemmas(&tools.library).into_iter().take(MAX_OBLIGATIONS / 2).find(|&id| done.insert(id))
-        {
-            let mut support = tools.library.lemmas[id].support.clone().unwrap_or_default();
-            trim(tools, Obligation::LemmaStep(id), &mut support);
-            tools.library.lemmas[id].support = Some(support);
         }
     }
 
@@ -120,7 +123,7 @@ impl<'m> Prover<'m> {
     fn least_origins(
         &self,
         bench: &mut Workbench,
-        library: &super::Library,
+        library: &Library,
         obligations: &[(Obligation, Vec<LemmaId>)],
         budget: &mut Budget,
     ) -> Option<(BTreeSet<Origin>, bool)> {

@@ -17,6 +17,8 @@ use crate::translate::{Purpose, Translation};
 /// How many instances of one length may fail replay before longer runs are tried.
 const MAX_REJECTIONS: usize = 24;
 
+/// How many lengths are tried beyond one that the solver could not settle.
+const MAX_SKIPPED: usize = 32;
 /// A walk is tried for goals that are at least this many events away.
 const FAR: usize = 14;
 
@@ -81,7 +83,9 @@ impl<'m> Search<'m> {
     /// Whether longer runs, or more rounds, are left to try.
     pub fn can_go_on(&self, goal: usize) -> bool {
         let is_static = self.study.model.events.is_empty() || self.study.goals[goal].0 == Goal::Consistent;
-        let is_open = |level: &Level| !is_static || level.lengths[goal] == 0;
+        let is_open = |level: &Level| {
+            level.lengths[goal] <= if is_static { 0 } else { self.coverage[goal].events + MAX_SKIPPED }
+        };
         self.coverage[goal].stop != Some(Stop::Memory) && self.levels.first().is_none_or(is_open)
     }
 
@@ -195,9 +199,8 @@ impl<'m> Search<'m> {
                     Err(rejection) => coverage.rejection = Some(rejection),
                 }
                 self.rejections[goal] += 1;
-                if !self.rejections[goal].is_multiple_of(MAX_REJECTIONS)
-                    && !(self.translation.approximations().is_empty() && instance.copies.is_empty())
-                {
+                let is_exact = self.translation.approximations().is_empty() && instance.copies.is_empty();
+                if !(is_exact || self.rejections[goal].is_multiple_of(MAX_REJECTIONS)) {
                     solver.vary(self.rejections[goal] as u64);
                     return None;
                 }
