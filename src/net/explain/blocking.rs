@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 
 use ahash::{AHashMap, AHashSet};
-use bauml_lang::workflow::{ElementId, PlaceId, TransitionId};
+use bauml_lang::workflow::{ElementId, ElementKind, PlaceId, TransitionId};
 
 use super::{Account, Cause, Explainer};
 use crate::net::{Engine, places_in};
@@ -30,7 +30,19 @@ impl Explainer<'_> {
     }
 
     fn mismatch(&self, choice: PlaceId, join: TransitionId) -> Option<Cause> {
+        let inputs = self.game.net.transitions[join].consume.iter();
+        let mut spots = inputs.filter_map(|arc| self.game.net.places[arc.0].element);
+        let receives =
+            spots.any(|spot| matches!(self.subject.diagram[spot].kind, ElementKind::Message { .. }));
         let (split, join) = (self.node_at(choice)?, self.join_node(join)?);
+        if receives {
+            let text = format!(
+                "the choice at {} leaves {} waiting for a message",
+                self.name(split),
+                self.name(join)
+            );
+            return Some((text, vec![join, split]));
+        }
         Some((
             format!("exclusive split at {} meets parallel join at {}", self.name(split), self.name(join)),
             vec![join, split],
