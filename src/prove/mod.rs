@@ -24,7 +24,7 @@ use bauml_lang::model::Goal;
 
 use self::harvest::Harvest;
 use self::infer::Attempt;
-use self::lemmas::{LemmaId, Library, Scope};
+use self::lemmas::{LemmaId, Library};
 use self::obligations::{Aim, Grounds, Obligation, Workbench, is_about_states, span};
 pub use self::proof::{Method, OpenStep, Proof};
 use self::space::Space;
