@@ -20,7 +20,7 @@
 //! | --- | --- |
 //! | read a model of any format | [`load`] |
 //! | print a report | [`report::text`], [`report::json`], [`report::junit`], [`report::sarif`], [`report::html`] |
-//! | generate test scenarios | [`suite::Suite`] |
+//! | generate test scenarios | [`generate_suite`] |
 //! | replay saved scenarios | [`saved::parse`] and [`saved::follow`] |
 //!
 //! The other modules are the layers beneath. They are public for tests and tools, and may change.
@@ -33,6 +33,7 @@ pub mod import;
 pub mod interpret;
 pub mod net;
 mod pipeline;
+mod printable;
 mod prove;
 pub mod report;
 pub mod saved;
@@ -43,5 +44,7 @@ pub mod suite;
 pub mod translate;
 pub mod verify;
 
-pub use pipeline::{Progress, Selection, Settings, Shard, check, check_with_progress, load, on_pool};
+pub use pipeline::{
+    Progress, Selection, Settings, Shard, check, check_with_progress, generate_suite, load, on_pool,
+};
 pub use report::{Entry, Report, Status};

@@ -95,10 +95,11 @@ pub fn run(args: Args) -> Exit {
     let mut report =
         work::with_progress(|progress| bauml::check_with_progress(&args.paths, &settings, progress));
     match args.format {
-        Format::Text => console::print_styled(&text::render(
-            &report,
-            &text::Detail { list: args.verbose, show: args.show },
-        )),
+        Format::Text => {
+            let ids = report.entries().map(|entry| entry.id());
+            let show = ids.filter(|id| Selection::matches(&args.show, id)).map(String::from).collect();
+            console::print_styled(&text::render(&report, &text::Detail { list: args.verbose, show }))
+        }
         Format::Json => console::print(&json::render(&report)),
         Format::Junit => console::print(&junit::render(&report)?),
         Format::Sarif => console::print(&sarif::render(&report)),

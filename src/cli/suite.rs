@@ -53,9 +53,7 @@ pub fn run(args: Args) -> Exit {
     }
     let settings =
         Settings { selection: Selection { only: args.only, skip: args.skip }, ..args.effort.settings() };
-    let suite = work::with_progress(|progress| {
-        bauml::on_pool(settings.jobs, || Suite::generate(&model, &settings, progress))
-    })?;
+    let suite = work::with_progress(|progress| bauml::generate_suite(&model, &settings, progress))?;
     if suite.coverage.goals == 0 && suite.cases.is_empty() {
         return Err(settings.selection.no_match().into());
     }

@@ -3,7 +3,7 @@
 use unicode_width::UnicodeWidthChar;
 
 use super::{Form, Node};
-use crate::report::printable;
+use crate::printable::printable;
 
 pub(super) const LINE_HEIGHT: f64 = 16.0;
 pub(super) const PADDING: f64 = 8.0;

@@ -92,5 +92,5 @@ fn text(raw: &str) -> String {
             false => format!("<U+{:04X}>", u32::from(c)),
         }
     };
-    crate::report::printable(raw).chars().map(escape).collect()
+    crate::printable::printable(raw).chars().map(escape).collect()
 }

@@ -4,7 +4,7 @@ use maud::{Markup, PreEscaped, html};
 
 use super::measure::{self, Block, LINE_HEIGHT, PADDING};
 use super::{Edge, Figure, Form, Layout, MOST_NODES, Node, Point, Rect, Route, Stroke, Tone};
-use crate::report::printable;
+use crate::printable::printable;
 
 pub const STYLE: &str = include_str!("diagram.css");
 

@@ -3,7 +3,7 @@
 use super::names::title;
 use super::plain::Plain;
 use crate::net::Subject;
-use crate::report::printable;
+use crate::printable::printable;
 
 pub fn render(subject: &Subject) -> Result<String, String> {
     let Plain { net, place_titles, final_markings, .. } = Plain::of(subject)?;

@@ -17,6 +17,7 @@ use self::discover::Found;
 use crate::import::AnyFormat;
 use crate::net::{self, WorkflowReport};
 use crate::report::{FileReport, Report, Status};
+use crate::suite::Suite;
 use crate::verify::{self, Outcome};
 
 /// The solver and the printers recurse over the user's expressions. All stacks together must still fit
@@ -59,6 +60,19 @@ pub fn check_with_progress(
         Report { files, error }
     };
     on_pool(settings.jobs, run).unwrap_or_else(|error| Report { files: Vec::new(), error: Some(error) })
+}
+
+/// Generates scenarios for the goals that the settings select.
+pub fn generate_suite<'a>(
+    model: &'a Model,
+    settings: &Settings,
+    progress: &(dyn Fn(Progress) + Sync),
+) -> Result<Suite<'a>, String> {
+    let settle_wanted = |mut checks: Vec<Check>| {
+        checks.retain(|check| settings.selection.takes(&check.id));
+        settle(model, &checks, settings, progress)
+    };
+    on_pool(settings.jobs, || Suite::generate(model, &settle_wanted))
 }
 
 /// Reads a model file of any supported format, with what it imports.

@@ -21,9 +21,10 @@ use bauml_lang::model::Model;
 use bauml_lang::source::{Diagnostic, Sources};
 pub use entry::{Entry, Status};
 pub use place::Place;
-pub use wording::{count, printable};
+pub use wording::count;
 
 use crate::net::WorkflowReport;
+pub use crate::printable::printable;
 use crate::verify::Outcome;
 
 #[derive(Debug)]

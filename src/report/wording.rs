@@ -1,7 +1,5 @@
 //! The sentences that every format uses for a result.
 
-use std::borrow::Cow;
-
 use bauml_lang::model::{ClassId, ClassKind, Goal, Model, QueryKind};
 
 use crate::verify::{Method, Outcome, Proof, Verdict};
@@ -9,20 +7,6 @@ use crate::verify::{Method, Outcome, Proof, Verdict};
 /// `1 event`, `2 events`.
 pub fn count(number: usize, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
-}
-
-/// Whether the character could move the cursor, restyle or reorder text, or is not allowed in XML.
-pub(super) fn is_unprintable(c: char) -> bool {
-    c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{fffe}' | '\u{ffff}')
-}
-
-/// The text on one line, with escapes for the characters that are not safe to show.
-pub fn printable(text: &str) -> Cow<'_, str> {
-    if !text.contains(is_unprintable) {
-        return text.into();
-    }
-    let show = |c: char| if is_unprintable(c) { c.escape_default().to_string() } else { c.into() };
-    text.chars().map(show).collect::<String>().into()
 }
 
 pub(super) fn verdict(model: &Model, outcome: &Outcome) -> String {

@@ -13,7 +13,6 @@ use bauml_lang::model::{Check, Goal, Model, Obstacle};
 use serde::Serialize;
 
 use crate::interpret::Run;
-use crate::pipeline::{Progress, Settings, settle};
 use crate::saved::{SavedRun, VERSION, Writer, follow};
 use crate::verify::{Outcome, Verdict};
 
@@ -61,16 +60,11 @@ pub struct Gap {
 }
 
 impl<'a> Suite<'a> {
-    /// Uses the time limit, the selection and the cancellation of `settings`. Run it [`on_pool`](crate::on_pool).
-    pub fn generate(model: &'a Model, settings: &Settings, progress: &(dyn Fn(Progress) + Sync)) -> Self {
-        let settle = |mut checks: Vec<Check>| {
-            checks.retain(|check| settings.selection.takes(&check.id));
-            settle(model, &checks, settings, progress)
-                .into_iter()
-                .map(|outcome| replayable(model, outcome))
-                .collect::<Vec<_>>()
-        };
-        // A task that executes is applicable, and any scenario shows that the model is consistent.
+    /// `settle` gives the outcomes of those of the checks that are wanted.
+    pub fn generate(model: &'a Model, settle: &dyn Fn(Vec<Check>) -> Vec<Outcome>) -> Self {
+        let settle =
+            |checks| settle(checks).into_iter().map(|outcome| replayable(model, outcome)).collect::<Vec<_>>();
+        // A task that executes is applicable.
         let is_wanted = |check: &&Check| !matches!(check.goal, Goal::Applicable(..));
         let outcomes = settle(model.checks.iter().filter(is_wanted).cloned().collect());
         let (wanted, unwanted): (Vec<_>, Vec<_>) =

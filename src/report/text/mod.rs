@@ -4,14 +4,13 @@ mod evidence;
 mod page;
 pub mod replay;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use anstyle::Style;
 use bauml_lang::source::{Diagnostic, Sources};
 pub use page::{Page, style};
 
 use super::{Entry, FileReport, Report, Status, Tally, count};
-use crate::pipeline::Selection;
 use crate::verify::{Outcome, Verdict};
 
 /// More unknown checks than this, for one and the same reason, are listed and not shown one by one.
@@ -22,8 +21,8 @@ const MOST_ALIKE: usize = 3;
 pub struct Detail {
     /// Whether each gets a line.
     pub list: bool,
-    /// Patterns for the ids of those that are shown in full.
-    pub show: Vec<String>,
+    /// The ids of those that are shown in full.
+    pub show: BTreeSet<String>,
 }
 
 /// The text has ANSI styles; [`plain`] takes them out.
@@ -106,11 +105,7 @@ fn file(file: &FileReport, detail: &Detail, is_alone: bool) -> String {
     for &(entry, _) in passes {
         let is_added_query =
             file.sources.get(entry.span().file).is_ok_and(|source| source.name() == "--query");
-        if is_alone
-            || is_added_query
-            || entry.warning().is_some()
-            || Selection::matches(&detail.show, entry.id())
-        {
+        if is_alone || is_added_query || entry.warning().is_some() || detail.show.contains(entry.id()) {
             page.gap();
             evidence::check(&mut page, entry);
         } else if detail.list {
