@@ -52,6 +52,7 @@ def mutants(text: str) -> Iterator[tuple[str, str]]:
 
 def verdicts(path: Path, args: argparse.Namespace) -> list[dict]:
     command = [args.bauml, "check", str(path), "--format", "json", "--jobs", "1", "--timeout", args.timeout]
+    command += ["--only", args.only]
     ran = subprocess.run(command, capture_output=True, text=True, check=False)
     return [check for check in json.loads(ran.stdout)["files"][0]["checks"] if "verdict" in check]
 
@@ -90,6 +91,7 @@ def main() -> int:
     parser.add_argument("--bauml", default="target/release/bauml")
     parser.add_argument("--checker", required=True, help="prints a row for each check: id, verdict, events")
     parser.add_argument("--mutants", action="store_true", help="compare the mutants of each model")
+    parser.add_argument("--only", default="*", help="the ids of the checks to compare")
     parser.add_argument("--lengths", action="store_true")
     parser.add_argument("--timeout", default="1", help="seconds that bauml has for a check")
     parser.add_argument("--patience", type=float, default=30, help="seconds that the checker has for a model")
