@@ -5,4 +5,4 @@ set -eu
 [ -n "$SHARED" ] || exit 0
 "$SHARED/accept" errors ocl --bauml "$BAUML" --disputed tests/disputed.tsv
 "$SHARED/accept" classes --bauml "$BAUML"
-"$SHARED/accept" use --bauml "$BAUML" --timeout 0.001
+"$SHARED/accept" use --bauml "$BAUML" --timeout 1
