@@ -88,6 +88,7 @@ macro_rules! or_false {
 impl Grounder {
     /// Adds a row for each way to make the literals true that are not `done`.
     pub fn read(&mut self, reading: &mut Reading, mut done: u128) -> Result<(), Halt> {
+        self.budget.tick()?;
         loop {
             let unbound = reading.unbound();
             let Some(at) = reading.waiting(done).find(|&at| self.is_determined(reading.body, at, unbound))

@@ -63,7 +63,7 @@ impl Budget {
     /// For inner loops, where reading the clock each time would cost more than the work.
     pub(super) fn tick(&mut self) -> Result<(), Stop> {
         self.ticks = self.ticks.wrapping_add(1);
-        if self.ticks.is_multiple_of(96) { self.spend(1) } else { Ok(()) }
+        if self.ticks.is_multiple_of(200) { self.spend(1) } else { Ok(()) }
     }
 
     pub fn check(&self) -> Result<(), Stop> {

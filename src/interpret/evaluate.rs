@@ -69,7 +69,7 @@ impl<'a> Evaluator<'a> {
             return Err(Limit::Depth);
         }
         self.depth += 1;
-        let value = stacker::maybe_grow(128 << 10, 2 << 20, || self.compute(expr))?;
+        let value = crate::stack::deep(|| self.compute(expr))?;
         self.depth -= 1;
         let bulk = value.bulk();
         if bulk.depth > MAX_NESTING {

@@ -43,7 +43,10 @@ impl Prover<'_> {
             }
             // A solver of its own, so that the instances are those of this obligation.
             bench.restart();
-            bench.refute(library, obligation, &assumed, &BTreeSet::new(), budget).ok()??;
+            bench.keeps_instances = true;
+            let answer = bench.refute(library, obligation, &assumed, &BTreeSet::new(), budget);
+            bench.keeps_instances = false;
+            answer.ok()??;
             let (question, meanings) = bench.question(library, obligation, &assumed)?;
             let events = last_event
                 .into_iter()

@@ -13,6 +13,8 @@ use crate::datalog::{Clocks, Origin, PredicateId};
 use crate::study::Study;
 use crate::translate::{Purpose, Site, Translation};
 
+/// A step that takes more than this is tried event by event.
+const EFFORT_FOR_ALL_EVENTS: u64 = 400;
 const MAX_DEPTH: usize = 5;
 
 /// Something to show impossible.
@@ -49,6 +51,8 @@ pub struct Workbench<'m> {
     study: &'m Study<'m>,
     pub translation: Translation<'m>,
     pub solver: Solver,
+    /// Set while the solver must hold all that a refutation used.
+    pub keeps_instances: bool,
     /// The solver's size after its first call.
     fresh_size: Option<usize>,
     columns: AHashMap<(Site, Table, Option<FeatureId>), PredicateId>,
@@ -84,6 +88,7 @@ impl<'m> Workbench<'m> {
             study,
             translation,
             solver: if switchable { Solver::default().switchable() } else { Solver::default() },
+            keeps_instances: false,
             fresh_size: None,
             columns,
             violations,
@@ -202,12 +207,58 @@ impl<'m> Workbench<'m> {
             return Ok(Some(Grounds::default()));
         }
         // What earlier questions left behind slows down each later one.
-        if self.solver.clocks().time > 1
-            || self.fresh_size.is_some_and(|fresh| self.solver.size() > 6 * fresh + 10_000)
+        self.restart_beyond(if self.solver.clocks().time > 1 { 0 } else { 6 });
+        let last = match obligation {
+            Obligation::Step(aim) => aim.time,
+            Obligation::LemmaStep(_) => 1,
+            _ => return self.refute_case(library, obligation, assumed, waived, &[], budget),
+        };
+        match budget.at_most(EFFORT_FOR_ALL_EVENTS, |budget| {
+            self.refute_case(library, obligation, assumed, waived, &[], budget)
+        }) {
+            Err(Stop::Effort) if budget.effort_left() > 0 => {}
+            answer => return answer,
+        }
+        // The instances that one event needs only get in the way of the next.
+        let events = self.study.model.event_ids().filter_map(|event| self.translation.occurs(event));
+        let events: Vec<Condition> = events.map(|occurs| Condition::at(occurs, last)).collect();
+        let none = events.iter().map(|occurs| !occurs.clone()).collect();
+        let mut all = Grounds::default();
+        for case in events.into_iter().map(|occurs| vec![occurs]).chain([none]) {
+            self.restart_beyond(2);
+            let Some(grounds) = self.refute_case(library, obligation, assumed, waived, &case, budget)? else {
+                return Ok(None);
+            };
+            all.lemmas.extend(grounds.lemmas);
+            all.origins.extend(grounds.origins);
+            all.hypothesis |= grounds.hypothesis;
+        }
+        all.lemmas.sort_unstable();
+        all.lemmas.dedup();
+        Ok(Some(all))
+    }
+
+    /// Restarts the solver if it has grown by the factor.
+    fn restart_beyond(&mut self, factor: usize) {
+        if !self.keeps_instances
+            && self.fresh_size.is_some_and(|fresh| self.solver.size() > factor * (fresh + 1_000))
         {
             self.restart();
         }
-        let (question, meanings) = self.question(library, obligation, assumed).ok_or(Stop::Stuck)?;
+    }
+
+    fn refute_case(
+        &mut self,
+        library: &Library,
+        obligation: Obligation,
+        assumed: &[LemmaId],
+        waived: &BTreeSet<Origin>,
+        case: &[Condition],
+        budget: &mut Budget,
+    ) -> Result<Option<Grounds>, Stop> {
+        let (mut question, meanings) = self.question(library, obligation, assumed).ok_or(Stop::Stuck)?;
+        let has_hypothesis = question.all.len() > meanings.len();
+        question.all.extend_from_slice(case);
         let answer = self.solver.solve(&Question { waived: waived.clone(), ..question }, budget);
         match answer {
             Answer::Found => self.fresh_size = self.fresh_size.or(Some(self.solver.size())),
@@ -216,15 +267,11 @@ impl<'m> Workbench<'m> {
                 let mut lemmas: Vec<LemmaId> =
                     explanation.conditions.iter().filter_map(|&at| *meanings.get(at)?).collect();
                 lemmas.dedup();
-                let hypothesis = explanation.conditions.contains(&meanings.len());
+                let hypothesis = has_hypothesis && explanation.conditions.contains(&meanings.len());
                 return Ok(Some(Grounds { lemmas, hypothesis, origins: explanation.origins }));
             }
             Answer::Unknown(stop) => {
-                if self.fresh_size.is_some_and(|fresh| self.solver.size() > 2 * fresh)
-                    || matches!(stop, Stop::Memory | Stop::Stuck)
-                {
-                    self.restart();
-                }
+                self.restart_beyond(if matches!(stop, Stop::Memory | Stop::Stuck) { 0 } else { 2 });
                 return Err(stop);
             }
         }

@@ -15,6 +15,7 @@ use crate::translate::{Test, Translation};
 #[derive(Default)]
 pub struct Space {
     pub with_arithmetic: bool,
+    /// Each list is in the order of its tables.
     pub tables: BTreeMap<Scope, Vec<Samples>>,
     /// The lemmas that no conjunction of this tier's candidates can keep.
     pub dropped: BTreeSet<LemmaId>,
@@ -23,12 +24,9 @@ pub struct Space {
 impl Space {
     pub fn allows(&self, library: &Library, id: LemmaId) -> bool {
         let (lemma, statement) = (&library.lemmas[id], &library.lemmas[id].statement);
-        let samples = self
-            .tables
-            .get(&statement.table.scope)
-            .into_iter()
-            .flatten()
-            .find(|samples| samples.table == statement.table);
+        let tables = self.tables.get(&statement.table.scope).map_or(&[][..], Vec::as_slice);
+        let samples =
+            tables.binary_search_by_key(&statement.table, |samples| samples.table).ok().map(|at| &tables[at]);
         lemma.proved
             || !(self.dropped.contains(&id) || samples.is_some_and(|samples| samples.refutes(statement)))
     }

@@ -148,7 +148,7 @@ impl<'m> Search<'m> {
         if let Some(&first) = open.first()
             && self.walk.as_ref().is_none_or(|walk| !walk.has_ended)
         {
-            let effort = &mut (turn.effort * if self.study.hoped_for[first] { 8 } else { 2 });
+            let effort = &mut (turn.effort * if self.study.hoped_for[first] { 8 } else { 1 });
             let go = |budget: &mut Budget| {
                 self.walk.get_or_insert_with(|| Walk::new(self.study)).go(&open, budget)
             };

@@ -123,7 +123,7 @@ impl<'a> Wiring<'a> {
             } else if let Some(place) = self.held[from] {
                 offers.push(Offer { places: vec![place], contested });
             } else if self.rules[from].takes == Edges::All {
-                let joined = stacker::maybe_grow(64 << 10, 1 << 20, || self.join(builder, from))?;
+                let joined = crate::stack::deep(|| self.join(builder, from))?;
                 offers.extend(
                     joined
                         .iter()
