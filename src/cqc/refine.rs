@@ -188,6 +188,35 @@ impl Refinement<'_> {
         Ok(())
     }
 
+    /// Where another product shares a factor, and the other factors are `c` apart, the two are `c` such factors apart.
+    fn relate(&mut self, product: Value, factors: [Value; 2]) -> Result<(), Stop> {
+        for other in
+            self.candidate.products.clone().into_iter().filter(|&other| other != product).take(MAX_OPTIONS)
+        {
+            let Shape::Operation(_, u, v) = *self.grounder.store.shape(other) else { continue };
+            for ([x, y], [u, v]) in [(0, [u, v]), (0, [v, u]), (1, [u, v]), (1, [v, u])]
+                .map(|(at, pair)| ([factors[at], factors[1 - at]], pair))
+            {
+                let store = &mut self.grounder.store;
+                let (same, gap, apart) =
+                    (store.equal(x, u), store.subtract(y, v), store.subtract(product, other));
+                let world = &mut self.candidate.world;
+                let c = world.number(self.grounder, gap)?;
+                let multiple = self.grounder.store.combine(Value::ZERO, &c, x);
+                if world.truth(self.grounder, same)?
+                    && world.number(self.grounder, apart)? != world.number(self.grounder, multiple)?
+                {
+                    let store = &mut self.grounder.store;
+                    let c = store.number(c);
+                    let (premises, conclusion) = ([same, store.equal(gap, c)], store.equal(apart, multiple));
+                    let lemma = store.implies(&premises, conclusion);
+                    self.learn(lemma, Trigger::Value(product));
+                }
+            }
+        }
+        Ok(())
+    }
+
     fn multiply(&mut self, product: Value) -> Result<(), Stop> {
         let Shape::Operation(_, x, y) = *self.grounder.store.shape(product) else { return Ok(()) };
         let world = &mut self.candidate.world;
@@ -195,10 +224,11 @@ impl Refinement<'_> {
         if world.number(self.grounder, product)? == &a * &b {
             return Ok(());
         }
-        if a.bits() + b.bits() > 4096 {
+        if a.bits() + b.bits() > 512 {
             return Err(Stop::Stuck);
         }
-        let smaller = usize::from(b.abs() < a.abs());
+        self.relate(product, [x, y])?;
+        let smaller = usize::from((!b.is_integer(), b.abs()) < (!a.is_integer(), a.abs()));
         let point = [a, b].map(|number| self.grounder.store.number(number));
         let tangent = self.grounder.store.tangent(product, (x, y), point.into());
         self.learn(tangent, Trigger::Value(product));

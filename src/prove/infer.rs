@@ -109,10 +109,24 @@ impl<'m> Prover<'m> {
                 (Ok(None), Some(id)) => accept(tools, attempt.tier, id, &scopes, true, budget)?,
                 (Ok(None), None) => {
                     self.open_steps[aim.goal] = tools.bench.open_step(aim.goal);
-                    return if attempt.shelved.is_empty() { Ok(None) } else { Err(Stop::Effort) };
+                    return if attempt.shelved.is_empty() || attempt.tier + 1 < tools.spaces.len() {
+                        Ok(None)
+                    } else {
+                        Err(Stop::Effort)
+                    };
                 }
                 (Err(Stop::Effort | Stop::Stuck | Stop::Memory), Some(id)) if budget.effort_left() > 0 => {
                     _ = attempt.shelved.insert(id)
+                }
+                // The newest guesses are the likeliest to have made the step hard.
+                (Err(stop @ (Stop::Effort | Stop::Stuck | Stop::Memory)), None)
+                    if budget.effort_left() > 0 =>
+                {
+                    let guesses: Vec<_> =
+                        assumed.into_iter().filter(|&id| !tools.library.lemmas[id].proved).collect();
+                    attempt.shelved.extend(
+                        guesses.get(guesses.len() / 2..).filter(|newer| !newer.is_empty()).ok_or(stop)?,
+                    );
                 }
                 (Err(stop), _) => return Err(stop),
             }

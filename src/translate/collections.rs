@@ -3,14 +3,12 @@
 //! Order is not represented. A value may turn up more often than the collection has it, unless the
 //! caller asks for exact occurrences, as counting does.
 
-use bauml_lang::model::{
-    ClassId, CollectionKind, Expr, ExprKind, Item, Loop, Navigation, Op, Type, VariableId,
-};
+use bauml_lang::model::{CollectionKind, Expr, ExprKind, Item, Loop, Op, Type, VariableId};
 
+use super::Translation;
 use super::logic::{Case, Definition, Prop, Term, Var};
-use super::ocl::{Env, Value};
-use super::state::{Fluent, Scalar, State};
-use super::{Purpose, Translation};
+use super::state::Scalar;
+use super::values::{Env, Value};
 use crate::datalog::{Comparison, Sort};
 use crate::stack::deep;
 
@@ -35,7 +33,7 @@ impl<'e> Member<'e> {
         Member { guard: self.guard & condition, ..self }
     }
 
-    fn inside(self, outer: &Member) -> Member<'e> {
+    pub fn inside(self, outer: &Member) -> Member<'e> {
         Member {
             variables: [&outer.variables[..], &self.variables].concat(),
             guard: outer.guard.clone() & self.guard,
@@ -162,20 +160,6 @@ impl<'m> Translation<'m> {
         })
     }
 
-    pub(super) fn instances<'e>(&self, state: &State, class: ClassId) -> Member<'e> {
-        let object = self.object_variable(class);
-        let guard = self.is_in(state, &object.term().into(), class);
-        Member {
-            value: Value::Scalar(Scalar::member(object.term(), class, state)),
-            variables: vec![object],
-            guard,
-        }
-    }
-
-    pub(super) fn object_variable(&self, class: ClassId) -> Var {
-        Var::new(self.model[class].name.get(..1).unwrap_or("O"), self.words.objects(class))
-    }
-
     fn item<'e>(&mut self, item: &'e Item, env: &Env<'e>) -> Member<'e>
     where
         'm: 'e,
@@ -195,72 +179,6 @@ impl<'m> Translation<'m> {
             &self.rules.define("range", &own, None, vec![Term::between(&own[0], low, high).into()]),
             Sort::Integer,
         )
-    }
-
-    /// Whether the multiplicities leave at most one object at the far end.
-    pub(super) fn is_single(&self, state: &State, navigation: Navigation) -> bool {
-        let (association, far) = match navigation {
-            Navigation::FromLink { .. } => return true,
-            Navigation::ToEnd { association, to, .. } => (association, to),
-            Navigation::ToLinks { association, from } => (association, usize::from(from == 0)),
-        };
-        self.is_tidy(state, navigation) && self.model[association].roles[far].upper == Some(1)
-    }
-
-    /// Whether the association is binary and as in a valid state, whose rules may be taken for granted.
-    fn is_tidy(&self, state: &State, navigation: Navigation) -> bool {
-        self.purpose != Purpose::Explanation
-            && self.model[navigation.association()].roles.len() == 2
-            && !state.changes.contains_key(&self.links(navigation))
-    }
-
-    /// The objects that a step along an association leads to, each once.
-    pub(super) fn neighbours(
-        &mut self,
-        state: &State,
-        object: &Scalar,
-        navigation: Navigation,
-    ) -> (Vec<Var>, Prop, Scalar) {
-        let (id, association) = (navigation.association(), &self.model[navigation.association()]);
-        let end = |link: &Term, role: usize| {
-            self.reader(state, Fluent::End(id, role)).value(std::slice::from_ref(link))
-        };
-        let at_end = |term: Term, role: usize| Scalar::member(term, association.roles[role].class, state);
-        let is_link = |link: &Var, class, from| {
-            self.is_in(state, &link.term().into(), class) & end(&link.term(), from).equals(&object.term)
-        };
-        match (navigation, association.class) {
-            (Navigation::FromLink { to, .. }, Some(class)) => {
-                (Vec::new(), self.is_in(state, object, class), at_end(end(&object.term, to), to))
-            }
-            (Navigation::ToLinks { from, .. }, Some(class)) => {
-                let link = self.object_variable(class);
-                (vec![link.clone()], is_link(&link, class, from), Scalar::member(link.term(), class, state))
-            }
-            (Navigation::ToEnd { from, to, .. }, Some(class)) if self.is_tidy(state, navigation) => {
-                let link = self.object_variable(class);
-                (vec![link.clone()], is_link(&link, class, from), at_end(end(&link.term(), to), to))
-            }
-            (Navigation::ToEnd { from, to, .. }, class) => {
-                let far = self.object_variable(association.roles[to].class);
-                let guard = match class.map(|class| (class, self.object_variable(class))) {
-                    Some((class, link)) => Prop::exists(
-                        std::slice::from_ref(&link),
-                        is_link(&link, class, from) & end(&link.term(), to).equals(&far.term()),
-                    ),
-                    None => {
-                        let ends = if from == 0 {
-                            [object.term.clone(), far.term()]
-                        } else {
-                            [far.term(), object.term.clone()]
-                        };
-                        self.reader(state, Fluent::Links(id)).holds(&ends)
-                    }
-                };
-                (vec![far.clone()], guard, at_end(far.term(), to))
-            }
-            (_, None) => (Vec::new(), false.into(), Term::null().into()),
-        }
     }
 
     /// The same values, each once.
@@ -350,69 +268,6 @@ impl<'m> Translation<'m> {
             }
         }
         Some(flat)
-    }
-
-    /// The source's values, and all that steps lead to from them. Paths are a recursive predicate.
-    fn closure<'e>(
-        &mut self,
-        expr: &'e Expr,
-        source: &'e Expr,
-        variable: VariableId,
-        body: &'e Expr,
-        env: &Env<'e>,
-    ) -> Option<Vec<Member<'e>>>
-    where
-        'm: 'e,
-    {
-        let sort = self.words.sort(element_type(&expr.ty)).filter(|sort| sort.is_symbolic())?;
-        let ends = ["From", "To", "Via"].map(|name| Var::new(name, sort));
-        let inside = env.with(variable, ends[0].term().into(), &ends[..1]);
-        let mut cases = Vec::new();
-        for member in self.members(body, &inside, false) {
-            let guard = member.guard & self.as_scalar(&member.value)?.term.equals(&ends[1].term());
-            cases.push(Case { variables: member.variables, guard, value: None });
-        }
-        let step = self.rules.define(&format!("step_{}", self.rules.topic), &ends[..2], None, cases);
-        let path = self.paths(&step, sort)?;
-        let mut all = Vec::new();
-        for member in self.members(source, env, false) {
-            let (start, end) = (self.as_scalar(&member.value)?.term, Var::new("To", sort));
-            let guard = path.holds(&[start.clone(), end.term()]);
-            all.push(Member { value: end.term().into(), variables: vec![end], guard }.inside(&member));
-            all.push(member.given(start.defined()));
-        }
-        Some(all)
-    }
-
-    /// The transitive closure of a binary relation.
-    fn paths(&mut self, step: &Definition, sort: Sort) -> Option<Definition> {
-        let Some(predicate) = step.predicate else { return Some(step.clone()) };
-        if step.captured.iter().any(|variable| variable.0.domain.is_some()) {
-            return None;
-        }
-        if !self.paths.contains_key(&predicate) {
-            let others: Vec<Var> =
-                step.captured.iter().map(|other| Var::new(&other.0.name, other.0.sort)).collect();
-            let path =
-                self.rules.declare(&format!("path_{}", self.rules.topic), &[sort, sort], &others, None);
-            let ends = ["From", "To", "Via"].map(|name| Var::new(name, sort));
-            let between = |relation: &Definition, a: usize, b: usize| {
-                relation.at(&others).holds(&[ends[a].term(), ends[b].term()])
-            };
-            let cases = [between(step, 0, 1), between(step, 0, 2) & between(&path, 2, 1)];
-            self.rules.derive(&path, &ends[..2], cases.map(Case::from).into());
-            if self.purpose != Purpose::Search {
-                // True of any closure, but out of reach of unfolding by the first step.
-                self.rules.deny(None, between(&path, 0, 2) & between(&path, 2, 1) & !between(&path, 0, 1));
-                let last = Prop::exists(
-                    &ends[2..],
-                    between(step, 2, 1) & (ends[2].term().equals(&ends[0].term()) | between(&path, 0, 2)),
-                );
-                self.rules.deny(None, between(&path, 0, 1) & !last);
-            }
-            self.paths.insert(predicate, path);
-        }
-        Some(self.paths[&predicate].at(&step.captured))
     }
 
     fn combined<'e>(

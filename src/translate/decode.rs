@@ -7,10 +7,10 @@ use bauml_lang::model::{ClassId, EventId, Goal, Literal, NodeKind, Obstacle, Typ
 use super::Translation;
 use super::copies::add_copies;
 use super::encode::Start;
+use super::fluents::Fluent;
 use super::inputs::{Choices, Input};
 use super::logic::{Definition, TermKind};
 use super::markings::Step;
-use super::state::Fluent;
 use crate::datalog::{Constant, Instance, Sort};
 use crate::scenario::{Datum, Execution, Link, Move, Object, ObjectId, Occurrence, Scenario, Snapshot};
 

@@ -9,10 +9,11 @@ use bauml_lang::model::{
 
 use super::Translation;
 use super::collections::Member;
+use super::fluents::Fluent;
 use super::inputs::{Choices, Counters, Supply};
 use super::logic::{Case, Prop, Term, Var, terms};
-use super::ocl::{Env, Value};
-use super::state::{Change, Fluent, Scalar};
+use super::state::{Change, Scalar};
+use super::values::{Env, Value};
 
 /// The bindings under which an effect applies.
 struct Application<'m> {

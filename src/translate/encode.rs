@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 use bauml_lang::model::Literal;
 
 use super::Translation;
+use super::fluents::Fluent;
 use super::logic::TermKind;
-use super::state::Fluent;
 use crate::datalog::{Constant, PredicateId};
 use crate::scenario::{ObjectId, Snapshot};
 

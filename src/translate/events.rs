@@ -10,8 +10,8 @@ use super::inputs::{Choices, Counters, Input, Supply};
 use super::logic::{Case, Definition, Prop, Term};
 use super::loops::Rounds;
 use super::markings::{Markings, Step};
-use super::ocl::{Env, Value};
 use super::state::{Scalar, State};
+use super::values::{Env, Value};
 use super::{Purpose, Translation};
 use crate::datalog::{Origin, Sort};
 

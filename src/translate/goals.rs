@@ -4,9 +4,10 @@ use bauml_lang::model::{EventId, Goal, Obstacle, TransitionId};
 
 use super::Translation;
 use super::events::Passage;
+use super::fluents::Fluent;
 use super::logic::Prop;
 use super::markings::Step;
-use super::state::{Fluent, State};
+use super::state::State;
 use crate::datalog::PredicateId;
 
 impl Translation<'_> {

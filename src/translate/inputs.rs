@@ -8,8 +8,8 @@ use std::collections::BTreeMap;
 use bauml_lang::model::{AttributeId, NodeId};
 
 use super::Translation;
+use super::fluents::Fluent;
 use super::logic::{Definition, Term, Var};
-use super::state::Fluent;
 use crate::datalog::{Sort, SortId};
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]

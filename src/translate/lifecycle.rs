@@ -4,9 +4,10 @@ use bauml_lang::model::{ClassId, ClassKind, EventId, TransitionId};
 
 use super::Translation;
 use super::events::Occurrence;
+use super::fluents::Fluent;
 use super::logic::{Prop, Term, Var};
-use super::ocl::{Env, Value};
-use super::state::{Fluent, Scalar, State};
+use super::state::{Scalar, State};
+use super::values::{Env, Value};
 use crate::datalog::Origin;
 
 impl<'m> Translation<'m> {

@@ -11,11 +11,12 @@ use bauml_lang::model::{EventId, NodeKind, VariableId};
 
 use super::Translation;
 use super::events::Place;
+use super::fluents::Fluent;
 use super::inputs::Counters;
 use super::logic::{Case, Definition, Prop, Term, Var, terms};
 use super::markings::{Markings, Step};
-use super::ocl::Env;
-use super::state::{Change, Fluent, State};
+use super::state::{Change, State};
+use super::values::Env;
 use crate::datalog::{Comparison, Sort};
 
 #[derive(Clone)]

@@ -3,24 +3,28 @@
 //! The base facts are the first state, the event at each time and the choices made inside it. All
 //! else is derived. Whatever can stop a run is a denial that knows its place in the source.
 //!
-//! OCL first becomes [`logic`], which [`rules`] flattens. [`state`] holds the data, [`events`] and
+//! OCL first becomes [`logic`], which [`rules`] flattens. [`layers`] hold the data, [`events`] and
 //! [`effects`] change it, [`validity`] and [`lifecycle`] restrict it, and [`goals`] ask about it.
 
 mod clause;
+mod closure;
 mod collections;
 mod copies;
 mod decode;
 mod effects;
 mod encode;
 mod events;
+mod fluents;
 mod gaps;
 mod goals;
 mod inputs;
+mod layers;
 mod lifecycle;
 mod logic;
 mod loops;
 mod markings;
 mod names;
+mod navigation;
 mod ocl;
 mod opaque;
 mod quantifiers;
@@ -30,6 +34,7 @@ mod rules;
 mod state;
 mod tables;
 mod validity;
+mod values;
 mod vocabulary;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -43,10 +48,10 @@ pub use queries::Milestone;
 pub use reason::Reason;
 pub use tables::{Site, Test};
 
+use self::fluents::Fluent;
 use self::inputs::{Input, Supply};
 use self::logic::{Definition, Prop, Var};
 use self::rules::Rules;
-use self::state::Fluent;
 use self::vocabulary::Vocabulary;
 use crate::datalog::{Comparison, Origin, PredicateId, Schema, Sort};
 

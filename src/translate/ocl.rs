@@ -2,11 +2,13 @@
 
 use std::sync::Arc;
 
-use bauml_lang::model::{ClassTest, DefId, Expr, ExprKind, Loop, Moment, Navigation, Op, Type, VariableId};
+use bauml_lang::model::{ClassTest, DefId, Expr, ExprKind, Loop, Moment, Op, Type};
 
 use super::Translation;
+use super::fluents::Fluent;
 use super::logic::{Case, Prop, Term, Var};
-use super::state::{Fluent, Scalar, State};
+use super::state::Scalar;
+use super::values::{Env, Truth, Value};
 use crate::datalog::{Comparison, Number, Operator};
 use crate::stack::deep;
 
@@ -14,104 +16,6 @@ use crate::stack::deep;
 const MAX_PARTS: usize = 40_000;
 /// How often a recursive def is unfolded.
 const MAX_RECURSION: usize = 3;
-
-/// Kleene's three values: where it is true and where it is false.
-#[derive(Clone)]
-pub struct Truth {
-    pub yes: Prop,
-    pub no: Prop,
-    /// It is never null.
-    sure: bool,
-}
-
-impl From<Prop> for Truth {
-    fn from(yes: Prop) -> Truth {
-        Truth { no: !yes.clone(), yes, sure: true }
-    }
-}
-
-impl Truth {
-    fn new(yes: Prop, no: impl FnOnce() -> Prop, sure: bool) -> Truth {
-        if sure { yes.into() } else { Truth { yes, no: no(), sure } }
-    }
-
-    /// Null where the condition fails.
-    fn provided(holds: Prop, condition: Prop) -> Truth {
-        Truth::new(holds.clone(), || condition.clone() & !holds, condition.is(true))
-    }
-
-    pub fn is(&self, truth: bool) -> Prop {
-        if truth { self.yes.clone() } else { self.no.clone() }
-    }
-
-    pub fn is_null(&self) -> Prop {
-        if self.sure { false.into() } else { !self.yes.clone() & !self.no.clone() }
-    }
-
-    fn negated(self) -> Truth {
-        Truth { yes: self.no, no: self.yes, ..self }
-    }
-
-    fn all(parts: Vec<Truth>) -> Truth {
-        let (yes, no) = (parts.iter().map(|part| part.yes.clone()), parts.iter().map(|part| part.no.clone()));
-        Truth { yes: Prop::all(yes), no: Prop::any(no), sure: parts.iter().all(|part| part.sure) }
-    }
-
-    fn pick(&self, then: Truth, otherwise: Truth) -> Truth {
-        let side = |truth| (self.yes.clone() & then.is(truth)) | (self.no.clone() & otherwise.is(truth));
-        Truth::new(side(true), || side(false), self.sure && then.sure && otherwise.sure)
-    }
-}
-
-#[derive(Clone)]
-pub enum Value<'e> {
-    Scalar(Scalar),
-    Truth(Truth),
-    /// A collection or a tuple, translated anew at each use.
-    Lazy(&'e Expr, Arc<Env<'e>>),
-    Unknown,
-}
-
-impl From<Term> for Value<'_> {
-    fn from(term: Term) -> Self {
-        Value::Scalar(term.into())
-    }
-}
-
-#[derive(Clone)]
-pub struct Env<'e> {
-    pub variables: im::OrdMap<VariableId, Value<'e>>,
-    /// The clocks and the quantified variables, which determine the value of any expression here.
-    pub scope: Vec<Var>,
-    pub now: State,
-    pub before: State,
-    pub calls: Vec<DefId>,
-}
-
-impl<'e> Env<'e> {
-    pub fn new(clocks: &[Var], state: &State) -> Env<'e> {
-        let (now, before) = (state.clone(), state.clone());
-        Env { variables: im::OrdMap::new(), scope: clocks.to_vec(), now, before, calls: Vec::new() }
-    }
-
-    pub fn with(&self, variable: VariableId, value: Value<'e>, quantified: &[Var]) -> Env<'e> {
-        let mut env = self.under(quantified);
-        env.variables.insert(variable, value);
-        env
-    }
-
-    pub fn under(&self, quantified: &[Var]) -> Env<'e> {
-        Env { scope: [&self.scope, quantified].concat(), ..self.clone() }
-    }
-
-    pub fn state(&self, moment: Moment) -> &State {
-        if moment == Moment::Now { &self.now } else { &self.before }
-    }
-
-    pub fn lookup(&self, variable: VariableId) -> Value<'e> {
-        self.variables.get(&variable).cloned().unwrap_or_else(|| Term::null().into())
-    }
-}
 
 impl<'m> Translation<'m> {
     /// Counts one more part of the present statement, and says whether there are too many.
@@ -348,18 +252,6 @@ impl<'m> Translation<'m> {
             return None;
         };
         fields.iter().find(|(field, _)| field == name).map(|(_, value)| (value, Env::clone(&inside)))
-    }
-
-    /// The only object at the far end, else null.
-    fn only_neighbour(&mut self, state: &State, object: &Scalar, navigation: Navigation) -> Scalar {
-        let (variables, guard, neighbour) = self.neighbours(state, object, navigation);
-        let any = Term::choice(vec![Case { variables, guard, value: Some(neighbour.term) }], false);
-        if self.is_single(state, navigation) {
-            return Scalar { term: any, ..neighbour };
-        }
-        let (variables, guard, other) = self.neighbours(state, object, navigation);
-        let several = Prop::exists(&variables, guard & other.term.compare(Comparison::NotEqual, &any));
-        Scalar { term: any.given(!several), ..neighbour }
     }
 
     fn operation<'e>(

@@ -9,7 +9,7 @@ use bauml_lang::source::Span;
 use super::Translation;
 use super::collections::{Member, element_type, ranging};
 use super::logic::{Definition, Prop, Term, Var, terms};
-use super::ocl::{Env, Value};
+use super::values::{Env, Value};
 use crate::datalog::{Comparison, Sort};
 
 /// An expression that the schema only approximates.

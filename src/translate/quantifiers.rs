@@ -5,8 +5,8 @@ use bauml_lang::model::{CollectionKind, Expr, ExprKind, Literal, Loop, Op, Type,
 use super::Translation;
 use super::collections::{Member, element_type};
 use super::logic::{Case, Prop, Term, Var, terms};
-use super::ocl::{Env, Value};
 use super::state::Scalar;
+use super::values::{Env, Value};
 use crate::datalog::{Comparison, Operator};
 
 impl<'m> Translation<'m> {

@@ -9,8 +9,8 @@ use bauml_lang::model::{Expr, Matcher, Pattern, Query, QueryId, QueryKind, Type,
 
 use super::inputs::pinned;
 use super::logic::{Case, Definition, Prop, Term};
-use super::ocl::{Env, Value};
 use super::state::{Scalar, State};
+use super::values::{Env, Value};
 use super::{Purpose, Translation};
 use crate::datalog::Sort;
 

@@ -5,9 +5,9 @@ use bauml_lang::model::{ClassId, EventId, Expr, Goal, QueryId, VariableId};
 
 use super::Translation;
 use super::logic::{Case, Definition, Prop, Var, terms};
-use super::ocl::{Env, Value};
 use super::queries::Milestone;
 use super::state::{Scalar, State};
+use super::values::{Env, Value};
 use crate::datalog::{PredicateId, Sort};
 
 /// Where a table is read.

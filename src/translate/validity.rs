@@ -3,10 +3,11 @@
 use bauml_lang::model::{AssociationId, ClassId, ClassKind, ConstraintId, Navigation};
 
 use super::collections::Member;
+use super::fluents::Fluent;
 use super::logic::{Prop, Term, Var};
-use super::ocl::{Env, Value};
 use super::quantifiers::{differ, not_empty, several};
-use super::state::{Fluent, Scalar, State};
+use super::state::{Scalar, State};
+use super::values::{Env, Value};
 use super::{Purpose, Translation};
 use crate::datalog::{Comparison, Number};
 

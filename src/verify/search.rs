@@ -19,6 +19,10 @@ const MAX_REJECTIONS: usize = 24;
 
 /// How many lengths are tried beyond one that the solver could not settle.
 const MAX_SKIPPED: usize = 32;
+/// Each level allows four times the rounds of the one before, from three.
+const MAX_LEVELS: usize = 5;
+/// The size up to which a solver is cheap to ask.
+const SMALL: usize = 2_000;
 /// A walk is tried for goals that are at least this many events away.
 const FAR: usize = 14;
 
@@ -90,7 +94,7 @@ impl<'m> Search<'m> {
     }
 
     pub fn turn(&mut self, turn: &Turn, clock: &Clock) -> Vec<(usize, Run)> {
-        let depth = if self.translation.has_loops() { (2 + turn.number / 4).min(5) } else { 1 };
+        let depth = if self.translation.has_loops() { (2 + turn.number / 2).min(MAX_LEVELS) } else { 1 };
         while self.levels.len() < depth {
             let round = if depth == 1 { 0 } else { 3 << (2 * self.levels.len()) };
             let solver = Solver::new(self.translation.schema(), Clocks { time: 0, round });
@@ -106,61 +110,63 @@ impl<'m> Search<'m> {
         open.sort_by_key(|&goal| {
             !matches!(self.study.goals[goal].0, Goal::Consistent | Goal::Transition(_) | Goal::Executable(..))
         });
-        let mut efforts = vec![vec![turn.effort; self.study.goals.len()]; depth];
-        efforts.iter_mut().skip(1).flatten().for_each(|effort| *effort /= 4);
-        let mut found = Vec::new();
+        let mut found = self.lengthen(turn, clock, &mut open);
+        let (held, open): (Vec<_>, Vec<_>) = open.into_iter().partition(|&goal| self.spare[goal].is_some());
+        found.extend(held.into_iter().filter_map(|goal| Some((goal, self.spare[goal].take()?))));
+        found.extend(self.walk_on(turn, clock, open));
+        found
+    }
+
+    /// Tries the goals at one length after another, and takes those that it reaches out of `open`.
+    fn lengthen(&mut self, turn: &Turn, clock: &Clock, open: &mut Vec<usize>) -> Vec<(usize, Run)> {
+        let share = |level: usize| {
+            vec![if level == 0 { turn.effort } else { turn.effort / 4 }; self.study.goals.len()]
+        };
+        let (mut efforts, mut found): (Vec<_>, _) = ((0..self.levels.len()).map(share).collect(), Vec::new());
         for length in 0..=turn.longest {
             for (level, efforts) in efforts.iter_mut().enumerate() {
-                // More rounds cost more, so they are tried on shorter runs.
-                for goal in if level == 0 || length <= turn.longest >> (2 * level) {
-                    open.clone()
-                } else {
-                    Vec::new()
-                } {
-                    let effort = &mut efforts[goal];
+                // More rounds cost more, so in a large model they are tried on shorter runs.
+                if length > turn.longest >> (2 * level) && self.levels[level].solver.size() > SMALL {
+                    continue;
+                }
+                for goal in open.clone() {
                     while self.levels[level].lengths[goal] == length
-                        && *effort > 0
+                        && efforts[goal] > 0
                         && clock.has_time(goal)
                         && open.contains(&goal)
                         && self.can_go_on(goal)
                     {
-                        if let Some(run) = clock.run(goal, effort, |budget| self.attempt(level, goal, budget))
+                        if let Some(run) =
+                            clock.run(goal, &mut efforts[goal], |budget| self.attempt(level, goal, budget))
                         {
-                            let shown = Judge::new(self.study).share(goal, run, &open);
+                            let shown = Judge::new(self.study).share(goal, run, open);
                             open.retain(|other| shown.iter().all(|(settled, _)| settled != other));
                             found.extend(shown);
                         }
                     }
                 }
             }
-            let is_ahead = |goal: &usize| self.levels.iter().any(|level| level.lengths[*goal] > length);
-            if !open.iter().any(is_ahead) {
+            if !open.iter().any(|&goal| self.levels.iter().any(|level| level.lengths[goal] > length)) {
                 break;
             }
         }
-        found.extend(
-            open.extract_if(.., |goal| self.spare[*goal].is_some())
-                .collect::<Vec<_>>()
-                .into_iter()
-                .filter_map(|goal| Some((goal, self.spare[goal].take()?))),
-        );
-        open.retain(|&goal| self.coverage[goal].events >= FAR && clock.has_time(goal));
-        if let Some(&first) = open.first()
-            && self.walk.as_ref().is_none_or(|walk| !walk.has_ended)
-        {
-            let effort = &mut (turn.effort * if self.study.hoped_for[first] { 8 } else { 1 });
-            let go = |budget: &mut Budget| {
-                self.walk.get_or_insert_with(|| Walk::new(self.study)).go(&open, budget)
-            };
-            for (goal, run) in clock.run(first, effort, go) {
-                if run.length() > 4 * self.coverage[goal].events {
-                    found.push((goal, run))
-                } else {
-                    self.spare[goal] = Some(run)
-                }
-            }
-        }
         found
+    }
+
+    fn walk_on(&mut self, turn: &Turn, clock: &Clock, mut goals: Vec<usize>) -> Vec<(usize, Run)> {
+        goals.retain(|&goal| self.coverage[goal].events >= FAR && clock.has_time(goal));
+        let Some(&first) = goals.first().filter(|_| self.walk.as_ref().is_none_or(|walk| !walk.has_ended))
+        else {
+            return Vec::new();
+        };
+        let effort = &mut (turn.effort * if self.study.hoped_for[first] { 8 } else { 1 });
+        let found = clock.run(first, effort, |budget| {
+            self.walk.get_or_insert_with(|| Walk::new(self.study)).go(&goals, budget)
+        });
+        let (far, near): (Vec<_>, Vec<_>) =
+            found.into_iter().partition(|(goal, run)| run.length() > 4 * self.coverage[*goal].events);
+        near.into_iter().for_each(|(goal, run)| self.spare[goal] = Some(run));
+        far
     }
 
     fn attempt(&mut self, level: usize, goal: usize, budget: &mut Budget) -> Option<(Scenario, Run)> {

@@ -119,6 +119,16 @@ fn what_needs_an_infinite_state_is_unreachable() {
 }
 
 #[test]
+fn a_running_product_is_kept_by_adding_one_factor() {
+    let text = "class Line { units : Integer  price : Real  total : Real }
+        initially Line.allInstances()->forAll(l | l.units = 0 and l.total = 0)
+        task add(l : Line) { post: l.units = l.units@pre + 1 and l.total = l.total@pre + l.price }
+        event Add(l : Line) { start -> add(l) -> success }
+        always right(l : Line): l.total = l.units * l.price";
+    assert_eq!(proof(text, "query:right").method, Method::Induction);
+}
+
+#[test]
 fn a_tree_needs_a_root() {
     let text = "class Node { constraint acyclic: child->closure(n | n.child)->excludes(self) }
         association Tree { role parent : Node [1]  role child : Node [*] }";
