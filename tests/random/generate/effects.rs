@@ -115,6 +115,12 @@ impl Generator {
         for (role, end) in self.classes[class].ends.clone() {
             parts.push(format!("{variable}.{role} = {}", self.object(end, 1)?));
         }
+        // A new object may change class at once.
+        let other = self.relative(class);
+        if other != self.root(class) && self.chance(15) {
+            let (name, sign) = (self.name(Type::Object(other)), self.word(&["", "", "not "]));
+            parts.push(format!("({} implies {sign}{variable}.oclIsKindOf({name}))", self.condition(0)));
+        }
         for property in self.properties.clone() {
             if !self.is_a(class, property.owner) || self.chance(45) {
                 continue;
