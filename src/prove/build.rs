@@ -42,6 +42,16 @@ pub fn size(collection: Expr) -> Expr {
     Expr::operation(Op::Size, vec![collection], Type::Integer, Span::default())
 }
 
+pub fn sum(objects: Expr, variable: VariableId, value: Expr) -> Expr {
+    let (ty, bag) = (value.ty.clone(), Type::collection(CollectionKind::Bag, value.ty.clone()));
+    Expr::operation(
+        Op::Sum,
+        vec![Expr::looping(Loop::Collect, objects, vec![variable], value, bag)],
+        ty,
+        Span::default(),
+    )
+}
+
 pub fn instances(class: ClassId) -> Expr {
     expr(ExprKind::AllInstances { class, moment: Moment::Now }, set_of(class))
 }

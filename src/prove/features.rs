@@ -15,6 +15,7 @@ use super::harvest::{Harvest, Phrase};
 
 /// How many quantities of one object are compared with each other.
 const MAX_QUANTITIES: usize = 12;
+const MAX_TALLIES: usize = 60;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Kind {
@@ -36,6 +37,8 @@ pub struct Features<'a> {
     pub found: Vec<(Kind, Expr)>,
     /// The numbers to make arithmetic tests of, with the constants to compare each to.
     pub quantities: Vec<(Expr, Vec<BigRational>)>,
+    /// Sizes and sums that an attribute may be keeping count of.
+    pub tallies: Vec<Expr>,
 }
 
 impl Features<'_> {
@@ -113,11 +116,38 @@ impl Features<'_> {
             return self.of_object(&build::navigate(object, navigation, target, true), true);
         }
         let variable = self.spare[target.0];
+        if self.with_arithmetic {
+            self.tally(all.clone(), target);
+        }
         for &below in
             model.descendants(target).iter().skip(1).filter(|_| self.with_arithmetic).take(MAX_QUANTITIES)
         {
             let is_in = build::is_kind_of(&model.variable(variable, object.span), below);
             self.found.push((Kind::Plain, build::iterate(Loop::Exists, all.clone(), variable, is_in)));
+        }
+    }
+
+    /// Notes the size and the sums of the objects, and of those in each state or with each flag.
+    pub fn tally(&mut self, objects: Expr, class: ClassId) {
+        let (model, variable) = (self.model, self.spare[class.0]);
+        let member = model.variable(variable, objects.span);
+        let attributes = model.ancestors(class).into_iter().flat_map(|own| model[own].attributes.clone());
+        let values: Vec<Expr> =
+            attributes.map(|id| build::attribute(model, &member, id)).take(MAX_QUANTITIES).collect();
+        let states =
+            model.descendants(class).into_iter().skip(1).map(|below| build::is_kind_of(&member, below));
+        let flags = values
+            .iter()
+            .filter(|value| value.ty == Type::Boolean)
+            .flat_map(|flag| [flag.clone(), build::not(flag.clone())]);
+        let parts = states
+            .chain(flags)
+            .take(MAX_QUANTITIES)
+            .map(|test| build::iterate(Loop::Select, objects.clone(), variable, test));
+        for part in [objects.clone()].into_iter().chain(parts) {
+            let numbers = values.iter().filter(|value| matches!(value.ty, Type::Integer | Type::Real));
+            self.tallies.extend(numbers.map(|value| build::sum(part.clone(), variable, value.clone())));
+            self.tallies.push(build::size(part));
         }
     }
 
@@ -178,6 +208,22 @@ impl Features<'_> {
                     ));
                 }
             }
+        }
+        // An attribute is taken to keep count only where it has done so in every known row.
+        let is_counter = |(own, known): &(&Expr, &Vec<Option<BigRational>>)| {
+            matches!(own.kind, ExprKind::Attribute { .. })
+                && known.iter().flatten().any(|value| !value.is_zero())
+        };
+        let counters: Vec<_> =
+            self.quantities.iter().map(|own| &own.0).zip(&known).filter(is_counter).collect();
+        for tally in self.tallies.iter().take(if counters.is_empty() { 0 } else { MAX_TALLIES }) {
+            let values = samples(tally);
+            tests.extend(
+                counters
+                    .iter()
+                    .filter(|(_, known)| **known == values)
+                    .map(|(own, _)| compare(own, Op::NotEqual, tally)),
+            );
         }
         let compared = self.quantities.iter().map(|own| &own.0).zip(&known).take(MAX_QUANTITIES);
         for (at, (a, of_a)) in compared.clone().enumerate() {

@@ -12,6 +12,9 @@ use super::samples::{self, Samples};
 use crate::interpret::State;
 use crate::translate::{Test, Translation};
 
+/// In a model with more classes, no attribute is taken to count a whole class.
+const MAX_COUNTED: usize = 40;
+
 #[derive(Default)]
 pub struct Space {
     pub with_arithmetic: bool,
@@ -100,11 +103,20 @@ fn tests(
         with_arithmetic,
         found: Vec::new(),
         quantities: Vec::new(),
+        tallies: Vec::new(),
     };
     let value = |variable| model.variable(variable, model[variable].span);
     match table.subject {
         Some((variable, _)) => features.of_object(&value(variable), false),
         None => features.of_the_whole_state(),
+    }
+    // The one object of its class may keep count of all of another.
+    let is_alone = |(_, class)| states.iter().all(|state| state.members(class).nth(1).is_none());
+    if with_arithmetic && model.classes.len() <= MAX_COUNTED && table.subject.is_some_and(is_alone) {
+        model
+            .class_ids()
+            .filter(|&class| model[class].parents.is_empty())
+            .for_each(|root| features.tally(build::instances(root), root));
     }
     match (table.scope, table.subject) {
         (Scope::History(query), None) => {

@@ -11,7 +11,7 @@ use num_traits::{One, Signed, Zero};
 
 use super::witness::Judge;
 use crate::interpret::Run;
-use crate::scenario::{Datum, Move, ObjectId, Scenario};
+use crate::scenario::{Datum, Move, Object, ObjectId, Scenario};
 
 /// The work that one witness may take, in objects and events replayed.
 const MAX_WORK: usize = 6_000;
@@ -54,11 +54,14 @@ impl Polisher<'_> {
         visit(&mut self.scenario, &mut |object| _ = mentioned.insert(*object), &mut |_| {});
         loop {
             let objects = self.scenario.initial.objects.clone();
-            for (at, object) in objects.iter().enumerate().rev() {
+            for object in objects.iter().rev() {
                 if !mentioned.contains(&object.id) && self.try_to(|scenario| remove(scenario, object.id)) {
                     continue;
                 }
-                for other in objects[..at].iter().filter(|other| other.classes == object.classes).take(3) {
+                let is_alike = |other: &&Object| other.id != object.id && other.classes == object.classes;
+                let others: Vec<_> =
+                    self.scenario.initial.objects.iter().filter(is_alike).take(3).cloned().collect();
+                for other in others {
                     if self.try_to(|scenario| merge(scenario, object.id, other.id)) {
                         mentioned.extend(mentioned.contains(&object.id).then_some(other.id));
                         break;

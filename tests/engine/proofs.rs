@@ -129,6 +129,24 @@ fn a_running_product_is_kept_by_adding_one_factor() {
 }
 
 #[test]
+fn a_counter_is_found_to_equal_a_size() {
+    let text = "class Item { done : Boolean = false }
+        class Desk { finished : Integer }
+        association Holds { role desk : Desk [1]  role items : Item [*] }
+        initially Desk.allInstances()->forAll(d | d.finished = 0)
+        task add(d : Desk) : Item { post: result.oclIsNew() and result.desk = d }
+        task finish(i : Item) { pre: not i.done  post: i.done and i.desk.finished = i.desk.finished@pre + 1 }
+        event Add(d : Desk) { start -> add(d) -> success }
+        event Finish(i : Item) { start -> finish(i) -> success }
+        never ahead(d : Desk): d.finished > d.items->size()";
+    let lemmas = proof(text, "query:ahead").lemmas;
+    assert!(
+        lemmas.iter().any(|lemma| lemma.contains(".finished = x.items->select(y | y.done)->size()")),
+        "{lemmas:?}"
+    );
+}
+
+#[test]
 fn a_tree_needs_a_root() {
     let text = "class Node { constraint acyclic: child->closure(n | n.child)->excludes(self) }
         association Tree { role parent : Node [1]  role child : Node [*] }";
