@@ -19,7 +19,7 @@ pub use instance::{Clocks, Constant, Instance};
 pub use number::Number;
 pub use parse::TextError;
 pub use print::{one_line, quoted};
-pub use resolve::{parse, parse_goal};
+pub use resolve::parse_goal;
 pub use strata::{Stratum, stratify, stratify_rules};
 
 /// The most variables in a rule, literals in a body, and arguments of a predicate.

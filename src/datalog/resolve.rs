@@ -15,17 +15,12 @@ use super::{
     SortDeclaration, SortId, Term, Variable, schedule, stratify,
 };
 
-/// A schema, and the place in the text of each denial's [`Origin`].
-pub fn parse(text: &str) -> Result<(Schema, Vec<Range<usize>>), TextError> {
-    let (schema, places, _) = resolve(text, None)?;
-    Ok((schema, places))
-}
-
-/// Also reads a goal, and gives a predicate without arguments that holds when some instance of it does.
+/// A schema, the place in the text of each denial's [`Origin`], and a predicate without arguments that
+/// holds when some instance of the goal does.
 /// The goal may leave out all its arguments. Errors in it have an empty place.
 pub fn parse_goal(text: &str, goal: &str) -> Result<(Schema, Vec<Range<usize>>, PredicateId), TextError> {
     let in_goal = |error: TextError| TextError { message: format!("in the goal: {error}"), place: 0..0 };
-    resolve(text, Some(parse::goal(goal).map_err(in_goal)?))
+    resolve(text, parse::goal(goal).map_err(in_goal)?)
 }
 
 type Fault = String;
@@ -46,7 +41,7 @@ struct Resolver {
 
 fn resolve(
     text: &str,
-    goal: Option<parse::Atom>,
+    parse::Atom(name, mut arguments): parse::Atom,
 ) -> Result<(Schema, Vec<Range<usize>>, PredicateId), TextError> {
     let statements = parse::statements(text)?;
     let mut resolver = Resolver::default();
@@ -71,20 +66,17 @@ fn resolve(
         }
     }
     let asked = resolver.schema.declare(Predicate { name: "goal'".into(), ..Predicate::default() });
-    if let Some(parse::Atom(name, mut arguments)) = goal {
-        let known = resolver
-            .predicates
-            .get(&name)
-            .ok_or_else(|| at(&(0..0))(format!("the schema has no predicate `{name}`")))?;
-        if arguments.is_empty() {
-            arguments = vec![parse::Term::Variable("_".into()); known.1.len()];
-        }
-        let (mut rule, slots) = resolver
-            .rule(None, &[parse::Literal::Holds(parse::Atom(name, arguments))])
-            .map_err(at(&(0..0)))?;
-        rule.head = Some(Atom { predicate: asked, arguments: Vec::new() });
-        rules.push((rule, slots, 0..0));
+    let known = resolver
+        .predicates
+        .get(&name)
+        .ok_or_else(|| at(&(0..0))(format!("the schema has no predicate `{name}`")))?;
+    if arguments.is_empty() {
+        arguments = vec![parse::Term::Variable("_".into()); known.1.len()];
     }
+    let (mut rule, slots) =
+        resolver.rule(None, &[parse::Literal::Holds(parse::Atom(name, arguments))]).map_err(at(&(0..0)))?;
+    rule.head = Some(Atom { predicate: asked, arguments: Vec::new() });
+    rules.push((rule, slots, 0..0));
     let mut declared: Vec<_> = resolver.predicates.values().cloned().collect();
     declared.sort();
     for (id, slots) in declared {

@@ -127,10 +127,11 @@ fn settle(
                 };
                 // Most goals are reached at once, so the first turn is the search's alone.
                 let prove = || if number == 0 { Vec::new() } else { prover.turn(&turn, &clock) };
-                let (found, proved) = rayon::join(|| search.turn(&turn, &clock), prove);
+                let (found, mut proved) = rayon::join(|| search.turn(&turn, &clock), prove);
                 prover.observe(found.iter().flat_map(|(_, run)| run.states()).chain(&search.passed()));
                 let found = found.into_iter().map(|(goal, run)| (goal, Verdict::Reachable(Box::new(run))));
-                // A replayed run outweighs any proof.
+                // A replayed run outweighs any proof, also while it is held back.
+                proved.retain(|(goal, _)| search.spare[*goal].is_none());
                 for (goal, verdict) in
                     found.chain(proved.into_iter().map(|(goal, proof)| (goal, Verdict::Unreachable(proof))))
                 {
