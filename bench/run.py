@@ -4,9 +4,7 @@
 import argparse
 import csv
 import dataclasses
-import importlib.util
 import re
-import shutil
 import statistics
 import subprocess
 import sys
@@ -16,20 +14,19 @@ from pathlib import Path
 
 from families import FAMILIES, fork_join
 from measure import PEER_COLUMNS, Cost, Meter, beside, heading, only, row
+from peers import Peers
 
 ROOT = Path(__file__).resolve().parent.parent
 EXAMPLES = ROOT / "examples"
 #: The models in which some witness needs more than the bounded checker's three objects of a class.
 POOLS = {"conference": ["Researcher=5", "Assignment=6"]}
-#: Peers that take minutes are run once, with this many seconds.
-SLOW_PEER = 900
 
 
 @dataclass(frozen=True)
 class Bench:
     meter: Meter
     shared: Path
-    peers: bool
+    peers: Peers
     pattern: str
 
     def wants(self, name: str) -> bool:
@@ -39,18 +36,6 @@ class Bench:
         """Those that have data, and not only a workflow."""
         wanted = (path for path in EXAMPLES.glob("*.bauml") if self.wants(path.stem))
         return sorted(path for path in wanted if "\nartifact " in path.read_text("utf-8"))
-
-    def oracle(self, model: Path, ids: list[str], objects: list[str], events: int) -> Cost | None:
-        oracle = self.shared / "oracle" / "oracle"
-        if not self.peers or not oracle.exists() or not ids:
-            return None
-        # Its first run installs Z3.
-        self.meter.once([oracle, model, "--list"], SLOW_PEER)
-        pools = [word for pool in objects for word in ("--objects", pool)]
-        cost = self.meter.median([oracle, model, "--events", str(events), *pools, *only(ids)])
-        if not cost.stopped and cost.output.count("\treachable\t") != len(ids):
-            print(f"{model.name}: the bounded checker misses a witness", file=sys.stderr)
-        return cost
 
     def write(self, name: str, text: str) -> Path:
         path = self.meter.folder / name
@@ -71,13 +56,14 @@ def models(bench: Bench) -> None:
         lengths = {check["id"]: len(check["witness"]["events"]) for check in whole.checks() if "witness" in check}
         own = bench.meter.check(model, *only(lengths))
         pools = POOLS.get(model.stem.removesuffix("-fixed"), [])
-        peer = bench.oracle(model, list(lengths), pools, max(lengths.values(), default=0))
+        peer = bench.peers.oracle(model, list(lengths), pools, max(lengths.values(), default=0))
         row(model.stem, len(lengths), *beside(own, peer), whole.seconds(), whole.memory(), unknowns(whole))
-        if peer and not model.stem.startswith("bicing"):
+        if peer and not peer.stopped and own.decided() and not whole.stopped and not model.stem.startswith("bicing"):
             speedups.append(peer.cpu / own.cpu)
             wholes.append(whole.cpu / peer.cpu)
     if speedups:
-        print(f"\nWithout the bicycle models, the CPU ratio has geometric mean {statistics.geometric_mean(speedups):.2f}.")
+        mean = statistics.geometric_mean(speedups)
+        print(f"\nOver {len(speedups)} models, without the bicycle ones, the CPU ratio has geometric mean {mean:.2f}.")
         print(f"The whole check takes {statistics.median(wholes):.2f} times the peer's time on the median model.")
 
 
@@ -91,19 +77,17 @@ def families(bench: Bench) -> None:
                 objects, events = family.bounds(size)
                 # A bounded checker proves nothing, so only the witness is compared.
                 is_compared = size == family.small and query == "query:goal"
-                peer = bench.oracle(model, [query], [str(objects)], events) if is_compared else None
+                peer = bench.peers.oracle(model, [query], [str(objects)], events) if is_compared else None
                 status = next((check["status"] for check in own.checks()), "stopped")
                 row(model.stem, query, status, *beside(own, peer))
 
 
 def nets(bench: Bench) -> None:
     heading("Workflow nets", "nets", "peer", "unknown", *PEER_COLUMNS)
-    lola = shutil.which("lola") if bench.peers else None
     for branches in (size for size in (10, 100, 1000) if bench.wants(f"fork-join-{size}")):
         net = bench.write(f"fork-join-{branches}.lola", fork_join(branches))
         own = bench.meter.check(net, "--only", "completes:*")
-        peer = bench.meter.median([lola, net, "--formula=AGEF done = 1"]) if lola else None
-        peer = peer if peer and peer.code <= 0 else None
+        peer = bench.peers.lola(net)
         row(net.stem, "LoLA" if peer else "-", unknowns(own), *beside(own, peer))
 
     library = bench.shared / "cases" / "nets"
@@ -120,7 +104,7 @@ def nets(bench: Bench) -> None:
         files = [bench.write(f"{number}.pnml", text) for number, text in enumerate(exports)]
         own = bench.meter.check(*files)
         unsound = {check["file"] for check in own.checks() if check["status"] == "fail"}
-        peer = pm4py(bench, files, len(files) - len(unsound))
+        peer = bench.peers.pm4py(files, len(files) - len(unsound))
         row(f"{len(files)} PNML nets", "pm4py" if peer else "-", unknowns(own), *beside(own, peer))
 
 
@@ -133,29 +117,13 @@ def decided_by_pm4py(folder: Path) -> list[Path]:
     return sorted(files)
 
 
-def pm4py(bench: Bench, files: list[Path], sound: int) -> Cost | None:
-    if not bench.peers or not importlib.util.find_spec("pm4py"):
-        return None
-    cost = bench.meter.once([sys.executable, ROOT / "bench" / "pm4py_peer.py", *files], SLOW_PEER)
-    if cost.code > 0:
-        raise SystemExit(f"pm4py ended with code {cost.code}")
-    if cost.stopped:
-        return cost
-    seconds, found = cost.output.split()
-    if int(found) != sound:
-        print(f"pm4py finds {found} nets sound, and bauml {sound}", file=sys.stderr)
-    return dataclasses.replace(cost, cpu=float(seconds))
-
-
 def alloy(bench: Bench) -> None:
-    program = shutil.which("alloy") if bench.peers else None
     twins = [twin for twin in sorted(bench.shared.glob("peers/*.als")) if bench.wants(twin.stem)]
-    if program and twins:
+    if twins and bench.peers.program("alloy"):
         heading("The whole check, beside Alloy on a part of it within bounds", "model", "unknown", *PEER_COLUMNS)
         for twin in twins:
             own = bench.meter.check(EXAMPLES / f"{twin.stem}.bauml")
-            peer = bench.meter.once([program, "exec", "-f", "-s", "glucose", twin], SLOW_PEER)
-            row(twin.stem, unknowns(own), *beside(own, peer if peer.code <= 0 else None))
+            row(twin.stem, unknowns(own), *beside(own, bench.peers.alloy(twin)))
 
 
 def cores(bench: Bench) -> None:
@@ -188,8 +156,11 @@ def main() -> None:
     bauml = (args.bauml or ROOT / "target" / "release" / "bauml").resolve()
     with tempfile.TemporaryDirectory() as folder:
         meter = Meter(bauml, args.runs, args.limit, Path(folder))
+        peers = Peers(meter, args.shared.resolve(), not args.no_peers)
         for name in args.groups or GROUPS:
-            GROUPS[name](Bench(meter, args.shared.resolve(), not args.no_peers, args.match))
+            GROUPS[name](Bench(meter, peers.shared, peers, args.match))
+    if peers.failures:
+        sys.exit("\n".join(["\nThese peers are not counted:", *peers.failures]))
 
 
 if __name__ == "__main__":
