@@ -27,10 +27,12 @@
 
 pub mod cqc;
 pub mod datalog;
+pub mod deadline;
 pub mod diagram;
 pub mod export;
 pub mod import;
 pub mod interpret;
+mod memory;
 pub mod net;
 mod pipeline;
 mod printable;
@@ -38,6 +40,7 @@ mod prove;
 pub mod report;
 pub mod saved;
 pub mod scenario;
+mod slice;
 mod stack;
 mod study;
 pub mod suite;

@@ -94,7 +94,8 @@ pub fn run(args: Args) -> Exit {
             let (subject, position) = args.choice.subject(&model, Detail::Steps)?;
             promela::render(&subject, model.temporal.iter().filter(|query| Some(query.workflow) == position))?
         }
-        Form::Datalog => bauml::translate::datalog_text(&model, &checks()?, &sources),
+        Form::Datalog => bauml::translate::datalog_text(&model, &checks()?, &sources)
+            .map_err(|cutoff| cutoff.to_string())?,
         Form::Smtlib => {
             let (checks, settings) = (checks()?, args.effort.settings());
             let options = Options { timeout: settings.timeout, cancel: settings.cancel };

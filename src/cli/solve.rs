@@ -5,6 +5,7 @@ use std::time::Instant;
 
 use bauml::cqc::{Budget, Satisfiability, Stop, satisfy};
 use bauml::datalog::{one_line, parse_goal};
+use bauml::deadline::Deadline;
 use bauml_lang::source::{Diagnostic, Sources, Span};
 use codespan_reporting::files::Files;
 
@@ -55,7 +56,10 @@ pub fn run(args: Args) -> Exit {
     let (answer, code) = match satisfy(
         &schema,
         goal,
-        &mut Budget::until(Instant::now().checked_add(settings.timeout), settings.cancel),
+        &mut Budget::from(Deadline {
+            at: Instant::now().checked_add(settings.timeout),
+            cancel: settings.cancel,
+        }),
     ) {
         Satisfiability::Instance(instance) => {
             (format!("% satisfiable\n{}", schema.instance_text(&instance)), 0)

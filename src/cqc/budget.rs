@@ -1,8 +1,6 @@
 //! Limits on a solver call. Effort is counted, so running out of it is repeatable; time is not.
 
-use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
-use std::time::Instant;
+use crate::deadline::{Cutoff, Deadline};
 
 /// Why a call ended without an answer.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -10,7 +8,7 @@ pub enum Stop {
     Effort,
     Time,
     Cancelled,
-    /// The ground formula outgrew its limit.
+    /// The ground formula outgrew its limit, or the process has no room left.
     Memory,
     /// The candidate is wrong in a way that no known lemma rules out.
     Stuck,
@@ -18,18 +16,29 @@ pub enum Stop {
 
 #[derive(Clone, Debug, Default)]
 pub struct Budget {
-    deadline: Option<Instant>,
-    cancel: Arc<AtomicBool>,
+    deadline: Deadline,
     /// In conflicts, or work that takes about as long. `None` is no limit.
     effort: Option<u64>,
     ticks: u32,
 }
 
-impl Budget {
-    pub fn until(deadline: Option<Instant>, cancel: Arc<AtomicBool>) -> Budget {
-        Budget { deadline, cancel, ..Budget::default() }
+impl From<Cutoff> for Stop {
+    fn from(cutoff: Cutoff) -> Stop {
+        match cutoff {
+            Cutoff::Time => Stop::Time,
+            Cutoff::Cancelled => Stop::Cancelled,
+            Cutoff::Memory => Stop::Memory,
+        }
     }
+}
 
+impl From<Deadline> for Budget {
+    fn from(deadline: Deadline) -> Budget {
+        Budget { deadline, ..Budget::default() }
+    }
+}
+
+impl Budget {
     /// The same deadline, with this much effort.
     pub fn with_effort(&self, effort: u64) -> Budget {
         Budget { effort: Some(effort), ..self.clone() }
@@ -67,12 +76,6 @@ impl Budget {
     }
 
     pub fn check(&self) -> Result<(), Stop> {
-        if self.cancel.load(Ordering::Relaxed) {
-            Err(Stop::Cancelled)
-        } else if self.deadline.is_some_and(|deadline| Instant::now() >= deadline) {
-            Err(Stop::Time)
-        } else {
-            Ok(())
-        }
+        Ok(self.deadline.check()?)
     }
 }

@@ -367,7 +367,7 @@ impl Solver {
 
     /// The instance that was last found. Its total functions have values only where something read them.
     pub fn instance(&mut self) -> Result<Instance, Stop> {
-        self.grounder.budget = Budget::default();
+        self.grounder.budget = self.grounder.budget.with_effort(u64::MAX);
         self.world.instance(&mut self.grounder)
     }
 

@@ -28,6 +28,8 @@ pub enum Limit {
     Depth,
     #[error("the constructor of a data type is not evaluated")]
     Constructor,
+    #[error("the evaluation was cut short")]
+    Deadline,
 }
 
 /// The values of variables. A later entry hides an earlier one, and a variable with none is `null`.
@@ -77,6 +79,7 @@ impl<'a> Evaluator<'a> {
         }
         fits(bulk.size)?;
         self.work += bulk.size;
+        crate::deadline::after(bulk.size).map_err(|_| Limit::Deadline)?;
         if self.work > MAX_WORK { Err(Limit::Work) } else { Ok(value) }
     }
 

@@ -93,7 +93,8 @@ impl<'m> Prover<'m> {
         let (mut because, mut minimal) = (Vec::new(), false);
         // The second schema takes some multiplicities and types for granted, so it may leave them unnamed.
         for (bench, purpose) in tools.explainers.iter_mut().zip([Purpose::Explanation, Purpose::Proof]) {
-            let bench = bench.get_or_insert_with(|| Workbench::new(self.study, purpose, true));
+            *bench = bench.take().or_else(|| Workbench::new(self.study, purpose, true).ok());
+            let Some(bench) = bench else { break };
             if let Some((origins, is_minimal)) = self.least_origins(bench, library, &obligations, budget) {
                 because.extend(
                     origins

@@ -13,7 +13,9 @@ const REPEATS: usize = 3;
 const LONGEST: usize = 6;
 
 pub fn short_runs(study: &Study, budget: &mut Budget) -> Vec<Run> {
-    let mut translation = Translation::new(study.model, Purpose::Search, study.waived);
+    let Ok(mut translation) = Translation::new(study.model, Purpose::Search, study.waived) else {
+        return Vec::new();
+    };
     let mut solver = Solver::new(translation.schema(), Clocks { time: 0, round: 2 });
     let checks: Vec<_> = study
         .model

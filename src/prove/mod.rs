@@ -20,8 +20,6 @@ mod space;
 
 use std::collections::BTreeSet;
 
-use bauml_lang::model::Goal;
-
 use self::harvest::Harvest;
 use self::infer::Attempt;
 use self::lemmas::{LemmaId, Library};
@@ -98,14 +96,19 @@ impl<'m> Prover<'m> {
     }
 
     pub fn turn(&mut self, turn: &Turn, clock: &Clock) -> Vec<(usize, Proof)> {
-        let (mut tools, mut proofs) = (self.tools.take(), Vec::new());
+        let made = || clock.share(&turn.open, || Tools::new(self.study)).ok();
+        let Some(mut tools) = self.tools.take().or_else(made) else {
+            turn.open.iter().for_each(|&goal| self.progress[goal].is_hopeless = true);
+            return Vec::new();
+        };
+        let mut proofs = Vec::new();
         self.patience = turn.effort / 2;
         for &goal in &turn.open {
             if !self.can_go_on(goal) || !clock.has_time(goal) {
                 continue;
             }
             let proof = clock.run(goal, &mut (2 * turn.effort), |budget| {
-                let tools = tools.get_or_insert_with(|| Tools::new(self.study));
+                let tools = &mut tools;
                 let mut argument = self.argue(tools, goal, turn.number, budget)?;
                 let budget = &mut budget.with_effort(20 * turn.effort);
                 self.trim(tools, &mut argument, budget);
@@ -118,14 +121,9 @@ impl<'m> Prover<'m> {
                     ..self.explain(tools, goal, &argument, budget)
                 })
             });
-            // With no initial state there is no run at all.
-            if let Some(proof) = proof.as_ref().filter(|_| self.study.goals[goal].0 == Goal::Consistent) {
-                proofs = turn.open.iter().map(|&goal| (goal, proof.clone())).collect();
-                break;
-            }
             proofs.extend(proof.map(|proof| (goal, proof)));
         }
-        self.tools = tools;
+        self.tools = Some(tools);
         proofs
     }
 
@@ -262,19 +260,19 @@ impl<'m> Prover<'m> {
 }
 
 impl<'m> Tools<'m> {
-    fn new(study: &'m Study<'m>) -> Tools<'m> {
+    fn new(study: &'m Study<'m>) -> Result<Self, Stop> {
         let (mut library, harvest) = (Library::new(study.model), Harvest::of(study.model));
         let laws = finiteness::laws(&library.model, &harvest, [&library.variables[0], &library.variables[1]]);
         let laws = laws.into_iter().map(|law| library.adopt(law)).collect();
         let spaces = [false, true].map(|with_arithmetic| Space { with_arithmetic, ..Space::default() });
-        Tools {
-            bench: Workbench::new(study, Purpose::Proof, false),
+        Ok(Tools {
+            bench: Workbench::new(study, Purpose::Proof, false)?,
             explainers: [None, None],
             library,
             harvest,
             laws,
             spaces,
             has_explored: false,
-        }
+        })
     }
 }

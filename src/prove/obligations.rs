@@ -81,8 +81,8 @@ pub fn span(model: &Model, goal: Goal) -> usize {
 }
 
 impl<'m> Workbench<'m> {
-    pub fn new(study: &'m Study<'m>, purpose: Purpose, switchable: bool) -> Workbench<'m> {
-        let translation = Translation::new(study.model, purpose, study.waived);
+    pub fn new(study: &'m Study<'m>, purpose: Purpose, switchable: bool) -> Result<Self, Stop> {
+        let translation = Translation::new(study.model, purpose, study.waived)?;
         let (columns, violations) = Default::default();
         let mut bench = Workbench {
             study,
@@ -94,7 +94,7 @@ impl<'m> Workbench<'m> {
             violations,
         };
         bench.restart();
-        bench
+        Ok(bench)
     }
 
     pub fn restart(&mut self) {

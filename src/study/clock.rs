@@ -5,9 +5,13 @@ use std::time::{Duration, Instant};
 
 use super::Options;
 use crate::cqc::Budget;
+use crate::deadline::Deadline;
+
+/// How much longer a witness that was found in time may take to replay.
+const GRACE: Duration = Duration::from_millis(400);
 
 pub struct Clock<'a> {
-    options: &'a Options,
+    pub options: &'a Options,
     /// In microseconds, by goal.
     spent: Vec<AtomicU64>,
     lanes: AtomicUsize,
@@ -22,8 +26,9 @@ impl<'a> Clock<'a> {
         self.options.cancel.load(Relaxed)
     }
 
-    fn left(&self, goal: usize) -> Duration {
-        self.options.timeout.saturating_sub(Duration::from_micros(self.spent[goal].load(Relaxed)))
+    fn left(&self, goal: usize, grace: Duration) -> Duration {
+        let spent = Duration::from_micros(self.spent[goal].load(Relaxed));
+        self.options.timeout.saturating_add(grace).saturating_sub(spent)
     }
 
     /// Lets one goal go on with the time that another has left.
@@ -32,21 +37,41 @@ impl<'a> Clock<'a> {
     }
 
     pub fn has_time(&self, goal: usize) -> bool {
-        !self.is_cancelled() && !self.left(goal).is_zero()
+        !self.is_cancelled() && !self.left(goal, Duration::ZERO).is_zero()
     }
 
     /// Does work for a goal, within its time and the effort, and takes off what was used of both.
     pub fn run<T>(&self, goal: usize, effort: &mut u64, work: impl FnOnce(&mut Budget) -> T) -> T {
+        self.charge(&[goal], Duration::ZERO, |deadline| {
+            let mut budget = Budget::from(deadline.clone()).with_effort(*effort);
+            let result = work(&mut budget);
+            *effort = budget.effort_left();
+            result
+        })
+    }
+
+    /// Does work that all the goals need, at the expense of each alike.
+    pub fn share<T>(&self, goals: &[usize], work: impl FnOnce() -> T) -> T {
+        self.charge(goals, Duration::ZERO, |_| work())
+    }
+
+    /// Does the last work on a witness, even if the goal's time has just run out.
+    pub fn finish<T>(&self, goal: usize, work: impl FnOnce() -> T) -> T {
+        self.charge(&[goal], GRACE, |_| work())
+    }
+
+    fn charge<T>(&self, goals: &[usize], grace: Duration, work: impl FnOnce(&Deadline) -> T) -> T {
         let start = Instant::now();
-        let mut budget = Budget::until(start.checked_add(self.left(goal)), self.options.cancel.clone())
-            .with_effort(*effort);
+        let left = goals.iter().fold(Duration::ZERO, |sum, &goal| sum.saturating_add(self.left(goal, grace)));
+        let deadline = Deadline { at: start.checked_add(left), cancel: self.options.cancel.clone() };
         let before = self.lanes.fetch_add(1, Relaxed) + 1;
-        let result = work(&mut budget);
+        let result = deadline.during(|| work(&deadline));
         // Two lanes side by side take half the time that they add up to.
         let lanes = before.min(self.lanes.fetch_sub(1, Relaxed));
-        let took = start.elapsed().as_micros() / lanes as u128;
-        self.spent[goal].fetch_add(u64::try_from(took).unwrap_or(u64::MAX / 2), Relaxed);
-        *effort = budget.effort_left();
+        let each = start.elapsed().as_micros().div_ceil((lanes * goals.len().max(1)) as u128);
+        for &goal in goals {
+            self.spent[goal].fetch_add(u64::try_from(each).unwrap_or(u64::MAX / 2), Relaxed);
+        }
         result
     }
 }

@@ -14,6 +14,7 @@ use super::state::{Scalar, State};
 use super::values::{Env, Value};
 use super::{Purpose, Translation};
 use crate::datalog::{Origin, Sort};
+use crate::deadline::{self, Cutoff};
 
 /// Where control is, with the state and the variables there.
 #[derive(Clone)]
@@ -58,7 +59,7 @@ impl Occurrence<'_> {
 }
 
 impl<'m> Translation<'m> {
-    pub(super) fn occurrence(&mut self, id: EventId) -> Occurrence<'m> {
+    pub(super) fn occurrence(&mut self, id: EventId) -> Result<Occurrence<'m>, Cutoff> {
         let (model, time) = (self.model, [self.time.clone()]);
         let (event, markings) = (&model[id], Markings::of(&model[id]));
         self.about(&event.name);
@@ -87,6 +88,7 @@ impl<'m> Translation<'m> {
         }
         let (mut passages, mut ends) = (vec![Vec::new(); markings.all.len()], Vec::new());
         for &at in &markings.order {
+            deadline::check()?;
             self.about(&event.name);
             let Some(place) = self.merge_places(std::mem::take(&mut ways[at]), &event.locals) else {
                 continue;
@@ -142,7 +144,7 @@ impl<'m> Translation<'m> {
             rounds,
         };
         self.require_matching_transitions(id, &occurrence);
-        occurrence
+        Ok(occurrence)
     }
 
     fn any_value(&mut self, counters: &mut Counters, variable: VariableId) -> Input {

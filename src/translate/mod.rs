@@ -54,6 +54,7 @@ use self::logic::{Definition, Prop, Var};
 use self::rules::Rules;
 use self::vocabulary::Vocabulary;
 use crate::datalog::{Comparison, Origin, PredicateId, Schema, Sort};
+use crate::deadline::Cutoff;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Purpose {
@@ -108,7 +109,7 @@ pub struct Translation<'m> {
 
 impl<'m> Translation<'m> {
     /// `waived` is a constraint not to enforce.
-    pub fn new(model: &'m Model, purpose: Purpose, waived: Option<ConstraintId>) -> Translation<'m> {
+    pub fn new(model: &'m Model, purpose: Purpose, waived: Option<ConstraintId>) -> Result<Self, Cutoff> {
         let mut rules = Rules::default();
         let words = Vocabulary::new(model, &mut rules);
         let (time, earlier) = Var::clock("T", Sort::TIME);
@@ -153,13 +154,14 @@ impl<'m> Translation<'m> {
         };
         translation.require_order();
         translation.declare_layers();
-        translation.occurrences = model.event_ids().map(|event| translation.occurrence(event)).collect();
+        translation.occurrences =
+            model.event_ids().map(|event| translation.occurrence(event)).collect::<Result<_, _>>()?;
         let commits: Vec<_> =
             translation.occurrences.iter().map(|event| (event.commits.clone(), event.end.clone())).collect();
         translation.derive_layers(&commits);
-        translation.require_validity(waived);
-        translation.require_initial_state();
-        translation
+        translation.require_validity(waived)?;
+        translation.require_initial_state()?;
+        Ok(translation)
     }
 
     /// Events come one after another, and each but the last commits.
@@ -224,8 +226,8 @@ impl<'m> Translation<'m> {
 }
 
 /// The schema that a search solves, with a goal for each check.
-pub fn datalog_text(model: &Model, checks: &[Check], sources: &Sources) -> String {
-    let mut translation = Translation::new(model, Purpose::Search, None);
+pub fn datalog_text(model: &Model, checks: &[Check], sources: &Sources) -> Result<String, Cutoff> {
+    let mut translation = Translation::new(model, Purpose::Search, None)?;
     checks.iter().for_each(|check| _ = translation.goal(check.goal, &check.id));
-    translation.to_text(sources)
+    Ok(translation.to_text(sources))
 }

@@ -10,17 +10,20 @@ use super::state::{Scalar, State};
 use super::values::{Env, Value};
 use super::{Purpose, Translation};
 use crate::datalog::{Comparison, Number};
+use crate::deadline::{self, Cutoff};
 
 impl<'m> Translation<'m> {
-    pub(super) fn require_validity(&mut self, waived: Option<ConstraintId>) {
+    pub(super) fn require_validity(&mut self, waived: Option<ConstraintId>) -> Result<(), Cutoff> {
         let (model, state) = (self.model, State::at(&self.time));
         for class in model.class_ids() {
+            deadline::check()?;
             self.about(&model[class].name);
             self.require_hierarchy(&state, class);
             self.require_key(&state, class);
         }
         self.require_connection(&state);
         for id in model.association_ids() {
+            deadline::check()?;
             self.about(&model[id].name);
             (0..model[id].roles.len()).for_each(|role| self.require_multiplicity(&state, id, role));
             if let Some(class) = model[id].class {
@@ -28,10 +31,12 @@ impl<'m> Translation<'m> {
             }
         }
         for id in model.constraint_ids().filter(|&id| Some(id) != waived) {
+            deadline::check()?;
             let (context, holds, _) = self.constraint(id, &state);
             let origin = self.origin(format!("the constraint `{}`", model[id].name), model[id].span);
             self.rules.require(origin, &context, &holds);
         }
+        Ok(())
     }
 
     /// Where the constraint applies, that it holds there, and the variable for `self`.
@@ -46,10 +51,11 @@ impl<'m> Translation<'m> {
         (guard, self.truth(&constraint.body, &env.with(this, value, &variables)).yes, variables)
     }
 
-    pub(super) fn require_initial_state(&mut self) {
+    pub(super) fn require_initial_state(&mut self) -> Result<(), Cutoff> {
         let (model, state) = (self.model, State::at(&self.time));
         let is_first = self.is_initial() & self.time.term().equals(&0.into());
         for condition in &model.initially {
+            deadline::check()?;
             self.about("initially");
             let holds = self.truth(condition, &Env::new(std::slice::from_ref(&self.time), &state)).yes;
             let origin = self.origin("a condition on the initial state".into(), condition.span);
@@ -63,6 +69,7 @@ impl<'m> Translation<'m> {
                 self.rules.deny(None, self.is_initial() & content.holds(&super::logic::terms(&keys)));
             }
         }
+        Ok(())
     }
 
     fn require_hierarchy(&mut self, state: &State, id: ClassId) {

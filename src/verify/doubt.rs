@@ -4,6 +4,33 @@ use super::search::Search;
 use super::{Doubt, OpenStep, Options};
 use crate::cqc::Stop;
 
+const FAULT: &str = "this is a fault in bauml; please report it with the model";
+
+/// For a check that was stopped before its search began.
+pub fn untranslated(stop: Stop, options: &Options) -> Doubt {
+    let (reason, advice) = match stop {
+        Stop::Cancelled => ("interrupted".into(), "run the check again"),
+        Stop::Memory => {
+            ("translating the model outgrew the memory limit".into(), "allow more memory, or lower --jobs")
+        }
+        _ => (
+            format!("translating the model took more than {} s", options.timeout.as_secs_f64()),
+            "raise --timeout",
+        ),
+    };
+    Doubt { reason, advice: advice.into(), open_step: None }
+}
+
+/// For a witness of a slice that the whole model does not confirm.
+pub fn unconfirmed(refusal: &str, was_cut_short: bool) -> Doubt {
+    let advice = if was_cut_short { "raise --timeout" } else { FAULT };
+    Doubt {
+        reason: format!("a run was found, but its replay failed ({refusal})"),
+        advice: advice.into(),
+        open_step: None,
+    }
+}
+
 pub fn describe(
     search: &Search,
     goal: usize,
@@ -52,7 +79,7 @@ pub fn describe(
         approximated.dedup();
         if approximated.is_empty() {
             parts.push(format!("the solver found a run that the interpreter rejects ({})", rejection.0));
-            advice = "this is a fault in bauml; please report it with the model";
+            advice = FAULT;
         } else {
             parts.push(format!(
                 "the solver only approximates {}, and its candidates fail replay ({})",

@@ -16,6 +16,12 @@ pub struct Outcome {
     pub warning: Option<String>,
 }
 
+impl Outcome {
+    pub(super) fn new(check: &Check, verdict: Verdict) -> Outcome {
+        Outcome { check: check.clone(), verdict, follows_from: None, warning: None }
+    }
+}
+
 #[derive(Clone, Debug)]
 pub enum Verdict {
     /// A run that the interpreter has replayed.

@@ -9,7 +9,8 @@ use num_bigint::BigInt;
 use num_rational::BigRational;
 use num_traits::{One, Signed, Zero};
 
-use super::witness::Judge;
+use super::witness::{Judge, Witness};
+use crate::deadline;
 use crate::interpret::Run;
 use crate::scenario::{Datum, Move, Object, ObjectId, Scenario};
 
@@ -25,9 +26,7 @@ struct Polisher<'a> {
 }
 
 impl Judge<'_> {
-    /// `None` if the scenario is no witness to begin with.
-    pub fn polish(&self, scenario: Scenario, goal: Goal) -> Option<Run> {
-        let run = self.replay(&scenario, goal).ok()?;
+    pub fn polish(&self, Witness { scenario, run }: Witness, goal: Goal) -> Witness {
         let size = (1 + scenario.initial.objects.len()) * (1 + scenario.events.len())
             + scenario.events.len().pow(2) / 4;
         let size = size + self.elements() / 4;
@@ -35,13 +34,15 @@ impl Judge<'_> {
         polisher.drop_objects();
         polisher.drop_details();
         polisher.shrink_numbers();
-        Some(polisher.run)
+        Witness { scenario: polisher.scenario, run: polisher.run }
     }
 }
 
 impl Polisher<'_> {
     fn try_to(&mut self, change: impl FnOnce(&mut Scenario)) -> bool {
-        let Some(left) = self.tries.checked_sub(1) else { return false };
+        let Some(left) = self.tries.checked_sub(1).filter(|_| deadline::check().is_ok()) else {
+            return false;
+        };
         self.tries = left;
         let mut changed = self.scenario.clone();
         change(&mut changed);

@@ -3,14 +3,16 @@
 //! All goals share one solver and move through the run lengths together, so what one learns serves
 //! the rest, and a run that is found for one settles every other that it shows.
 
+use std::collections::BTreeSet;
+
 use bauml_lang::model::Goal;
 
 use super::walk::Walk;
-use super::witness::{Judge, Rejection};
+use super::witness::{Judge, Rejection, Witness};
 use crate::cqc::{Answer, Budget, Condition, Question, Solver, Stop};
 use crate::datalog::Clocks;
-use crate::interpret::{Run, State};
-use crate::scenario::Scenario;
+use crate::deadline::{self, Cutoff};
+use crate::interpret::State;
 use crate::study::{Clock, Study, Turn};
 use crate::translate::{Purpose, Translation};
 
@@ -54,24 +56,26 @@ pub struct Search<'m> {
     levels: Vec<Level>,
     pub coverage: Vec<Coverage>,
     rejections: Vec<usize>,
+    /// The goals that have run out of memory once.
+    overflowed: BTreeSet<usize>,
     walk: Option<Walk<'m>>,
     /// By goal, a walk's witness, which is held back for a turn in case a shorter one turns up.
-    pub spare: Vec<Option<Run>>,
+    pub spare: Vec<Option<Witness>>,
 }
 
 impl<'m> Search<'m> {
-    pub fn new(study: &'m Study<'m>) -> Search<'m> {
-        let (translation, goals) =
-            (Translation::new(study.model, Purpose::Search, study.waived), study.goals.len());
-        Search {
+    pub fn new(study: &'m Study<'m>) -> Result<Self, Stop> {
+        let goals = study.goals.len();
+        Ok(Search {
             study,
-            translation,
+            translation: Translation::new(study.model, Purpose::Search, study.waived)?,
             levels: Vec::new(),
             coverage: vec![Coverage::default(); goals],
             rejections: vec![0; goals],
+            overflowed: BTreeSet::new(),
             walk: None,
             spare: vec![None; goals],
-        }
+        })
     }
 
     /// Drops the solvers, whose long runs would slow down the search for short ones.
@@ -93,11 +97,12 @@ impl<'m> Search<'m> {
         self.coverage[goal].stop != Some(Stop::Memory) && self.levels.first().is_none_or(is_open)
     }
 
-    pub fn turn(&mut self, turn: &Turn, clock: &Clock) -> Vec<(usize, Run)> {
+    pub fn turn(&mut self, turn: &Turn, clock: &Clock) -> Vec<(usize, Witness)> {
         let depth = if self.translation.has_loops() { (2 + turn.number / 2).min(MAX_LEVELS) } else { 1 };
         while self.levels.len() < depth {
             let round = if depth == 1 { 0 } else { 3 << (2 * self.levels.len()) };
-            let solver = Solver::new(self.translation.schema(), Clocks { time: 0, round });
+            let solver =
+                clock.share(&turn.open, || Solver::new(self.translation.schema(), Clocks { time: 0, round }));
             self.levels.push(Level {
                 solver,
                 lengths: vec![0; self.study.goals.len()],
@@ -118,7 +123,7 @@ impl<'m> Search<'m> {
     }
 
     /// Tries the goals at one length after another, and takes those that it reaches out of `open`.
-    fn lengthen(&mut self, turn: &Turn, clock: &Clock, open: &mut Vec<usize>) -> Vec<(usize, Run)> {
+    fn lengthen(&mut self, turn: &Turn, clock: &Clock, open: &mut Vec<usize>) -> Vec<(usize, Witness)> {
         let share = |level: usize| {
             vec![if level == 0 { turn.effort } else { turn.effort / 4 }; self.study.goals.len()]
         };
@@ -136,12 +141,10 @@ impl<'m> Search<'m> {
                         && open.contains(&goal)
                         && self.can_go_on(goal)
                     {
-                        if let Some(run) =
+                        if let Some(witness) =
                             clock.run(goal, &mut efforts[goal], |budget| self.attempt(level, goal, budget))
                         {
-                            let shown = Judge::new(self.study).share(goal, run, open);
-                            open.retain(|other| shown.iter().all(|(settled, _)| settled != other));
-                            found.extend(shown);
+                            found.extend(self.share(goal, witness, open, clock));
                         }
                     }
                 }
@@ -153,7 +156,28 @@ impl<'m> Search<'m> {
         found
     }
 
-    fn walk_on(&mut self, turn: &Turn, clock: &Clock, mut goals: Vec<usize>) -> Vec<(usize, Run)> {
+    /// The witness of a goal, and of each other open one that its run shows too. They leave `open`.
+    fn share(
+        &self,
+        goal: usize,
+        witness: Witness,
+        open: &mut Vec<usize>,
+        clock: &Clock,
+    ) -> Vec<(usize, Witness)> {
+        let (judge, mut shown) = (Judge::of(self.study), Vec::new());
+        open.retain(|&other| {
+            let aim = self.study.goals[other].0;
+            let own = (other != goal && judge.passes(&witness.run, aim))
+                .then(|| clock.share(&[other], || judge.borrow(&witness, aim)));
+            let Some(own) = own.flatten() else { return other != goal };
+            shown.push((other, own));
+            false
+        });
+        shown.push((goal, witness));
+        shown
+    }
+
+    fn walk_on(&mut self, turn: &Turn, clock: &Clock, mut goals: Vec<usize>) -> Vec<(usize, Witness)> {
         goals.retain(|&goal| self.coverage[goal].events >= FAR && clock.has_time(goal));
         let Some(&first) = goals.first().filter(|_| self.walk.as_ref().is_none_or(|walk| !walk.has_ended))
         else {
@@ -161,15 +185,17 @@ impl<'m> Search<'m> {
         };
         let effort = &mut (turn.effort * if self.study.hoped_for[first] { 8 } else { 1 });
         let found = clock.run(first, effort, |budget| {
-            self.walk.get_or_insert_with(|| Walk::new(self.study)).go(&goals, budget)
+            self.walk = self.walk.take().or_else(|| Walk::new(self.study).ok());
+            self.walk.as_mut().map(|walk| walk.go(&goals, budget)).unwrap_or_default()
         });
-        let (far, near): (Vec<_>, Vec<_>) =
-            found.into_iter().partition(|(goal, run)| run.length() > 4 * self.coverage[*goal].events);
-        near.into_iter().for_each(|(goal, run)| self.spare[goal] = Some(run));
+        let (far, near): (Vec<_>, Vec<_>) = found
+            .into_iter()
+            .partition(|(goal, witness)| witness.run.length() > 4 * self.coverage[*goal].events);
+        near.into_iter().for_each(|(goal, witness)| self.spare[goal] = Some(witness));
         far
     }
 
-    fn attempt(&mut self, level: usize, goal: usize, budget: &mut Budget) -> Option<(Scenario, Run)> {
+    fn attempt(&mut self, level: usize, goal: usize, budget: &mut Budget) -> Option<Witness> {
         let (aim, id) = &self.study.goals[goal];
         let (predicates, Level { solver, lengths, fresh_size, last_goal }) =
             (self.translation.goal(*aim, id), &mut self.levels[level]);
@@ -196,11 +222,16 @@ impl<'m> Search<'m> {
             Answer::Impossible(_) => Ok(None),
             Answer::Unknown(stop) => Err(stop),
         };
+        if matches!(outcome, Err(Stop::Memory)) {
+            solver.restart(Clocks { time: 0, ..solver.clocks() }, &Default::default());
+        }
         match outcome {
             Ok(Some(mut instance)) => {
                 instance.clocks.time = length;
-                match Judge::new(self.study).accept(self.translation.decode(&instance, *aim), *aim) {
-                    Ok(run) => return Some(run),
+                match Judge::of(self.study).accept(self.translation.decode(&instance, *aim), *aim) {
+                    Ok(witness) => return Some(witness),
+                    Err(_) if deadline::check() == Err(Cutoff::Memory) => coverage.stop = Some(Stop::Memory),
+                    Err(_) if deadline::check().is_err() => return None,
                     Err(_) if !instance.copies.is_empty() => {}
                     Err(rejection) => coverage.rejection = Some(rejection),
                 }
@@ -217,6 +248,8 @@ impl<'m> Search<'m> {
             }
             Ok(None) => {}
             Err(Stop::Effort | Stop::Time | Stop::Cancelled) => return None,
+            // What filled the solver may have been another goal's.
+            Err(Stop::Memory) if self.study.goals.len() > 1 && self.overflowed.insert(goal) => return None,
             Err(stop) if level == 0 => coverage.stop = Some(stop),
             Err(_) => lengths[goal] = usize::MAX - 1,
         }

@@ -7,10 +7,10 @@ use std::collections::BTreeSet;
 
 use bauml_lang::model::{EventId, Goal};
 
-use super::witness::Judge;
+use super::witness::{Judge, Witness};
 use crate::cqc::{Answer, Budget, Condition, Question, Solver, Stop};
 use crate::datalog::Clocks;
-use crate::interpret::{Run, State, resume};
+use crate::interpret::{State, resume};
 use crate::scenario::Scenario;
 use crate::study::Study;
 use crate::translate::{Purpose, Translation};
@@ -35,10 +35,10 @@ pub struct Walk<'m> {
 }
 
 impl<'m> Walk<'m> {
-    pub fn new(study: &'m Study<'m>) -> Walk<'m> {
-        let translation = Translation::new(study.model, Purpose::Continuation, study.waived);
+    pub fn new(study: &'m Study<'m>) -> Result<Self, Stop> {
+        let translation = Translation::new(study.model, Purpose::Continuation, study.waived)?;
         let (solver, unused) = (Solver::new(translation.schema(), CLOCKS), study.model.event_ids().collect());
-        Walk {
+        Ok(Walk {
             study,
             translation,
             solver,
@@ -48,11 +48,11 @@ impl<'m> Walk<'m> {
             ignored: BTreeSet::new(),
             passed: Vec::new(),
             has_ended: false,
-        }
+        })
     }
 
     /// Goes on until the budget ends, and gives the goals that it passed.
-    pub fn go(&mut self, goals: &[usize], budget: &mut Budget) -> Vec<(usize, Run)> {
+    pub fn go(&mut self, goals: &[usize], budget: &mut Budget) -> Vec<(usize, Witness)> {
         for &goal in goals {
             // A state does not tell how far a query of several steps has got.
             if matches!(self.study.goals[goal].0, Goal::Query(query) if !self.translation.milestones(query).is_empty())
@@ -108,7 +108,7 @@ impl<'m> Walk<'m> {
     fn step(
         &mut self,
         goals: &[usize],
-        found: &mut Vec<(usize, Run)>,
+        found: &mut Vec<(usize, Witness)>,
         budget: &mut Budget,
     ) -> Result<bool, Stop> {
         let (model, Some((_, state))) = (self.study.model, &self.run) else { return Ok(false) };
@@ -128,7 +128,7 @@ impl<'m> Walk<'m> {
                     bindings: last.bindings,
                     ..scenario.clone()
                 };
-                found.extend(Judge::new(self.study).polish(whole, aim).map(|run| (goal, run)));
+                found.extend(Judge::of(self.study).accept(whole, aim).map(|witness| (goal, witness)));
                 self.ignored.insert(goal);
             }
         }

@@ -1,6 +1,6 @@
 //! Only what the interpreter has replayed is a witness.
 
-use bauml_lang::model::Goal;
+use bauml_lang::model::{Goal, Model};
 
 use crate::interpret::{Act, Run, reaches, replay};
 use crate::scenario::{Move, Scenario};
@@ -10,18 +10,27 @@ use crate::study::Study;
 #[derive(Clone, Debug)]
 pub struct Rejection(pub String);
 
+/// A scenario, and the run that its replay gave.
+#[derive(Clone)]
+pub struct Witness {
+    pub scenario: Scenario,
+    pub run: Run,
+}
+
 pub struct Judge<'a> {
-    study: &'a Study<'a>,
+    pub model: &'a Model,
+    /// The model without a constraint that is waived.
+    pub enforced: &'a Model,
 }
 
 impl<'a> Judge<'a> {
-    pub fn new(study: &'a Study<'a>) -> Judge<'a> {
-        Judge { study }
+    pub fn of(study: &'a Study<'a>) -> Judge<'a> {
+        Judge { model: study.model, enforced: study.enforced }
     }
 
     pub fn replay(&self, scenario: &Scenario, goal: Goal) -> Result<Run, Rejection> {
-        let run = replay(self.study.enforced, scenario).map_err(|refusal| Rejection(refusal.message))?;
-        if reaches(self.study.model, &run, goal) {
+        let run = replay(self.enforced, scenario).map_err(|refusal| Rejection(refusal.message))?;
+        if reaches(self.model, &run, goal) {
             Ok(run)
         } else {
             Err(Rejection("the run does not reach the goal".into()))
@@ -30,29 +39,22 @@ impl<'a> Judge<'a> {
 
     /// The size of the model, which each replay pays for.
     pub fn elements(&self) -> usize {
-        let model = self.study.model;
+        let model = self.model;
         model.classes.len() + model.associations.len() + model.constraints.len()
     }
 
-    pub fn accept(&self, scenario: Scenario, goal: Goal) -> Result<(Scenario, Run), Rejection> {
-        let run = self.replay(&scenario, goal)?;
-        Ok((scenario, run))
+    pub fn accept(&self, scenario: Scenario, goal: Goal) -> Result<Witness, Rejection> {
+        Ok(Witness { run: self.replay(&scenario, goal)?, scenario })
     }
 
-    /// The witness of a goal, and of each other open one that its run shows too.
-    pub fn share(&self, goal: usize, (scenario, run): (Scenario, Run), open: &[usize]) -> Vec<(usize, Run)> {
-        let mut shown = Vec::new();
-        for &other in open {
-            let aim = self.study.goals[other].0;
-            let own = match aim {
-                _ if other == goal => Some(scenario.clone()),
-                Goal::Query(_) | Goal::Refused(..) => None,
-                _ if !reaches(self.study.model, &run, aim) => None,
-                _ => self.shortest_part(&scenario, &run, aim),
-            };
-            shown.extend(own.and_then(|own| self.polish(own, aim)).map(|run| (other, run)));
-        }
-        shown
+    /// The part of another goal's witness that shows this goal, if one does.
+    pub fn borrow(&self, Witness { scenario, run }: &Witness, goal: Goal) -> Option<Witness> {
+        self.accept(self.shortest_part(scenario, run, goal)?, goal).ok()
+    }
+
+    /// Whether the run shows the goal without being made for it.
+    pub fn passes(&self, run: &Run, goal: Goal) -> bool {
+        !matches!(goal, Goal::Query(_) | Goal::Refused(..)) && reaches(self.model, run, goal)
     }
 
     /// The run up to where it first shows the goal. For `applicable:` that is the arrival at the task.
@@ -72,11 +74,7 @@ impl<'a> Judge<'a> {
             last.arrives = Some((node, execution.argument_list()));
         } else {
             let shows = |length: &usize| {
-                reaches(
-                    self.study.model,
-                    &Run { events: run.events[..*length].to_vec(), ..run.clone() },
-                    goal,
-                )
+                reaches(self.model, &Run { events: run.events[..*length].to_vec(), ..run.clone() }, goal)
             };
             part.events.truncate((0..run.events.len()).find(shows).unwrap_or(run.events.len()));
         }

@@ -74,7 +74,7 @@ fn the_printed_schema_has_the_witnesses_of_its_model() {
         event Open() { start -> open() -> success }
         event Close(j : Job) { start -> close(j, _) -> success }"#,
     );
-    let text = datalog_text(&model, &model.checks, &bauml_lang::source::Sources::new());
+    let text = datalog_text(&model, &model.checks, &bauml_lang::source::Sources::new()).unwrap();
     let facts = facts(&text, "live_Done");
     assert!(
         facts.starts_with("time(0..2).\n") && facts.contains("event(1,open).\nevent(2,close).\n"),

@@ -1,0 +1,50 @@
+//! Which goals share a slice. Those that do share its translation, its solver and its lemmas.
+
+use ahash::AHashMap;
+use bauml_lang::model::Goal;
+
+use super::influence::{Cone, Influence};
+use super::mentions::Element;
+
+/// A slice takes in other cones until it is this many times as large as the smallest.
+const MAX_GROWTH: usize = 4;
+
+struct Group {
+    cone: Cone,
+    smallest: usize,
+    positions: Vec<usize>,
+}
+
+pub fn group(influence: &Influence, goals: impl Iterator<Item = (usize, Goal)>) -> Vec<(Cone, Vec<usize>)> {
+    let (mut groups, mut holders) = (Vec::<Group>::new(), AHashMap::<Element, Vec<usize>>::new());
+    for (position, goal) in goals {
+        let roots = influence.roots(goal);
+        let has_roots = |at: &&usize| roots.iter().all(|root| groups[**at].cone.contains(root));
+        if let Some(&at) = roots.first().and_then(|root| holders.get(root)?.iter().find(has_roots)) {
+            groups[at].positions.push(position);
+            continue;
+        }
+        let cone = influence.cone(&roots);
+        let mut overlaps = std::collections::BTreeMap::<usize, usize>::new();
+        for &at in cone.iter().filter_map(|element| holders.get(element)).flatten() {
+            *overlaps.entry(at).or_default() += 1;
+        }
+        let is_alike = |&(at, overlap): &(usize, usize)| {
+            let (own, group) = (cone.len(), &groups[at]);
+            2 * overlap >= own.min(group.cone.len())
+                && own + group.cone.len() - overlap <= MAX_GROWTH * own.min(group.smallest)
+        };
+        let at = overlaps.into_iter().filter(is_alike).max_by_key(|&(_, overlap)| overlap);
+        let at = at.map_or(groups.len(), |(at, _)| at);
+        if at == groups.len() {
+            groups.push(Group { cone: Cone::new(), smallest: usize::MAX, positions: Vec::new() });
+        }
+        let group = &mut groups[at];
+        group.smallest = group.smallest.min(cone.len());
+        group.positions.push(position);
+        for element in cone.into_iter().filter(|&element| group.cone.insert(element)) {
+            holders.entry(element).or_default().push(at);
+        }
+    }
+    groups.into_iter().map(|group| (group.cone, group.positions)).collect()
+}
