@@ -10,8 +10,9 @@ use ahash::AHashMap;
 use super::body::{Mode, Reading};
 use super::formula::{Closure, Formula, Gate, Quantifier, Shape, Store, Value, Values};
 use super::program::Program;
+use super::triggers::Triggers;
 use super::{Budget, Stop, deep};
-use crate::datalog::{Clock, Clocks, Constant, PredicateId, Sort};
+use crate::datalog::{Clock, Clocks, Constant, Literal, PredicateId, Sort};
 
 /// About half a gigabyte of formula.
 const MAX_NODES: usize = 3_000_000;
@@ -54,6 +55,7 @@ pub struct Population {
 #[derive(Default)]
 pub struct Grounder {
     pub program: Program,
+    pub triggers: Triggers,
     pub store: Store,
     pub clocks: Clocks,
     pub budget: Budget,
@@ -308,6 +310,10 @@ impl Grounder {
     /// The values of a quantifier's variable that the candidate could offer.
     pub fn candidates(&mut self, exists: Formula) -> Result<Vec<Row>, Stop> {
         let quantifier = self.quantifier(exists)?;
+        let source = &self.program.bodies[quantifier.closure.body].literals[quantifier.source];
+        if matches!(source, Literal::Holds(atom) if self.triggers.is_empty(atom.predicate)) {
+            return Ok(Vec::new());
+        }
         let source = Closure { done: !(1 << quantifier.source), ..quantifier.closure.clone() };
         match self.resume(&source, &[], Mode::Sample, &[quantifier.variable]) {
             Err(Halt::Open) => {
@@ -354,6 +360,14 @@ impl Grounder {
                 self.store.value(Shape::Symbol(*sort, name.clone(), stamps[..].into()), Sort::Symbolic(*sort))
             }
         }
+    }
+
+    /// Takes note of a base fact, for the rules that it may make fire.
+    pub fn observe(&mut self, predicate: PredicateId, value: Option<Value>) {
+        let name = |value| {
+            if let Shape::Symbol(_, name, _) = self.store.shape(value) { Some(name.clone()) } else { None }
+        };
+        self.triggers.observe(predicate, value.and_then(name));
     }
 
     /// Forgets the samples, after [`Self::range_reach`] has changed.

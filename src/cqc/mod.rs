@@ -25,6 +25,7 @@ mod satisfy;
 mod smtlib;
 mod solver;
 mod tally;
+mod triggers;
 mod world;
 
 pub use budget::{Budget, Stop};

@@ -16,6 +16,8 @@ use crate::datalog::{Clocks, Constant, Instance, Origin, PredicateId, Schema, So
 
 /// A denial with more ground instances than this at one time is added only where it is violated.
 const EAGER_INSTANCES: usize = 12;
+/// A lazy solver grounds all denials once this many candidates of one question have each brought in more.
+const MAX_AWAKENINGS: usize = 16;
 
 /// A ground atom or its negation.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -74,6 +76,12 @@ struct Obligation {
     asserted: bool,
 }
 
+impl Obligation {
+    fn binds(&self, question: &Question) -> bool {
+        self.origin.is_none_or(|origin| !question.waived.contains(&origin))
+    }
+}
+
 #[derive(Default)]
 pub struct Solver {
     pub(super) grounder: Grounder,
@@ -87,6 +95,7 @@ pub struct Solver {
     extent: Option<(usize, usize, usize)>,
     switches: Option<BTreeMap<Origin, Lit>>,
     world: World,
+    is_lazy: bool,
     malformed: bool,
 }
 
@@ -103,9 +112,18 @@ impl Solver {
         Solver { switches: Some(BTreeMap::new()), ..self }
     }
 
+    /// Grounds a denial only once a candidate has the facts that could violate it. That suits questions
+    /// that concern a small part of a large schema.
+    pub fn lazy(self) -> Solver {
+        Solver { is_lazy: true, ..self }
+    }
+
     /// Takes in what was appended to the schema. New rules must define new predicates.
     pub fn extend(&mut self, schema: &Schema) {
         self.malformed |= self.grounder.program.extend(schema).is_none();
+        if !self.malformed {
+            self.grounder.triggers.extend(&self.grounder.program);
+        }
     }
 
     pub fn clocks(&self) -> Clocks {
@@ -158,16 +176,19 @@ impl Solver {
 
     /// Forgets all but the schema. From now on the given base predicates have exactly these facts.
     pub fn restart(&mut self, clocks: Clocks, fixed: &BTreeMap<PredicateId, Vec<Vec<Constant>>>) {
-        let program = std::mem::take(&mut self.grounder.program);
-        let switches = self.switches.as_ref().map(|_| BTreeMap::new());
-        *self = Solver { switches, malformed: self.malformed, ..Solver::default() };
-        (self.grounder.program, self.grounder.clocks) = (program, clocks);
-        for (&predicate, tuples) in fixed {
-            let tuples = tuples
-                .iter()
-                .map(|tuple| tuple.iter().map(|constant| self.grounder.value_of(constant)).collect())
-                .collect();
-            self.grounder.fixed.insert(predicate, tuples);
+        let Solver { grounder: Grounder { program, mut triggers, .. }, switches, is_lazy, malformed, .. } =
+            std::mem::take(self);
+        triggers.forget();
+        *self =
+            Solver { switches: switches.map(|_| BTreeMap::new()), is_lazy, malformed, ..Solver::default() };
+        let grounder = &mut self.grounder;
+        (grounder.program, grounder.triggers, grounder.clocks) = (program, triggers, clocks);
+        for (&predicate, tuples) in fixed.iter().filter(|_| !malformed) {
+            let tuples: Vec<Values> =
+                tuples.iter().map(|tuple| tuple.iter().map(|own| grounder.value_of(own)).collect()).collect();
+            let value = grounder.program.predicates[predicate.0].value;
+            tuples.iter().for_each(|tuple| grounder.observe(predicate, value.map(|at| tuple[at])));
+            grounder.fixed.insert(predicate, tuples.into());
         }
     }
 
@@ -188,9 +209,12 @@ impl Solver {
             return Err(Stop::Stuck);
         }
         self.grounder.budget.check()?;
+        if !self.is_lazy {
+            self.grounder.triggers.enforce_all();
+        }
         self.ground_denials()?;
         let goals = self.goals(question)?;
-        let mut bounds = Bounds::default();
+        let (mut bounds, mut awakenings) = (Bounds::default(), 0);
         self.encoder.core.cool();
         loop {
             self.ground_denials()?;
@@ -219,10 +243,17 @@ impl Solver {
             {
                 Ok(Outcome::Refuted(core)) => core,
                 Ok(Outcome::Satisfied) => {
-                    bounds.candidates += 1;
                     self.grounder.budget.spend(2 + self.obligations.len() as u64 / 100)?;
-                    if self.examine(&goals, question, &mut bounds)? {
+                    let awake = self.grounder.triggers.count;
+                    let candidate = self.candidate(&goals, question)?;
+                    let is_legal = self.examine(candidate, question, &mut bounds)?;
+                    if awake < self.grounder.triggers.count {
+                        awakenings += 1;
+                    } else if is_legal {
                         return Ok(Answer::Found);
+                    }
+                    if awakenings == MAX_AWAKENINGS {
+                        self.grounder.triggers.enforce_all();
                     }
                     continue;
                 }
@@ -275,18 +306,20 @@ impl Solver {
 
     /// Grounds each denial for each time that it has not been, earliest first.
     fn ground_denials(&mut self) -> Result<(), Stop> {
-        let extent = (self.grounder.program.denials.len(), self.clocks().time, self.grounder.demanded.len());
+        let extent = (self.grounder.triggers.count, self.clocks().time, self.grounder.demanded.len());
         if self.extent == Some(extent) {
             return Ok(());
         }
-        self.grounded.resize(extent.0, 0);
+        self.grounded.resize(self.grounder.program.denials.len(), 0);
         loop {
             let program = &self.grounder.program;
             let demanded = |id: PredicateId| {
                 program.recursive[id.0].is_some_and(|s| self.grounder.demanded.contains(&s))
             };
             let waiting = (0..self.grounded.len()).filter(|&at| {
-                self.grounded[at] <= self.clocks().time && program.denials[at].closes.is_none_or(demanded)
+                self.grounded[at] <= self.clocks().time
+                    && self.grounder.triggers.enforces(at)
+                    && program.denials[at].closes.is_none_or(demanded)
             });
             let Some(time) = waiting.clone().map(|at| self.grounded[at]).min() else {
                 self.extent = Some(extent);
@@ -337,17 +370,26 @@ impl Solver {
         )
     }
 
-    /// Says whether the core's assignment gives an instance, and learns from it if not.
-    fn examine(&mut self, goals: &[Formula], question: &Question, bounds: &mut Bounds) -> Result<bool, Stop> {
-        let binds = |obligation: &Obligation| {
-            obligation.origin.is_none_or(|origin| !question.waived.contains(&origin))
-        };
-        let asserted = self.obligations.iter().filter(|obligation| obligation.asserted && binds(obligation));
+    /// The instance that the core's assignment suggests.
+    fn candidate(&mut self, goals: &[Formula], question: &Question) -> Result<Candidate, Stop> {
+        let asserted = self.obligations.iter().filter(|own| own.asserted && own.binds(question));
         let roots = asserted.map(|obligation| obligation.formula).chain(goals.iter().copied()).collect();
-        let mut candidate = Candidate::justify(&mut self.grounder, &self.encoder, &self.lemmas, roots)?;
+        Candidate::justify(&mut self.grounder, &self.encoder, &self.lemmas, roots)
+    }
+
+    /// Says whether the candidate is a legal instance, and learns from it if not.
+    fn examine(
+        &mut self,
+        mut candidate: Candidate,
+        question: &Question,
+        bounds: &mut Bounds,
+    ) -> Result<bool, Stop> {
+        bounds.candidates += 1;
         let demanded = self.grounder.demanded.len();
         let mut violated = Vec::new();
-        for (at, obligation) in self.obligations.iter().enumerate().filter(|(_, o)| !o.asserted && binds(o)) {
+        for (at, obligation) in
+            self.obligations.iter().enumerate().filter(|(_, o)| !o.asserted && o.binds(question))
+        {
             violated.extend((!candidate.world.truth(&mut self.grounder, obligation.formula)?).then_some(at));
         }
         let mut refinement = Refinement {
@@ -381,6 +423,9 @@ impl Solver {
         budget: &mut Budget,
     ) -> Result<Vec<Vec<bool>>, Stop> {
         let (grounder, world) = (&mut self.grounder, &mut self.world);
+        if grounder.triggers.is_empty(rows) {
+            return Ok(Vec::new());
+        }
         grounder.budget = budget.with_effort(u64::MAX);
         let now = grounder.store.natural(time);
         let sorts = grounder.program.predicates[rows.0].sorts.iter();

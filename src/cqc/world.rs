@@ -225,6 +225,12 @@ impl World {
                 |(datum, &key): (&Datum, &Value)| if let Datum::Element(e) = datum { *e } else { key };
             facts.entry(*predicate).or_default().push(data.iter().zip(keys).map(representative).collect());
         }
+        facts.keys().for_each(|&predicate| grounder.observe(predicate, None));
+        for ((predicate, _), (datum, _)) in &self.functions {
+            if let (Datum::Element(value), true) = (datum, grounder.program.predicates[predicate.0].total) {
+                grounder.observe(*predicate, Some(*value));
+            }
+        }
         elements.extend(
             self.data
                 .values()

@@ -26,6 +26,7 @@ pub(super) fn execute(
     let mut update = Update {
         model,
         effects: &contract.effects,
+        exits: contract.effects.iter().map(|effect| exits(model, &effect.action)).collect(),
         before,
         now: before.clone(),
         bindings: contract.parameters.iter().copied().zip(arguments.iter().cloned()).collect(),
@@ -56,9 +57,23 @@ pub(super) fn execute(
     Ok((update.record, update.now))
 }
 
+fn exits(model: &Model, action: &Action) -> BTreeSet<ClassId> {
+    match *action {
+        Action::Enter { class, exactly, .. } => {
+            let below = model.descendants(class).into_iter().filter(|&below| exactly && below != class);
+            below.chain(model.disjoint_with(class)).collect()
+        }
+        Action::Leave { class, .. } => model.descendants(class).into_iter().collect(),
+        Action::Delete { class, .. } => connected(model, class, |_| true),
+        _ => BTreeSet::new(),
+    }
+}
+
 struct Update<'a> {
     model: &'a Model,
     effects: &'a [Effect],
+    /// By effect, the classes that it takes its object out of.
+    exits: Vec<BTreeSet<ClassId>>,
     before: &'a State,
     /// Final in the slots that are done, and as before in the others.
     now: State,
@@ -180,8 +195,9 @@ impl Update<'_> {
     fn class(&mut self, class: ClassId) -> Result<(), Cause> {
         let model = self.model;
         let (mut entering, mut leaving, mut new_links) = (Vec::new(), BTreeSet::new(), Vec::new());
-        for effect in self.effects {
-            let (object, enters, leaves) = match &effect.action {
+        for (effect, exits) in self.effects.iter().zip(&self.exits) {
+            let leaves = exits.contains(&class);
+            let (object, enters) = match &effect.action {
                 Action::Create { variable, class: made, ends } if model.inherits(*made, class) => {
                     for bindings in self.applications(effect)? {
                         let bound = bindings.iter().rfind(|(bound, _)| bound == variable);
@@ -197,15 +213,8 @@ impl Update<'_> {
                     }
                     continue;
                 }
-                Action::Enter { object, class: entered, exactly } => {
-                    let is_below = *exactly && class != *entered && model.inherits(class, *entered);
-                    let leaves = is_below || model.disjoint_with(*entered).contains(&class);
-                    (object, model.inherits(*entered, class), leaves)
-                }
-                Action::Leave { object, class: left } => (object, false, model.inherits(class, *left)),
-                Action::Delete { object, class: root } => {
-                    (object, false, connected(model, *root, |_| true).contains(&class))
-                }
+                Action::Enter { object, class: entered, .. } => (object, model.inherits(*entered, class)),
+                Action::Leave { object, .. } | Action::Delete { object, .. } => (object, false),
                 _ => continue,
             };
             if enters || leaves {

@@ -87,7 +87,7 @@ impl<'m> Workbench<'m> {
         let mut bench = Workbench {
             study,
             translation,
-            solver: if switchable { Solver::default().switchable() } else { Solver::default() },
+            solver: if switchable { Solver::default().switchable() } else { Solver::default() }.lazy(),
             keeps_instances: false,
             fresh_size: None,
             columns,

@@ -128,14 +128,22 @@ impl<'m> Search<'m> {
             vec![if level == 0 { turn.effort } else { turn.effort / 4 }; self.study.goals.len()]
         };
         let (mut efforts, mut found): (Vec<_>, _) = ((0..self.levels.len()).map(share).collect(), Vec::new());
-        for length in 0..=turn.longest {
+        // What is expected to happen, and has resisted a first proof, is worth all its effort.
+        let study = self.study;
+        let reach =
+            |goal: usize| turn.longest << if study.hoped_for[goal] && turn.number > 2 { 3 } else { 0 };
+        for length in 0..=open.iter().map(|&goal| reach(goal)).max().unwrap_or(0) {
             for (level, efforts) in efforts.iter_mut().enumerate() {
                 // More rounds cost more, so in a large model they are tried on shorter runs.
-                if length > turn.longest >> (2 * level) && self.levels[level].solver.size() > SMALL {
+                if level > 0
+                    && length > turn.longest >> (2 * level)
+                    && self.levels[level].solver.size() > SMALL
+                {
                     continue;
                 }
                 for goal in open.clone() {
                     while self.levels[level].lengths[goal] == length
+                        && length <= reach(goal)
                         && efforts[goal] > 0
                         && clock.has_time(goal)
                         && open.contains(&goal)

@@ -5,7 +5,7 @@
 
 use std::collections::BTreeSet;
 
-use bauml_lang::model::{EventId, Goal};
+use bauml_lang::model::{EventId, Goal, Model};
 
 use super::witness::{Judge, Witness};
 use crate::cqc::{Answer, Budget, Condition, Question, Solver, Stop};
@@ -37,7 +37,8 @@ pub struct Walk<'m> {
 impl<'m> Walk<'m> {
     pub fn new(study: &'m Study<'m>) -> Result<Self, Stop> {
         let translation = Translation::new(study.model, Purpose::Continuation, study.waived)?;
-        let (solver, unused) = (Solver::new(translation.schema(), CLOCKS), study.model.event_ids().collect());
+        let (solver, unused) =
+            (Solver::new(translation.schema(), CLOCKS).lazy(), study.model.event_ids().collect());
         Ok(Walk {
             study,
             translation,
@@ -112,14 +113,21 @@ impl<'m> Walk<'m> {
         budget: &mut Budget,
     ) -> Result<bool, Stop> {
         let (model, Some((_, state))) = (self.study.model, &self.run) else { return Ok(false) };
+        let ready = ready_events(model, state);
+        if ready.is_empty() {
+            return Ok(false);
+        }
         let start = self.translation.encode(&state.to_snapshot(model), self.objects);
         self.solver.restart(CLOCKS, &start.facts);
         let (initial, committed) = self.translation.landmarks().ok_or(Stop::Stuck)?;
         let is_later = Condition { predicate: initial, arguments: Vec::new(), holds: false };
+        let occurs = |event: &EventId| Some(Condition::at(self.translation.occurs(*event)?, 1));
+        let novel: Vec<_> = ready.intersection(&self.unused).filter_map(occurs).collect();
+        let ready: Vec<_> = ready.iter().filter_map(occurs).collect();
         for &goal in goals {
             let aim = self.study.goals[goal].0;
             let all = [self.conditions(aim, 1), vec![is_later.clone()]].concat();
-            if self.finds(all, Vec::new(), budget)?
+            if self.finds(all, ready.clone(), budget)?
                 && let Some((scenario, _)) = &self.run
             {
                 let last = self.translation.decode_from(&start, &self.solver.instance()?, aim).0;
@@ -133,13 +141,8 @@ impl<'m> Walk<'m> {
             }
         }
         let commits = vec![is_later, Condition::at(committed, 1)];
-        let novel: Vec<_> = self
-            .unused
-            .iter()
-            .filter_map(|&event| Some(Condition::at(self.translation.occurs(event)?, 1)))
-            .collect();
         if !((!novel.is_empty() && self.finds(commits.clone(), novel, budget)?)
-            || self.finds(commits, Vec::new(), budget)?)
+            || self.finds(commits, ready, budget)?)
         {
             return Ok(false);
         }
@@ -156,4 +159,16 @@ impl<'m> Walk<'m> {
         (*state, self.objects) = (after, objects);
         Ok(is_progress && scenario.events.len() < MAX_EVENTS)
     }
+}
+
+/// The events that the state has objects for: arguments, and subjects where a transition starts.
+fn ready_events(model: &Model, state: &State) -> BTreeSet<EventId> {
+    let is_inhabited = |class| state.members(class).next().is_some();
+    let open = model.transitions.iter().filter(|own| own.source.is_none_or(is_inhabited));
+    let open: BTreeSet<_> = open.map(|own| (own.event, own.artifact)).collect();
+    let is_ready = |&event: &EventId| {
+        model[event].parameters.iter().filter_map(|&parameter| model[parameter].ty.class()).all(is_inhabited)
+            && model[event].subjects.iter().all(|&(_, artifact)| open.contains(&(event, artifact)))
+    };
+    model.event_ids().filter(is_ready).collect()
 }
