@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use bauml_lang::model::{ClassId, ClassKind, EventId, Goal, Guard, Model, NodeKind, Tag};
+use bauml_lang::model::{ClassId, ClassKind, EventId, Goal, Guard, Model, NodeKind};
 use bauml_lang::source::Sources;
 
 use super::{Edge, Figure, Form, Kind, Node, Stroke, Tone, quote};
@@ -24,7 +24,7 @@ pub(super) fn lifecycle(
         .collect();
     for id in model.transition_ids().filter(|&id| model[id].artifact == artifact) {
         let (transition, tone) = (&model[id], tone(Goal::Transition(id)));
-        let tag = transition.tag.map(|tag| format!(" [{}]", tag_name(tag)));
+        let tag = transition.tag.map(|tag| format!(" [{}]", tag.word()));
         let guard = transition.guard.as_ref().map(|guard| format!(" when {}", quote(sources, guard.span)));
         let label = format!(
             "{}{}{}",
@@ -53,7 +53,7 @@ pub(super) fn activity(model: &Model, sources: &Sources, id: EventId, tone: &dyn
     for (position, node) in event.nodes.iter().enumerate() {
         let (form, title) = match node.kind {
             NodeKind::Start => (Form::Start, ""),
-            NodeKind::End(tag) => (Form::Stop, tag_name(tag)),
+            NodeKind::End(tag) => (Form::Stop, tag.word()),
             NodeKind::Decision => (Form::Hexagon, &*node.name),
             NodeKind::Merge => (Form::Diamond(""), ""),
             NodeKind::Fork | NodeKind::Join => (Form::Bar, ""),
@@ -76,8 +76,4 @@ pub(super) fn activity(model: &Model, sources: &Sources, id: EventId, tone: &dyn
         ));
     }
     figure
-}
-
-fn tag_name(tag: Tag) -> &'static str {
-    crate::saved::SavedTag::from(tag).word()
 }

@@ -195,7 +195,7 @@ impl Cause {
                 format!("the event does not come to an end: control waits at {}", places.join(" and "))
             }
             Self::Unmatched { event, object, source, target, tag, guarded } => {
-                let tag = if *tag == Tag::Success { "success" } else { "fail" };
+                let tag = tag.word();
                 let (source, target) = (state_name(source, "initial"), state_name(target, "final"));
                 let why = if guarded.is_empty() {
                     "the lifecycle has no such transition"

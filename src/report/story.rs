@@ -3,7 +3,6 @@
 use bauml_lang::model::{EventId, Model, NodeKind, Type, VariableId};
 
 use crate::interpret::{Act, Cause, Halt, Names, Run, State, Value, ocl_literal};
-use crate::saved::SavedTag;
 use crate::scenario::{Link, ObjectId};
 use crate::verify::OpenStep;
 
@@ -74,7 +73,7 @@ impl<'a> Teller<'a> {
             after,
         };
         let committed = run.events.iter().zip(run.states()).map(|(step, before)| {
-            let ending = SavedTag::from(step.tag).word().to_owned();
+            let ending = step.tag.word().to_owned();
             chapter(step.event, &step.arguments, &step.acts, ending, before, &step.state)
         });
         let attempt = run.attempt.iter().map(|attempt| {

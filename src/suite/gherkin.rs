@@ -8,7 +8,6 @@ use super::{Case, Purpose, Suite};
 use crate::interpret::{Act, Cause, Halt, State, Value};
 use crate::printable::printable;
 use crate::report::story::{Mark, Teller};
-use crate::saved::SavedTag;
 
 impl Suite<'_> {
     pub fn to_gherkin(&self) -> String {
@@ -54,7 +53,7 @@ impl Script<'_> {
         self.tables("Given", "holds", &State::default(), &run.initial);
         for (step, before) in run.events.iter().zip(run.states()) {
             self.event(step.event, &step.arguments, &step.acts);
-            self.step("Then", format!("the event ends in {}", quoted(SavedTag::from(step.tag).word())));
+            self.step("Then", format!("the event ends in {}", quoted(step.tag.word())));
             self.tables("Then", "is now", before, &step.state);
         }
         let Some(attempt) = &run.attempt else { return };

@@ -5,6 +5,7 @@
 mod check;
 mod docs;
 mod eval;
+mod layers;
 mod meaning;
 mod replay;
 mod sandbox;

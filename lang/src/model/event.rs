@@ -9,6 +9,15 @@ pub enum Tag {
     Fail,
 }
 
+impl Tag {
+    pub fn word(self) -> &'static str {
+        match self {
+            Self::Success => "success",
+            Self::Fail => "fail",
+        }
+    }
+}
+
 /// One source state of a transition as written.
 #[derive(Clone, Debug)]
 pub struct Transition {
