@@ -1,11 +1,10 @@
-//! Lays a figure out in layers, with dagre.
+//! Lays a figure out in layers, by dagre's method, with dugong.
 //!
 //! Each frame is laid out by itself, innermost first, and is one node to the level around it. An edge
 //! that crosses frames is routed between the outermost ones, and runs straight inside them.
 
-use dagre::graph::{Graph, GraphOptions};
-use dagre::layout::types::LabelPos;
-use dagre::{EdgeLabel, LayoutOptions, NodeLabel, RankDir};
+use dugong::graphlib::{Graph, GraphOptions};
+use dugong::{EdgeLabel, GraphLabel, LabelPos, NodeLabel, RankDir, WorkControl, WorkError};
 
 use super::measure::{self, Block, GAP, LABEL_WIDTH, PADDING};
 use super::{Figure, Form, Kind, Layout, Point, Rect, Route, Stroke};
@@ -13,7 +12,19 @@ use super::{Figure, Form, Kind, Layout, Point, Rect, Route, Stroke};
 /// A larger figure takes too long to lay out, and nobody could read it.
 pub const MOST_NODES: usize = 300;
 
-type Layered = Graph<NodeLabel, EdgeLabel>;
+/// In dugong's units, about two seconds. Edges that pass many layers make a small figure a great deal of work.
+const MOST_WORK: usize = 20_000_000;
+
+type Layered = Graph<NodeLabel, EdgeLabel, GraphLabel>;
+
+struct WorkLeft(usize);
+
+impl WorkControl for WorkLeft {
+    fn charge(&mut self, units: usize) -> Result<(), WorkError> {
+        self.0 = self.0.checked_sub(units).ok_or(WorkError::Interrupted)?;
+        Ok(())
+    }
+}
 
 impl Layout {
     /// The file's layout, else one in layers. `None` if the figure is too large for that.
@@ -35,11 +46,11 @@ impl Layout {
         let nodes = (0..figure.nodes.len()).map(largest).collect();
         let layout =
             Self { nodes, edges: vec![Route::default(); figure.edges.len()], captions_beside: !across };
-        let mut layering = Layering { figure, layout, across };
+        let mut layering = Layering { figure, layout, across, work: WorkLeft(MOST_WORK) };
         for frame in (0..figure.nodes.len()).rev().filter(|&node| figure.nodes[node].form == Form::Frame) {
-            layering.frame(frame);
+            layering.frame(frame)?;
         }
-        layering.level(None);
+        layering.level(None)?;
         Some(layering.finish())
     }
 }
@@ -49,13 +60,15 @@ struct Layering<'a> {
     figure: &'a Figure,
     layout: Layout,
     across: bool,
+    work: WorkLeft,
 }
 
 impl Layering<'_> {
-    fn frame(&mut self, frame: usize) {
-        let (width, height) = self.level(Some(frame));
+    fn frame(&mut self, frame: usize) -> Option<()> {
+        let (width, height) = self.level(Some(frame))?;
         let rect = &mut self.layout.nodes[frame];
         (rect.width, rect.height) = (rect.width.max(width + 2.0 * PADDING), rect.height + height + PADDING);
+        Some(())
     }
 
     /// The node, then the frames around it.
@@ -75,15 +88,14 @@ impl Layering<'_> {
     }
 
     /// Places what the frame holds directly, and gives the size of it all.
-    fn level(&mut self, frame: Option<usize>) -> (f64, f64) {
+    fn level(&mut self, frame: Option<usize>) -> Option<(f64, f64)> {
         let figure = self.figure;
         let members: Vec<_> =
             (0..figure.nodes.len()).filter(|&node| figure.nodes[node].parent == frame).collect();
         if members.is_empty() {
-            return (0.0, 0.0);
+            return Some((0.0, 0.0));
         }
-        let mut graph =
-            Layered::with_options(GraphOptions { directed: true, multigraph: true, compound: false });
+        let mut graph = Layered::new(GraphOptions { directed: true, multigraph: true, compound: false });
         for &node in &members {
             let Rect { width, height, .. } = self.layout.nodes[node];
             let (wide, high) =
@@ -103,8 +115,8 @@ impl Layering<'_> {
             Kind::Lifecycle => (RankDir::TB, 30.0, 64.0),
             _ => (RankDir::TB, 24.0, 34.0),
         };
-        let options = LayoutOptions { rankdir, nodesep, ranksep, edgesep: 14.0, ..LayoutOptions::default() };
-        dagre::layout(&mut graph, Some(options));
+        graph.set_graph(GraphLabel { rankdir, nodesep, ranksep, edgesep: 14.0, ..GraphLabel::default() });
+        dugong::layout_controlled(&mut graph, &mut self.work).ok()?;
 
         let mut extent = (0.0_f64, 0.0_f64);
         let mut cover = |centre: Point, (width, height): (f64, f64)| {
@@ -122,7 +134,7 @@ impl Layering<'_> {
             route.labels.iter().for_each(|(centre, block)| cover(*centre, block.size()));
             self.layout.edges[edge] = route;
         }
-        extent
+        Some(extent)
     }
 
     /// An edge with text at its ends gets a node for its name, so that each text has room of its own.
@@ -143,16 +155,10 @@ impl Layering<'_> {
         };
         for leg in &legs {
             let (width, height) = leg.label.size();
-            let (minlen, weight) = if edge.stroke == Stroke::Generalisation { (2, 3) } else { (1, 1) };
-            let label = EdgeLabel {
-                width,
-                height,
-                minlen,
-                weight,
-                labelpos: LabelPos::Center,
-                ..EdgeLabel::default()
-            };
-            graph.set_edge(&leg.from, &leg.to, Some(label), Some(&id.to_string()));
+            let (minlen, weight) = if edge.stroke == Stroke::Generalisation { (2, 3.0) } else { (1, 1.0) };
+            let label =
+                EdgeLabel { width, height, minlen, weight, labelpos: LabelPos::C, ..EdgeLabel::default() };
+            graph.set_edge_named(&leg.from, &leg.to, Some(id.to_string()), Some(label));
         }
         legs
     }
@@ -262,10 +268,8 @@ fn inward(edge: &super::Edge, from: Rect, to: Rect) -> Route {
 }
 
 fn add_node(graph: &mut Layered, name: String, (width, height): (f64, f64)) {
-    graph.set_node(
-        name,
-        Some(NodeLabel { width: width.max(1.0), height: height.max(1.0), ..NodeLabel::default() }),
-    );
+    graph
+        .set_node(name, NodeLabel { width: width.max(1.0), height: height.max(1.0), ..NodeLabel::default() });
 }
 
 /// The centre of a node, and the room that it was given.

@@ -1,5 +1,7 @@
 //! Figures as PlantUML source. Behaviour becomes state diagrams, the one kind that takes any graph.
 
+use std::collections::BTreeMap;
+
 use super::{Edge, Figure, Form, Kind, Stroke};
 
 /// One `@startuml` block for each figure.
@@ -9,14 +11,19 @@ pub fn render(figures: &[Figure]) -> String {
 
 fn block(figure: &Figure) -> String {
     let mut lines = vec!["@startuml".into(), format!("title {}", text(&figure.title))];
+    let initial = initial(figure);
     if figure.kind == Kind::Classes {
         lines.extend(["hide empty members".into(), "hide circle".into()]);
         classes(figure, &mut lines);
     } else {
         lines.push("hide empty description".into());
-        states(figure, None, &mut lines);
+        let mut held = BTreeMap::<_, Vec<_>>::new();
+        for (id, node) in figure.nodes.iter().enumerate().filter(|&(id, _)| Some(id) != initial) {
+            held.entry(node.parent).or_default().push(id);
+        }
+        states(figure, &held, None, &mut lines);
     }
-    lines.extend(figure.edges.iter().map(|one| edge(figure, one)));
+    lines.extend(figure.edges.iter().map(|one| edge(one, initial)));
     lines.join("\n") + "\n@enduml\n"
 }
 
@@ -33,10 +40,15 @@ fn classes(figure: &Figure, lines: &mut Vec<String>) {
     }
 }
 
-fn states(figure: &Figure, frame: Option<usize>, lines: &mut Vec<String>) {
-    for (id, node) in
-        figure.nodes.iter().enumerate().filter(|&(id, node)| node.parent == frame && !is_initial(figure, id))
-    {
+/// `held` has the nodes that lie directly in each frame.
+fn states(
+    figure: &Figure,
+    held: &BTreeMap<Option<usize>, Vec<usize>>,
+    frame: Option<usize>,
+    lines: &mut Vec<String>,
+) {
+    for &id in held.get(&frame).into_iter().flatten() {
+        let node = &figure.nodes[id];
         let stereotype = match node.form {
             Form::Start => " <<start>>",
             // These shapes would hide a name.
@@ -46,10 +58,10 @@ fn states(figure: &Figure, frame: Option<usize>, lines: &mut Vec<String>) {
             _ => "",
         };
         let title = if node.title.is_empty() { " ".into() } else { text(&node.title) };
-        let holds = figure.nodes.iter().any(|inner| inner.parent == Some(id));
+        let holds = held.contains_key(&Some(id));
         lines.push(format!("state \"{title}\" as n{id}{stereotype}{}", if holds { " {" } else { "" }));
         if holds {
-            states(figure, Some(id), lines);
+            states(figure, held, Some(id), lines);
             lines.push("}".into());
         }
         if stereotype == " <<choice>>" && !node.title.is_empty() {
@@ -59,13 +71,13 @@ fn states(figure: &Figure, frame: Option<usize>, lines: &mut Vec<String>) {
     }
 }
 
-/// Whether it can be written `[*]`, of which a diagram has one.
-fn is_initial(figure: &Figure, id: usize) -> bool {
+/// The node that can be written `[*]`, of which a diagram has one.
+fn initial(figure: &Figure) -> Option<usize> {
     let first = figure.nodes.iter().position(|node| node.form == Form::Start && node.parent.is_none());
-    first == Some(id) && figure.edges.iter().all(|edge| edge.to != id)
+    first.filter(|&id| figure.edges.iter().all(|edge| edge.to != id))
 }
 
-fn edge(figure: &Figure, edge: &Edge) -> String {
+fn edge(edge: &Edge, initial: Option<usize>) -> String {
     let arrow = match edge.stroke {
         Stroke::Plain => "--",
         Stroke::Arrow => "-->",
@@ -77,7 +89,7 @@ fn edge(figure: &Figure, edge: &Edge) -> String {
         .as_ref()
         .map_or(arrow.into(), |[near, far]| format!("\"{}\" {arrow} \"{}\"", text(near), text(far)));
     let label = if edge.label.is_empty() { String::new() } else { format!(" : {}", text(&edge.label)) };
-    let from = if is_initial(figure, edge.from) { "[*]".into() } else { format!("n{}", edge.from) };
+    let from = if Some(edge.from) == initial { "[*]".into() } else { format!("n{}", edge.from) };
     format!("{from} {arrow} n{}{label}", edge.to)
 }
 
