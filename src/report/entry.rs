@@ -109,7 +109,7 @@ impl<'a> Entry<'a> {
             Self::Data(_, outcome) => outcome.follows_from.as_deref(),
             // An action that is dead for the very cause of a run that goes wrong.
             Self::Flow(report, finding) => {
-                finding.cause.as_ref().filter(|_| finding.trace.is_none())?;
+                finding.cause.as_ref().filter(|_| self.kind() == "runs")?;
                 let mut soundness = report.findings.iter().take_while(|other| !other.id.starts_with("runs:"));
                 soundness
                     .find(|other| other.trace.is_some() && other.cause == finding.cause)

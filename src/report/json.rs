@@ -1,11 +1,11 @@
 //! The report as JSON. Scripts rely on these names, so fields are added and never changed.
 
 use bauml_lang::model::Model;
-use bauml_lang::source::{Diagnostic, Sources, Span};
+use bauml_lang::source::{Diagnostic, Span};
 use serde::{Serialize, Serializer};
 use serde_json::{Value as Json, json};
 
-use super::{Entry, FileReport, Place, Report, Tally, wording, workflow};
+use super::{Entry, FileReport, Place, Places, Report, Tally, wording, workflow};
 use crate::interpret::{Names, State, Value};
 use crate::saved::{VERSION, Writer};
 use crate::verify::{OpenStep, Outcome, Verdict};
@@ -64,54 +64,55 @@ pub fn render(report: &Report) -> String {
 }
 
 fn file(file: &FileReport) -> File<'_> {
-    let sources = &file.sources;
+    let places = &Places::new(&file.sources);
     File {
         path: &file.path,
-        errors: file.errors.iter().map(|error| diagnostic(sources, error)).collect(),
-        warnings: file.remarks().map(|warning| diagnostic(sources, &warning)).collect(),
+        errors: file.errors.iter().map(|error| diagnostic(places, error)).collect(),
+        warnings: file.remarks().map(|warning| diagnostic(places, &warning)).collect(),
         checks: file,
     }
 }
 
 /// One at a time, since a large net has a check for each of its transitions.
 fn checks<S: Serializer>(file: &&FileReport, serializer: S) -> Result<S::Ok, S::Error> {
-    serializer.collect_seq(file.entries().map(|entry| check(&file.sources, entry)))
+    let places = Places::new(&file.sources);
+    serializer.collect_seq(file.entries().map(|entry| check(&places, entry)))
 }
 
-fn diagnostic(sources: &Sources, diagnostic: &Diagnostic) -> Json {
+fn diagnostic(places: &Places, diagnostic: &Diagnostic) -> Json {
     let mut json =
         json!({ "line": null, "column": null, "message": diagnostic.message, "help": diagnostic.help });
-    add(&mut json, diagnostic.span.map_or(Json::Null, |span| place(sources, span)));
+    add(&mut json, diagnostic.span.map_or(Json::Null, |span| place(places, span)));
     json
 }
 
-fn check<'a>(sources: &Sources, entry: Entry<'a>) -> Check<'a> {
+fn check<'a>(places: &Places, entry: Entry<'a>) -> Check<'a> {
     let evidence = match entry {
         Entry::Data(model, outcome) => {
             let mut fields = json!({});
-            add(&mut fields, verdict(model, sources, outcome));
+            add(&mut fields, verdict(model, places, outcome));
             Evidence::Data(fields)
         }
-        Entry::Flow(_, finding) => Evidence::Flow(workflow::json(sources, finding)),
+        Entry::Flow(_, finding) => Evidence::Flow(workflow::json(places, finding)),
     };
     Check {
         id: entry.id(),
         status: entry.status().word(),
         message: entry.message(),
-        place: Place::of(sources, entry.span()),
+        place: places.of(entry.span()),
         follows_from: entry.follows_from(),
         warning: entry.warning(),
         evidence,
     }
 }
 
-fn verdict(model: &Model, sources: &Sources, outcome: &Outcome) -> Json {
+fn verdict(model: &Model, places: &Places, outcome: &Outcome) -> Json {
     match &outcome.verdict {
         Verdict::Reachable(run) => json!({ "verdict": "reachable", "witness": Writer::run(model, run) }),
         Verdict::Unreachable(proof) => {
             let because = proof.because.iter().map(|reason| {
                 let mut json = json!({ "what": reason.what });
-                add(&mut json, place(sources, reason.span));
+                add(&mut json, place(places, reason.span));
                 json
             });
             let proof = json!({
@@ -140,8 +141,8 @@ fn open_step(model: &Model, step: &OpenStep) -> Json {
 }
 
 /// `file`, `line` and `column`.
-fn place(sources: &Sources, span: Span) -> Json {
-    json!(Place::of(sources, span))
+fn place(places: &Places, span: Span) -> Json {
+    json!(places.of(span))
 }
 
 /// Adds the fields of `more` that are not `null`.

@@ -5,7 +5,7 @@
 use quick_junit::{NonSuccessKind, TestCase, TestCaseStatus, TestSuite};
 
 use super::text::{self, Page};
-use super::{FileReport, Place, Report, Status, printable};
+use super::{FileReport, Place, Places, Report, Status, printable};
 
 pub fn render(report: &Report) -> Result<String, String> {
     let mut junit = quick_junit::Report::new("bauml");
@@ -20,7 +20,7 @@ pub fn render(report: &Report) -> Result<String, String> {
 
 fn suite(file: &FileReport) -> TestSuite {
     let path = printable(&file.path).into_owned();
-    let mut suite = TestSuite::new(&path);
+    let (mut suite, places) = (TestSuite::new(&path), Places::new(&file.sources));
     let mut add = |name: &str, status, place: Option<Place>| {
         let mut case = TestCase::new(printable(name).into_owned(), status);
         case.set_classname(&path);
@@ -32,7 +32,7 @@ fn suite(file: &FileReport) -> TestSuite {
     };
     if let Some(first) = file.errors.first() {
         let details = text::plain(&text::diagnostics(&file.sources, &file.errors, &[]));
-        let place = first.span.and_then(|span| Place::of(&file.sources, span));
+        let place = first.span.and_then(|span| places.of(span));
         add("read", problem(NonSuccessKind::Error, "error", &first.message, &details), place);
     }
     let mut page = Page::new(&file.sources);
@@ -45,7 +45,7 @@ fn suite(file: &FileReport) -> TestSuite {
             Status::Fail => failing(NonSuccessKind::Failure),
             Status::Unknown => failing(NonSuccessKind::Error),
         };
-        add(entry.id(), status, Place::of(&file.sources, entry.span()));
+        add(entry.id(), status, places.of(entry.span()));
     }
     let warnings: Vec<_> = file.remarks().collect();
     if !warnings.is_empty() {

@@ -20,7 +20,7 @@ use bauml_lang::Loaded;
 use bauml_lang::model::Model;
 use bauml_lang::source::{Diagnostic, Sources};
 pub use entry::{Entry, Status};
-pub use place::Place;
+use place::{Place, Places};
 pub use wording::count;
 
 use crate::net::WorkflowReport;

@@ -9,8 +9,11 @@ use serde_json::{Value as Json, json};
 
 use super::json::add;
 use super::text::{self, Page};
-use super::{Entry, FileReport, Place, Report, Status, wording};
+use super::{Entry, FileReport, Places, Report, Status, wording};
 use crate::verify::{Outcome, Verdict};
+
+/// A longer run is in the message alone. Viewers show no more, and each step takes kilobytes here.
+const LONGEST_CODE_FLOW: usize = 1000;
 
 const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'-').remove(b'_').remove(b'~');
 
@@ -31,30 +34,32 @@ pub fn render(report: &Report) -> String {
             "toolExecutionNotifications": notifications,
         }],
         "columnKind": "unicodeCodePoints",
-        "results": results,
     });
-    let log = json!({ "$schema": "https://json.schemastore.org/sarif-2.1.0.json", "version": "2.1.0", "runs": [run] });
+    let mut log = json!({ "$schema": "https://json.schemastore.org/sarif-2.1.0.json", "version": "2.1.0", "runs": [run] });
+    // `json!` would copy them, twice.
+    log["runs"][0]["results"] = results.into();
     format!("{log:#}\n")
 }
 
 fn results(file: &FileReport) -> Vec<Json> {
+    let places = &Places::new(&file.sources);
     let diagnostic = |level: &str, diagnostic: &Diagnostic| {
         let help = diagnostic.help.iter().map(|help| format!("\n{help}"));
         let text = diagnostic.message.clone() + &help.collect::<String>();
-        json!({ "ruleId": level, "level": level, "message": { "text": text }, "locations": [location(file, diagnostic.span)] })
+        json!({ "ruleId": level, "level": level, "message": { "text": text }, "locations": [location(file, places, diagnostic.span)] })
     };
     let mut results: Vec<_> = file.errors.iter().map(|error| diagnostic("error", error)).collect();
     let mut page = Page::new(&file.sources);
     let noteworthy =
         file.entries().filter(|entry| entry.status() != Status::Pass || entry.warning().is_some());
-    results.extend(noteworthy.map(|entry| finding(file, entry, &mut page)));
+    results.extend(noteworthy.map(|entry| finding(file, places, entry, &mut page)));
     results.extend(file.remarks().map(|warning| diagnostic("warning", &warning)));
     results
 }
 
-fn finding(file: &FileReport, entry: Entry, page: &mut Page) -> Json {
+fn finding(file: &FileReport, places: &Places, entry: Entry, page: &mut Page) -> Json {
     let noted = |span, note: &str| {
-        let mut location = location(file, Some(span));
+        let mut location = location(file, places, Some(span));
         add(&mut location, json!({ "message": { "text": note } }));
         location
     };
@@ -65,7 +70,7 @@ fn finding(file: &FileReport, entry: Entry, page: &mut Page) -> Json {
         "ruleId": entry.kind(),
         "level": if entry.status() == Status::Fail { "error" } else { "warning" },
         "message": { "text": format!("{}: {}{warning}", entry.id(), entry.message()), "markdown": indented },
-        "locations": [location(file, Some(entry.span()))],
+        "locations": [location(file, places, Some(entry.span()))],
         "partialFingerprints": { "check/v1": format!("{}#{}", file.path, entry.id()) },
         "properties": { "check": entry.id(), "status": entry.status().word() },
     });
@@ -90,6 +95,7 @@ fn finding(file: &FileReport, entry: Entry, page: &mut Page) -> Json {
         Entry::Flow(_, finding) => finding
             .trace
             .iter()
+            .filter(|trace| trace.steps.len() <= LONGEST_CODE_FLOW)
             .flat_map(|trace| &trace.steps)
             .map(|step| noted(step.span, &step.name))
             .collect(),
@@ -101,9 +107,9 @@ fn finding(file: &FileReport, entry: Entry, page: &mut Page) -> Json {
     result
 }
 
-fn location(file: &FileReport, span: Option<Span>) -> Json {
+fn location(file: &FileReport, places: &Places, span: Option<Span>) -> Json {
     // A query from the command line is in no file.
-    let place = |span| Place::of(&file.sources, span).filter(|place| place.file != "--query");
+    let place = |span| places.of(span).filter(|place| place.file != "--query");
     let start = span.and_then(place);
     let end = span.and_then(|span| place(Span { start: span.end, ..span }));
     let mut physical =

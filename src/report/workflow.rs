@@ -1,11 +1,10 @@
 //! The evidence of a workflow's check, in words and as JSON.
 
-use bauml_lang::source::Sources;
 use bauml_lang::workflow::{Diagram, ElementId, ElementKind};
 use serde::Serialize;
 
-use super::Place;
 use super::text::{Page, style};
+use super::{Place, Places};
 use crate::net::{Finding, Step, Tokens, WorkflowReport};
 
 const MOST_PLACES: usize = 12;
@@ -31,9 +30,8 @@ struct StepFields<'a> {
     place: Option<Place>,
 }
 
-pub(super) fn json<'a>(sources: &Sources, finding: &'a Finding) -> Fields<'a> {
-    let step =
-        |step: &'a Step| StepFields { id: &step.id, name: &step.name, place: Place::of(sources, step.span) };
+pub(super) fn json<'a>(places: &Places, finding: &'a Finding) -> Fields<'a> {
+    let step = |step: &'a Step| StepFields { id: &step.id, name: &step.name, place: places.of(step.span) };
     Fields {
         cause: finding.cause.as_deref(),
         engine: finding.engine.map(|engine| engine.name()),

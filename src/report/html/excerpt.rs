@@ -1,13 +1,14 @@
 //! The source lines of a span, with the span marked.
 
-use bauml_lang::source::{Sources, Span};
+use bauml_lang::source::Span;
 use maud::{Markup, html};
 
 use crate::report::place::shown_part;
-use crate::report::{Place, printable};
+use crate::report::{Places, printable};
 
 /// The lines go on to the end of `through`, if that follows closely.
-pub(super) fn excerpt(sources: &Sources, span: Span, through: Option<Span>, note: &str) -> Markup {
+pub(super) fn excerpt(places: &Places, span: Span, through: Option<Span>, note: &str) -> Markup {
+    let sources = places.sources;
     let lines = |part: &str| {
         let lines = part
             .split('\n')
@@ -26,7 +27,7 @@ pub(super) fn excerpt(sources: &Sources, span: Span, through: Option<Span>, note
         div.excerpt {
             p {
                 @if !note.is_empty() { b { (super::prose(note)) } " " }
-                @if let Some(place) = Place::of(sources, span) { span.faint { (printable(&place.to_string())) } }
+                @if let Some(place) = places.of(span) { span.faint { (printable(&place.to_string())) } }
             }
             @if let Some(code) = code { (code) }
         }

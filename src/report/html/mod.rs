@@ -18,7 +18,7 @@ use rayon::prelude::*;
 
 use self::excerpt::excerpt;
 use self::tokens::Board;
-use super::{Entry, FileReport, Report, Status, Tally, count, printable, wording};
+use super::{Entry, FileReport, Places, Report, Status, Tally, count, printable, wording};
 use crate::diagram::{self, Figure, Kind, Layout, Tone, svg};
 use crate::interpret::Run;
 use crate::verify::{Outcome, Proof, Verdict};
@@ -90,6 +90,7 @@ fn badges(tally: Tally) -> Markup {
 /// The part of the page that is about one file.
 struct Section<'a> {
     file: &'a FileReport,
+    places: Places<'a>,
     number: usize,
     is_in_full: bool,
     boards: Vec<Board<'a>>,
@@ -103,7 +104,15 @@ impl<'a> Section<'a> {
         let workflows = file.workflows.iter().filter(|_| is_in_full).enumerate();
         let boards =
             workflows.map(|(position, workflow)| Board::new(workflow, format!("board-{number}-{position}")));
-        Self { file, number, is_in_full, boards: boards.collect(), witnesses: Vec::new(), events: 0 }
+        Self {
+            file,
+            places: Places::new(&file.sources),
+            number,
+            is_in_full,
+            boards: boards.collect(),
+            witnesses: Vec::new(),
+            events: 0,
+        }
     }
 
     fn render(mut self) -> Markup {
@@ -148,7 +157,7 @@ impl<'a> Section<'a> {
         html! {
             div.diagnostic {
                 p { span class={ "badge " (status.word()) } { (word) } " " (prose(&diagnostic.message)) }
-                @if let Some(span) = diagnostic.span { (excerpt(&self.file.sources, span, None, "")) }
+                @if let Some(span) = diagnostic.span { (excerpt(&self.places, span, None, "")) }
                 @if let Some(help) = &diagnostic.help { p { (prose(help)) } }
             }
         }
@@ -166,7 +175,7 @@ impl<'a> Section<'a> {
                 }
                 @if let Some(warning) = entry.warning() { p.problem { (prose(warning)) } }
                 @if self.is_in_full {
-                    (excerpt(&self.file.sources, entry.span(), entry.steps().last().copied(), ""))
+                    (excerpt(&self.places, entry.span(), entry.steps().last().copied(), ""))
                     (self.evidence(entry))
                 }
                 @if !fallen.is_empty() {
@@ -212,7 +221,7 @@ impl<'a> Section<'a> {
             p { b { "Proof: " } (wording::proof_summary(proof)) "." }
             @if !proof.lemmas.is_empty() { ul { @for lemma in &proof.lemmas { li { code { (printable(lemma)) } } } } }
             @if let Some(sentence) = wording::proof_basis(proof) { p { (sentence) } }
-            @for reason in &proof.because { (excerpt(&self.file.sources, reason.span, None, &reason.what)) }
+            @for reason in &proof.because { (excerpt(&self.places, reason.span, None, &reason.what)) }
         }
     }
 

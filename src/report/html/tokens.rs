@@ -1,23 +1,27 @@
 //! A workflow's diagram, and its counterexamples played on it.
 
+use std::cell::OnceCell;
 use std::collections::{BTreeMap, BTreeSet};
-use std::sync::OnceLock;
 
 use bauml_lang::workflow::ElementId;
 use maud::{Markup, html};
 
 use super::stepper::{Film, stepper};
 use super::{framed, prose};
-use crate::diagram::{Layout, Point, Shown, Tone, WorkflowFigure, svg};
+use crate::diagram::{Layout, Point, Rect, Shown, Tone, WorkflowFigure, svg};
 use crate::net::{Finding, Status, Tokens, Trace, WorkflowReport};
 use crate::report::{printable, workflow};
+
+/// Nobody steps through a longer run.
+const MOST_STEPS: usize = 2_000;
 
 /// The diagram is on the page once, under `id`, and each finding lays its marks over it.
 pub(super) struct Board<'a> {
     pub workflow: &'a WorkflowReport,
     id: String,
     drawn: WorkflowFigure,
-    layout: OnceLock<Option<Layout>>,
+    /// With its bounds.
+    layout: OnceCell<Option<(Layout, Rect)>>,
 }
 
 impl<'a> Board<'a> {
@@ -37,7 +41,7 @@ impl<'a> Board<'a> {
             _ => Tone::Plain,
         };
         let drawn = WorkflowFigure::new(&workflow.name, &workflow.diagram, workflow.own_elements, &tone);
-        Self { workflow, id, drawn, layout: OnceLock::new() }
+        Self { workflow, id, drawn, layout: OnceCell::new() }
     }
 
     pub fn has_dead_elements(&self) -> bool {
@@ -58,11 +62,12 @@ impl<'a> Board<'a> {
     }
 
     pub fn evidence(&self, finding: &Finding) -> Markup {
+        let trace = finding.trace.as_ref().filter(|trace| trace.steps.len() <= MOST_STEPS);
         let overlay = |layout: &Layout| {
             html! {
                 @for shown in self.shown(finding.culprits.iter().copied()) { (glow("culprit", layout, shown)) }
                 use href={ "#" (self.id) } {}
-                @if let Some(trace) = &finding.trace { (self.play(layout, trace)) }
+                @if let Some(trace) = trace { (self.play(layout, trace)) }
             }
         };
         let picture = (finding.trace.is_some() || !finding.culprits.is_empty())
@@ -71,7 +76,8 @@ impl<'a> Board<'a> {
         let picture = html! { @if let Some(picture) = picture { div.canvas tabindex="0" { (picture) } } };
         html! {
             @if let Some(cause) = &finding.cause { p { b { "Likely cause: " } (prose(cause)) } }
-            @match &finding.trace {
+            @if trace.is_none() && finding.trace.is_some() { p.faint { "The run is too long to step through. The other formats have it." } }
+            @match trace {
                 Some(trace) => (self.stepper(trace, picture)),
                 None => (picture),
             }
@@ -129,8 +135,13 @@ impl<'a> Board<'a> {
 
     fn picture(&self, content: impl FnOnce(&Layout) -> Markup) -> Option<Markup> {
         let figure = &self.drawn.figure;
-        let layout = self.layout.get_or_init(|| Layout::of(figure)).as_ref()?;
-        Some(svg::picture(&figure.title, layout.bounds(figure), content(layout)))
+        let lay_out = || {
+            let layout = Layout::of(figure)?;
+            let bounds = layout.bounds(figure);
+            Some((layout, bounds))
+        };
+        let (layout, bounds) = self.layout.get_or_init(lay_out).as_ref()?;
+        Some(svg::picture(&figure.title, *bounds, content(layout)))
     }
 }
 

@@ -11,7 +11,7 @@ use codespan_reporting::term::{self, Config};
 
 use crate::printable::is_unprintable;
 use crate::report::place::shown_part;
-use crate::report::{Place, printable};
+use crate::report::{Places, printable};
 
 pub mod style {
     use anstyle::{AnsiColor, Style};
@@ -29,18 +29,14 @@ pub mod style {
 
 /// Text about one model, with ANSI styles that the writer strips where they are not wanted.
 pub struct Page<'a> {
-    sources: &'a Sources,
+    places: Places<'a>,
     printable_sources: OnceCell<Sources>,
     text: String,
 }
 
 impl<'a> Page<'a> {
     pub fn new(sources: &'a Sources) -> Self {
-        Self { sources, printable_sources: OnceCell::new(), text: String::new() }
-    }
-
-    pub fn sources(&self) -> &'a Sources {
-        self.sources
+        Self { places: Places::new(sources), printable_sources: OnceCell::new(), text: String::new() }
     }
 
     /// The text so far, which leaves the page empty.
@@ -88,13 +84,13 @@ impl<'a> Page<'a> {
 
     /// The source lines with the span underlined, and others underlined with their notes.
     pub fn excerpt(&mut self, severity: Severity, span: Span, others: &[(Span, &str)]) {
-        let sources = self.printable_sources.get_or_init(|| printable_copy(self.sources));
+        let sources = self.printable_sources.get_or_init(|| printable_copy(self.places.sources));
         let others = others.iter().map(|&(span, note)| (LabelStyle::Secondary, span, note));
         let (mut labels, mut unshown) = (Vec::new(), Vec::new());
         for (kind, span, note) in std::iter::once((LabelStyle::Primary, span, "")).chain(others) {
             match shown_part(sources, span) {
                 Some(range) => labels.push(Label::new(kind, span.file, range).with_message(printable(note))),
-                None => unshown.push((Place::of(sources, span), note)),
+                None => unshown.push((self.places.of(span), note)),
             }
         }
         let mut rendered = Ansi::new(Vec::new());
