@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 use std::collections::BTreeSet;
 
-use bauml_lang::model::Model;
+use bauml_lang::model::{Check, Model};
 use rayon::prelude::*;
 
 use super::{Case, Purpose};
@@ -14,7 +14,9 @@ pub(super) fn cases(model: &Model, outcomes: &[Outcome]) -> Vec<Case> {
     let candidates: Vec<_> =
         outcomes.iter().filter_map(|outcome| Case::of(model, outcome, Purpose::Allowed)).collect();
     let shown = |case: &Case| -> BTreeSet<usize> {
-        (0..outcomes.len()).filter(|&goal| reaches(model, &case.run, outcomes[goal].check.goal)).collect()
+        // Its own goal is not judged again: an evaluation that gave up would pass it off as impossible.
+        let shows = |check: &Check| case.covers.contains(&check.id) || reaches(model, &case.run, check.goal);
+        (0..outcomes.len()).filter(|&goal| shows(&outcomes[goal].check)).collect()
     };
     let shown: Vec<_> = candidates.par_iter().map(shown).collect();
     let lengths: Vec<_> = candidates.iter().map(|case| case.run.length()).collect();
