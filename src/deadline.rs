@@ -35,12 +35,15 @@ thread_local! {
 
 impl Deadline {
     pub fn check(&self) -> Result<(), Cutoff> {
+        self.check_time().and_then(|()| if crate::memory::is_short() { Err(Cutoff::Memory) } else { Ok(()) })
+    }
+
+    /// For work that holds too little memory to matter.
+    pub fn check_time(&self) -> Result<(), Cutoff> {
         if self.cancel.load(Ordering::Relaxed) {
             Err(Cutoff::Cancelled)
         } else if self.at.is_some_and(|at| Instant::now() >= at) {
             Err(Cutoff::Time)
-        } else if crate::memory::is_short() {
-            Err(Cutoff::Memory)
         } else {
             Ok(())
         }

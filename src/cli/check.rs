@@ -1,6 +1,7 @@
 //! `bauml check`
 
 use std::path::PathBuf;
+use std::sync::atomic::Ordering;
 
 use bauml::import::Syntax;
 use bauml::report::{html, json, junit, sarif, text};
@@ -94,6 +95,8 @@ pub fn run(args: Args) -> Exit {
     };
     let mut report =
         work::with_progress(|progress| bauml::check_with_progress(&args.paths, &settings, progress));
+    // Nothing is left to cancel, so the next Ctrl-C ends the program.
+    settings.cancel.store(true, Ordering::Relaxed);
     match args.format {
         Format::Text => {
             let ids = report.entries().map(|entry| entry.id());

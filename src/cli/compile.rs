@@ -4,11 +4,9 @@ use std::path::PathBuf;
 
 use bauml::Selection;
 use bauml::diagram::{self, Tone, WorkflowFigure, plantuml, svg};
-use bauml::export::smtlib;
+use bauml::export::{dimacs, lola, pnml, promela, smtlib};
+use bauml::net::{self, Detail};
 use bauml::verify::Options;
-
-use bauml::export::{dimacs, lola, pnml, promela};
-use bauml::net::Detail;
 
 use super::{Exit, console, files, flows, work};
 
@@ -86,9 +84,10 @@ pub fn run(args: Args) -> Exit {
             _ => Ok(checks),
         }
     };
+    let limits = net::Options { timeout: args.effort.timeout, ..net::Options::default() };
     let text = match args.to {
-        Form::Pnml => pnml::render(&net()?)?,
-        Form::Lola => lola::render(&net()?)?,
+        Form::Pnml => pnml::render(&net()?, &limits)?,
+        Form::Lola => lola::render(&net()?, &limits)?,
         Form::Dimacs => dimacs::render(&net()?, args.sweeps.into())?,
         Form::Promela => {
             let (subject, position) = args.choice.subject(&model, Detail::Steps)?;

@@ -112,7 +112,8 @@ fn path(hops: &[Hop]) -> String {
         Route::Data => format!(" -> {}", hop.name),
         Route::Control => format!(" => {}", hop.name),
     };
-    hops.iter().map(arrow).collect()
+    let is_cut = hops.first().is_some_and(|first| first.route != Route::Injection);
+    is_cut.then(|| "…".to_owned()).into_iter().chain(hops.iter().map(arrow)).collect()
 }
 
 fn json(workflow: &str, injected: &[String], region: &Confinement, sources: &Sources) -> serde_json::Value {

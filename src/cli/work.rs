@@ -17,7 +17,7 @@ const LONGEST_TIMEOUT: f64 = 1e9;
 pub struct Effort {
     /// Give up on a check after this long, and call it unknown
     #[arg(long, value_name = "SECONDS", default_value = "10", value_parser = seconds)]
-    timeout: Duration,
+    pub timeout: Duration,
 
     /// Use this many threads [default: one for each core]
     #[arg(long, short, value_name = "N")]

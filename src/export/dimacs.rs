@@ -1,17 +1,16 @@
 //! The SAT encoding of a workflow's net, as clauses for any solver.
 
 use super::names::{Names, title};
-use crate::net::{Subject, clauses};
+use crate::net::{Subject, clauses, size_of_step};
 
-/// Places and transitions, summed over the sweeps.
+/// Places, transitions and arcs, summed over the sweeps.
 const LARGEST: usize = 5_000_000;
 
 pub fn render(subject: &Subject, sweeps: usize) -> Result<String, String> {
     let net = &subject.net;
-    if let Some(doubt) = subject.doubt(false) {
-        return Err(format!("`{}` has no exact net: {doubt}", subject.name));
-    }
-    if sweeps.saturating_mul(net.places.len() + net.transitions.len()) > LARGEST {
+    super::require_exact(subject, false)?;
+    let steps: usize = net.transitions.iter().map(|step| size_of_step(net, step)).sum();
+    if sweeps.saturating_mul(net.places.len() + steps) > LARGEST {
         return Err(format!("{sweeps} sweeps through this net make too large a formula"));
     }
     let (formula, firings) = clauses(net, sweeps);

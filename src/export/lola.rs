@@ -4,10 +4,10 @@ use bauml_lang::workflow::{Arc, Condition, Net};
 
 use super::names::{Names, title};
 use super::plain::Plain;
-use crate::net::{Subject, places_in};
+use crate::net::{Options, Subject, places_in};
 
-pub fn render(subject: &Subject) -> Result<String, String> {
-    let Plain { net, place_titles, .. } = Plain::of(subject)?;
+pub fn render(subject: &Subject, options: &Options) -> Result<String, String> {
+    let Plain { net, place_titles, .. } = Plain::of(subject, options)?;
     let mut names = Names::default();
     let places: Vec<_> = place_titles.iter().map(|title| names.fresh("p", title)).collect();
     let arcs = |arcs: &[Arc]| {

@@ -9,9 +9,13 @@ use std::collections::BTreeMap;
 use bauml_lang::workflow::{Arc, Condition, Net, Place, PlaceId, Transition};
 
 use super::names::title;
-use crate::net::{Budget, Options, Subject, places_in, stay_safe};
+use crate::net::{Budget, Options, Subject, places_in, size_of_step, stay_safe};
 
 const MOST_CASES: usize = 4096;
+/// Transitions and arcs together.
+const LARGEST: usize = 4_000_000;
+/// What the steps that empty one place count towards that.
+const RESET_SIZE: usize = 12;
 
 /// One way to meet a guard: the fewest tokens on some places, where 0 says that the place is empty.
 type Case = BTreeMap<PlaceId, u32>;
@@ -26,10 +30,8 @@ pub struct Plain {
 }
 
 impl Plain {
-    pub fn of(subject: &Subject) -> Result<Self, String> {
-        if let Some(doubt) = subject.doubt(false) {
-            return Err(format!("`{}` has no exact net: {doubt}", subject.name));
-        }
+    pub fn of(subject: &Subject, options: &Options) -> Result<Self, String> {
+        super::require_exact(subject, false)?;
         let source = with_a_sink(subject.net.clone());
         let place_titles = source
             .places
@@ -44,16 +46,22 @@ impl Plain {
             complements: BTreeMap::new(),
         };
 
-        let mut tested = Vec::new();
-        let guards = source.transitions.iter().map(|step| cases(&source, &step.guard, true, &mut tested));
-        let guards = guards
-            .collect::<Option<Vec<_>>>()
-            .ok_or("a condition of the net has too many cases to write with plain arcs")?;
+        let (mut tested, mut size) = (Vec::new(), 0);
+        let guards = source.transitions.iter().map(|step| {
+            let cases = cases(&source, &step.guard, true, &mut tested)?;
+            size += cases.len() * size_of_step(&source, step) + RESET_SIZE * step.reset.len();
+            (size <= LARGEST).then_some(cases)
+        });
+        let guards =
+            guards.collect::<Option<Vec<_>>>().ok_or("the net would be too large with plain arcs")?;
         tested.extend(source.transitions.iter().flat_map(|step| &step.reset));
         tested.sort_unstable();
         tested.dedup();
-        if !tested.is_empty() && stay_safe(&source, &tested, &Budget::start(&Options::default())) != Ok(true)
-        {
+        let is_safe =
+            if tested.is_empty() { Ok(true) } else { stay_safe(&source, &tested, &Budget::start(options)) };
+        if !is_safe.map_err(|stop| {
+            format!("it is not known whether plain arcs can say `{}`: {stop}", subject.name)
+        })? {
             return Err(format!(
                 "`{}` tests or empties a place that may hold several tokens, which plain arcs cannot say",
                 subject.name

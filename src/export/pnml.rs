@@ -2,11 +2,11 @@
 
 use super::names::title;
 use super::plain::Plain;
-use crate::net::Subject;
+use crate::net::{Options, Subject};
 use crate::printable::printable;
 
-pub fn render(subject: &Subject) -> Result<String, String> {
-    let Plain { net, place_titles, final_markings, .. } = Plain::of(subject)?;
+pub fn render(subject: &Subject, options: &Options) -> Result<String, String> {
+    let Plain { net, place_titles, final_markings, .. } = Plain::of(subject, options)?;
     let annotation = |tag: &str, text: &str| format!("<{tag}><text>{}</text></{tag}>", escape(text));
     let counted = |tag: &str, count: u32, usual: u32| {
         if count == usual { String::new() } else { annotation(tag, &count.to_string()) }
@@ -66,5 +66,5 @@ pub fn render(subject: &Subject) -> Result<String, String> {
 }
 
 fn escape(text: &str) -> String {
-    printable(text).replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;")
+    maud::html! { (printable(text)) }.into_string()
 }

@@ -15,9 +15,7 @@ pub fn render<'q>(
     subject: &Subject,
     queries: impl Iterator<Item = &'q TemporalQuery>,
 ) -> Result<String, String> {
-    if let Some(doubt) = subject.doubt(true) {
-        return Err(format!("`{}` has no exact network: {doubt}", subject.name));
-    }
+    super::require_exact(subject, true)?;
     let mut names = Names::default();
     let places = subject
         .net

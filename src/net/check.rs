@@ -1,6 +1,6 @@
 //! Lists the checks of each workflow, and settles those that were asked for.
 
-use std::cell::LazyCell;
+use std::cell::{LazyCell, OnceCell};
 
 use bauml_lang::source::Span;
 use bauml_lang::workflow::{Atom, ElementId, Note, TemporalQuery, Workflow};
@@ -28,10 +28,16 @@ pub fn check_workflows(
     options: &Options,
     wanted: Wanted,
 ) -> Vec<WorkflowReport> {
-    let library = Library::new(workflows);
+    let library = Library::new(workflows).interruptible(options);
     let reports = |position: usize| {
-        let subjects = library.subjects(position, options).into_iter();
-        let mut reports: Vec<_> = subjects.map(|subject| check_subject(subject, options, wanted)).collect();
+        let check = |subject| check_subject(subject, options, wanted);
+        // Flattening calls can take long, so first see whether any check needs it.
+        let unwanted =
+            library.outline(position, options).map(check).filter(|report| report.findings.is_empty());
+        let mut reports = match unwanted {
+            Some(report) => vec![report],
+            None => library.subjects(position, options).into_iter().map(check).collect(),
+        };
         let id = |query: &TemporalQuery| format!("query:{}", query.name);
         let asked: Vec<_> =
             queries.iter().filter(|query| query.workflow == position && wanted(&id(query))).collect();
@@ -40,8 +46,12 @@ pub fn check_workflows(
             report
                 .findings
                 .par_extend(asked.par_iter().map(|query| answer(&subject, id(query), query, options)));
-            report.diagram = subject.diagram;
+            // Either translation may have stopped short, before it had copied each call.
+            if subject.diagram.elements.len() > report.diagram.elements.len() {
+                report.diagram = subject.diagram;
+            }
         }
+        reports.iter_mut().for_each(WorkflowReport::drop_unmentioned_calls);
         reports
     };
     (0..workflows.len()).into_par_iter().flat_map_iter(reports).collect()
@@ -52,11 +62,13 @@ pub fn check_subject(subject: Subject, options: &Options, wanted: Wanted) -> Wor
     let game = Game::new(&subject.net);
     let checker = Checker {
         subject: &subject,
-        explainer: Explainer { subject: &subject, game: &game },
+        explainer: Explainer::new(&subject, &game),
+        decider: OnceCell::new(),
         options,
         wanted,
     };
     let findings = checker.findings();
+    drop(checker);
     let Subject { name, span, diagram, own_elements, mut notes, unmodelled, .. } = subject;
     let own = unmodelled
         .into_iter()
@@ -90,15 +102,19 @@ fn answer(subject: &Subject, id: String, query: &TemporalQuery, options: &Option
 struct Checker<'a> {
     subject: &'a Subject,
     explainer: Explainer<'a>,
+    decider: OnceCell<Decider<'a>>,
     options: &'a Options,
     wanted: Wanted<'a>,
 }
 
-impl Checker<'_> {
+impl<'a> Checker<'a> {
+    /// The first check that needs the reductions pays for them.
+    fn decider(&self, budget: &Budget) -> &Decider<'a> {
+        self.decider.get_or_init(|| Decider::new(self.explainer.game, self.options.strategy, budget))
+    }
+
     fn findings(&self) -> Vec<Finding> {
-        let Self { subject, options, .. } = *self;
-        let decider =
-            LazyCell::new(|| Decider::new(self.explainer.game, options.strategy, &Budget::start(options)));
+        let subject = self.subject;
         let goals = [
             ("completes", Goal::Stuck, true, "a proper end can always be reached"),
             ("proper", Goal::Improper, subject.duties != Duties::Ibm, "it never ends improperly"),
@@ -113,7 +129,7 @@ impl Checker<'_> {
         for (kind, goal, applies, passed) in goals {
             let id = format!("{kind}:{}", subject.name);
             if applies && (self.wanted)(&id) {
-                let settled = self.settle(false, |budget| match decider.find(goal, budget)? {
+                let settled = self.settle(false, |budget| match self.decider(budget).find(goal, budget)? {
                     (None, engine) => Ok((Status::Pass, Account::plain(passed), engine)),
                     (Some(run), engine) => Ok((Status::Fail, self.explainer.failure(goal, run)?, engine)),
                 });
@@ -127,7 +143,7 @@ impl Checker<'_> {
             let actions = actions.map(|(label, element)| (format!("runs:{}.{label}", subject.name), element));
             let actions: Vec<_> = actions.filter(|(id, _)| (self.wanted)(id)).collect();
             if !actions.is_empty() {
-                findings.extend(self.runs(actions, &decider));
+                findings.extend(self.runs(actions));
             }
             findings.extend(self.initialised());
         }
@@ -146,7 +162,7 @@ impl Checker<'_> {
     }
 
     /// One search settles them all.
-    fn runs(&self, actions: Vec<(String, ElementId)>, decider: &Decider) -> Vec<Finding> {
+    fn runs(&self, actions: Vec<(String, ElementId)>) -> Vec<Finding> {
         let subject = self.subject;
         let mut executions = vec![Vec::new(); subject.diagram.elements.len()];
         for (id, transition) in
@@ -154,8 +170,8 @@ impl Checker<'_> {
         {
             transition.element.into_iter().for_each(|element| executions[element].push(id));
         }
-        let firings =
-            subject.doubt(false).map_or_else(|| Ok(decider.firings(&Budget::start(self.options))), Err);
+        let budget = Budget::start(self.options);
+        let firings = subject.doubt(false).map_or_else(|| Ok(self.decider(&budget).firings(&budget)), Err);
         let mut dead = 0;
         let mut settle = |element: ElementId| {
             let (fired, rest) = firings.as_ref().map_err(String::clone)?;
@@ -166,7 +182,12 @@ impl Checker<'_> {
             dead += 1;
             Ok((
                 Status::Fail,
-                self.explainer.dead(element, &executions[element], fired, dead <= TRACED),
+                self.explainer.dead(
+                    element,
+                    &executions[element],
+                    fired,
+                    dead <= TRACED && budget.check().is_ok(),
+                ),
                 engine,
             ))
         };

@@ -2,7 +2,8 @@
 //!
 //! Reductions go first. Most of what they leave has so few states that a short search settles it before
 //! a solver could be set up. Then come random walks, the SAT encoding and the proofs for unbounded nets, each
-//! with a turn counted in work, not time, so that results repeat. The search gets the rest of the budget.
+//! with a turn counted in work, not time, so that results repeat. The search gets the rest of the budget,
+//! and the SAT encoding what is left of it once the states no longer fit.
 
 use std::cell::OnceCell;
 
@@ -19,6 +20,8 @@ const SECOND_SEARCH_STATES: usize = 30_000;
 /// In bytes of proof, and so many more for each transition, since the clauses count too.
 const SAT_TURN: usize = 1 << 20;
 const SAT_TURN_PER_TRANSITION: usize = 1000;
+/// How many times as long its second turn is.
+const SAT_TURN_GROWTH: usize = 16;
 
 /// Answers goals about one net, in terms of that net.
 pub struct Decider<'g> {
@@ -130,33 +133,41 @@ impl<'g> Decider<'g> {
         fired: &mut Fired,
         budget: &Budget,
     ) -> Result<(Option<Run>, Engine), Stop> {
-        let mut answer = inconclusive(walk(game, goal, fired, budget));
-        if answer == Err(Stop::Effort) && self.strategy == Strategy::Auto {
-            match inconclusive(sat::decide(
-                game,
-                goal,
-                SAT_TURN + SAT_TURN_PER_TRANSITION * game.net.transitions.len(),
-                fired,
-                budget,
-            )) {
-                Err(Stop::Effort) => {}
-                settled => return settled.map(|run| (run, Engine::Sat)),
-            }
+        let sat_turn = SAT_TURN + SAT_TURN_PER_TRANSITION * game.net.transitions.len();
+        let mut sat_may_help = self.strategy == Strategy::Auto;
+        let mut solve = |effort: usize, fired: &mut Fired| {
+            let answer =
+                if sat_may_help { sat::decide(game, goal, effort, fired, budget) } else { Err(Stop::Effort) };
+            sat_may_help &= answer == Err(Stop::Effort);
+            inconclusive(answer).map(|run| (run, Engine::Sat))
+        };
+        let searched = |answer: Answer| answer.map(|run| (run, Engine::Search));
+        let is_open = |answer: &Result<_, Stop>| matches!(answer, Err(Stop::Effort));
+
+        let mut answer = searched(inconclusive(walk(game, goal, fired, budget)));
+        if is_open(&answer) {
+            answer = solve(sat_turn, fired);
         }
-        if answer == Err(Stop::Effort) {
-            answer = search.run(SECOND_SEARCH_STATES, fired, budget);
+        if is_open(&answer) {
+            answer = searched(search.run(SECOND_SEARCH_STATES, fired, budget));
         }
-        if answer == Err(Stop::Effort) {
-            answer = inconclusive(if goal == Goal::Stuck {
-                descend(game, budget)
-            } else {
-                cover(game, goal, fired, budget)
-            });
+        if is_open(&answer) {
+            let proof =
+                if goal == Goal::Stuck { descend(game, budget) } else { cover(game, goal, fired, budget) };
+            answer = searched(inconclusive(proof));
         }
-        if answer == Err(Stop::Effort) {
-            answer = search.run(usize::MAX, fired, budget);
+        if is_open(&answer) {
+            answer = solve(sat_turn.saturating_mul(SAT_TURN_GROWTH), fired);
         }
-        answer.map(|run| (run, Engine::Search))
+        if is_open(&answer) {
+            answer = searched(search.run(usize::MAX, fired, budget));
+        }
+        if answer == Err(Stop::Memory) {
+            drop(search);
+            answer = solve(usize::MAX, fired)
+                .map_err(|stop| if stop == Stop::Effort { Stop::Memory } else { stop });
+        }
+        answer
     }
 }
 

@@ -27,7 +27,7 @@ mod translate;
 pub use check::{check_subject, check_workflows};
 pub use data::{Confinement, Hop, Injection, Proposition, Reached, Route, confinement};
 pub(crate) use decide::stay_safe;
-pub(crate) use observers::places_in;
+pub(crate) use observers::{places_in, size_of_step};
 pub(crate) use options::Budget;
 pub use options::{Options, Semantics, Soundness, Stop, Strategy};
 pub use outcome::*;

@@ -4,7 +4,7 @@
 //! goal minds. The places of one `Empty` form a region, and a move inside a region is not seen.
 
 use ahash::AHashMap;
-use bauml_lang::workflow::{Arc, Condition, Net, PlaceId};
+use bauml_lang::workflow::{Arc, Condition, Net, PlaceId, Transition};
 
 use super::game::weight;
 
@@ -144,6 +144,11 @@ pub fn places_in(net: &Net, condition: &Condition) -> Vec<PlaceId> {
             parts.iter().flat_map(|part| places_in(net, part)).collect()
         }
     }
+}
+
+/// One for the transition, and one for each place that it takes from, marks, empties or tests.
+pub fn size_of_step(net: &Net, step: &Transition) -> usize {
+    1 + step.consume.len() + step.produce.len() + step.reset.len() + places_in(net, &step.guard).len()
 }
 
 /// The same condition over renumbered places. A place with no new number is always empty, or is

@@ -2,8 +2,13 @@
 
 use std::fmt;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::AtomicBool;
 use std::time::{Duration, Instant};
+
+use crate::deadline::{Cutoff, Deadline};
+
+/// Work that holds fewer bytes goes on however short of memory the process is.
+const NEGLIGIBLE: usize = 1 << 20;
 
 #[derive(Clone, Debug)]
 pub struct Options {
@@ -80,6 +85,16 @@ pub enum Stop {
     NetSize,
 }
 
+impl From<Cutoff> for Stop {
+    fn from(cutoff: Cutoff) -> Self {
+        match cutoff {
+            Cutoff::Time => Self::Timeout,
+            Cutoff::Cancelled => Self::Interrupted,
+            Cutoff::Memory => Self::Memory,
+        }
+    }
+}
+
 impl fmt::Display for Stop {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
         formatter.write_str(match self {
@@ -103,28 +118,35 @@ impl fmt::Display for Stop {
 /// What one check may spend.
 #[derive(Clone, Debug)]
 pub struct Budget {
-    deadline: Option<Instant>,
-    interrupt: Arc<AtomicBool>,
-    pub memory: usize,
+    deadline: Deadline,
+    memory: usize,
 }
 
 impl Budget {
     pub fn start(options: &Options) -> Self {
-        let deadline = Instant::now().checked_add(options.timeout);
-        Self { deadline, interrupt: options.interrupt.clone(), memory: options.memory }
+        let at = Instant::now().checked_add(options.timeout);
+        Self { deadline: Deadline { at, cancel: options.interrupt.clone() }, memory: options.memory }
+    }
+
+    /// For work that its size bounds, and that several checks share.
+    pub fn untimed(options: &Options) -> Self {
+        Self::start(&Options { timeout: Duration::MAX, ..options.clone() })
     }
 
     pub fn check(&self) -> Result<(), Stop> {
-        if self.interrupt.load(Ordering::Relaxed) {
-            Err(Stop::Interrupted)
-        } else if self.deadline.is_some_and(|deadline| Instant::now() >= deadline) {
-            Err(Stop::Timeout)
-        } else {
-            Ok(())
-        }
+        Ok(self.deadline.check_time()?)
+    }
+
+    /// Also stops when the whole process is short of memory, as when several searches run at once.
+    pub fn check_room(&self) -> Result<(), Stop> {
+        Ok(self.deadline.check()?)
     }
 
     pub fn check_holding(&self, bytes: usize) -> Result<(), Stop> {
-        if bytes > self.memory { Err(Stop::Memory) } else { self.check() }
+        match bytes {
+            _ if bytes > self.memory => Err(Stop::Memory),
+            ..NEGLIGIBLE => self.check(),
+            _ => self.check_room(),
+        }
     }
 }

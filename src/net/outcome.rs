@@ -19,6 +19,17 @@ pub struct WorkflowReport {
     pub findings: Vec<Finding>,
 }
 
+impl WorkflowReport {
+    /// The copies of calls can far outnumber a file's own elements, and a report is kept to the end.
+    pub(super) fn drop_unmentioned_calls(&mut self) {
+        let is_plain = |finding: &Finding| finding.trace.is_none() && finding.culprits.is_empty();
+        if self.diagram.elements.len() > self.own_elements && self.findings.iter().all(is_plain) {
+            self.diagram.elements.truncate(self.own_elements);
+            self.diagram.elements.shrink_to_fit();
+        }
+    }
+}
+
 #[derive(Clone, Debug)]
 pub struct Finding {
     pub id: String,
@@ -33,7 +44,8 @@ pub struct Finding {
     pub culprits: Vec<ElementId>,
     /// `None` if the status is unknown.
     pub engine: Option<Engine>,
-    /// A counterexample, or the witness of a `ctl` query that passes. Replayed on the unreduced net.
+    /// A counterexample, or the witness of a `ctl` query that passes. Replayed on the unreduced net,
+    /// and left out if it is too long to show.
     pub trace: Option<Trace>,
 }
 

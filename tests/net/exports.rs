@@ -6,7 +6,7 @@ use fastrand::Rng;
 
 use crate::random::Flow;
 use crate::reference::Enumeration;
-use crate::support::{check, check_file, model};
+use crate::support::{check, check_file, model, patient};
 
 fn subject(text: &str) -> Subject {
     Library::new(&model(&[("model.bauml", text)]).workflows).subject(0, None, Detail::Soundness)
@@ -26,14 +26,14 @@ fn a_net_with_a_stop_completes_as_its_workflow_does() {
     for text in stopping.take(60) {
         let (subject, expected) = (subject(&text), check(&text).get("completes:W").status);
         assert_eq!(
-            check_file("W.pnml", &pnml::render(&subject).unwrap()).get("completes:W").status,
+            check_file("W.pnml", &pnml::render(&subject, &patient()).unwrap()).get("completes:W").status,
             expected,
             "{text}"
         );
         // A LoLA file has no final marking, so it ends at any sink.
         if subject.net.sinks().len() == 1 {
             assert_eq!(
-                check_file("W.lola", &lola::render(&subject).unwrap()).get("completes:W").status,
+                check_file("W.lola", &lola::render(&subject, &patient()).unwrap()).get("completes:W").status,
                 expected,
                 "{text}"
             );
@@ -49,7 +49,7 @@ fn guards_and_resets_become_plain_arcs() {
         ("join j  a -> j  b -> end  never -> j -> stop", Status::Fail),
     ] {
         let text = format!("{caller} workflow Pay {{ fork f  start -> f  f -> a  f -> b  {ending} }}");
-        let exported = pnml::render(&subject(&text)).unwrap();
+        let exported = pnml::render(&subject(&text), &patient()).unwrap();
         assert!(!exported.contains("arctype"));
         let read_back = check_file("W.pnml", &exported);
         assert_eq!(
@@ -61,7 +61,7 @@ fn guards_and_resets_become_plain_arcs() {
 
 #[test]
 fn the_lola_file_says_what_a_proper_end_is() {
-    let text = lola::render(&subject("workflow W { start -> \"Check & pay\" -> stop }")).unwrap();
+    let text = lola::render(&subject("workflow W { start -> \"Check & pay\" -> stop }"), &patient()).unwrap();
     assert!(text.contains("TRANSITION t_Check_pay\n  CONSUME p_start_to_Check_pay: 1;"), "{text}");
     assert!(
         text.contains("FORMULA ALLPATH ALWAYS EXPATH EVENTUALLY (((p_start_to_Check_pay = 0) AND"),
@@ -94,8 +94,10 @@ fn names_stay_text() {
         &format!("workflow W {{ start -> \"{name}\" -> stop }} ltl q in W: F fired(\"{name}\")"),
     )]);
     let subject = Library::new(&model.workflows).subject(0, None, Detail::Steps);
-    check_file("W.pnml", &pnml::render(&subject).unwrap()).fails(&[]).get(&format!("runs:W.{name}"));
-    check_file("W.lola", &lola::render(&subject).unwrap()).fails(&[]);
+    check_file("W.pnml", &pnml::render(&subject, &patient()).unwrap())
+        .fails(&[])
+        .get(&format!("runs:W.{name}"));
+    check_file("W.lola", &lola::render(&subject, &patient()).unwrap()).fails(&[]);
     let text = promela::render(&subject, model.temporal.iter()).unwrap();
     assert!(
         text.is_ascii() && !text.contains("<b>") && text.contains("ltl q_q { (<> is_Fired_a_b) }"),

@@ -9,6 +9,7 @@ mod enumeration;
 mod exports;
 mod files;
 mod findings;
+mod limits;
 mod patterns;
 mod random;
 mod reference;

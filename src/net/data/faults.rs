@@ -14,6 +14,10 @@ use crate::net::graph::Frontier;
 use crate::net::store::Store;
 use crate::net::{Budget, Options, Stop, Subject};
 
+/// Once the paths have this many hops in all, each further one keeps only its last few.
+const MOST_HOPS: usize = 100_000;
+const LAST_HOPS: usize = 4;
+
 #[derive(Clone, Debug, Default)]
 pub struct Confinement {
     /// In the order in which the search found them.
@@ -27,7 +31,7 @@ pub struct Reached {
     pub name: String,
     pub is_variable: bool,
     pub span: Span,
-    /// From the injection to this element, along one run.
+    /// From the injection to this element, along one run. In a vast region it may lack its start.
     pub path: Vec<Hop>,
 }
 
@@ -121,6 +125,7 @@ impl Spread<'_> {
         let mut variables: Vec<_> =
             (0..readers.len()).filter(|&variable| self.injection.variables[variable]).collect();
         let (mut seen, mut suspects) = (ahash::AHashSet::new(), Vec::new());
+        let mut infected = ahash::AHashSet::new();
         while !pending.is_empty() || !variables.is_empty() {
             for variable in variables.drain(..) {
                 suspects.push(Target::Variable(variable));
@@ -136,7 +141,7 @@ impl Spread<'_> {
                 let outputs = net.transitions[id]
                     .produce
                     .iter()
-                    .filter(|arc| in_token && net.places[arc.0].carries_faults);
+                    .filter(|arc| in_token && net.places[arc.0].carries_faults && infected.insert(arc.0));
                 pending.extend(outputs.flat_map(|arc| &self.game.consumers[arc.0]).map(|&next| (next, true)));
             }
         }
@@ -155,6 +160,7 @@ impl Spread<'_> {
         let mut parents = vec![(0, Firing::default())];
         frontier.push(store.insert(&state).0);
         let mut suspects = open.values().filter(|&&suspect| suspect).count();
+        let mut hops_left = MOST_HOPS;
         while let Some(current) = frontier.pop().filter(|_| suspects > 0) {
             store.load(current, &mut state);
             machine.steps(&state, |firing, next| {
@@ -172,7 +178,13 @@ impl Spread<'_> {
                         suspects -= usize::from(suspect);
                         let earlier = std::iter::successors(Some(current), |&state| Some(parents[state].0));
                         let earlier = earlier.take_while(|&state| state != 0).map(|state| parents[state].1);
-                        reached.push(self.reached(target, std::iter::once(firing).chain(earlier)));
+                        let member = self.reached(
+                            target,
+                            std::iter::once(firing).chain(earlier),
+                            hops_left.max(LAST_HOPS),
+                        );
+                        hops_left = hops_left.saturating_sub(member.path.len());
+                        reached.push(member);
                     }
                 }
                 if let (number, true) = store.insert(next) {
@@ -195,7 +207,7 @@ impl Spread<'_> {
     }
 
     /// Follows the fault back along a run, which is given from its last step.
-    fn reached(&self, target: Target, mut run: impl Iterator<Item = Firing>) -> Reached {
+    fn reached(&self, target: Target, mut run: impl Iterator<Item = Firing>, most_hops: usize) -> Reached {
         let transitions = &self.subject.net.transitions;
         let mut path = Vec::new();
         let (mut written, span) = match target {
@@ -204,7 +216,7 @@ impl Spread<'_> {
         };
         // `by_token` says that this step matters for the token that it gave, and not for what it wrote.
         let (mut step, mut by_token) = (run.next(), false);
-        while let Some(firing) = step {
+        while let Some(firing) = step.filter(|_| path.len() < most_hops) {
             let transition = &transitions[firing.transition];
             if let Some(variable) =
                 written.take().filter(|&variable| !self.subject.variables[variable].hidden)

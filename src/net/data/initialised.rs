@@ -3,6 +3,8 @@
 //! Most reads lie behind a write on every path, which the net's structure shows for 64 variables at a
 //! time. For the rest, the variable becomes a place and the early read an improper end.
 
+use std::cell::OnceCell;
+
 use bauml_lang::workflow::{Access, Condition, ImproperEnd, Net, Place, TransitionId, VariableId};
 
 use crate::net::decide::Decider;
@@ -46,12 +48,15 @@ pub fn reads_unwritten(net: &Net, run: &[TransitionId], variable: VariableId) ->
 
 pub struct Initialisation<'a> {
     net: &'a Net,
-    /// For each variable, whether the structure alone shows that no read is early.
-    evident: Vec<bool>,
+    game: &'a Game<'a>,
+    readers: Vec<Vec<TransitionId>>,
+    forgotten: Vec<bool>,
+    /// For each 64 variables, a bit for each that lies behind a write wherever it is read.
+    guarded: Vec<OnceCell<u64>>,
 }
 
 impl<'a> Initialisation<'a> {
-    pub fn new(subject: &'a Subject, game: &Game) -> Self {
+    pub fn new(subject: &'a Subject, game: &'a Game<'a>) -> Self {
         let (net, count) = (&subject.net, subject.variables.len());
         let (mut readers, mut forgotten) = (vec![Vec::new(); count], vec![false; count]);
         for (id, transition) in net.transitions.iter().enumerate() {
@@ -63,21 +68,28 @@ impl<'a> Initialisation<'a> {
                 }
             }
         }
-        let mut evident: Vec<bool> = readers.iter().map(Vec::is_empty).collect();
-        let open: Vec<_> =
-            (0..count).filter(|&variable| !evident[variable] && !forgotten[variable]).collect();
-        for group in open.chunks(64) {
+        Self { net, game, readers, forgotten, guarded: vec![OnceCell::new(); count.div_ceil(64)] }
+    }
+
+    /// Whether the structure alone shows that no read is early.
+    fn is_evident(&self, variable: VariableId) -> bool {
+        let group = variable / 64;
+        let guarded = || {
             let bit = |access: &Access| match access {
-                Access::Write(variable) => group.binary_search(variable).map_or(0, |position| 1 << position),
+                Access::Write(written) if written / 64 == group => 1 << (written % 64),
                 _ => 0,
             };
-            let unwritten =
-                game.flood(|id| !net.transitions[id].accesses.iter().map(bit).fold(0, |all, bit| all | bit));
-            for (position, &variable) in group.iter().enumerate() {
-                evident[variable] = readers[variable].iter().all(|&id| unwritten[id] >> position & 1 == 0);
-            }
-        }
-        Self { net, evident }
+            let written = |id: TransitionId| {
+                self.net.transitions[id].accesses.iter().map(bit).fold(0, |all, bit| all | bit)
+            };
+            let unwritten = self.game.flood(|id| !written(id));
+            let readers = self.readers[64 * group..].iter().zip(0..64);
+            let early = readers.flat_map(|(readers, bit)| readers.iter().map(move |&id| (id, 1 << bit)));
+            !early.fold(0, |all, (id, bit)| all | unwritten[id] & bit)
+        };
+        self.readers[variable].is_empty()
+            || (!self.forgotten[variable]
+                && self.guarded[group].get_or_init(guarded) >> (variable % 64) & 1 == 1)
     }
 
     /// A run that ends with an early read if there is one, and the engine that settled it.
@@ -88,7 +100,7 @@ impl<'a> Initialisation<'a> {
         budget: &Budget,
     ) -> Result<(Option<Run>, Engine), Stop> {
         budget.check()?;
-        if self.evident[variable] && strategy == Strategy::Auto {
+        if strategy == Strategy::Auto && self.is_evident(variable) {
             return Ok((None, Engine::Reduction));
         }
         let mut net = Net { proper_end: Condition::TRUE, improper_ends: Vec::new(), ..self.net.clone() };

@@ -7,6 +7,8 @@ mod onward;
 mod trace;
 mod words;
 
+use std::cell::Cell;
+
 use bauml_lang::workflow::{Access, ElementId, PlaceId, TransitionId, VariableId};
 use history::{History, without_cycles};
 use onward::Fate;
@@ -16,6 +18,15 @@ use super::game::{Game, Goal, Run};
 use super::observers::places_in;
 use super::sat::up_to_overflow;
 use super::{Stop, Subject, Trace};
+
+/// How many steps the long runs of one workflow's checks may have together, or those of one query.
+const MOST_STEPS_SHOWN: usize = 200_000;
+/// A run with no more steps is always shown.
+const SHORT_RUN: usize = 100;
+/// A longer run is only replayed, since the search for its cause takes seconds.
+const LONGEST_EXPLAINED: usize = 500_000;
+
+const STUCK: &str = "it can come to a state from which no proper end is reachable";
 
 /// What a finding says.
 #[derive(Default)]
@@ -43,28 +54,58 @@ impl Account {
 /// A likely cause, and the elements that it names.
 type Cause = (String, Vec<ElementId>);
 
-#[derive(Clone, Copy)]
 pub struct Explainer<'a> {
     pub subject: &'a Subject,
     pub game: &'a Game<'a>,
+    steps_left: Cell<usize>,
 }
 
-impl Explainer<'_> {
+impl<'a> Explainer<'a> {
+    pub fn new(subject: &'a Subject, game: &'a Game<'a>) -> Self {
+        Self { subject, game, steps_left: Cell::new(MOST_STEPS_SHOWN) }
+    }
+
     pub fn failure(&self, goal: Goal, run: Run) -> Result<Account, Stop> {
         match goal {
+            _ if run.len() > LONGEST_EXPLAINED => self.unexplained(goal, &run),
             Goal::Unsafe => self.overflow(up_to_overflow(self.game, run)?),
             Goal::Improper => self.improper(without_cycles(self.game, run)?),
             Goal::Stuck | Goal::Firings => self.stuck(without_cycles(self.game, run)?),
         }
     }
 
-    fn shown(
+    fn unexplained(&self, goal: Goal, run: &[TransitionId]) -> Result<Account, Stop> {
+        let (game, marking) = (self.game, self.game.replay(run)?);
+        let message = match goal {
+            Goal::Unsafe => game.unsafe_place(&marking).map(|place| self.crowding(place)),
+            Goal::Improper => {
+                game.improper_end(&marking).map(|end| game.net.improper_ends[end].message.clone())
+            }
+            Goal::Stuck | Goal::Firings => (!game.finished(&marking)).then(|| STUCK.to_owned()),
+        };
+        self.shown(message.ok_or(Stop::Replay)?, Vec::new(), run, None)
+    }
+
+    fn crowding(&self, place: PlaceId) -> String {
+        let spot = self.game.net.places[place].element;
+        format!("{} can hold two tokens", spot.map_or("a place".to_owned(), |spot| self.describe(spot)))
+    }
+
+    /// The run is replayed even if there is no room to show it.
+    pub fn shown(
         &self,
         message: String,
         culprits: Vec<ElementId>,
         run: &[TransitionId],
         loop_from: Option<usize>,
     ) -> Result<Account, Stop> {
+        let cost = if run.len() > SHORT_RUN { run.len() } else { 0 };
+        let Some(left) = self.steps_left.get().checked_sub(cost) else {
+            self.game.replay(run)?;
+            let message = format!("{message} (the run has {} steps, and is left out)", run.len());
+            return Ok(Account { message, cause: None, culprits, trace: None });
+        };
+        self.steps_left.set(left);
         Ok(Account { message, cause: None, culprits, trace: Some(self.trace(run, loop_from)?) })
     }
 
@@ -97,9 +138,7 @@ impl Explainer<'_> {
                 (format!("nothing synchronises the tokens that meet at {}", self.name(merge)), vec![merge])
             })
         });
-        let message =
-            format!("{} can hold two tokens", spot.map_or("a place".to_owned(), |spot| self.describe(spot)));
-        Ok(self.shown(message, spot.into_iter().collect(), &run, None)?.because(cause))
+        Ok(self.shown(self.crowding(place), spot.into_iter().collect(), &run, None)?.because(cause))
     }
 
     /// Where two paths become one: the node that fired twice, or the place that two nodes marked.
@@ -184,9 +223,7 @@ impl Explainer<'_> {
                     Some(cause),
                 )
             }
-            (Fate::GoesOn, _) => {
-                (format!("it can come to a state from which no proper end is reachable{at}"), None, cause)
-            }
+            (Fate::GoesOn, _) => (format!("{STUCK}{at}"), None, cause),
         };
         Ok(self.shown(message, spots, &run, loop_from)?.because(cause))
     }

@@ -9,7 +9,7 @@ use crate::net::{Step, Stop, Tokens, Trace};
 
 impl Explainer<'_> {
     /// The transitions from `loop_from` on repeat for ever.
-    pub fn trace(&self, run: &[TransitionId], loop_from: Option<usize>) -> Result<Trace, Stop> {
+    pub(super) fn trace(&self, run: &[TransitionId], loop_from: Option<usize>) -> Result<Trace, Stop> {
         let (game, net) = (self.game, self.game.net);
         let mut marking = net.initial_marking();
         let mut tokens = Tokens::new();

@@ -36,7 +36,7 @@ pub fn apply(bench: &mut Workbench, budget: &Budget) {
             if is_choice { choices.push(place) } else { fuse(bench, place) }
         } else if let Some(place) = choices.pop() {
             fuse(bench, place);
-        } else if !clear_places_filled_once(bench) {
+        } else if budget.check().is_err() || !clear_places_filled_once(bench) {
             return;
         }
     }

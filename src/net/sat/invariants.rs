@@ -6,9 +6,9 @@
 //! step from such a marking also decides whether the Boolean encoding is exact.
 
 use bauml_lang::workflow::{PlaceId, TransitionId};
-use varisat::{Lit, Solver};
+use varisat::Lit;
 
-use super::solver::{Circuit, Meter};
+use super::solver::{Circuit, Meter, Solver};
 use super::unroll::holds_in;
 use crate::net::Stop;
 use crate::net::game::{Game, Goal};
@@ -16,7 +16,7 @@ use crate::net::search::doom::largest_trap;
 
 pub struct Invariants<'g> {
     game: &'g Game<'g>,
-    circuit: Circuit<Solver<'static>>,
+    circuit: Circuit<Solver>,
     marked: Vec<Lit>,
 }
 
@@ -39,13 +39,13 @@ impl<'g> Invariants<'g> {
             circuit.at_most_one(component.into_iter().map(|place| marked[place]));
         }
         let mut invariants = Self { game, circuit, marked };
-        Ok(invariants.exclude(Goal::Unsafe, &[], meter)?.then_some(invariants))
+        Ok(invariants.exclude(Goal::Unsafe, &[])?.then_some(invariants))
     }
 
     /// Whether no marking that obeys the invariants is a goal.
-    pub fn exclude(&mut self, goal: Goal, unfired: &[TransitionId], meter: &Meter) -> Result<bool, Stop> {
+    pub fn exclude(&mut self, goal: Goal, unfired: &[TransitionId]) -> Result<bool, Stop> {
         let reached = holds_in(&mut self.circuit, self.game, goal, unfired, &self.marked);
-        while let Some(model) = meter.solve(&mut self.circuit.formula, &[reached])? {
+        while let Some(model) = self.circuit.formula.solve(&[reached])? {
             let trap =
                 largest_trap(self.game, self.marked.iter().map(|&marked| !model.holds(marked)).collect());
             if trap.iter().all(|&place| self.game.net.places[place].initial == 0) {
@@ -75,7 +75,7 @@ fn components(game: &Game, reached: &[u64], meter: &Meter) -> Result<Vec<Vec<Pla
     // Later places tend to lie further on, and a set that holds one also holds a path to it.
     for place in (0..member.len()).rev() {
         if !covered[place]
-            && let Some(model) = meter.solve(&mut circuit.formula, &[member[place]])?
+            && let Some(model) = circuit.formula.solve(&[member[place]])?
         {
             let component: Vec<PlaceId> =
                 (0..member.len()).filter(|&other| model.holds(member[other])).collect();

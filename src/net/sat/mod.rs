@@ -9,15 +9,12 @@ mod unroll;
 
 use bauml_lang::workflow::{Net, TransitionId};
 use invariants::Invariants;
-use solver::Meter;
+use solver::{Meter, Solver};
 use unroll::Unrolling;
-use varisat::{CnfFormula, Lit, Solver};
+use varisat::{CnfFormula, Lit};
 
 use super::game::{Answer, Fired, Game, Goal, Run};
 use super::{Budget, Engine, Stop};
-
-/// A rough measure of what the solver keeps for each literal of the formula.
-const BYTES_PER_LITERAL: usize = 120;
 
 /// `effort` bounds the work, in bytes of proof.
 pub fn decide(game: &Game, goal: Goal, effort: usize, fired: &mut Fired, budget: &Budget) -> Answer {
@@ -26,12 +23,11 @@ pub fn decide(game: &Game, goal: Goal, effort: usize, fired: &mut Fired, budget:
     let all_distinct = runs.circuit.fresh();
     let mut invariants = None;
     loop {
-        budget.check_holding(
-            (runs.circuit.size + game.net.places.len() * runs.sweeps.len()) * BYTES_PER_LITERAL,
-        )?;
+        let literals_in_a_sweep = game.net.places.len() + game.net.transitions.len();
+        budget.check_holding(runs.sweeps.len() * literals_in_a_sweep * size_of::<Lit>())?;
         runs.add_sweep();
         runs.forbid_idling();
-        if let Some(run) = find(game, &mut runs, goal, fired, &meter)? {
+        if let Some(run) = find(game, &mut runs, goal, fired)? {
             return Ok(Some(run));
         }
         if goal == Goal::Firings && fired.all() {
@@ -42,17 +38,17 @@ pub fn decide(game: &Game, goal: Goal, effort: usize, fired: &mut Fired, budget:
                 invariants = Invariants::of_safe_net(game, &meter)?;
             }
             if let Some(invariants) = &mut invariants
-                && (goal == Goal::Unsafe || invariants.exclude(goal, &unfired(fired), &meter)?)
+                && (goal == Goal::Unsafe || invariants.exclude(goal, &unfired(fired))?)
             {
                 return Ok(None);
             }
         }
         let needed = last_sweep_needed(&mut runs, all_distinct);
-        if meter.solve(&mut runs.circuit.formula, &[needed, all_distinct])?.is_some() {
+        if runs.circuit.formula.solve(&[needed, all_distinct])?.is_some() {
             continue;
         }
         let overflow = runs.circuit.any(runs.last().overflows);
-        if meter.solve(&mut runs.circuit.formula, &[overflow])?.is_some() {
+        if runs.circuit.formula.solve(&[overflow])?.is_some() {
             return Err(Stop::NotOneSafe);
         }
         // With no deadlock, a net whose runs are all finite completes. Any other might have a livelock.
@@ -60,7 +56,7 @@ pub fn decide(game: &Game, goal: Goal, effort: usize, fired: &mut Fired, budget:
         let moves: Vec<_> =
             runs.firings(runs.last()).filter(|&(id, _)| !game.halts(id)).map(|(_, fires)| fires).collect();
         let moves = runs.circuit.any(moves);
-        let cyclic = goal == Goal::Stuck && meter.solve(&mut runs.circuit.formula, &[moves])?.is_some();
+        let cyclic = goal == Goal::Stuck && runs.circuit.formula.solve(&[moves])?.is_some();
         return if cyclic { Err(Stop::Cyclic) } else { Ok(None) };
     }
 }
@@ -83,10 +79,10 @@ fn unfired(fired: &Fired) -> Vec<usize> {
 }
 
 /// A run to the goal within the sweeps so far.
-fn find(game: &Game, runs: &mut Unrolling<Solver>, goal: Goal, fired: &mut Fired, meter: &Meter) -> Answer {
+fn find(game: &Game, runs: &mut Unrolling<Solver>, goal: Goal, fired: &mut Fired) -> Answer {
     loop {
         let reached = runs.reaches(goal, &unfired(fired));
-        let Some(model) = meter.solve(&mut runs.circuit.formula, &[reached])? else { return Ok(None) };
+        let Some(model) = runs.circuit.formula.solve(&[reached])? else { return Ok(None) };
         let run = runs.run(&model);
         match goal {
             Goal::Firings => {

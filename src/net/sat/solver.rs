@@ -5,58 +5,98 @@ use std::io;
 use std::rc::Rc;
 
 use bauml_lang::workflow::{Condition, Net};
-use varisat::{ExtendFormula, Lit, ProofFormat, Solver};
+use varisat::{ExtendFormula, Lit, ProofFormat, Var};
 
 use crate::net::observers::places_in;
 use crate::net::{Budget, Stop};
 
-/// What the solvers of one check may still spend, counted in bytes of proof. Unlike time, that is the
-/// same in every run.
+/// A rough measure of what varisat keeps for each literal of a formula.
+const BYTES_PER_LITERAL: usize = 60;
+const LITERALS_BETWEEN_CHECKS: usize = 4096;
+
+/// What the solvers of one check may still spend. Work is counted in bytes of proof, which unlike time
+/// is the same in every run.
 #[derive(Clone)]
-pub struct Meter {
+pub struct Meter(Rc<Gauges>);
+
+struct Gauges {
     budget: Budget,
-    bytes_left: Rc<Cell<usize>>,
+    bytes_left: Cell<usize>,
+    literals: Cell<usize>,
+    /// A solver is broken once it has been stopped, so a stop is final.
+    state: Cell<Result<(), Stop>>,
 }
 
 impl Meter {
     pub fn new(budget: &Budget, bytes: usize) -> Self {
-        Self { budget: budget.clone(), bytes_left: Rc::new(Cell::new(bytes)) }
+        let (bytes_left, literals, state) = (Cell::new(bytes), Cell::new(0), Cell::new(Ok(())));
+        Self(Rc::new(Gauges { budget: budget.clone(), bytes_left, literals, state }))
     }
 
-    pub fn check(&self) -> Result<(), Stop> {
-        self.budget.check()?;
-        if self.bytes_left.get() == 0 { Err(Stop::Effort) } else { Ok(()) }
+    fn check(&self) -> Result<(), Stop> {
+        let Gauges { budget, bytes_left, literals, state } = &*self.0;
+        state.get()?;
+        let effort = if bytes_left.get() == 0 { Err(Stop::Effort) } else { Ok(()) };
+        // Nothing counts the clauses that are learnt.
+        state.set(
+            budget.check_holding(literals.get() * BYTES_PER_LITERAL).and(budget.check_room()).and(effort),
+        );
+        state.get()
     }
 
     /// varisat cannot be interrupted, but it stops when its proof cannot be written.
-    pub fn solver(&self) -> Solver<'static> {
-        let mut solver = Solver::new();
-        solver.write_proof(self.clone(), ProofFormat::Varisat);
-        solver
+    pub fn solver(&self) -> Solver {
+        let mut inner = varisat::Solver::new();
+        inner.write_proof(self.clone(), ProofFormat::Varisat);
+        Solver { inner, meter: self.clone() }
+    }
+}
+
+impl io::Write for Meter {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.0.bytes_left.update(|left| left.saturating_sub(bytes.len()));
+        self.check().map(|()| bytes.len()).map_err(|stop| io::Error::other(stop.to_string()))
     }
 
-    /// The value of each variable in a model. After an error the solver must not be used again.
-    pub fn solve(&self, solver: &mut Solver, assumptions: &[Lit]) -> Result<Option<Model>, Stop> {
-        self.check()?;
-        solver.assume(assumptions);
-        if !solver.solve().map_err(|_| self.check().err().unwrap_or(Stop::Effort))? {
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}
+
+/// Once its meter has stopped, it takes no more clauses and gives no more answers.
+pub struct Solver {
+    inner: varisat::Solver<'static>,
+    meter: Meter,
+}
+
+impl Solver {
+    /// The value of each variable in a model.
+    pub fn solve(&mut self, assumptions: &[Lit]) -> Result<Option<Model>, Stop> {
+        let Self { inner, meter } = self;
+        meter.check()?;
+        inner.assume(assumptions);
+        if !inner.solve().map_err(|_| meter.check().err().unwrap_or(Stop::Effort))? {
             return Ok(None);
         }
-        let literals = solver.model().unwrap_or_default();
+        let literals = inner.model().unwrap_or_default();
         let mut values = vec![false; literals.iter().map(|literal| literal.index() + 1).max().unwrap_or(0)];
         literals.iter().for_each(|literal| values[literal.index()] = literal.is_positive());
         Ok(Some(Model(values)))
     }
 }
 
-impl io::Write for Meter {
-    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        self.bytes_left.set(self.bytes_left.get().saturating_sub(bytes.len()));
-        self.check().map(|()| bytes.len()).map_err(|stop| io::Error::other(stop.to_string()))
+impl ExtendFormula for Solver {
+    fn add_clause(&mut self, clause: &[Lit]) {
+        let Gauges { literals, state, .. } = &*self.meter.0;
+        literals.update(|count| count + clause.len());
+        let is_due = literals.get() % LITERALS_BETWEEN_CHECKS < clause.len();
+        if (if is_due { self.meter.check() } else { state.get() }).is_ok() {
+            self.inner.add_clause(clause);
+        }
     }
 
-    fn flush(&mut self) -> io::Result<()> {
-        Ok(())
+    fn new_var(&mut self) -> Var {
+        if self.meter.0.state.get().is_ok() { self.inner.new_var() } else { Var::from_index(0) }
     }
 }
 
@@ -72,15 +112,13 @@ impl Model {
 pub struct Circuit<F> {
     pub formula: F,
     pub truth: Lit,
-    /// The number of literals added so far.
-    pub size: usize,
 }
 
 impl<F: ExtendFormula> Circuit<F> {
     pub fn new(mut formula: F) -> Self {
         let truth = formula.new_lit();
         formula.add_clause(&[truth]);
-        Self { formula, truth, size: 1 }
+        Self { formula, truth }
     }
 
     pub fn fresh(&mut self) -> Lit {
@@ -93,7 +131,6 @@ impl<F: ExtendFormula> Circuit<F> {
 
     pub fn require(&mut self, clause: &[Lit]) {
         if !clause.contains(&self.truth) {
-            self.size += clause.len();
             self.formula.add_clause(clause);
         }
     }

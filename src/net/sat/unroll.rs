@@ -79,8 +79,13 @@ impl<'g, F: ExtendFormula> Unrolling<'g, F> {
     pub fn forbid_idling(&mut self) {
         let [_, .., earlier, later] = &self.sweeps[..] else { return };
         let (game, circuit) = (self.game, &mut self.circuit);
+        // A place that was listed twice would let a transition excuse itself.
         let touched = |id: TransitionId| {
-            places_in(game.net, &game.net.transitions[id].guard).into_iter().chain(game.touched(id))
+            let mut places = places_in(game.net, &game.net.transitions[id].guard);
+            places.extend(game.touched(id));
+            places.sort_unstable();
+            places.dedup();
+            places
         };
         // Halting transitions come last in a sweep and wait for all the others, so they are left free.
         let mut excuses: Vec<Vec<Lit>> =

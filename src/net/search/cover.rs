@@ -25,6 +25,7 @@ pub fn cover(game: &Game, goal: Goal, fired: &mut Fired, budget: &Budget) -> Ans
     store.insert(&path[0].0);
     let mut effort = 0;
     while let Some((marking, next)) = path.last_mut() {
+        budget.check_holding(store.bytes())?;
         let suspect = *next == 0
             && match goal {
                 Goal::Unsafe => game.unsafe_place(marking).is_some(),
@@ -75,7 +76,6 @@ pub fn cover(game: &Game, goal: Goal, fired: &mut Fired, budget: &Budget) -> Ans
             widest.retain(|wide| !below(wide, &successor));
             widest.push(successor.clone());
         }
-        budget.check_holding(store.bytes())?;
         path.push((successor, 0));
     }
     Ok(None)

@@ -132,7 +132,7 @@ impl<'g> Search<'g> {
         enabled.iter().for_each(|&transition| fired.note(transition, Engine::Search));
         let all = enabled.len();
         if !fully {
-            self.stubborn.narrow(&self.marking, &mut enabled);
+            self.stubborn.narrow(&self.marking, &mut enabled, budget)?;
         }
         self.visits[state].full = enabled.len() == all;
         self.visits[state].finished = self.detector.goal == Goal::Stuck && self.game.finished(&self.marking);
@@ -143,6 +143,9 @@ impl<'g> Search<'g> {
             let (next, new) = self.store.insert(&self.successor);
             let transition = transition as u32;
             edges.push((next as u32, transition));
+            if edges.len().is_multiple_of(64) {
+                budget.check()?;
+            }
             if !new {
                 continue;
             }
@@ -165,6 +168,7 @@ impl<'g> Search<'g> {
         budget.check()?;
         self.graph.grow(self.store.len());
         let component = self.graph.components(|_| true);
+        budget.check()?;
         let flags = || vec![false; component.len()];
         let (mut settled, mut full, mut finished) = (flags(), flags(), flags());
         for (state, visit) in self.visits.iter().enumerate() {

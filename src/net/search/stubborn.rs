@@ -4,13 +4,18 @@
 //! Each target counts as one more transition, whose guard it is. A halting transition disables all
 //! others, but nothing follows it, so it joins a set only where the goal does or through a conflict.
 
+use std::rc::Rc;
+
 use bauml_lang::workflow::{Condition, PlaceId, TransitionId};
 
 use crate::net::game::{Game, Goal};
 use crate::net::observers::{Observers, places_in};
+use crate::net::{Budget, Stop};
 
 /// How many enabled transitions are tried as the seed of a set.
 const SEEDS: usize = 12;
+/// Where all guards watch one place, each transition upsets all others. So only this many pairs are kept.
+const MOST_UPSETS: usize = 4_000_000;
 
 #[derive(Clone, Copy)]
 enum Neighbours {
@@ -25,14 +30,15 @@ pub struct Stubborn<'g> {
     goal: Goal,
     /// The improper ends, or the proper one.
     targets: Vec<&'g Condition>,
+    observers: Observers,
     /// For each transition, those whose guard it could falsify. The targets are numbered after them.
-    upsets: Vec<Vec<usize>>,
+    upsets: Vec<Option<Rc<[usize]>>>,
+    upsets_kept: usize,
     halting: Vec<TransitionId>,
     /// Marks equal to `epoch` belong to the set being built.
     epoch: u64,
     member: Vec<u64>,
     listed: Vec<[u64; 3]>,
-
     pending: Vec<TransitionId>,
 }
 
@@ -50,43 +56,57 @@ impl<'g> Stubborn<'g> {
         if goal == Goal::Stuck && !game.halts_properly() {
             observers.observe(net, net.transitions.len(), &net.proper_end, false);
         }
-        let upsets =
-            net.transitions.iter().map(|step| observers.upset_by(&step.consume, &step.reset, &step.produce));
         Self {
             game,
             goal,
-            upsets: upsets.collect(),
+            observers,
+            upsets: vec![None; net.transitions.len()],
+            upsets_kept: 0,
             halting: (0..net.transitions.len()).filter(|&transition| game.halts(transition)).collect(),
             epoch: 0,
             member: vec![0; net.transitions.len() + targets.len()],
             targets,
             listed: vec![[0; 3]; net.places.len()],
-
             pending: Vec::new(),
         }
     }
 
     /// Narrows the enabled transitions to those of a small stubborn set.
-    pub fn narrow(&mut self, marking: &[u32], enabled: &mut Vec<TransitionId>) {
+    pub fn narrow(
+        &mut self,
+        marking: &[u32],
+        enabled: &mut Vec<TransitionId>,
+        budget: &Budget,
+    ) -> Result<(), Stop> {
         let seeds: Vec<_> = enabled.iter().copied().step_by(enabled.len().div_ceil(SEEDS).max(1)).collect();
         for seed in seeds {
             if enabled.len() > 1
-                && let Some(smaller) = self.close(seed, marking, enabled.len())
+                && let Some(smaller) = self.close(seed, marking, enabled.len(), budget)?
             {
                 *enabled = smaller;
             }
         }
         enabled.sort_unstable();
+        Ok(())
     }
 
     /// The enabled members of the set around `seed`, if they are fewer than `limit`.
-    fn close(&mut self, seed: TransitionId, marking: &[u32], limit: usize) -> Option<Vec<TransitionId>> {
+    fn close(
+        &mut self,
+        seed: TransitionId,
+        marking: &[u32],
+        limit: usize,
+        budget: &Budget,
+    ) -> Result<Option<Vec<TransitionId>>, Stop> {
         self.epoch += 1;
         self.pending.clear();
         self.add(seed);
         let (mut enabled, mut next) = (Vec::new(), 0);
         while let Some(&id) = self.pending.get(next) {
             next += 1;
+            if next.is_multiple_of(64) {
+                budget.check()?;
+            }
             if let Some(target) = id.checked_sub(self.game.net.transitions.len()) {
                 self.add_changers(self.targets[target], marking);
                 (0..self.halting.len()).for_each(|position| self.add(self.halting[position]));
@@ -98,11 +118,11 @@ impl<'g> Stubborn<'g> {
             }
             enabled.push(id);
             if enabled.len() >= limit || self.game.halts(id) {
-                return None;
+                return Ok(None);
             }
             self.add_dependents(id, marking);
         }
-        Some(enabled)
+        Ok(Some(enabled))
     }
 
     fn add(&mut self, transition: TransitionId) {
@@ -162,7 +182,20 @@ impl<'g> Stubborn<'g> {
         transition.produce.iter().for_each(|&(place, _)| self.add_neighbours(place, &[Resetters]));
         transition.reset.iter().for_each(|&place| self.add_neighbours(place, &[Consumers, Producers]));
         self.add_changers(&transition.guard, marking);
-        (0..self.upsets[id].len()).for_each(|position| self.add(self.upsets[id][position]));
+        self.upset_by(id).iter().for_each(|&upset| self.add(upset));
+    }
+
+    fn upset_by(&mut self, id: TransitionId) -> Rc<[usize]> {
+        self.upsets[id].clone().unwrap_or_else(|| {
+            let step = &self.game.net.transitions[id];
+            let upset =
+                Rc::<[usize]>::from(self.observers.upset_by(&step.consume, &step.reset, &step.produce));
+            if self.upsets_kept + upset.len() <= MOST_UPSETS {
+                self.upsets_kept += upset.len();
+                self.upsets[id] = Some(upset.clone());
+            }
+            upset
+        })
     }
 
     /// Adds transitions of which one must fire before the condition's truth can change.

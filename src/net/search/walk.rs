@@ -12,10 +12,10 @@ pub fn walk(game: &Game, goal: Goal, fired: &mut Fired, budget: &Budget) -> Answ
     let size = game.net.places.len() + game.net.transitions.len();
     let mut random = fastrand::Rng::with_seed(0);
     let mut order: Vec<usize> = (0..game.net.transitions.len()).collect();
-    let (mut marking, mut run) = (game.net.initial_marking(), Vec::new());
+    let (mut marking, mut run) = (game.net.initial_marking(), Vec::<usize>::new());
     let mut longest = 4 * size;
     for _ in 0..(EFFORT / size.max(100)).max(1000) {
-        budget.check()?;
+        budget.check_holding(size_of_val(&run[..]))?;
         random.shuffle(&mut order);
         let before = run.len();
         for &transition in &order {

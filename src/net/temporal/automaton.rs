@@ -10,7 +10,7 @@ use ahash::{AHashMap, RandomState};
 use bauml_lang::workflow::{Atom, Formula};
 use indexmap::IndexSet;
 
-use crate::net::Stop;
+use crate::net::{Budget, Stop};
 
 const MOST_ALTERNATIVES: usize = 2000;
 
@@ -39,6 +39,11 @@ impl Duty {
         self.next.is_empty()
     }
 
+    /// Roughly what its two trees take.
+    fn bytes(&self) -> usize {
+        300 + 16 * (self.next.len() + self.postponed.len())
+    }
+
     fn is_within(&self, other: &Self) -> bool {
         self.next.is_subset(&other.next) && self.postponed.is_subset(&other.postponed)
     }
@@ -49,12 +54,14 @@ pub struct Automaton {
     terms: IndexSet<Term, RandomState>,
     pub duties: IndexSet<Duty, RandomState>,
     moves: Vec<AHashMap<Vec<bool>, Rc<[usize]>>>,
+    /// Roughly what the duties and moves take.
+    pub bytes: usize,
 }
 
 impl Automaton {
     pub fn refuting(formula: &Formula, atoms: &[&Atom]) -> Self {
         let mut automaton =
-            Self { terms: IndexSet::default(), duties: IndexSet::default(), moves: Vec::new() };
+            Self { terms: IndexSet::default(), duties: IndexSet::default(), moves: Vec::new(), bytes: 0 };
         let root = automaton.term(formula, false, atoms);
         automaton.duties.insert(Duty { next: [root].into(), ..Duty::default() });
         automaton
@@ -94,67 +101,84 @@ impl Automaton {
     }
 
     /// The duties that are left after a state with these truths has met `duty` as far as it can.
-    pub fn step(&mut self, duty: usize, truths: &[bool]) -> Result<Rc<[usize]>, Stop> {
+    pub fn step(&mut self, duty: usize, truths: &[bool], budget: &Budget) -> Result<Rc<[usize]>, Stop> {
         self.moves.resize_with(self.duties.len(), AHashMap::new);
         if let Some(known) = self.moves[duty].get(truths) {
             return Ok(known.clone());
         }
         let terms: Vec<_> = self.duties[duty].next.iter().copied().collect();
-        let left: Rc<[usize]> =
-            self.all(&terms, truths)?.into_iter().map(|duty| self.duties.insert_full(duty).0).collect();
+        let ways = Tableau { terms: &self.terms, truths, budget }.all(&terms)?;
+        let number = |way: Duty| {
+            let bytes = way.bytes();
+            let (number, is_new) = self.duties.insert_full(way);
+            self.bytes += if is_new { bytes } else { 0 };
+            number
+        };
+        let left: Rc<[usize]> = ways.into_iter().map(number).collect();
+        self.bytes += 128 + truths.len() + size_of_val(&*left);
         self.moves[duty].insert(truths.to_vec(), left.clone());
         Ok(left)
     }
+}
 
-    fn all(&self, terms: &[TermId], truths: &[bool]) -> Result<Vec<Duty>, Stop> {
-        terms.iter().try_fold(vec![Duty::default()], |ways, &term| both(&ways, &self.ways(term, truths)?))
+/// Unfolds terms in a state whose atoms have these truths.
+struct Tableau<'a> {
+    terms: &'a IndexSet<Term, RandomState>,
+    truths: &'a [bool],
+    budget: &'a Budget,
+}
+
+impl Tableau<'_> {
+    fn all(&self, terms: &[TermId]) -> Result<Vec<Duty>, Stop> {
+        terms.iter().try_fold(vec![Duty::default()], |ways, &term| self.both(&ways, &self.ways(term)?))
     }
 
-    /// The alternative ways to make a term true, given the present state.
-    fn ways(&self, id: TermId, truths: &[bool]) -> Result<Vec<Duty>, Stop> {
+    /// The alternative ways to make a term true.
+    fn ways(&self, id: TermId) -> Result<Vec<Duty>, Stop> {
         let later = |term, postponed: Option<TermId>| {
             vec![Duty { next: [term].into(), postponed: postponed.into_iter().collect() }]
         };
         match &self.terms[id] {
             Term::Literal(atom, value) => {
-                Ok((truths[*atom] == *value).then(Duty::default).into_iter().collect())
+                Ok((self.truths[*atom] == *value).then(Duty::default).into_iter().collect())
             }
-            Term::And(parts) => self.all(parts, truths),
+            Term::And(parts) => self.all(parts),
             Term::Or(parts) => {
-                parts.iter().try_fold(Vec::new(), |ways, &part| either(ways, self.ways(part, truths)?))
+                parts.iter().try_fold(Vec::new(), |ways, &part| self.either(ways, self.ways(part)?))
             }
             Term::Next(inner) => Ok(later(*inner, None)),
             Term::Until(left, right) => {
-                either(self.ways(*right, truths)?, both(&self.ways(*left, truths)?, &later(id, Some(id)))?)
+                self.either(self.ways(*right)?, self.both(&self.ways(*left)?, &later(id, Some(id)))?)
             }
             Term::Release(left, right) => {
-                both(&self.ways(*right, truths)?, &either(self.ways(*left, truths)?, later(id, None))?)
+                self.both(&self.ways(*right)?, &self.either(self.ways(*left)?, later(id, None))?)
             }
         }
     }
-}
 
-/// Leaves out each way that asks more than another.
-fn either(mut ways: Vec<Duty>, more: Vec<Duty>) -> Result<Vec<Duty>, Stop> {
-    for way in more {
-        if !ways.iter().any(|easier| easier.is_within(&way)) {
-            ways.retain(|harder| !way.is_within(harder));
-            ways.push(way);
+    /// Leaves out each way that asks more than another.
+    fn either(&self, mut ways: Vec<Duty>, more: impl IntoIterator<Item = Duty>) -> Result<Vec<Duty>, Stop> {
+        for way in more {
+            self.budget.check_holding(ways.len() * way.bytes())?;
+            if !ways.iter().any(|easier| easier.is_within(&way)) {
+                ways.retain(|harder| !way.is_within(harder));
+                ways.push(way);
+            }
         }
+        if ways.len() > MOST_ALTERNATIVES { Err(Stop::FormulaSize) } else { Ok(ways) }
     }
-    if ways.len() > MOST_ALTERNATIVES { Err(Stop::FormulaSize) } else { Ok(ways) }
-}
 
-fn both(some: &[Duty], others: &[Duty]) -> Result<Vec<Duty>, Stop> {
-    if some.len() * others.len() > MOST_ALTERNATIVES {
-        return Err(Stop::FormulaSize);
+    fn both(&self, some: &[Duty], others: &[Duty]) -> Result<Vec<Duty>, Stop> {
+        if some.len() * others.len() > MOST_ALTERNATIVES {
+            return Err(Stop::FormulaSize);
+        }
+        let joined = |one: &Duty, other: &Duty| Duty {
+            next: &one.next | &other.next,
+            postponed: &one.postponed | &other.postponed,
+        };
+        self.either(
+            Vec::new(),
+            some.iter().flat_map(|one| others.iter().map(move |other| joined(one, other))),
+        )
     }
-    let joined = |one: &Duty, other: &Duty| Duty {
-        next: &one.next | &other.next,
-        postponed: &one.postponed | &other.postponed,
-    };
-    either(
-        Vec::new(),
-        some.iter().flat_map(|one| others.iter().map(move |other| joined(one, other))).collect(),
-    )
 }

@@ -126,7 +126,6 @@ impl<'a> Labels<'a> {
         let (graph, reversed) = (&space.graph, space.graph.reversed());
         let mut sets: Vec<[Vec<bool>; 2]> = Vec::with_capacity(terms.len());
         for term in terms {
-            budget.check()?;
             let each = |holds: &dyn Fn(usize) -> bool| (0..graph.len()).map(holds).collect::<Vec<_>>();
             let set = |side: usize| {
                 // Anything may follow a state that is not expanded.
@@ -156,7 +155,8 @@ impl<'a> Labels<'a> {
                     }
                 }
             };
-            sets.push([set(SURE), set(POSSIBLE)]);
+            let [sure, possible] = [SURE, POSSIBLE].map(|side| budget.check().map(|()| set(side)));
+            sets.push([sure?, possible?]);
         }
         Ok(Self { graph, terms, sets })
     }

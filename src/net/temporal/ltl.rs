@@ -60,7 +60,6 @@ pub fn counterexample(
     frontier.push(product.nodes.insert_full(Node { state: u32::MAX, duty: 0, mover: Mover::Both }).0);
     let mut next_audit = 64;
     while let Some(node) = frontier.pop() {
-        budget.check_holding(space.bytes() + product.graph.bytes() + 64 * product.nodes.len())?;
         let known = product.nodes.len();
         product.expand(node, space, budget)?;
         (known..product.nodes.len()).for_each(|new| frontier.push(new));
@@ -73,7 +72,7 @@ pub fn counterexample(
         }
         if frontier.is_empty() || known >= next_audit {
             next_audit = 3 * known;
-            if let Some(lasso) = product.lasso() {
+            if let Some(lasso) = product.lasso(budget)? {
                 return Ok(Some(lasso));
             }
         }
@@ -105,10 +104,15 @@ impl Product {
             moves.extend(rest.map(|rest| (rest, IDLE, Mover::Automaton)));
         }
         let mut edges = Vec::new();
-        for (state, label, mover) in moves {
+        for (position, (state, label, mover)) in moves.into_iter().enumerate() {
+            if position.is_multiple_of(16) {
+                budget.check_holding(
+                    space.bytes() + self.graph.bytes() + self.automaton.bytes + 64 * self.nodes.len(),
+                )?;
+            }
             let duties = match mover {
                 Mover::Net => [duty as usize].into(),
-                _ => self.automaton.step(duty as usize, space.truths(state as usize))?,
+                _ => self.automaton.step(duty as usize, space.truths(state as usize), budget)?,
             };
             let nodes = duties.iter().map(|&duty| Node { state, duty: duty as u32, mover });
             edges.extend(nodes.map(|next| (self.nodes.insert_full(next).0 as u32, label)));
@@ -128,32 +132,35 @@ impl Product {
         self.duty(node).postponed.iter().copied().chain(waiting_side)
     }
 
-    fn lasso(&self) -> Option<Path> {
+    fn lasso(&self, budget: &Budget) -> Result<Option<Path>, Stop> {
         let graph = &self.graph;
         let component = graph.components(|_| true);
         let meets = |node: usize, until: usize| self.postponed(node).all(|other| other != until);
         // What every node of a component puts off.
         let mut neglected: AHashMap<u32, BTreeSet<usize>> = AHashMap::new();
         for node in (0..graph.len()).filter(|&node| graph.circles(node, &component)) {
+            budget.check_holding(128 * neglected.len())?;
             let always = neglected.entry(component[node]).or_insert_with(|| self.postponed(node).collect());
             always.retain(|&until| !meets(node, until));
         }
-        let edges = graph.route(
-            0,
-            |_| true,
-            |node| neglected.get(&component[node]).is_some_and(BTreeSet::is_empty),
-        )?;
+        if !neglected.values().any(BTreeSet::is_empty) {
+            return Ok(None);
+        }
+        let is_fair = |node: usize| neglected.get(&component[node]).is_some_and(BTreeSet::is_empty);
+        let edges = graph.route(0, |_| true, is_fair).ok_or(Stop::Replay)?;
         let stem = edges.len();
         let mut path = Path { edges, loop_from: Some(stem) };
         let start = path.end();
         let inside = |node: usize| component[node] == component[start];
         for until in self.postponed(start) {
+            budget.check()?;
             if !path.edges[stem..].iter().any(|edge| meets(edge.0 as usize, until)) {
-                path.edges
-                    .extend(graph.route(path.end(), inside, |node| inside(node) && meets(node, until))?);
+                let onward = graph.route(path.end(), inside, |node| inside(node) && meets(node, until));
+                path.edges.extend(onward.ok_or(Stop::Replay)?);
             }
         }
-        path.edges.extend(graph.path(path.end(), inside, |edge| edge.0 as usize == start)?);
-        Some(path)
+        path.edges
+            .extend(graph.path(path.end(), inside, |edge| edge.0 as usize == start).ok_or(Stop::Replay)?);
+        Ok(Some(path))
     }
 }

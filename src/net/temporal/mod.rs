@@ -36,11 +36,11 @@ pub fn answer(
         )
     };
     let atoms = query.formula.atoms();
-    let propositions: Vec<_> = atoms
-        .iter()
-        .map(|atom| Proposition::new(subject, atom))
-        .collect::<Result<_, _>>()
-        .map_err(missing)?;
+    let look_up = |atom| {
+        budget.check().map_err(|stop| stop.to_string())?;
+        Proposition::new(subject, atom).map_err(missing)
+    };
+    let propositions: Vec<_> = atoms.iter().copied().map(look_up).collect::<Result<_, _>>()?;
     let injection = Injection::new(subject, &query.injecting).map_err(missing)?;
     let needs_colours =
         !query.injecting.is_empty() && atoms.iter().any(|atom| matches!(atom, Atom::Faulty(_)));
@@ -51,7 +51,7 @@ pub fn answer(
         query,
         atoms: &atoms,
         machine: &machine,
-        explainer: Explainer { subject, game: &game },
+        explainer: &Explainer::new(subject, &game),
         budget,
     };
     let settled = if strategy == Strategy::Auto { question.settle() } else { question.search(usize::MAX) };
@@ -64,7 +64,7 @@ struct Question<'a> {
     query: &'a TemporalQuery,
     atoms: &'a [&'a Atom],
     machine: &'a Machine<'a>,
-    explainer: Explainer<'a>,
+    explainer: &'a Explainer<'a>,
     budget: &'a Budget,
 }
 
@@ -132,14 +132,12 @@ impl Question<'_> {
             (false, None) => "the formula does not hold: no run bears it out",
             (false, Some(_)) => "the formula does not hold, as this run shows",
         };
-        let trace = path
-            .map(|path| path.run())
-            .map(|(run, loop_from)| self.explainer.trace(&run, loop_from))
-            .transpose()?;
-        Ok((
-            if holds { Status::Pass } else { Status::Fail },
-            Account { trace, ..Account::plain(message) },
-            engine,
-        ))
+        let account = match path.map(|path| path.run()) {
+            Some((run, loop_from)) => {
+                self.explainer.shown(message.to_owned(), Vec::new(), &run, loop_from)?
+            }
+            None => Account::plain(message),
+        };
+        Ok((if holds { Status::Pass } else { Status::Fail }, account, engine))
     }
 }

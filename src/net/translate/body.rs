@@ -9,7 +9,7 @@ use bauml_lang::workflow::{
 
 use super::offers::Wiring;
 use super::rules::{Edges, Motion};
-use super::{Builder, Detail, Frame, subsets};
+use super::{Builder, Detail, Frame};
 use crate::net::Stop;
 
 /// Above this many, the alternatives of a node are not multiplied out.
@@ -88,14 +88,14 @@ impl Site<'_> {
         }
     }
 
-    fn outputs(&self, id: NodeId) -> Result<Vec<Half>, Stop> {
+    fn outputs(&self, builder: &mut Builder, id: NodeId) -> Result<Vec<Half>, Stop> {
         let (activity, rule) = (self.wiring.activity, self.wiring.rules[id]);
         let sets = rule.output_sets(&activity.nodes[id], &self.wiring.outgoing[id]);
         let mut outputs = Vec::new();
         for (position, set) in sets.iter().enumerate() {
             let first_edge = || set.edges.first().map(|&edge| activity.edges[edge].element);
             let choice = set.element.or_else(first_edge).filter(|_| sets.len() > 1);
-            for skipped in subsets(&set.optional)? {
+            for skipped in builder.subsets(&set.optional, set.edges.len())? {
                 let edges: Vec<_> =
                     set.edges.iter().copied().filter(|edge| !skipped.contains(edge)).collect();
                 outputs.push(Half {
@@ -134,6 +134,7 @@ impl Site<'_> {
                 common.guard = !Condition::Empty(common.reset.clone());
             }
             for offer in self.wiring.together(builder, id, &needed)? {
+                builder.grow(common.reset.len())?;
                 intakes.push(Half {
                     transition: common.clone().consumes(offer.places),
                     set: position,
@@ -148,7 +149,7 @@ impl Site<'_> {
     fn step(&mut self, builder: &mut Builder, id: NodeId, body: &mut Body) -> Result<(), Stop> {
         let node = &self.wiring.activity.nodes[id];
         let (first_place, first) = (builder.subject.net.places.len(), builder.subject.net.transitions.len());
-        let (intakes, outputs) = (self.intakes(builder, id)?, self.outputs(id)?);
+        let (intakes, outputs) = (self.intakes(builder, id)?, self.outputs(builder, id)?);
         if node.may_wait {
             let waiting = intakes.iter().flat_map(|intake| &intake.transition.consume);
             waiting.for_each(|&(place, _)| builder.subject.net.places[place].must_drain = false);
@@ -218,7 +219,12 @@ impl Site<'_> {
                 let places = chosen.iter().flat_map(|branch| &branch.transition.produce).map(|arc| arc.0);
                 Half { transition: Transition::default().produces(places), ..Half::default() }
             };
-            let outputs: Vec<_> = subsets(&all)?.into_iter().skip(1).map(merged).collect();
+            let outputs: Vec<_> = builder
+                .subsets(&all, branches.iter().map(|branch| branch.transition.produce.len()).sum())?
+                .into_iter()
+                .skip(1)
+                .map(merged)
+                .collect();
             return self.choose_one(builder, intakes, &outputs);
         };
         // A token on `from[i]` will mark some branch from `i` on.
@@ -255,7 +261,7 @@ impl Site<'_> {
             .try_for_each(|places| self.fire(builder, &step.clone().consumes(places), &output).map(drop))
     }
 
-    fn starts(&self) -> Result<Vec<Vec<Vec<PlaceId>>>, Stop> {
+    fn starts(&self, builder: &mut Builder) -> Result<Vec<Vec<Vec<PlaceId>>>, Stop> {
         let Wiring { activity, held, .. } = &self.wiring;
         let is_input = |&id: &NodeId| matches!(activity.nodes[id].kind, NodeKind::Input { .. });
         let everything = [(0..activity.nodes.len()).filter(is_input).collect()];
@@ -268,7 +274,7 @@ impl Site<'_> {
                 given.chain(self.seeds.iter().copied()).collect()
             };
             let optional: Vec<_> = set.iter().copied().filter(is_optional).collect();
-            Ok(subsets(&optional)?.into_iter().map(marked).collect())
+            Ok(builder.subsets(&optional, set.len() + self.seeds.len())?.into_iter().map(marked).collect())
         };
         sets.iter().map(alternatives).collect()
     }
@@ -326,10 +332,10 @@ fn prefer_larger_sets(builder: &mut Builder, sets: &[PinSet], intakes: &mut [Hal
     let enabling: Vec<_> = intakes.iter().map(|intake| (intake.set, intake.transition.enabling())).collect();
     for intake in intakes {
         let own = &edges[intake.set];
-        for (_, larger) in
+        for (set, larger) in
             enabling.iter().filter(|(set, _)| edges[*set].len() > own.len() && edges[*set].is_superset(own))
         {
-            builder.grow(own.len())?;
+            builder.grow(edges[*set].len())?;
             intake.transition.guard = std::mem::take(&mut intake.transition.guard).and(!larger.clone());
         }
     }
@@ -363,7 +369,7 @@ impl Builder {
             self.grow(places.len())?;
             self.amend(abort, |transition| transition.resets(places));
         }
-        Ok(Body { starts: site.starts()?, exits: site.exits(self)?, busy: self.busy(first), ..body })
+        Ok(Body { starts: site.starts(self)?, exits: site.exits(self)?, busy: self.busy(first), ..body })
     }
 
     /// Whether a transition from `first` on can fire although all that it needs may be left over.

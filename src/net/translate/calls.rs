@@ -9,7 +9,7 @@ use bauml_lang::workflow::{
 };
 
 use super::body::{Body, Half, Site};
-use super::{Builder, Detail, Frame};
+use super::{Builder, Detail, ELEMENT_SIZE, Frame, UNIT_BYTES};
 use crate::net::Stop;
 use crate::net::game::weight;
 use crate::net::observers::renumber;
@@ -43,7 +43,8 @@ impl Builder {
         };
         let Some(position) = position else { return Ok(None) };
         let workflow = &frame.library.workflows[position];
-        self.grow(4 * workflow.diagram.elements.len())?;
+        self.grow(ELEMENT_SIZE * workflow.diagram.elements.len())?;
+        frame.library.budget.check_holding(UNIT_BYTES * self.size)?;
         let (call, offset) = (frame.offset + node.element, self.subject.diagram.elements.len());
         for (element, label) in workflow.diagram.elements.iter().zip(workflow.diagram.labels()) {
             let kind = match element.kind {

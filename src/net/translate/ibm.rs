@@ -9,7 +9,7 @@ use bauml_lang::workflow::{
 };
 
 use super::rules::{Edges, rule};
-use super::{Builder, adjacency, subsets};
+use super::{Builder, adjacency};
 use crate::net::game::{Game, normalise};
 use crate::net::{Duties, Semantics, Stop, Subject};
 
@@ -87,7 +87,7 @@ fn translate(builder: &mut Builder, activity: &Activity) -> Result<(), Stop> {
                 sinks.push(busy[0]);
                 continue;
             }
-            Edges::Some => subsets(&outputs)?.split_off(1),
+            Edges::Some => builder.subsets(&outputs, outgoing[id].len())?.split_off(1),
             Edges::One | Edges::All => outputs.iter().map(|&set| vec![set]).collect(),
         };
         for sets in alternatives {

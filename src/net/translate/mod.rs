@@ -20,10 +20,14 @@ pub use event::of_event;
 
 use super::game::normalise;
 use super::graph::Graph;
-use super::{Duties, Options, Semantics, Soundness, Stop, Subject};
+use super::{Budget, Duties, Options, Semantics, Soundness, Stop, Subject, size_of_step};
 
 /// Elements, places, transitions and arcs together.
 const LARGEST_NET: usize = 4_000_000;
+/// What the copy of an element counts towards that.
+const ELEMENT_SIZE: usize = 4;
+/// Roughly what one of those units takes.
+const UNIT_BYTES: usize = 64;
 
 /// How closely a net's steps must follow the workflow's.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -40,6 +44,9 @@ pub struct Library<'w> {
     positions: AHashMap<&'w str, usize>,
     /// Workflows with the same number call each other recursively.
     circles: Vec<u32>,
+    /// For each workflow, how many elements the flattening of its calls would copy.
+    copies: Vec<usize>,
+    budget: Budget,
 }
 
 impl<'w> Library<'w> {
@@ -51,7 +58,29 @@ impl<'w> Library<'w> {
             let callees = workflow.callees().into_iter().filter_map(|name| positions.get(name));
             calls.set_edges(caller, &callees.map(|&callee| (callee as u32, 0)).collect::<Vec<_>>());
         }
-        Self { workflows, positions, circles: calls.components(|_| true) }
+        let (circles, mut copies) = (calls.components(|_| true), vec![0usize; workflows.len()]);
+        let mut callees_first: Vec<_> = (0..workflows.len()).collect();
+        callees_first.sort_by_key(|&position| circles[position]);
+        for caller in callees_first {
+            let flattened = calls.successors(caller).filter(|&callee| circles[callee] != circles[caller]);
+            let sizes = flattened
+                .map(|callee| copies[callee].saturating_add(workflows[callee].diagram.elements.len()));
+            copies[caller] = sizes.fold(0, usize::saturating_add);
+        }
+        Self { workflows, positions, circles, copies, budget: Budget::untimed(&Options::default()) }
+    }
+
+    #[must_use]
+    pub fn interruptible(self, options: &Options) -> Self {
+        Self { budget: Budget::untimed(options), ..self }
+    }
+
+    /// For a workflow with calls to flatten, a subject that has its checks but no net.
+    pub(super) fn outline(&self, position: usize, options: &Options) -> Option<Subject> {
+        (self.copies[position] > 0 && options.soundness == Soundness::Standard).then(|| Subject {
+            unbuilt: Some(Stop::Effort),
+            ..Subject::blank(&self.workflows[position], Duties::All)
+        })
     }
 
     /// The workflow at `position`, and then each of its parts that the IBM study checks on its own.
@@ -71,6 +100,9 @@ impl<'w> Library<'w> {
             Behaviour::Net(net) | Behaviour::NetFile(net) => {
                 builder.subject.net = net.clone();
                 builder.subject.net.transitions.iter_mut().for_each(normalise);
+            }
+            Behaviour::Activity(_) if self.copies[position] > LARGEST_NET / ELEMENT_SIZE => {
+                builder.subject.unbuilt = Some(Stop::NetSize);
             }
             Behaviour::Activity(activity) => {
                 let variables = (0..workflow.variables.len()).collect();
@@ -129,12 +161,25 @@ impl Builder {
         if self.size > LARGEST_NET { Err(Stop::NetSize) } else { Ok(()) }
     }
 
+    /// Each choice among `items`, the empty one first. What is made of each has `size` parts, for a while.
+    fn subsets<T: Copy>(&mut self, items: &[T], size: usize) -> Result<Vec<Vec<T>>, Stop> {
+        const MOST_ITEMS: usize = 16;
+        if items.len() > MOST_ITEMS {
+            return Err(Stop::NetSize);
+        }
+        self.grow(size.saturating_mul((1 << items.len()) - 1) / 4)?;
+        let chosen = |bits: usize| {
+            (0..items.len()).filter(|item| bits >> item & 1 == 1).map(|item| items[item]).collect()
+        };
+        Ok((0..1 << items.len()).map(chosen).collect())
+    }
+
     fn place(&mut self, place: Place) -> PlaceId {
         self.subject.net.add_place(place)
     }
 
     fn add(&mut self, mut transition: Transition) -> Result<TransitionId, Stop> {
-        self.grow(1 + transition.consume.len() + transition.produce.len() + transition.reset.len())?;
+        self.grow(size_of_step(&self.subject.net, &transition))?;
         normalise(&mut transition);
         Ok(self.subject.net.add_transition(transition))
     }
@@ -194,17 +239,6 @@ impl Builder {
         };
         Ok(())
     }
-}
-
-/// Each choice among `items`, the empty one first.
-fn subsets<T: Copy>(items: &[T]) -> Result<Vec<Vec<T>>, Stop> {
-    const MOST_ITEMS: usize = 16;
-    if items.len() > MOST_ITEMS {
-        return Err(Stop::NetSize);
-    }
-    let chosen =
-        |bits: usize| (0..items.len()).filter(|item| bits >> item & 1 == 1).map(|item| items[item]).collect();
-    Ok((0..1 << items.len()).map(chosen).collect())
 }
 
 /// Each node's incoming edges, and each node's outgoing ones.

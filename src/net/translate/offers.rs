@@ -14,6 +14,8 @@ use crate::net::{Semantics, Stop};
 
 /// Above this many combinations of offers, a node gathers each edge's offers on a place first.
 const FEW: usize = 64;
+/// Work that leaves nothing in the net still counts towards its size, at this rate.
+const STEPS_PER_UNIT: usize = 8;
 
 /// Tokens that can cross an edge together.
 #[derive(Clone, Default)]
@@ -124,6 +126,8 @@ impl<'a> Wiring<'a> {
                 offers.push(Offer { places: vec![place], contested });
             } else if self.rules[from].takes == Edges::All {
                 let joined = crate::stack::deep(|| self.join(builder, from))?;
+                builder
+                    .grow(joined.iter().map(|offer| offer.places.len()).sum::<usize>() / STEPS_PER_UNIT)?;
                 offers.extend(
                     joined
                         .iter()
@@ -133,6 +137,7 @@ impl<'a> Wiring<'a> {
                 pending.extend(self.incoming[from].iter().rev().map(|&edge| (edge, contested)));
             }
         }
+        builder.grow(seen.len() / STEPS_PER_UNIT)?;
         Ok(offers)
     }
 
@@ -164,7 +169,8 @@ impl<'a> Wiring<'a> {
                 gather(builder, offers, self.offset + self.activity.edges[edge].element)?;
             }
         }
-        builder.grow(count(&each).saturating_mul(edges.len()))?;
+        let widest = |offers: &Vec<Offer>| offers.iter().map(|offer| offer.places.len()).max().unwrap_or(0);
+        builder.grow(count(&each).saturating_mul(each.iter().map(widest).sum()))?;
         let combination = |mut number: usize| {
             let mut whole = Offer::default();
             for offers in &each {
