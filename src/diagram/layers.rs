@@ -22,7 +22,8 @@ struct WorkLeft(usize);
 impl WorkControl for WorkLeft {
     fn charge(&mut self, units: usize) -> Result<(), WorkError> {
         self.0 = self.0.checked_sub(units).ok_or(WorkError::Interrupted)?;
-        Ok(())
+        let is_large = MOST_WORK - self.0 > MOST_WORK / 10;
+        if is_large && crate::memory::is_short() { Err(WorkError::Interrupted) } else { Ok(()) }
     }
 }
 

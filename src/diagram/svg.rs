@@ -18,7 +18,7 @@ pub fn sheet(figures: &[Figure]) -> Result<String, String> {
     for figure in figures {
         let too_large = || {
             format!(
-                "`{}` is too large to lay out: the limit is {MOST_NODES} nodes and twice as many edges",
+                "`{}` is too large to lay out: the limit is {MOST_NODES} nodes and twice as many edges, or fewer if the edges are long",
                 figure.title
             )
         };

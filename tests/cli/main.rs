@@ -9,5 +9,6 @@ mod layers;
 mod meaning;
 mod replay;
 mod sandbox;
+mod sizes;
 mod suite;
 mod verdicts;
