@@ -20,9 +20,10 @@ use crate::report::{FileReport, Report, Status};
 use crate::suite::Suite;
 use crate::verify::{self, Outcome};
 
-/// The solver and the printers recurse over the user's expressions. All stacks together must still fit
-/// under a cap of 1 GB on address space.
+/// The solver and the printers recurse over the user's expressions.
 const STACK_SIZE: usize = 32 << 20;
+/// The address space that a thread needs for its stack, its allocator's arena and some work.
+const THREAD_ROOM: usize = 320 << 20;
 const MAX_THREADS: usize = 512;
 
 /// News from a run of checks. It may come from any thread.
@@ -82,7 +83,13 @@ pub fn load(path: &Path, extra_queries: &[String]) -> Loaded {
 
 /// Runs `work` where the verifier can run: on `jobs` threads, or one a core, with deep stacks.
 pub fn on_pool<T: Send>(jobs: Option<usize>, work: impl FnOnce() -> T + Send) -> Result<T, String> {
-    let threads = jobs.unwrap_or(0).min(MAX_THREADS);
+    let cores = || std::thread::available_parallelism().map_or(1, usize::from);
+    let wanted = jobs.filter(|&jobs| jobs > 0).unwrap_or_else(cores).min(MAX_THREADS);
+    // A cap on address space shows only by asking. Pages that are never touched cost nothing.
+    let room = |_| {
+        Some(Vec::<u8>::new()).and_then(|mut trial| trial.try_reserve_exact(THREAD_ROOM).ok().map(|()| trial))
+    };
+    let threads = std::hint::black_box((0..wanted).map_while(room).collect::<Vec<_>>()).len().max(1);
     let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).stack_size(STACK_SIZE).build();
     Ok(pool.map_err(|error| format!("cannot start the threads: {error}"))?.install(work))
 }
