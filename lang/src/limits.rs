@@ -4,6 +4,18 @@
 /// Bytes in one file.
 pub const FILE_SIZE: usize = 64 << 20;
 
+/// Lines in one file.
+pub const LINES: usize = 4_000_000;
+
+/// Words and symbols in one text.
+pub const TOKENS: usize = 2_000_000;
+
+/// Errors that are shown. The search for more stops there, since advice takes time for each known name.
+pub const ERRORS: usize = 100;
+
+/// Warnings that are shown.
+pub const WARNINGS: usize = 1000;
+
 /// Files in one chain of imports.
 pub const IMPORT_DEPTH: usize = 64;
 
@@ -25,3 +37,9 @@ pub const DIGITS: usize = 4000;
 
 /// Collections, tuples and fields that make up one type.
 pub const TYPE_SIZE: usize = 200;
+
+/// Bytes in a Datalog schema or a file of saved runs. Both may be far larger than their model.
+pub const DATA_SIZE: usize = 256 << 20;
+
+/// Digits of a number in such a file. Reading a number takes time for each pair of them.
+pub const DATA_DIGITS: usize = 100_000;

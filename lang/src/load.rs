@@ -5,13 +5,13 @@ use std::path::{Component, Path, PathBuf};
 use ahash::AHashSet;
 
 use crate::model::{Expr, Model, Type, VariableId};
-use crate::source::{Diagnostic, FileId, Sources};
+use crate::source::{Diagnostic, FileId, Sources, unix_lines};
 use crate::syntax::{self, Declaration, Name};
 use crate::{check, limits, parse};
 
 /// Where files come from, and how each format is read.
 pub trait Loader {
-    /// The text of a file, or why there is none.
+    /// The text of a file, or why there is none. It refuses one of more than [`limits::FILE_SIZE`].
     fn read(&self, path: &Path) -> Result<String, String>;
 
     /// The same for all paths to one file.
@@ -23,16 +23,10 @@ pub trait Loader {
     fn parse(&self, _path: &Path, text: &str, file: FileId) -> syntax::File {
         parse::file(text, file)
     }
-}
 
-/// Reads `.bauml` files in UTF-8.
-pub struct FileSystem;
-
-impl Loader for FileSystem {
-    fn read(&self, path: &Path) -> Result<String, String> {
-        let open = || std::fs::File::open(path);
-        let limited = |file| std::io::Read::take(file, limits::FILE_SIZE as u64 + 1);
-        open().and_then(|file| std::io::read_to_string(limited(file))).map_err(|error| error.to_string())
+    /// What it has held back from [`Self::parse`], because the meaning depends on several files.
+    fn finish(&self) -> syntax::File {
+        syntax::File::default()
     }
 }
 
@@ -72,6 +66,11 @@ pub fn load(path: &Path, loader: &dyn Loader, extra_queries: &[String]) -> Loade
     };
     reader.read(path, None);
     let Reader { mut sources, mut whole, foreign, .. } = reader;
+    let mut held_back = loader.finish();
+    held_back.declarations.append(&mut whole.declarations);
+    whole.declarations = held_back.declarations;
+    whole.errors.extend(held_back.errors);
+    whole.warnings.extend(held_back.warnings);
     for (number, text) in (1..).zip(extra_queries) {
         let file = sources.add("--query".into(), text.clone());
         match parse::query(text, file, &format!("q{number}")) {
@@ -82,7 +81,8 @@ pub fn load(path: &Path, loader: &dyn Loader, extra_queries: &[String]) -> Loade
 
     // Declarations that did not parse would make every use of their names an error.
     let model = whole.errors.is_empty().then(|| check::model(&mut whole, foreign));
-    let (errors, warnings) = (in_order(whole.errors), in_order(whole.warnings));
+    let errors = first(whole.errors, limits::ERRORS, "errors");
+    let warnings = first(whole.warnings, limits::WARNINGS, "warnings");
     Loaded { sources, model: model.filter(|_| errors.is_empty()), errors, warnings }
 }
 
@@ -138,7 +138,7 @@ impl Reader<'_> {
                 });
             }
         };
-        let text = &unix_lines(text.strip_prefix('\u{feff}').unwrap_or(&text));
+        let text = text.strip_prefix('\u{feff}').unwrap_or(&text);
         let id = self.sources.add(path.display().to_string(), text.into());
         let file = self.loader.parse(path, text, id);
         self.foreign.extend(file.foreign.then_some(id));
@@ -173,23 +173,28 @@ impl Reader<'_> {
         if !self.seen.insert(identity.into()) {
             return Ok(None);
         }
-        match self.loader.read(path) {
-            Ok(text) if text.len() <= limits::FILE_SIZE => Ok(Some(text)),
-            Ok(_) => {
-                let message = format!("{} is larger than {} MiB", path.display(), limits::FILE_SIZE >> 20);
-                Err((message, "split it into several files"))
-            }
-            Err(reason) => {
-                let message = format!("cannot read {}: {reason}", path.display());
-                Err((message, "the path is relative to the file that imports it"))
-            }
+        let cannot_read = |reason| {
+            let message = format!("cannot read {}: {reason}", path.display());
+            (message, "the path is relative to the file that imports it")
+        };
+        let text = unix_lines(self.loader.read(path).map_err(cannot_read)?);
+        if text.lines().nth(limits::LINES).is_some() {
+            let message = format!("{} has more than {} lines", path.display(), limits::LINES);
+            return Err((message, "split it into several files"));
         }
+        Ok(Some(text))
     }
 }
 
-/// Turns each carriage return that ends a line by itself into a line feed, so that lines are counted.
-fn unix_lines(text: &str) -> String {
-    text.split("\r\n").map(|part| part.replace('\r', "\n")).collect::<Vec<_>>().join("\r\n")
+/// The first `most` in order of place, and word of any others.
+fn first(diagnostics: Vec<Diagnostic>, most: usize, noun: &str) -> Vec<Diagnostic> {
+    let mut diagnostics = in_order(diagnostics);
+    if diagnostics.len() > most {
+        diagnostics.truncate(most);
+        let message = format!("there are more than {most} {noun}, and the others are not shown");
+        diagnostics.push(Diagnostic { span: None, message, help: None });
+    }
+    diagnostics
 }
 
 fn in_order(mut diagnostics: Vec<Diagnostic>) -> Vec<Diagnostic> {

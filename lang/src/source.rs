@@ -36,8 +36,26 @@ impl Diagnostic {
     }
 }
 
+/// Turns each carriage return that ends a line by itself into a line feed, so that lines are counted.
+pub fn unix_lines(mut text: String) -> String {
+    let mut done = 0;
+    while let Some(found) = text[done..].find('\r') {
+        done += found + 1;
+        if !text[done..].starts_with('\n') {
+            text.replace_range(done - 1..done, "\n");
+        }
+    }
+    text
+}
+
+/// Comparing takes time for each pair of letters, and no one types a longer name.
+const LONGEST_SLIP: usize = 200;
+
 /// The candidate that `written` is most likely a slip for.
 pub fn closest<'a>(written: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+    if written.len() > LONGEST_SLIP {
+        return None;
+    }
     let lower = written.to_lowercase();
     let allowed = (lower.chars().count() / 3).clamp(1, 4);
     candidates

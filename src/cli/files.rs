@@ -16,10 +16,15 @@ pub fn model(path: &Path) -> Result<(Model, Sources), Failure> {
     Ok((model, loaded.sources))
 }
 
+/// The text of a file that is no model, and any fault in its encoding.
+pub fn data(path: &Path) -> Result<(String, Option<Diagnostic>), String> {
+    bauml::import::read(path, bauml_lang::limits::DATA_SIZE)
+        .map_err(|reason| format!("cannot read {}: {reason}", path.display()))
+}
+
 /// Reads a file, and shows a fault in it at its line.
 pub fn json<T>(path: &Path, parse: impl FnOnce(&str) -> serde_json::Result<T>) -> Result<T, Failure> {
-    let bytes = std::fs::read(path).map_err(|error| format!("cannot read {}: {error}", path.display()))?;
-    let (text, undecodable) = bauml::import::decode(&bytes, 0);
+    let (text, undecodable) = data(path)?;
     let located = |error: serde_json::Error| {
         let line: usize = text.split_inclusive('\n').take(error.line().saturating_sub(1)).map(str::len).sum();
         let start = line + error.column().saturating_sub(1);
@@ -28,7 +33,8 @@ pub fn json<T>(path: &Path, parse: impl FnOnce(&str) -> serde_json::Result<T>) -
             .strip_suffix(&format!(" at line {} column {}", error.line(), error.column()))
             .unwrap_or(&message);
         let span = (error.line() > 0).then_some(Span { file: 0, start, end: start + 1 });
-        Diagnostic { span, message: format!("cannot read {}: {message}", path.display()), help: None }
+        let cause = if error.is_data() { "" } else { "it is not valid JSON: " };
+        Diagnostic { span, message: format!("cannot read {}: {cause}{message}", path.display()), help: None }
     };
     undecodable.map_or_else(|| parse(&text).map_err(located), Err).map_err(|error| {
         let mut sources = Sources::new();

@@ -37,9 +37,7 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Exit {
-    let bytes = std::fs::read(&args.schema)
-        .map_err(|error| format!("cannot read {}: {error}", args.schema.display()))?;
-    let (text, undecodable) = bauml::import::decode(&bytes, 0);
+    let (text, undecodable) = super::files::data(&args.schema)?;
     let mut sources = Sources::new();
     sources.add(args.schema.display().to_string(), text.clone());
     let parsed = parse_goal(&text, &args.goal).map_err(|error| {

@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use bauml_lang::limits::DATA_DIGITS;
 use chumsky::pratt::{infix, left, prefix};
 use chumsky::prelude::*;
 use num_bigint::BigInt;
@@ -69,31 +70,49 @@ pub fn goal(text: &str) -> Result<Atom, TextError> {
 }
 
 fn finish<T>(result: ParseResult<T, Rich<char>>) -> Result<T, TextError> {
+    let explain = |error: &Rich<char>| match error.found() {
+        Some(letter) if letter.is_alphabetic() && !letter.is_ascii() => {
+            format!(
+                "`{letter}` cannot be part of a name; only a string or a comment may hold more than ASCII"
+            )
+        }
+        _ => error.to_string(),
+    };
     result.into_result().map_err(|errors| match errors.first() {
-        Some(error) => TextError { message: error.to_string(), place: error.span().into_range() },
+        Some(error) => TextError { message: explain(error), place: error.span().into_range() },
         None => TextError { message: "this is not a schema".into(), place: 0..0 },
     })
 }
 
-/// Terms are walked by recursion, so their depth is limited before a tree is built.
+/// Terms are walked by recursion and their numbers multiplied out, so both are limited before a tree is built.
 fn refuse_large_terms(text: &str) -> Result<(), TextError> {
-    let (mut size, mut depth, mut closer, mut escaped) = (0, 0usize, None, false);
+    let (mut size, mut digits, mut depth, mut closer, mut next) = (0, 0, 0usize, None, 0);
+    let refuse = |at: usize, message: String| Err(TextError { message, place: at..at + 1 });
     for (at, character) in text.char_indices() {
         match (closer, character) {
-            (Some(_), _) if std::mem::take(&mut escaped) => {}
-            (Some('"'), '\\') => escaped = true,
-            (Some(end), _) => closer = Some(end).filter(|&end| end != character),
+            _ if at < next => {}
+            (Some('"'), '\\') => next = at + 2,
+            (Some(end), _) => closer = Some(end).filter(|&end| end != character && character != '\n'),
             (None, '"') => closer = Some('"'),
-            (None, '%') => closer = Some('\n'),
+            (None, '%') => match text[at..].strip_prefix("%*").map(|comment| comment.find("*%")) {
+                Some(Some(length)) => next = at + length + "%**%".len(),
+                Some(None) => return refuse(at, "this comment is never closed; end it with `*%`".into()),
+                // A directive is no comment, and a rule may follow it on its line.
+                None if text[at..].starts_with("%!") => (size, digits) = (0, 0),
+                None => closer = Some('\n'),
+            },
             (None, '(') => (size, depth) = (size + 1, depth + 1),
             (None, ')') => depth = depth.saturating_sub(1),
             (None, '+' | '-' | '*' | '/' | '\\') => size += 1,
-            (None, ',' | '.') if depth == 0 => size = 0,
+            (None, '0'..='9') => digits += 1,
+            (None, ',' | '.') if depth == 0 => (size, digits) = (0, 0),
             _ => {}
         }
         if size > MAX_TERM_SIZE {
-            let message = format!("a literal may have at most {MAX_TERM_SIZE} operators and brackets");
-            return Err(TextError { message, place: at..at + 1 });
+            return refuse(at, format!("a literal may have at most {MAX_TERM_SIZE} operators and brackets"));
+        }
+        if digits > DATA_DIGITS {
+            return refuse(at, format!("a literal may have at most {DATA_DIGITS} digits"));
         }
     }
     Ok(())

@@ -32,6 +32,9 @@ struct Resolver {
     schema: Schema,
     predicates: AHashMap<String, (PredicateId, Vec<Slot>)>,
     declared: ahash::AHashSet<PredicateId>,
+    sorts: AHashMap<String, Sort>,
+    /// Those of the finite sorts.
+    values: ahash::AHashSet<(Sort, Arc<str>)>,
     symbols: AHashMap<String, Slot>,
     slots: UnionFind<Slot>,
     /// By root slot: its sort if known, and whether it must be a number or a symbol.
@@ -125,21 +128,25 @@ impl Resolver {
     }
 
     fn named_sort(&self, name: &str) -> Option<Sort> {
-        let declared = (0..self.schema.sorts.len()).map(|id| Sort::Symbolic(SortId(id)));
-        [Sort::TIME, Sort::ROUND, Sort::Integer, Sort::Real]
-            .into_iter()
-            .chain(declared)
-            .find(|&s| self.schema.sort_name(s) == name)
+        let mut built_in = [Sort::TIME, Sort::ROUND, Sort::Integer, Sort::Real].into_iter();
+        built_in.find(|&sort| self.schema.sort_name(sort) == name).or_else(|| self.sorts.get(name).copied())
+    }
+
+    fn add_sort(&mut self, name: &str, values: Option<&Vec<String>>) -> Sort {
+        let sort = Sort::Symbolic(SortId(self.schema.sorts.len()));
+        let values: Option<Vec<Arc<str>>> =
+            values.map(|values| values.iter().map(|value| value.as_str().into()).collect());
+        self.values.extend(values.iter().flatten().map(|value| (sort, value.clone())));
+        self.sorts.insert(name.into(), sort);
+        self.schema.sorts.push(SortDeclaration { name: name.into(), values });
+        sort
     }
 
     fn sort(&mut self, slot: Slot) -> Sort {
         match self.facts[self.slots.find(slot)] {
             (Some(sort), _) => sort,
             (None, Some(true)) => Sort::Integer,
-            (None, _) => self.named_sort("object").unwrap_or_else(|| {
-                self.schema.sorts.push(SortDeclaration { name: "object".into(), values: None });
-                Sort::Symbolic(SortId(self.schema.sorts.len() - 1))
-            }),
+            (None, _) => self.named_sort("object").unwrap_or_else(|| self.add_sort("object", None)),
         }
     }
 
@@ -149,9 +156,7 @@ impl Resolver {
                 Err(format!("there is already a sort `{name}`"))
             }
             Statement::Sort { name, values } => {
-                let values =
-                    values.as_ref().map(|values| values.iter().map(|value| value.as_str().into()).collect());
-                self.schema.sorts.push(SortDeclaration { name: name.clone(), values });
+                self.add_sort(name, values.as_ref());
                 Ok(())
             }
             Statement::Declaration { name, .. } if self.predicates.contains_key(name) => {
@@ -402,6 +407,9 @@ impl Resolver {
         self.place_all(&mut rule.body, &global)?;
 
         let check = |body: &[Literal], bound: &mut Vec<bool>, needed: &dyn Fn(Variable) -> bool| {
+            if body.len() >= MAX_WIDTH {
+                return Err(format!("a body must have fewer than {MAX_WIDTH} literals"));
+            }
             let complete = schedule(body, bound).len() == body.len();
             let mut mentioned = vec![false; bound.len()];
             body.iter().for_each(|literal| literal.each_variable(&mut |variable| mentioned[variable] = true));
@@ -410,9 +418,6 @@ impl Resolver {
                     "`{}` is unsafe: no positive literal gives it a value",
                     rule.variables[variable].0
                 )),
-                None if body.len() >= MAX_WIDTH => {
-                    Err(format!("a body must have fewer than {MAX_WIDTH} literals"))
-                }
                 None => Ok(()),
             }
         };
@@ -454,7 +459,7 @@ impl Resolver {
             && let found @ Sort::Symbolic(id) = self.sort(sort.0)
         {
             *sort = id;
-            if self.schema.values(found).is_some_and(|values| !values.contains(name)) {
+            if self.schema.values(found).is_some() && !self.values.contains(&(found, name.clone())) {
                 return Err(format!(
                     "`{name}` is not a value of the sort `{}`",
                     self.schema.sort_name(found)

@@ -4,10 +4,23 @@
 use bauml_lang::source::{Diagnostic, Span};
 use bauml_lang::workflow::{Condition, Transition};
 
+use super::xml::Xml;
+
+/// Nodes and edges in the text of one file.
+const MOST_DRAWN: usize = 300_000;
 /// In units of about one arc.
 const LIMIT: usize = 30_000_000;
 /// What a diagram element or a transition costs, in the same units.
-pub const ITEM: usize = 30;
+pub const ITEM: usize = 50;
+
+/// A reader draws all these elements before it builds a net, so they are counted first.
+pub fn count_drawn<'a>(
+    xml: &Xml,
+    mut drawn: impl Iterator<Item = roxmltree::Node<'a, 'a>>,
+) -> Result<(), Vec<Diagnostic>> {
+    let message = format!("the model is too large: it has more than {MOST_DRAWN} nodes and edges");
+    drawn.nth(MOST_DRAWN).map_or(Ok(()), |extra| Err(vec![xml.diagnostic(extra, message)]))
+}
 
 /// A builder stops adding once the budget is spent, and its reader then refuses the file.
 #[derive(Default)]
@@ -29,15 +42,15 @@ impl Budget {
         self.used > LIMIT
     }
 
-    pub fn check(&self, span: Span) -> Result<(), Vec<Diagnostic>> {
+    pub fn check(&self, span: Span) -> Result<(), Diagnostic> {
         if !self.is_spent() {
             return Ok(());
         }
-        Err(vec![Diagnostic {
+        Err(Diagnostic {
             span: Some(span),
             message: format!("the model is too large: its net would pass the limit of {LIMIT} arcs"),
             help: Some("split it over several files".to_owned()),
-        }])
+        })
     }
 }
 

@@ -1,9 +1,24 @@
-//! From a file's bytes to its text, and from its extension and root element to its format.
+//! From a file to its text, and from its extension and root element to its format.
 
+use std::io::Read;
 use std::path::Path;
 
-use bauml_lang::source::{Diagnostic, FileId, Span};
+use bauml_lang::source::{Diagnostic, FileId, Span, unix_lines};
 use roxmltree::Node;
+
+/// The [`decode`]d text of a file of at most `limit` bytes, or why there is none.
+pub fn read(path: &Path, limit: usize) -> Result<(String, Option<Diagnostic>), String> {
+    let mut bytes = Vec::new();
+    let read = |file: std::fs::File| file.take(limit as u64 + 1).read_to_end(&mut bytes);
+    if std::fs::File::open(path).and_then(read).map_err(|error| error.to_string())? > limit {
+        return Err(format!("it is larger than {} MiB", limit >> 20));
+    }
+    let (text, error) = decode(&bytes, 0);
+    if text.chars().take(2).any(|c| c == '\0') {
+        return Err("it is not text, or is UTF-32 or UTF-16 with no byte order mark; save it as UTF-8".into());
+    }
+    Ok((unix_lines(text), error))
+}
 
 /// The text in the encoding that a byte order mark or XML declaration gives, else UTF-8.
 /// It comes back even with an error, which points into it.

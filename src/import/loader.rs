@@ -1,31 +1,26 @@
 //! Reads a model file of any supported format, by handing it to that format's reader.
 
-use std::cell::Cell;
-use std::io::Read;
+use std::cell::{Cell, RefCell};
 use std::path::Path;
 
 use bauml_lang::source::{Diagnostic, FileId, Span};
 use bauml_lang::syntax::{Declaration, File};
-use bauml_lang::{FileSystem, Loader, limits};
+use bauml_lang::{Loader, limits, parse};
 
 use super::nets::{lola, pnml, tpn};
 use super::xml::{Xml, tag};
-use super::{Syntax, Workflows, XmlFormat, bpel, bpmn, classes, decode, wbm, xmi};
+use super::{Syntax, Workflows, XmlFormat, bpel, bpmn, classes, read, wbm, xmi};
 
 #[derive(Default)]
 pub struct AnyFormat {
     /// What was wrong with the bytes of the file that was read last, and is parsed next.
     undecodable: Cell<Option<Diagnostic>>,
+    use_files: RefCell<classes::UseFiles>,
 }
 
 impl Loader for AnyFormat {
     fn read(&self, path: &Path) -> Result<String, String> {
-        let mut bytes = Vec::new();
-        let read = |file: std::fs::File| file.take(limits::FILE_SIZE as u64 + 1).read_to_end(&mut bytes);
-        if std::fs::File::open(path).and_then(read).map_err(|error| error.to_string())? > limits::FILE_SIZE {
-            return Err(format!("it is larger than {} MiB", limits::FILE_SIZE >> 20));
-        }
-        let (text, error) = decode(&bytes, 0);
+        let (text, error) = read(path, limits::FILE_SIZE)?;
         self.undecodable.set(error);
         Ok(text)
     }
@@ -34,12 +29,12 @@ impl Loader for AnyFormat {
         let stem = path.file_stem().unwrap_or_default().to_string_lossy();
         let read = match (self.undecodable.take(), Syntax::of(path)) {
             // These readers refuse such bytes themselves, unless they are in a comment.
-            (_, Some(Syntax::Use)) => return classes::read_use(text, file),
+            (_, Some(Syntax::Use)) => return self.use_files.borrow_mut().read(text, file),
             (_, Some(Syntax::Ocl)) => return classes::read_complete_ocl(text, file),
             (Some(error), _) => {
                 Err(vec![Diagnostic { span: error.span.map(|span| Span { file, ..span }), ..error }])
             }
-            (_, None | Some(Syntax::Bauml)) => return FileSystem.parse(path, text, file),
+            (_, None | Some(Syntax::Bauml)) => return parse::file(text, file),
             (_, Some(Syntax::Lola)) => declare(lola::read(&stem, text, file).map_err(only)),
             (_, Some(Syntax::Tpn)) => declare(tpn::read(&stem, text, file).map_err(only)),
             (_, Some(Syntax::Xml)) => {
@@ -47,6 +42,10 @@ impl Loader for AnyFormat {
             }
         };
         read.unwrap_or_else(|errors| File { errors, ..File::default() })
+    }
+
+    fn finish(&self) -> File {
+        self.use_files.take().lower()
     }
 }
 

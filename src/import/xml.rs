@@ -4,11 +4,14 @@
 
 use bauml_lang::source::{Diagnostic, FileId, Span};
 use bauml_lang::workflow::{Element, ElementKind};
+use quick_xml::events::Event;
 use roxmltree::{Document, Error, Node, ParsingOptions};
 
 /// Readers may recurse once per level of nesting.
 pub const MAX_DEPTH: usize = 200;
 pub const MAX_NODES: u32 = 4_000_000;
+/// Those of one element, with the namespace declarations that it inherits.
+const MAX_ATTRIBUTES: usize = 1000;
 
 pub struct Xml<'text> {
     document: Document<'text>,
@@ -19,20 +22,12 @@ pub struct Xml<'text> {
 impl<'text> Xml<'text> {
     /// A document type definition is refused, so no entity is ever expanded or loaded.
     pub fn parse(text: &'text str, file: FileId) -> Result<Self, Diagnostic> {
+        refuse_deep_or_wide(text, file)?;
         let line_starts: Vec<usize> = codespan_reporting::files::line_starts(text).collect();
         let options = ParsingOptions { nodes_limit: MAX_NODES, ..ParsingOptions::default() };
         let document = Document::parse_with_options(text, options)
             .map_err(|error| explain(&error, text, file, &line_starts))?;
-        let xml = Self { document, file, line_starts };
-        let mut depths = vec![0; xml.document.descendants().len()];
-        for node in xml.document.descendants().filter(Node::is_element) {
-            let depth = node.parent().map_or(0, |parent| depths[parent.id().get_usize()]) + 1;
-            if depth > MAX_DEPTH {
-                return Err(xml.diagnostic(node, format!("elements are nested more than {MAX_DEPTH} deep")));
-            }
-            depths[node.id().get_usize()] = depth;
-        }
-        Ok(xml)
+        Ok(Self { document, file, line_starts })
     }
 
     pub fn root(&self) -> Node<'_, 'text> {
@@ -66,6 +61,42 @@ impl<'text> Xml<'text> {
     /// An error or warning at an element.
     pub fn diagnostic(&self, node: Node, message: impl Into<String>) -> Diagnostic {
         Diagnostic { span: Some(self.span(node)), message: message.into(), help: None }
+    }
+}
+
+/// Building the tree takes time and memory for each pair of attributes or namespaces, so this streams
+/// through the text first. What is not well-formed is left for the tree's parser to explain.
+pub fn refuse_deep_or_wide(text: &str, file: FileId) -> Result<(), Diagnostic> {
+    let mut reader = quick_xml::Reader::from_str(text);
+    // For each open element, the namespace declarations on it and around it.
+    let mut open = Vec::new();
+    loop {
+        let start = text.floor_char_boundary(reader.buffer_position() as usize);
+        let (element, has_content) = match reader.read_event() {
+            Ok(Event::Start(element)) => (element, true),
+            Ok(Event::Empty(element)) => (element, false),
+            Ok(Event::End(_)) => {
+                open.pop();
+                continue;
+            }
+            Ok(Event::Eof) | Err(_) => return Ok(()),
+            Ok(_) => continue,
+        };
+        let mut namespaces = open.last().copied().unwrap_or(0);
+        let mut attributes = namespaces;
+        for attribute in element.attributes().with_checks(false).map_while(Result::ok) {
+            attributes += 1;
+            namespaces += usize::from(attribute.key.as_namespace_binding().is_some());
+        }
+        let message = if open.len() >= MAX_DEPTH {
+            format!("elements are nested more than {MAX_DEPTH} deep")
+        } else if attributes > MAX_ATTRIBUTES {
+            format!("this element has more than {MAX_ATTRIBUTES} attributes and namespaces")
+        } else {
+            open.extend(has_content.then_some(namespaces));
+            continue;
+        };
+        return Err(Diagnostic { span: Some(Span { file, start, end: start }), message, help: None });
     }
 }
 
@@ -163,6 +194,16 @@ mod tests {
     fn entities_and_deep_nesting_are_refused() {
         assert!(refusal("<!DOCTYPE a [<!ENTITY x 'y'>]><a>&x;</a>").1.contains("document type"));
         assert!(refusal(&("<a>".repeat(100_000) + &"</a>".repeat(100_000))).1.contains("nested"));
+    }
+
+    #[test]
+    fn attributes_count_with_the_namespaces_around_them() {
+        let some = |name| (0..600).map(|n| format!(" {name}{n}='u'")).collect::<String>();
+        let text = |outer| format!("<a{}><b{}/></a>", some(outer), some("p"));
+        assert!(Xml::parse(&text("p"), 0).is_ok());
+        let wide = text("xmlns:p");
+        let message = "this element has more than 1000 attributes and namespaces".to_owned();
+        assert_eq!(refusal(&wide), (wide.find("<b").unwrap(), message));
     }
 
     #[test]

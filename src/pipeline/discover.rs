@@ -4,7 +4,8 @@ use std::path::{Path, PathBuf};
 
 use walkdir::{DirEntry, WalkDir};
 
-use crate::import::{Syntax, XmlFormat, decode};
+use crate::import::xml::refuse_deep_or_wide;
+use crate::import::{Syntax, XmlFormat, read};
 
 /// A larger XML file is left to the readers, which state their own limits.
 const MOST_NODES: u32 = 100_000;
@@ -55,8 +56,10 @@ fn is_model(path: &Path) -> bool {
 
 /// Whether it is well-formed XML about something else. A damaged file might be a model, and is reported.
 fn is_other_xml(path: &Path) -> bool {
-    let Ok(bytes) = std::fs::read(path) else { return false };
-    let (text, _) = decode(&bytes, 0);
+    let Ok((text, _)) = read(path, bauml_lang::limits::FILE_SIZE) else { return false };
+    if refuse_deep_or_wide(&text, 0).is_err() {
+        return false;
+    }
     let allow_dtd = !text.contains("<!ENTITY");
     let options = roxmltree::ParsingOptions { allow_dtd, nodes_limit: MOST_NODES, ..Default::default() };
     let format =

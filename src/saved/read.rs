@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use bauml_lang::limits::DATA_DIGITS;
 use bauml_lang::model::{AttributeId, ClassId, Model, Type};
 use bauml_lang::print::type_name;
 use bauml_lang::source::closest;
@@ -142,11 +143,14 @@ impl<'a> Reader<'a> {
     }
 
     pub(super) fn value(&self, name: &str, json: &Json, ty: &Type) -> Result<Value, String> {
+        let text = json.as_number().map(|number| number.as_str()).or(json.as_str()).unwrap_or_default();
+        if matches!(ty, Type::Integer | Type::Real | Type::Date) && text.len() > DATA_DIGITS {
+            return Err(format!("`{name}` has more than {DATA_DIGITS} digits"));
+        }
         let value = match (json, ty) {
             (Json::Null, _) => Some(Value::Null),
             (Json::Bool(truth), Type::Boolean) => Some((*truth).into()),
-            (Json::Number(number), Type::Integer | Type::Real) => exact(number.as_str(), ty),
-            (Json::String(text), Type::Integer | Type::Real) => exact(text, ty),
+            (Json::Number(_) | Json::String(_), Type::Integer | Type::Real) => exact(text, ty),
             (Json::String(text), Type::String) => Some(text.as_str().into()),
             (Json::String(text), Type::Date) => bauml_lang::date::parse(text).map(Value::Date),
             (Json::String(text), Type::Enum(id)) => {
@@ -156,7 +160,8 @@ impl<'a> Reader<'a> {
             (Json::String(text), Type::Class(_)) => Some(self.object(text)?.into()),
             _ => None,
         };
-        value.ok_or_else(|| format!("`{name}` is {json}, which is no {}", type_name(self.model, ty)))
+        let form = if *ty == Type::Date { "; write it as \"2025-12-31\"" } else { "" };
+        value.ok_or_else(|| format!("`{name}` is {json}, which is no {}{form}", type_name(self.model, ty)))
     }
 }
 

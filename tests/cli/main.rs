@@ -5,6 +5,7 @@
 mod check;
 mod docs;
 mod eval;
+mod input;
 mod layers;
 mod meaning;
 mod replay;

@@ -43,3 +43,24 @@ fn handlers_that_double_at_each_level_are_refused() {
             .contains("too large")
     );
 }
+
+#[test]
+fn many_calls_of_a_process_that_is_mostly_text_are_refused() {
+    let calls: String = (0..1000).map(|n| format!("<callActivity id='c{n}' calledElement='q'/>")).collect();
+    let callee = format!("<process id='q'><task id='t'/>{}</process>", "<documentation/>".repeat(40_000));
+    assert!(
+        refusal(&bpmn::file(&format!("<process id='p'>{calls}</process>{callee}"))).contains("too large")
+    );
+}
+
+#[test]
+fn too_many_nodes_are_refused_before_they_are_drawn() {
+    let many = |node: &str| node.repeat(300_001);
+    for text in [
+        bpmn::process("", &many("<task/>")),
+        bpel::process(&many("<empty/>")),
+        xmi::model(&xmi::named("W", "", &many("<node/>"))),
+    ] {
+        assert!(refusal(&text).contains("more than 300000 nodes and edges"));
+    }
+}

@@ -184,20 +184,7 @@ fn the_verifier_finds_the_classes_that_can_have_no_instance() {
     assert_eq!(failures(&model), ["live:Part", "live:Spam", "live:InCar", "live:InBoat"]);
 }
 
-pub const XMI: &str = r#"<uml:Model xmlns:uml="http://www.eclipse.org/uml2/5.0.0/UML" xmlns:xmi="http://www.omg.org/spec/XMI/20131001" name="zoo">
-  <packagedElement xmi:type="uml:Class" xmi:id="k" name="Keeper">
-    <ownedRule name="busy"><specification xmi:type="uml:OpaqueExpression">
-      <language>OCL</language><body>pets-&gt;forAll(age &lt; 10)</body></specification></ownedRule>
-    <ownedAttribute xmi:id="e1" name="pets" type="p" association="r" aggregation="composite">
-      <lowerValue xmi:type="uml:LiteralInteger"/><upperValue xmi:type="uml:LiteralUnlimitedNatural" value="*"/></ownedAttribute>
-  </packagedElement>
-  <packagedElement xmi:type="uml:Class" xmi:id="p" name="Pet" isAbstract="true">
-    <eAnnotations source="http://www.eclipse.org/emf/2002/Ecore/OCL/Pivot"><details key="born" value="age >= 0"/></eAnnotations>
-    <ownedAttribute name="age"><type xmi:type="uml:PrimitiveType" href="pathmap://L/Ecore.uml#EInt"/></ownedAttribute>
-  </packagedElement>
-  <packagedElement xmi:type="uml:Class" xmi:id="d" name="Dog"><generalization general="p"/></packagedElement>
-  <packagedElement xmi:type="uml:Association" xmi:id="r" name="" memberEnd="e2 e1"><ownedEnd xmi:id="e2" type="k"/></packagedElement>
-</uml:Model>"#;
+const XMI: &str = include_str!("../fuzz/seeds/zoo.uml");
 
 #[test]
 fn xmi_gives_classes_ends_and_invariants() {
@@ -224,4 +211,22 @@ fn complete_ocl_adds_to_the_classes_of_another_file() {
     ));
     let dogs = |age| format!("Keeper, Dog age=6, Dog age={age}, Keeper_Pet 0 1, Keeper_Pet 0 2");
     instances(&model, &[&dogs(5)], &[&dogs(7)]);
+}
+
+#[test]
+fn use_files_that_import_each_other_are_one_diagram() {
+    let base = "model Base dataType Day attributes n : Integer end
+        class A end class B < A end class C < A end class Box end
+        composition In between Box[0..1] A[*] end";
+    let left =
+        r#"import {Day, Base#B, C} from "base.use" model Left class D < B, C attributes born : Day end"#;
+    let main = r#"import * from "left.use" import A from "base.use" model Main
+        class Shelf end composition On between Shelf[0..1] A[*] end"#;
+    let model = accepted(load(&[("m.use", main), ("left.use", left), ("base.use", base)], &[]));
+    assert_eq!(model.name.as_deref(), Some("Main"));
+    instances(
+        &model,
+        &["D, Day n=1, D.born 0 1", "Box, A, In 0 1"],
+        &["B+C", "Day n=1, Day n=1", "Box, Shelf, A, In 0 2, On 1 2"],
+    );
 }

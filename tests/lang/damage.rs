@@ -1,45 +1,35 @@
-//! A damaged file gives a model or errors that can be shown, and never a panic.
+//! A short, seeded run of each fuzz target: a damaged file is read or refused, and never a panic.
 
-use proptest::prelude::*;
-use proptest::sample::Index;
-use proptest::test_runner::RngSeed;
+use std::path::{Path, PathBuf};
 
-use crate::{classes, errors, load, shown};
+use crate::mutate::Mutator;
+use crate::readers::{FORMATS, read, vocabulary};
 
-const USE: &str = "model M enum E { a, b } dataType Day operations Day(n : Integer) end
-    abstract class A attributes day : Day marks : Sequence(Set(E)) n : Integer derive = marks->size()
-      operations f(k : Integer) : Integer = if k < 1 then n else f(k - 1) endif g() begin end pre: true end
-    class B < A end class C < A end class D < B, C end
-    composition R between A[0..1] role up qualifier(k : E) A[0,2..*] role down ordered end
-    associationclass S between B[*] subsets up C[1] derived = down->selectByKind(C) attributes w : Real end
-    constraints context x, y : A inv: x.down[#a]->iterate(e; t : Integer = 0 | t + e.f(1)) <> y.day.n";
+const ROOT: &str = env!("CARGO_MANIFEST_DIR");
 
-const FILES: [(&str, &str); 5] = [
-    ("m.bauml", include_str!("../../examples/bicing.bauml")),
-    ("m.bauml", include_str!("../../examples/conference.bauml")),
-    (
-        "m.bauml",
-        "workflow W { fork f action a reads é writes v calls W start -> f -> a -> stop } ctl q in W injecting v: A[ not fired(a) U EG read(v) ]",
-    ),
-    ("m.use", USE),
-    ("m.uml", classes::XMI),
-];
+fn seeds(format: &str) -> Vec<PathBuf> {
+    let folder = |name| Path::new(ROOT).join(name).read_dir().unwrap().map(|entry| entry.unwrap().path());
+    let all = ["tests/fuzz/seeds", "examples", "tests/cli/saved"].into_iter().flat_map(folder);
+    let mut seeds: Vec<_> = all.filter(|path| path.extension().is_some_and(|own| own == format)).collect();
+    seeds.retain(|path| !path.ends_with("damage-report-queries.bauml"));
+    seeds.sort();
+    seeds
+}
 
-proptest! {
-    #![proptest_config(ProptestConfig { cases: 1000, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
-
-    /// Each edit puts one of the file's own words in the place of another, or removes that one.
-    #[test]
-    fn edited_files_are_read_or_refused(file: Index, edits in prop::collection::vec(any::<(Index, Option<Index>)>(), 1..4)) {
-        let (name, text) = file.get(&FILES);
-        let mut words: Vec<_> = text.split_inclusive(|c: char| !c.is_alphanumeric()).collect();
-        for (place, other) in edits {
-            *place.get_mut(&mut words) = other.map_or(" ", |other| *other.get(&words));
+#[test]
+fn edited_files_are_read_or_refused() {
+    for (format, _) in FORMATS {
+        let (words, seeds) = (vocabulary(ROOT, format), seeds(format));
+        let mut mutator = Mutator::new(1, &words);
+        let mut outcomes = [0; 2];
+        for seed in &seeds {
+            let text = std::fs::read_to_string(seed).unwrap();
+            assert!(read(format, text.as_bytes()), "{}", seed.display());
+            for round in 0..300 / seeds.len() {
+                let edited = (0..=round % 3).fold(text.clone(), |edited, _| mutator.edit(&edited, &text));
+                outcomes[usize::from(read(format, edited.as_bytes()))] += 1;
+            }
         }
-        let loaded = load(&[(name, &words.concat())], &[]);
-        let warnings = loaded.warnings.iter().map(|warning| shown(&loaded, warning));
-        for message in errors(&loaded).into_iter().chain(warnings) {
-            prop_assert!(!message.contains("] ;"), "{message}");
-        }
+        assert!(!outcomes.contains(&0), "{format}: {outcomes:?} refused and read");
     }
 }

@@ -47,3 +47,11 @@ fn extra_queries_are_declarations_or_bare_steps() {
     assert_eq!(ids(&accepted(load(&files, &queries))), ["consistent", "live:A", "query:none", "query:q2"]);
     assert_only(&errors(&load(&files, &["B.allInstances()->isEmpty()".into()])), "B", "no class");
 }
+
+#[test]
+fn any_white_space_parts_the_words_of_a_net() {
+    let text = "place\u{a0}i; place\u{3000}größe; trans t in i\u{a0}out größe;";
+    let model = accepted(load(&[("n.tpn", text)], &[]));
+    let names: Vec<_> = model.workflows[0].diagram.elements.iter().map(|element| element.title()).collect();
+    assert_eq!(names[..3], ["i", "größe", "t"]);
+}

@@ -9,34 +9,18 @@ mod effects;
 mod errors;
 mod files;
 mod limits;
-
-use std::path::Path;
+#[path = "../fuzz/mutate.rs"]
+mod mutate;
+#[path = "../fuzz/readers.rs"]
+mod readers;
 
 use std::time::Duration;
 
-use bauml::import::AnyFormat;
 use bauml::verify::{self, Outcome, Verdict};
+use bauml_lang::Loaded;
 use bauml_lang::model::Model;
-use bauml_lang::source::{Diagnostic, FileId};
-use bauml_lang::{Loaded, Loader, Memory, syntax};
-
-/// Files of any format, held in memory.
-struct Files<'a>(Memory<'a>);
-
-impl Loader for Files<'_> {
-    fn read(&self, path: &Path) -> Result<String, String> {
-        self.0.read(path)
-    }
-
-    fn parse(&self, path: &Path, text: &str, file: FileId) -> syntax::File {
-        AnyFormat::default().parse(path, text, file)
-    }
-}
-
-/// Loads the first file.
-fn load(files: &[(&str, &str)], queries: &[String]) -> Loaded {
-    bauml_lang::load(Path::new(files[0].0), &Files(Memory(files)), queries)
-}
+use bauml_lang::source::Diagnostic;
+use readers::load;
 
 fn accepted(loaded: Loaded) -> Model {
     loaded.model.unwrap_or_else(|| panic!("{:#?}", loaded.errors))

@@ -184,6 +184,9 @@ impl Checker<'_> {
 
     /// Reports a member that repeats an inherited one, or an earlier one of its class.
     pub(super) fn unique_member(&mut self, owner: ClassId, member: Property, name: &Name) {
+        if self.has_given_up() {
+            return;
+        }
         let foreign = self.is_foreign(name.span);
         let clashes = |&(class, other): &(ClassId, Property)| {
             let span = match (member, other) {

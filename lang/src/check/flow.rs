@@ -2,12 +2,14 @@
 
 use std::collections::BTreeSet;
 
+use num_bigint::BigUint;
+
 use super::Checker;
 use crate::graph;
 use crate::model::*;
 
-/// The variables that are sure to be set on an edge. `None` where no token has arrived.
-type Known = Option<BTreeSet<VariableId>>;
+/// A bit for each of the event's locals that is sure to be set on an edge. `None` where no token has arrived.
+type Known = Option<BigUint>;
 
 impl Checker<'_> {
     pub(super) fn flow(&mut self, event: &Event) {
@@ -114,12 +116,13 @@ impl Checker<'_> {
     }
 
     fn variables(&mut self, event: &Event) {
+        let bits: ahash::AHashMap<_, _> = event.locals.iter().copied().zip(0..).collect();
         let mut on_edges: Vec<Known> = vec![None; event.edges.len()];
         let mut pending: BTreeSet<_> = (0..event.nodes.len()).collect();
         while let Some(node) = pending.pop_first().map(|node| &event.nodes[node]) {
             let Some(mut known) = known_at(node, &on_edges) else { continue };
-            if let NodeKind::Call { keeps, .. } = node.kind {
-                known.extend(keeps);
+            if let NodeKind::Call { keeps: Some(local), .. } = node.kind {
+                known.set_bit(bits[&local], true);
             }
             for &edge in &node.outgoing {
                 if on_edges[edge].replace(known.clone()).as_ref() != Some(&known) {
@@ -139,7 +142,7 @@ impl Checker<'_> {
             for expr in arguments.iter().flatten().chain(guards) {
                 expr.walk(&mut |part| {
                     if let Some(unset) =
-                        part.as_variable().filter(|id| event.locals.contains(id) && !known.contains(id))
+                        part.as_variable().filter(|id| bits.get(id).is_some_and(|&bit| !known.bit(bit)))
                     {
                         let message = format!("`{}` can be read before it is set", self.model[unset].name);
                         self.error(part.span, message, "set it on every path that leads here");
@@ -154,8 +157,8 @@ impl Checker<'_> {
 fn known_at(node: &Node, on_edges: &[Known]) -> Known {
     let incoming = node.incoming.iter().map(|&edge| on_edges[edge].as_ref());
     match node.kind {
-        NodeKind::Start => Some(BTreeSet::new()),
-        NodeKind::Join => { incoming }.try_fold(BTreeSet::new(), |all, one| Some(&all | one?)),
-        _ => incoming.flatten().cloned().reduce(|all, one| &all & &one),
+        NodeKind::Start => Some(BigUint::ZERO),
+        NodeKind::Join => { incoming }.try_fold(BigUint::ZERO, |all, one| Some(all | one?)),
+        _ => incoming.flatten().cloned().reduce(|all, one| all & one),
     }
 }

@@ -74,8 +74,9 @@ pub fn model(file: &mut syntax::File, foreign: AHashSet<FileId>) -> Model {
     }
     checker.initial_content(&declarations);
     checker.workflows(&mut declarations);
+    let mut vocabularies = Default::default();
     for query in each!(declarations, Temporal) {
-        checker.temporal(query);
+        checker.temporal(query, &mut vocabularies);
     }
     // The check that an `expect` names may be missing only because of another error.
     if checker.errors.is_empty() {
@@ -119,6 +120,11 @@ impl<'a> Checker<'a> {
 
     fn warn(&mut self, span: Span, message: impl Into<String>, help: impl Into<String>) {
         self.warnings.push(Diagnostic::new(span, message, help));
+    }
+
+    /// Whether more errors are known than will be shown.
+    fn has_given_up(&self) -> bool {
+        self.errors.len() > crate::limits::ERRORS
     }
 
     fn is_foreign(&self, span: Span) -> bool {

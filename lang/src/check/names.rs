@@ -9,7 +9,7 @@ use crate::model::*;
 use crate::source::closest;
 use crate::syntax::Name;
 
-/// Suggestions cost time for each known name, so a flood of errors goes without them.
+/// Suggestions cost time for each known name, so a flood of messages goes without them.
 const MOST_SUGGESTIONS: usize = 100;
 
 #[derive(Default)]
@@ -24,6 +24,8 @@ pub struct Names {
     pub properties: Vec<Table<Vec<Property>>>,
     /// The positions of each enum's literals.
     pub literals: Vec<Table<usize>>,
+    /// Each literal as a value of the first enum that has it.
+    pub bare_literals: Table<Literal>,
     /// The same number for classes that are connected by inheritance.
     pub family: Vec<usize>,
 }
@@ -72,7 +74,8 @@ impl Checker<'_> {
         candidates: impl IntoIterator<Item = &'n str>,
         otherwise: &str,
     ) -> String {
-        let meant = (self.errors.len() < MOST_SUGGESTIONS).then(|| closest(written, candidates)).flatten();
+        let is_flood = self.errors.len() + self.warnings.len() >= MOST_SUGGESTIONS;
+        let meant = (!is_flood).then(|| closest(written, candidates)).flatten();
         meant.map_or(otherwise.into(), |meant| format!("did you mean `{meant}`?"))
     }
 
@@ -100,6 +103,9 @@ impl Checker<'_> {
         for id in model.enum_ids() {
             enter(&mut self.names.types, &model[id].name, Type::Enum(id));
             self.names.literals.push(model[id].literals.iter().cloned().zip(0..).collect());
+            for (position, literal) in model[id].literals.iter().enumerate() {
+                enter(&mut self.names.bare_literals, literal, Literal::Enum(id, position));
+            }
         }
         for id in model.class_ids() {
             enter(&mut self.names.types, &model[id].name, Type::Class(id));

@@ -1,6 +1,6 @@
 //! `ltl` and `ctl` queries.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::Checker;
 use crate::model::{Literal, Op};
@@ -9,22 +9,27 @@ use crate::workflow::*;
 
 /// What a formula may mention: the labels of a workflow and of those that it calls.
 #[derive(Default)]
-struct Vocabulary {
+pub struct Vocabulary {
     actions: BTreeSet<String>,
     variables: BTreeSet<String>,
+    both: BTreeSet<String>,
 }
 
 const ATOMS: [&str; 6] = ["fired", "enabled", "finished", "written", "read", "faulty"];
 
 impl Checker<'_> {
-    pub(super) fn temporal(&mut self, written: &syntax::Temporal) -> Option<()> {
+    /// `known` keeps each workflow's vocabulary for the next query.
+    pub(super) fn temporal(
+        &mut self,
+        written: &syntax::Temporal,
+        known: &mut BTreeMap<usize, Vocabulary>,
+    ) -> Option<()> {
         self.declare_query(&written.name);
         let workflow = self.find("workflow", &written.workflow, |names| &names.workflows)?;
-        let words = self.vocabulary(workflow);
-        let both = &words.actions | &words.variables;
+        let words = known.entry(workflow).or_insert_with(|| self.vocabulary(workflow));
         let injecting =
-            self.all(&written.injecting, |this, name| this.mention("action or variable", name, &both));
-        let formula = self.formula(&written.formula, written.logic, &words)?;
+            self.all(&written.injecting, |this, name| this.mention("action or variable", name, &words.both));
+        let formula = self.formula(&written.formula, written.logic, words)?;
         let Name { text: name, span, .. } = written.name.clone();
         self.model.temporal.push(TemporalQuery {
             name,
@@ -56,7 +61,7 @@ impl Checker<'_> {
                 pending.extend(callees.filter(|&&callee| seen.insert(callee)));
             }
         }
-        words
+        Vocabulary { both: &words.actions | &words.variables, ..words }
     }
 
     fn mention(&mut self, noun: &str, name: &Name, known: &BTreeSet<String>) -> Option<String> {

@@ -2,6 +2,9 @@
 //!
 //! Each is boxed, which keeps the types of the grammar small and its compile time short.
 
+use std::cell::Cell;
+use std::rc::Rc;
+
 use chumsky::input::MappedInput;
 use chumsky::prelude::*;
 
@@ -46,6 +49,10 @@ pub fn run<'a, T>(
     tokens: &'a [(Token<'a>, Span)],
     origin: Span,
 ) -> (Option<T>, Vec<Diagnostic>) {
+    if let Some((Token::Excess, span)) = tokens.last() {
+        let message = format!("the text has more than {} words and symbols", limits::TOKENS);
+        return (None, vec![Diagnostic::new(*span, message, "split it into several files")]);
+    }
     let last = tokens.last().map_or(origin, |(_, span)| *span);
     let (output, mistakes) =
         rule.parse(tokens.split_token_span(Span { start: last.end, ..last })).into_output_errors();
@@ -147,8 +154,15 @@ pub fn recovering<'a, T: 'a>(
     stop: Rule<'a, ()>,
 ) -> Rule<'a, Vec<T>> {
     let step = stop.clone().not().ignore_then(skip);
+    // Each new start may read far ahead before it fails, so their number is limited.
+    let mistakes = Rc::new(Cell::new(0));
+    let counted = mistakes.clone();
+    let resume = resume.filter(move |()| mistakes.get() < limits::ERRORS);
     let rest = resume.not().ignore_then(step.clone()).repeated();
-    let recovery = step.then(rest).map(|_| None);
+    let recovery = step.then(rest).map(move |_| {
+        counted.update(|count| count + 1);
+        None
+    });
     stop.not()
         .ignore_then(item.map(Some).recover_with(via_parser(recovery)))
         .repeated()

@@ -4,6 +4,7 @@ use std::fmt;
 
 use chumsky::prelude::*;
 
+use crate::limits;
 use crate::source::{FileId, Span};
 
 /// The words that cannot be names without quotes.
@@ -24,6 +25,8 @@ pub enum Token<'a> {
     Symbol(&'a str),
     /// A quote or comment that is never closed, and what would close it.
     Unclosed(&'a str),
+    /// Stands for the rest of a text that has more than [`limits::TOKENS`].
+    Excess,
 }
 
 impl fmt::Display for Token<'_> {
@@ -35,6 +38,7 @@ impl fmt::Display for Token<'_> {
             }
             Self::Quoted(text) => write!(out, "`\"{text}\"`"),
             Self::Text(text) => write!(out, "`'{text}'`"),
+            Self::Excess => write!(out, "the rest"),
         }
     }
 }
@@ -75,6 +79,8 @@ pub fn tokens(text: &str, file: FileId) -> Vec<(Token<'_>, Span)> {
         let span: SimpleSpan = extra.span();
         (token, Span { file, start: span.start, end: span.end })
     });
-    let all = blank.ignore_then(token.then_ignore(blank).repeated().collect());
-    all.parse(text).into_output().unwrap_or_default()
+    let all = blank.ignore_then(token.then_ignore(blank).repeated().at_most(limits::TOKENS + 1).collect());
+    let mut tokens: Vec<_> = all.lazy().parse(text).into_output().unwrap_or_default();
+    tokens.iter_mut().skip(limits::TOKENS).for_each(|(token, _)| *token = Token::Excess);
+    tokens
 }

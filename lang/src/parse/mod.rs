@@ -99,7 +99,10 @@ fn block<'a, T: 'a>(item: Rule<'a, T>, resume: Rule<'a, ()>) -> Rule<'a, Vec<T>>
     let braces = || [Token::Symbol("{"), Token::Symbol("}")];
     let literal = symbol("{").then(none_of(braces()).repeated()).then(symbol("}")).ignored();
     // A variable that is declared with its type must not be taken for an attribute.
-    let variable = choice((symbol("("), symbol(","), word("let"))).then(name()).ignored();
+    let variable = choice((symbol("("), symbol(","), word("let")))
+        .then(declaration_start().not())
+        .then(name())
+        .ignored();
     let skip = choice((literal, variable, any().ignored())).boxed();
     let stop = choice((symbol("}"), declaration_start(), end())).boxed();
     between("{", recovering(item, skip, resume, stop), "}")

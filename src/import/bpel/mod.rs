@@ -22,7 +22,7 @@ pub fn read(xml: &Xml) -> Result<Workflows, Vec<Diagnostic>> {
     let process = read::process(xml, &mut warnings)?;
     let (span, mut budget) = (xml.span(xml.root()), Budget::default());
     let behaviour = Behaviour::Net(net::build(&process, &mut budget));
-    budget.check(span)?;
+    budget.check(span).map_err(|error| vec![error])?;
     let name =
         Some(xml::name(xml.root())).filter(|name| !name.is_empty()).unwrap_or_else(|| xml.id(xml.root()));
     let Process { diagram, variables, notes, unmodelled, .. } = process;

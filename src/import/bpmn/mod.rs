@@ -19,11 +19,13 @@ use bauml_lang::source::Diagnostic;
 use bauml_lang::workflow::{Behaviour, Workflow, unique_labels};
 
 use super::Workflows;
-use super::budget::Budget;
+use super::budget::{Budget, count_drawn};
 use super::xml::{self, Xml};
 use document::Document;
 
 pub fn read(xml: &Xml) -> Result<Workflows, Vec<Diagnostic>> {
+    let is_drawn = |&node: &_| vocabulary::is_flow_node(node) || xml::tag(node).ends_with("Flow");
+    count_drawn(xml, xml.root().descendants().filter(is_drawn))?;
     let mut warnings = Vec::new();
     let document = Document::new(xml, &mut warnings).map_err(|error| vec![error])?;
     let groups = document.groups();
@@ -35,7 +37,7 @@ pub fn read(xml: &Xml) -> Result<Workflows, Vec<Diagnostic>> {
         let span = xml.span(group.title);
         let graph = read::group(&document, group, &mut budget, &mut warnings);
         let net = net::build(&graph, &mut budget);
-        budget.check(span)?;
+        budget.check(span).map_err(|error| vec![error])?;
         slips::warn(&graph, &mut warnings);
         let graph::Graph { diagram, variables, notes, unmodelled, .. } = graph;
         workflows.push(Workflow {

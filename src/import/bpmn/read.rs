@@ -81,6 +81,7 @@ impl<'a> Reader<'_, 'a> {
     }
 
     pub fn warn(&mut self, node: XmlNode, message: impl Into<String>) {
+        self.budget.spend(ITEM);
         self.warnings.push(self.document.xml.diagnostic(node, message));
     }
 
@@ -200,6 +201,8 @@ impl<'a> Reader<'_, 'a> {
             } else if self.graph.enclosing(scope).count() >= MAX_DEPTH {
                 self.unmodelled(source, format!("a call nested more than {MAX_DEPTH} deep"));
             } else if !self.budget.is_spent() {
+                // Each call reads the callee's text again, also where that draws nothing.
+                self.budget.spend(callee.range().len() / 16);
                 self.process(callee, Scope { is_called: true, is_copy: true, ..body });
             }
         }

@@ -5,11 +5,10 @@ use bauml_lang::syntax::{Declaration, Def, Expr, Name, Parameter, TypeName};
 
 #[derive(Default)]
 pub struct Diagram {
-    pub name: Option<String>,
     pub classes: Vec<Class>,
     pub associations: Vec<Association>,
     pub generalisation_sets: Vec<GeneralisationSet>,
-    /// What needs no lowering: imports, enums and invariants.
+    /// What needs no lowering: enums and invariants.
     pub declarations: Vec<Declaration>,
     /// Behaviour that was read and is not checked, each with the plural noun for its kind.
     pub unchecked: Vec<(&'static str, Span)>,

@@ -11,5 +11,5 @@ mod use_file;
 mod xmi;
 
 pub use complete_ocl::read_complete_ocl;
-pub use use_file::read_use;
+pub use use_file::UseFiles;
 pub use xmi::read_xmi_classes;

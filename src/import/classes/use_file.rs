@@ -30,7 +30,8 @@ const STARTS: [&str; 9] = [
 /// The things that the file says, in its order.
 enum Item {
     Title(Name),
-    Plain(Declaration),
+    Import(Name),
+    Enum(Enum),
     Class(Class),
     Association(Association),
     Invariant((Vec<Name>, Name), Invariant),
@@ -47,26 +48,37 @@ enum Part {
     Unchecked(&'static str, Span),
 }
 
-pub fn read_use(text: &str, file: FileId) -> File {
-    let tokens = without_annotations(&lexer::tokens(text, file));
-    let (items, errors) = run(items(), &tokens, Span { file, ..Span::default() });
-    let mut diagram = Diagram {
-        errors: invariants::undecodable(&tokens).map_or(errors, |error| vec![error]),
-        ..Diagram::default()
-    };
-    for item in items.into_iter().flatten().flatten() {
-        match item {
-            Item::Title(name) => diagram.name = Some(name.text),
-            Item::Plain(declaration) => diagram.declarations.push(declaration),
-            Item::Class(class) => diagram.classes.push(class),
-            Item::Association(association) => diagram.associations.push(association),
-            Item::Invariant(context, invariant) => {
-                invariants::declare(&mut diagram.declarations, &context, invariant)
+/// The USE files of one model. A class may be used, extended or composed in another file than its own, so
+/// they make one diagram.
+#[derive(Default)]
+pub struct UseFiles(Diagram);
+
+impl UseFiles {
+    /// Gives the file's name, imports and syntax errors, and keeps the rest.
+    pub fn read(&mut self, text: &str, file: FileId) -> File {
+        let tokens = without_annotations(&lexer::tokens(text, file));
+        let (items, errors) = run(items(), &tokens, Span { file, ..Span::default() });
+        let errors = invariants::undecodable(&tokens).map_or(errors, |error| vec![error]);
+        let (diagram, mut own) = (&mut self.0, File { foreign: true, errors, ..File::default() });
+        for item in items.into_iter().flatten().flatten() {
+            match item {
+                Item::Title(name) => own.name = Some(name.text),
+                Item::Import(path) => own.declarations.push(Declaration::Import(path)),
+                Item::Enum(enumeration) => diagram.declarations.push(Declaration::Enum(enumeration)),
+                Item::Class(class) => diagram.classes.push(class),
+                Item::Association(association) => diagram.associations.push(association),
+                Item::Invariant(context, invariant) => {
+                    invariants::declare(&mut diagram.declarations, &context, invariant)
+                }
+                Item::Unchecked(noun, span) => diagram.unchecked.push((noun, span)),
             }
-            Item::Unchecked(noun, span) => diagram.unchecked.push((noun, span)),
         }
+        own
     }
-    lower(diagram)
+
+    pub fn lower(self) -> File {
+        lower(self.0)
+    }
 }
 
 /// Drops each `@Name(…)`, and frees `def`, which USE does not reserve.
@@ -97,12 +109,12 @@ fn items<'a>() -> Rule<'a, Vec<Vec<Item>>> {
         .ignore_then(name())
         .then(between("{", list(name()), "}"))
         .then_ignore(symbol(";").or_not())
-        .map(|(name, literals)| Item::Plain(Declaration::Enum(Enum { name, literals })));
+        .map(|(name, literals)| Item::Enum(Enum { name, literals }));
     let imported = none_of([Token::Word("from"), Token::Word("model")]).repeated();
     let import = word("import").then(imported).then(word("from")).ignore_then(quoted());
     let single = choice((
         word("model").ignore_then(name()).map(Item::Title).boxed(),
-        import.map(|path| Item::Plain(Declaration::Import(path))).boxed(),
+        import.map(Item::Import).boxed(),
         enumeration.boxed(),
         association(expr.clone()).map(Item::Association).boxed(),
         flag(word("abstract"))
@@ -193,8 +205,10 @@ fn add_part(class: &mut Class, part: Part, items: &mut Vec<Item>) {
         Part::Signature(name, fields)
             if class.kind == ClassKind::DataType && name.text == class.name.text =>
         {
+            let mut known: ahash::AHashSet<_> =
+                class.attributes.iter().map(|own| own.name.text.clone()).collect();
             for Parameter { name, ty } in fields {
-                if class.attributes.iter().all(|declared| declared.name.text != name.text) {
+                if known.insert(name.text.clone()) {
                     class.attributes.push(Attribute { name, ty, multiplicity: None, initial: None });
                 }
             }

@@ -6,11 +6,14 @@ pub mod pnml;
 mod scanner;
 pub mod tpn;
 
+use ahash::AHashSet;
 use bauml_lang::source::{Diagnostic, Span};
 use bauml_lang::workflow::{
     Arc, Behaviour, Condition, Diagram, Element, ElementId, ElementKind, ImproperEnd, Net, Place, PlaceId,
     Transition, TransitionId, Workflow,
 };
+
+use super::budget::Budget;
 
 /// The most tokens on a place at the start, and the heaviest arc.
 const MOST_TOKENS: u32 = 1_000_000_000;
@@ -83,7 +86,7 @@ impl Draft {
         self.final_markings.iter_mut().for_each(|marking| marking.retain(|arc| arc.1 > 0));
         self.final_markings.retain(|marking| !marking.is_empty());
         if !self.final_markings.is_empty() {
-            self.end_at_final_markings();
+            self.end_at_final_markings(span)?;
         } else if !sinks.is_empty() {
             self.net.end_at_sinks(&sinks);
         } else {
@@ -96,30 +99,37 @@ impl Draft {
         Ok(Workflow::new(name, span, self.diagram, Behaviour::NetFile(self.net)))
     }
 
-    fn end_at_final_markings(&mut self) {
+    fn end_at_final_markings(&mut self, span: Span) -> Result<(), Diagnostic> {
         self.final_markings
             .iter()
             .flatten()
             .for_each(|&(place, _)| self.net.places[place].must_drain = false);
         let kept: Vec<_> =
             (0..self.places.len()).filter(|&place| !self.net.places[place].must_drain).collect();
+        let mut budget = Budget::default();
+        budget.spend(kept.len().saturating_mul(self.final_markings.len()));
+        budget.check(span)?;
         let exactly = |marking: &Vec<Arc>| {
             let counted = marking.iter().flat_map(|&(place, tokens)| {
                 [Condition::AtLeast(place, tokens), !Condition::AtLeast(place, tokens + 1)]
             });
-            let others: Vec<_> =
-                kept.iter().copied().filter(|&place| marking.iter().all(|arc| arc.0 != place)).collect();
+            let marked: AHashSet<_> = marking.iter().map(|arc| arc.0).collect();
+            let others: Vec<_> = kept.iter().copied().filter(|place| !marked.contains(place)).collect();
             Condition::All(counted.chain((!others.is_empty()).then_some(Condition::Empty(others))).collect())
         };
         self.net.proper_end =
             Condition::Drained.and(Condition::Any(self.final_markings.iter().map(exactly).collect()));
+        Ok(())
     }
 
     /// A sink is marked once, unless a final marking puts more there.
     fn add_improper_ends(&mut self, sinks: &[PlaceId]) {
+        let mut most = vec![None; self.places.len()];
+        for &(place, tokens) in self.final_markings.iter().flatten() {
+            most[place] = most[place].max(Some(tokens));
+        }
         for &sink in sinks {
-            let wanted =
-                self.final_markings.iter().flatten().filter(|arc| arc.0 == sink).map(|arc| arc.1).max();
+            let wanted = most[sink];
             let (full, element) = (wanted.unwrap_or(1), self.places[sink]);
             let mut add = |condition, problem: &str| {
                 let message = format!("the sink `{}` {problem}", self.diagram[element].title());

@@ -6,6 +6,7 @@ use bauml_lang::workflow::{
     Affects, Arc, Condition, ElementId, Note, PlaceId, Point, TransitionId, Unmodelled, Workflow,
     unique_labels,
 };
+use indexmap::IndexMap;
 use roxmltree::Node;
 
 use super::{ArcKind, Draft, count};
@@ -15,14 +16,20 @@ use crate::import::xml::{Xml, child, children, text, tidy};
 /// `fallback` names a net that has neither name nor id.
 pub fn read(fallback: &str, xml: &Xml) -> Result<Workflows, Diagnostic> {
     let holders = std::iter::once(xml.root()).chain(children(xml.root(), "module"));
-    let nets: Vec<_> = holders.flat_map(|holder| children(holder, "net")).collect();
+    let nets: Vec<_> = holders.clone().flat_map(|holder| children(holder, "net")).collect();
+    // Some tools write the final markings beside the net.
+    let beside: AHashMap<_, Vec<_>> =
+        holders.map(|holder| (Some(holder), children(holder, "finalmarkings").collect())).collect();
     if nets.is_empty() {
         return Err(xml.diagnostic(xml.root(), "this PNML file has no `net`"));
     }
     let names: Vec<_> = nets.iter().map(|&net| label(net, "name").unwrap_or_default()).collect();
     let ids = nets.iter().map(|net| net.attribute("id").filter(|id| !id.is_empty()).unwrap_or(fallback));
     let labels = unique_labels(names.iter().map(String::as_str).zip(ids));
-    let workflows = nets.into_iter().zip(labels).map(|(net, name)| Reader::new(xml).workflow(net, name));
+    let workflows = nets
+        .into_iter()
+        .zip(labels)
+        .map(|(net, name)| Reader::new(xml).workflow(net, &beside[&net.parent()], name));
     Ok(Workflows { workflows: workflows.collect::<Result<_, _>>()?, warnings: Vec::new() })
 }
 
@@ -76,7 +83,12 @@ impl<'a> Reader<'a> {
         Self { xml, draft, ids, capacities, notes, unmodelled }
     }
 
-    fn workflow(mut self, net: Node<'a, 'a>, name: String) -> Result<Workflow, Diagnostic> {
+    fn workflow(
+        mut self,
+        net: Node<'a, 'a>,
+        beside: &[Node<'a, 'a>],
+        name: String,
+    ) -> Result<Workflow, Diagnostic> {
         let mut all = Vec::new();
         objects(net, &mut all);
         let named = |name| all.iter().copied().filter(move |node| node.tag_name().name() == name);
@@ -118,7 +130,7 @@ impl<'a> Reader<'a> {
         }
         named("arc").try_for_each(|arc| self.arc(arc))?;
         self.keep_capacities();
-        let beside = net.parent().into_iter().flat_map(|parent| children(parent, "finalmarkings"));
+        let beside = beside.iter().copied();
         for marking in named("finalmarkings").chain(beside).flat_map(|markings| children(markings, "marking"))
         {
             let tokens = children(marking, "place").map(|entry| match self.object(entry, "idref")? {
@@ -246,13 +258,15 @@ impl<'a> Reader<'a> {
     fn keep_capacities(&mut self) {
         let capacities: AHashMap<_, _> = self.capacities.iter().copied().collect();
         for transition in &mut self.draft.net.transitions {
-            let limited: Vec<_> =
-                transition.produce.iter().filter_map(|arc| Some((arc.0, *capacities.get(&arc.0)?))).collect();
-            for (place, capacity) in limited {
-                let total = |arcs: &[Arc]| {
-                    arcs.iter().filter(|arc| arc.0 == place).fold(0u32, |sum, arc| sum.saturating_add(arc.1))
-                };
-                let gain = total(&transition.produce).saturating_sub(total(&transition.consume));
+            let mut gains = IndexMap::<_, i64>::new();
+            for &(place, weight) in transition.produce.iter().filter(|arc| capacities.contains_key(&arc.0)) {
+                *gains.entry(place).or_default() += i64::from(weight);
+            }
+            for &(place, weight) in &transition.consume {
+                gains.entry(place).and_modify(|gain| *gain -= i64::from(weight));
+            }
+            for (place, gain) in gains {
+                let (capacity, gain) = (capacities[&place], u32::try_from(gain.max(0)).unwrap_or(u32::MAX));
                 transition.guard = std::mem::take(&mut transition.guard)
                     .and(!Condition::AtLeast(place, (capacity + 1).saturating_sub(gain)));
             }

@@ -6,6 +6,9 @@ use bauml_lang::workflow::{PlaceId, TransitionId};
 
 use super::{Draft, count};
 
+/// Places, transitions and arcs, each of which takes one name.
+const MOST_NAMES: usize = 2_000_000;
+
 /// How a format cuts its text into tokens.
 pub struct Lexicon {
     /// Each is a token by itself.
@@ -32,6 +35,7 @@ pub struct Scanner<'t> {
     pub draft: Draft,
     places: AHashMap<&'t str, PlaceId>,
     transitions: AHashSet<&'t str>,
+    names: usize,
 }
 
 impl<'t> Scanner<'t> {
@@ -39,7 +43,7 @@ impl<'t> Scanner<'t> {
         let next =
             Token { text: "", span: Span { file, start: 0, end: 0 }, is_name: false, is_quoted: false };
         let (draft, places, transitions) = Default::default();
-        let mut scanner = Self { text, lexicon, next, draft, places, transitions };
+        let mut scanner = Self { text, lexicon, next, draft, places, transitions, names: 0 };
         scanner.advance()?;
         Ok(scanner)
     }
@@ -79,7 +83,7 @@ impl<'t> Scanner<'t> {
             let ends_word = |at: usize| {
                 let byte = bytes[at];
                 !byte.is_ascii_alphanumeric()
-                    && (byte.is_ascii_whitespace()
+                    && (rest.get(at..).is_some_and(|after| after.starts_with(char::is_whitespace))
                         || punctuation.contains(&byte)
                         || comment_at(&bytes[at..]).is_some())
             };
@@ -122,6 +126,11 @@ impl<'t> Scanner<'t> {
     }
 
     pub fn name(&mut self, of: &str) -> Result<Token<'t>, Diagnostic> {
+        self.names += 1;
+        if self.names > MOST_NAMES {
+            let message = format!("the net has more than {MOST_NAMES} places, transitions and arcs");
+            return Err(Diagnostic { span: Some(self.next.span), message, help: None });
+        }
         if self.next.is_name { self.advance() } else { Err(self.unexpected(&format!("the name of a {of}"))) }
     }
 

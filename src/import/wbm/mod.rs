@@ -12,7 +12,11 @@ use pins::{INPUT, OUTPUT, Side};
 use roxmltree::Node;
 
 use super::Workflows;
+use super::budget::Budget;
 use super::xml::{Xml, child, children};
+
+/// What each XML node of a signature costs in a call, in the units of a [`Budget`].
+const PIN: usize = 8;
 
 pub fn read(xml: &Xml) -> Result<Workflows, Diagnostic> {
     let catalogs = children(xml.root(), "processModel").flat_map(|model| model.children());
@@ -20,6 +24,7 @@ pub fn read(xml: &Xml) -> Result<Workflows, Diagnostic> {
     let signatures =
         globals.iter().map(|&global| ((global.tag_name().name(), name(global)), global)).collect();
     let mut read = Workflows::default();
+    let mut budget = Budget::default();
     let processes = globals.iter().copied().filter(|global| global.tag_name().name() == "process");
     for (process, label) in processes.clone().zip(unique_labels(processes.map(|process| (name(process), ""))))
     {
@@ -34,7 +39,13 @@ pub fn read(xml: &Xml) -> Result<Workflows, Diagnostic> {
             Default::default(),
             Behaviour::Activity(Activity::default()),
         );
-        let mut reader = Reader { xml, signatures: &signatures, workflow, warnings: &mut read.warnings };
+        let mut reader = Reader {
+            xml,
+            signatures: &signatures,
+            workflow,
+            warnings: &mut read.warnings,
+            budget: &mut budget,
+        };
         let behaviour = Behaviour::Activity(reader.process(process, None)?);
         read.workflows.push(Workflow { behaviour, ..reader.workflow });
     }
@@ -61,6 +72,7 @@ struct Reader<'a, 'r> {
     signatures: &'r AHashMap<(&'a str, &'a str), Node<'a, 'a>>,
     workflow: Workflow,
     warnings: &'r mut Vec<Diagnostic>,
+    budget: &'r mut Budget,
 }
 
 /// A process or subprocess while it is read.
@@ -160,6 +172,10 @@ impl<'a> Reader<'a, '_> {
             .map(|&(_, kind)| (kind, part.attribute(kind).unwrap_or_default()));
         let sides = match (callee, callee.and_then(|callee| self.signatures.get(&callee))) {
             (_, Some(&signature)) => {
+                // Each call has its own copy of the pins.
+                let lists = children(signature, "inputs").chain(children(signature, "outputs"));
+                self.budget.spend(PIN * lists.map(|list| list.descendants().len()).sum::<usize>());
+                self.budget.check(span)?;
                 [INPUT, OUTPUT].map(|side| Side::of_task(signature, side).with_additions(part, side))
             }
             (Some((_, callee)), None) => {

@@ -134,8 +134,8 @@ impl Checker<'_> {
             "`self` exists inside a class, and in the `when` of a transition from a state".into()
         } else if text == "result" {
             "`result` stands in the `post` of a task that declares a result type".into()
-        } else if let Some(literal) = self.enums_with(text).next() {
-            format!("write `{}`", print::literal(self.model, &literal))
+        } else if let Some(literal) = self.names.bare_literals.get(text) {
+            format!("write `{}`", print::literal(self.model, literal))
         } else if let Some(Type::Class(_)) = self.names.types.get(text) {
             format!("for the instances of the class, write `{text}.allInstances()`")
         } else if let Some(help) = implicit().rev().find_map(|ty| self.needs_cast(ty, text)) {

@@ -64,6 +64,11 @@ impl Checker<'_> {
 
     pub(super) fn expr(&mut self, written: &syntax::Expr) -> Option<Expr> {
         use syntax::ExprKind::*;
+        if self.has_given_up() {
+            // Callers tell a failure by the count of errors. A repeated one is shown once.
+            self.errors.extend_from_within(..1);
+            return None;
+        }
         let span = written.span;
         let expr = match &written.kind {
             Literal(value) => Some(Expr::literal(value.clone(), span)),
@@ -96,7 +101,8 @@ impl Checker<'_> {
     fn enum_literal(&mut self, owner: &Name, literal: &Name) -> Option<Expr> {
         // Other tools let the name of the enum be left out.
         if owner.text.is_empty() {
-            let found = self.enums_with(&literal.text).next().map(|value| Expr::literal(value, literal.span));
+            let found = self.names.bare_literals.get(&literal.text);
+            let found = found.map(|value| Expr::literal(value.clone(), literal.span));
             let message = format!("no enum has the literal `{}`", literal.text);
             return found.or_else(|| self.fail(literal.span, message, "add it to an enum"));
         }
@@ -116,12 +122,6 @@ impl Checker<'_> {
             );
         };
         Some(Expr::literal(Literal::Enum(id, position), literal.span))
-    }
-
-    fn enums_with(&self, literal: &str) -> impl Iterator<Item = Literal> {
-        self.model
-            .enum_ids()
-            .filter_map(move |id| Some(Literal::Enum(id, *self.names.literals[id.0].get(literal)?)))
     }
 
     fn conditional(&mut self, [condition, then, otherwise]: &[syntax::Expr; 3]) -> Option<Expr> {

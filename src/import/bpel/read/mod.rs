@@ -13,6 +13,7 @@ use roxmltree::Node;
 
 use super::links::{self, Usage};
 use super::process::{Activity, ActivityId, Kind, LinkId, Linkage, Process};
+use crate::import::budget::count_drawn;
 use crate::import::xml::{self, Xml, child, flag, tag};
 
 const ACTIVITIES: [&str; 24] = [
@@ -111,6 +112,7 @@ struct Reader<'r, 'a> {
 
 pub fn process(xml: &Xml, warnings: &mut Vec<Diagnostic>) -> Result<Process, Vec<Diagnostic>> {
     let root = xml.root();
+    count_drawn(xml, root.descendants().filter(|&node| ACTIVITIES.contains(&tag(node))))?;
     let namespace = root.tag_name().namespace();
     let process =
         Process { is_legacy: namespace.is_some_and(|uri| uri.contains("/2003/03/")), ..Process::default() };

@@ -1,6 +1,7 @@
 //! Attributes of any type. One that holds an object is an association. A collection or a tuple is kept in
 //! objects of auxiliary classes, and the attribute is a `def` that reads it back.
 
+use ahash::AHashMap;
 use bauml_lang::model::CollectionKind;
 use bauml_lang::print::name as quote;
 use bauml_lang::source::Diagnostic;
@@ -10,19 +11,15 @@ use super::{Lowering, within};
 use crate::import::classes::diagram::*;
 
 impl Lowering<'_> {
-    pub(super) fn attributes(&mut self, class: &Class) {
+    pub(super) fn attributes(&mut self, class: &Class, classes: &AHashMap<&str, &Class>) {
         class.attributes.iter().for_each(|attribute| self.attribute(&class.name, attribute));
-        if class.kind == ClassKind::DataType {
-            self.value_semantics(class);
+        if class.kind == ClassKind::DataType && !self.is_too_large() {
+            self.value_semantics(class, classes);
         }
     }
 
-    fn value_semantics(&mut self, class: &Class) {
-        let owners = self
-            .diagram
-            .classes
-            .iter()
-            .filter(|owner| self.hierarchy.inherits(&class.name.text, &owner.name.text));
+    fn value_semantics(&mut self, class: &Class, classes: &AHashMap<&str, &Class>) {
+        let owners = self.hierarchy.ancestors(&class.name.text).filter_map(|owner| classes.get(owner));
         let fields: Vec<_> =
             owners.flat_map(|owner| &owner.attributes).map(|field| quote(&field.name.text)).collect();
         // A type that shows no fields is opaque, and has as many values as are wanted.

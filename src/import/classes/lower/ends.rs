@@ -167,6 +167,9 @@ impl<'d> Lowering<'d> {
         for (position, step) in steps.iter().enumerate() {
             let subsets = step.to.subsets.iter().map(|name| (name, "subsets"));
             for (name, relation) in subsets.chain(step.to.redefines.iter().map(|name| (name, "redefines"))) {
+                if self.is_too_large() {
+                    return;
+                }
                 let visible = self
                     .hierarchy
                     .ancestors(&step.from.class.text)

@@ -43,12 +43,16 @@ impl<'d> Hierarchy<'d> {
         }
         for &class in parents.keys() {
             let (mut found, mut pending) = (BTreeSet::from([class]), vec![class]);
-            // The checker refuses a class with more.
+            // The checker refuses a model in which a class has more.
             while let Some(next) = pending.pop().filter(|_| found.len() <= limits::ANCESTORS + 1) {
                 pending.extend(parents.get(next).into_iter().flatten().filter(|parent| found.insert(parent)));
             }
             found.iter().for_each(|ancestor| _ = descendants.entry(ancestor).or_default().insert(class));
+            let is_refused = found.len() > limits::ANCESTORS + 1;
             ancestors.insert(class, found);
+            if is_refused {
+                break;
+            }
         }
         Self { parents, children, ancestors, descendants }
     }
@@ -111,6 +115,9 @@ impl<'d> Lowering<'d> {
     }
 
     fn siblings(&mut self, parent: &Name) {
+        if self.is_too_large() {
+            return;
+        }
         let children: Vec<_> =
             self.hierarchy.children.get(parent.text.as_str()).into_iter().flatten().copied().collect();
         if children.len() > MOST_SIBLINGS {

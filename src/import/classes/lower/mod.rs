@@ -6,6 +6,7 @@ mod hierarchy;
 mod parts;
 
 use ahash::{AHashMap, AHashSet};
+use bauml_lang::limits;
 use bauml_lang::parse::{kit, lexer, ocl};
 use bauml_lang::print::name as quote;
 use bauml_lang::source::{Diagnostic, Span};
@@ -18,21 +19,25 @@ struct Lowering<'d> {
     diagram: &'d Diagram,
     hierarchy: Hierarchy<'d>,
     file: File,
+    /// The words and symbols of the rules so far. Some rules have a part for each pair of associations.
+    tokens: usize,
 }
 
 pub fn lower(mut diagram: Diagram) -> File {
     let file = File {
-        name: diagram.name.take(),
+        name: None,
         foreign: true,
         declarations: std::mem::take(&mut diagram.declarations),
         errors: std::mem::take(&mut diagram.errors),
         warnings: std::mem::take(&mut diagram.warnings),
     };
-    let mut lowering = Lowering { diagram: &diagram, hierarchy: Hierarchy::of(&diagram.classes), file };
+    let mut lowering =
+        Lowering { diagram: &diagram, hierarchy: Hierarchy::of(&diagram.classes), file, tokens: 0 };
     lowering.unchecked();
     let overlapping = lowering.single_classification();
     let linked: AHashSet<_> =
         diagram.associations.iter().filter(|one| !one.is_qualified()).map(|one| &one.name.text).collect();
+    let by_name: AHashMap<_, _> = diagram.classes.iter().map(|class| (&*class.name.text, class)).collect();
     let mut link_classes = AHashMap::new();
     for class in &diagram.classes {
         let lowered = syntax::Class {
@@ -47,7 +52,7 @@ pub fn lower(mut diagram: Diagram) -> File {
         } else {
             lowering.file.declarations.push(Declaration::Class(lowered));
         }
-        lowering.attributes(class);
+        lowering.attributes(class, &by_name);
     }
     for association in &diagram.associations {
         lowering.association(association, link_classes.remove(&association.name.text));
@@ -98,19 +103,36 @@ impl Lowering<'_> {
     fn unchecked(&mut self) {
         let mut kinds = indexmap::IndexMap::new();
         for &(noun, span) in &self.diagram.unchecked {
-            kinds.entry(noun).or_insert((span, 0)).1 += 1;
+            kinds.entry((noun, span.file)).or_insert((span, 0)).1 += 1;
         }
-        for (noun, (span, count)) in kinds {
+        for ((noun, _), (span, count)) in kinds {
             let message = format!("{noun} are read but not checked ({count} in this file)");
             let help = "the checks cover the classes and invariants; for behaviour, import the file into a `.bauml` model";
             self.file.warnings.push(Diagnostic::new(span, message, help));
         }
     }
 
+    /// The diagram is then refused, and no more rules need be written.
+    fn is_too_large(&self) -> bool {
+        self.tokens > limits::TOKENS
+    }
+
     /// OCL that stands for the part of the diagram at `span`.
     fn ocl(&mut self, text: &str, span: Span) -> Expr {
+        if self.is_too_large() {
+            return Expr::new(ExprKind::TooDeep, span);
+        }
         let tokens: Vec<_> =
             lexer::tokens(text, span.file).into_iter().map(|(token, _)| (token, span)).collect();
+        self.tokens += tokens.len();
+        if self.is_too_large() {
+            let message = format!(
+                "the diagram is too large: its rules would pass {} words and symbols",
+                limits::TOKENS
+            );
+            self.file.errors.push(Diagnostic::new(span, message, "check one package of it at a time"));
+            return Expr::new(ExprKind::TooDeep, span);
+        }
         let (expr, errors) = kit::run(ocl::expression(), &tokens, span);
         self.file.errors.extend(errors);
         expr.unwrap_or_else(|| Expr::new(ExprKind::TooDeep, span))

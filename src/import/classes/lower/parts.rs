@@ -36,6 +36,9 @@ impl<'d> Lowering<'d> {
     fn unshared(&mut self, upwards: &[Step<'d>]) {
         let mut earlier = BTreeMap::<_, Vec<Step>>::new();
         for step in upwards {
+            if self.is_too_large() {
+                return;
+            }
             let own = format!("self.{}", step.role());
             let mut rules = Vec::from_iter(
                 (step.to.hull().upper != Some(1)).then(|| format!("{own}->asSet()->size() <= 1")),
@@ -77,6 +80,9 @@ impl<'d> Lowering<'d> {
         // One rule for each class of wholes, at the first step that starts there.
         let mut done = BTreeSet::new();
         for step in steps.iter().filter(|step| done.insert(&step.from.class.text)) {
+            if self.is_too_large() {
+                return;
+            }
             let rule =
                 format!("(let x : {ty} = self in {parts})->closure(x : {ty} | {parts})->excludes(self)");
             self.require(

@@ -20,7 +20,7 @@ use roxmltree::{Node as XmlNode, NodeId as XmlId};
 
 use super::model::Xmi;
 use crate::import::Workflows;
-use crate::import::budget::{Budget, ITEM};
+use crate::import::budget::{Budget, ITEM, count_drawn};
 use survey::{Plan, Survey};
 
 type BodyId = usize;
@@ -68,6 +68,8 @@ struct Builder<'b, 'a> {
 }
 
 pub fn read(xmi: &Xmi) -> Result<Workflows, Vec<Diagnostic>> {
+    let is_drawn = |&node: &_| kinds::is_node(node) || kinds::is_edge(node);
+    count_drawn(xmi.xml, xmi.elements.iter().copied().filter(is_drawn))?;
     let (mut warnings, mut budget, mut workflows) = (Vec::new(), Budget::default(), Vec::new());
     let survey = Survey::new(xmi, &mut warnings);
     for plan in &survey.plans {
@@ -88,7 +90,7 @@ pub fn read(xmi: &Xmi) -> Result<Workflows, Vec<Diagnostic>> {
             budget: spent,
         };
         workflows.push(builder.build());
-        budget.check(span)?;
+        budget.check(span).map_err(|error| vec![error])?;
     }
     Ok(Workflows::new(workflows, warnings))
 }
