@@ -2,6 +2,9 @@
 # Mistakes are refused at their line, OCL expressions have their known values, and class models are read.
 set -eu
 
+# The fuzz crate is outside the workspace.
+rustfmt --check --edition 2024 tests/fuzz/target.rs
+
 [ -n "$SHARED" ] || exit 0
 "$SHARED/accept" errors ocl --bauml "$BAUML" --disputed tests/disputed.tsv
 "$SHARED/accept" classes --bauml "$BAUML"
