@@ -35,9 +35,13 @@ fn has_room(system: &mut System) -> Option<bool> {
         return None;
     }
     let in_container = system.cgroup_limits().map(|limits| limits.total_memory.saturating_sub(limits.rss));
-    // A cap on address space shows only by asking. Pages that are never touched cost nothing.
-    let mut trial = Vec::<u8>::new();
-    let is_granted = trial.try_reserve_exact(usize::try_from(needed).ok()?).is_ok();
-    std::hint::black_box(trial);
+    let is_granted = reserve(usize::try_from(needed).ok()?).is_some();
     Some(is_granted && needed <= system.available_memory() && in_container.is_none_or(|room| needed <= room))
+}
+
+/// Holds address space until it is dropped. A cap on it shows only by asking, and untouched pages cost nothing.
+pub fn reserve(bytes: usize) -> Option<Vec<u8>> {
+    let mut trial = Vec::new();
+    trial.try_reserve_exact(bytes).ok()?;
+    Some(std::hint::black_box(trial))
 }

@@ -49,10 +49,11 @@ pub fn literal(model: &Model, value: &Literal) -> String {
         Literal::Null => "null".into(),
         Literal::Boolean(value) => value.to_string(),
         Literal::Integer(value) => value.to_string(),
+        Literal::Real(value) if value.is_integer() => format!("{value}.0"),
         Literal::Real(value) => {
             decimal(value).unwrap_or_else(|| format!("({} / {})", value.numer(), value.denom()))
         }
-        Literal::String(text) => format!("'{}'", text.chars().map(escaped).collect::<String>()),
+        Literal::String(text) => string(text),
         Literal::Date(days) => format!("Date('{}')", date::format(days)),
         Literal::Enum(id, position) => {
             format!("{}::{}", name(&model[*id].name), name(&model[*id].literals[*position]))
@@ -60,25 +61,29 @@ pub fn literal(model: &Model, value: &Literal) -> String {
     }
 }
 
-fn escaped(c: char) -> String {
-    match c {
+/// The text in single quotes, with OCL's escapes.
+pub fn string(text: &str) -> String {
+    let escaped = text.chars().map(|c| match c {
         '\'' | '\\' | '\n' | '\r' | '\t' => c.escape_default().to_string(),
-        _ if c.is_control() => format!("\\u{:04x}", u32::from(c)),
-        _ => c.into(),
-    }
+        c if c.is_control() => format!("\\u{:04X}", u32::from(c)),
+        c => c.into(),
+    });
+    format!("'{}'", escaped.collect::<String>())
 }
 
-/// `None` if the digits would not end.
-fn decimal(value: &BigRational) -> Option<String> {
-    let places = u32::try_from(value.denom().bits()).ok()?;
-    let scaled = value.numer().abs() * BigInt::from(10).pow(places);
-    if !(&scaled % value.denom()).is_zero() {
+/// The number in decimal digits, if they come to an end.
+pub fn decimal(number: &BigRational) -> Option<String> {
+    // A denominator made of twos and fives divides ten to the power of its length in bits.
+    let places = u32::try_from(number.denom().bits()).ok()?;
+    let scaled = number.numer().abs() * BigInt::from(10).pow(places);
+    if !(&scaled % number.denom()).is_zero() {
         return None;
     }
-    let digits = format!("{}{}", "0".repeat(places as usize), scaled / value.denom());
+    let digits = (scaled / number.denom()).to_string();
+    let digits = "0".repeat((places as usize + 1).saturating_sub(digits.len())) + &digits;
     let (whole, fraction) = digits.split_at(digits.len() - places as usize);
-    let sign = if value.is_negative() { "-" } else { "" };
-    Some(format!("{sign}{:0>1}.{:0<1}", whole.trim_start_matches('0'), fraction.trim_end_matches('0')))
+    let sign = if number.is_negative() { "-" } else { "" };
+    Some(format!("{sign}{whole}.{}", fraction.trim_end_matches('0')).trim_end_matches('.').into())
 }
 
 fn commas(items: impl Iterator<Item = String>) -> String {

@@ -25,9 +25,9 @@ impl WorkflowFigure {
         let mut layout = Layout::default();
 
         let mut nodes: Vec<_> = (0..own).filter(|&id| drafter.is_node(id)).collect();
-        nodes.sort_by_key(|&id| drafter.ancestors(id).count());
+        nodes.sort_by_key(|&id| drafter.diagram.ancestors(id).count());
         for &id in &nodes {
-            let parent = drafter.ancestors(id).find_map(|holder| match shown[holder] {
+            let parent = drafter.diagram.ancestors(id).find_map(|holder| match shown[holder] {
                 Some(Shown::Node(node)) if figure.nodes[node].form.holds_nodes() => Some(node),
                 _ => None,
             });
@@ -36,7 +36,7 @@ impl WorkflowFigure {
             layout.nodes.push(frame(&diagram[id]).unwrap_or_default());
         }
         let drawn = shown.clone();
-        let stand_in = |id| std::iter::once(id).chain(drafter.ancestors(id)).find_map(|id| drawn[id]);
+        let stand_in = |id| std::iter::once(id).chain(drafter.diagram.ancestors(id)).find_map(|id| drawn[id]);
 
         for (id, element) in diagram.elements.iter().enumerate() {
             shown[id] = stand_in(id);
@@ -105,6 +105,7 @@ impl<'a> Drafter<'a> {
         for id in 0..own {
             if drafter.is_node(id) {
                 drafter
+                    .diagram
                     .ancestors(id)
                     .collect::<Vec<_>>()
                     .into_iter()
@@ -114,11 +115,6 @@ impl<'a> Drafter<'a> {
         drafter
     }
 
-    fn ancestors(&self, id: ElementId) -> impl Iterator<Item = ElementId> {
-        std::iter::successors(self.diagram[id].parent, |&holder| self.diagram[holder].parent)
-            .take(self.diagram.elements.len())
-    }
-
     fn is_node(&self, id: ElementId) -> bool {
         let element = &self.diagram[id];
         match element.kind {
@@ -126,7 +122,7 @@ impl<'a> Drafter<'a> {
             ElementKind::Pin => element.parent.is_none(),
             // What a collapsed subprocess holds has its coordinates on another page.
             _ if self.is_placed => frame(element).is_some_and(|own| {
-                let mut holders = self.ancestors(id).map(|holder| &self.diagram[holder]);
+                let mut holders = self.diagram.ancestors(id).map(|holder| &self.diagram[holder]);
                 holders.all(|holder| {
                     holder.kind != ElementKind::Container
                         || frame(holder).is_none_or(|outer| outer.can_hold(own))

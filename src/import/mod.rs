@@ -12,7 +12,7 @@ pub mod xmi;
 pub mod xml;
 
 use bauml_lang::source::Diagnostic;
-use bauml_lang::workflow::Workflow;
+use bauml_lang::workflow::{Variable, Workflow, unique_labels};
 pub use format::{Syntax, XmlFormat, decode, read};
 pub use loader::AnyFormat;
 
@@ -30,4 +30,11 @@ impl Workflows {
         warnings.dedup();
         Self { workflows, warnings }
     }
+}
+
+/// Makes the names unique, given each variable's id. A hidden one goes by its id, to leave the names to the others.
+fn name_variables<'a>(variables: &mut [Variable], ids: impl Iterator<Item = &'a String> + Clone) {
+    let named = variables.iter().zip(ids).map(|(one, id)| (if one.hidden { "" } else { &*one.name }, &**id));
+    let names = unique_labels(named);
+    variables.iter_mut().zip(names).for_each(|(variable, name)| variable.name = name);
 }

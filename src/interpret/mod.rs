@@ -27,7 +27,7 @@ pub use choice::{Choice, Chooser, Next};
 pub use evaluate::{Bindings, Limit, evaluate, evaluate_across};
 pub use goal::reaches;
 pub use library::decimal_number;
-pub use literal::{decimal, ocl_literal};
+pub use literal::ocl_literal;
 pub use names::Names;
 pub use refusal::{Cause, Refusal};
 pub use replay::{replay, resume};

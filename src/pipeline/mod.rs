@@ -15,6 +15,7 @@ pub use settings::{Selection, Settings, Shard};
 
 use self::discover::Found;
 use crate::import::AnyFormat;
+use crate::memory;
 use crate::net::{self, WorkflowReport};
 use crate::report::{FileReport, Report, Status};
 use crate::suite::Suite;
@@ -85,11 +86,7 @@ pub fn load(path: &Path, extra_queries: &[String]) -> Loaded {
 pub fn on_pool<T: Send>(jobs: Option<usize>, work: impl FnOnce() -> T + Send) -> Result<T, String> {
     let cores = || std::thread::available_parallelism().map_or(1, usize::from);
     let wanted = jobs.filter(|&jobs| jobs > 0).unwrap_or_else(cores).min(MAX_THREADS);
-    // A cap on address space shows only by asking. Pages that are never touched cost nothing.
-    let room = |_| {
-        Some(Vec::<u8>::new()).and_then(|mut trial| trial.try_reserve_exact(THREAD_ROOM).ok().map(|()| trial))
-    };
-    let threads = std::hint::black_box((0..wanted).map_while(room).collect::<Vec<_>>()).len().max(1);
+    let threads = (0..wanted).map_while(|_| memory::reserve(THREAD_ROOM)).collect::<Vec<_>>().len().max(1);
     let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).stack_size(STACK_SIZE).build();
     Ok(pool.map_err(|error| format!("cannot start the threads: {error}"))?.install(work))
 }

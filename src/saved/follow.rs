@@ -3,7 +3,7 @@
 //! The saved tasks and decisions must happen, in their order. Where they leave a move open, as a
 //! handwritten run may, each option is tried until the event ends as it should.
 
-use bauml_lang::model::{EventId, Model, NodeId, NodeKind, TaskId};
+use bauml_lang::model::{EventId, Model, NodeId, NodeKind, Tag, TaskId};
 use bauml_lang::source::Span;
 
 use super::Reader;
@@ -265,15 +265,14 @@ impl<'a> Walk<'a> {
             }
         } else {
             let step = activation.commit()?;
-            let tag = SavedTag::from(step.tag);
             if self.saved.refused.is_some() {
                 let message = "the event commits, but should be refused".into();
                 return Err(Stop::Differs(Why { message, span: Some(activity.span) }));
             }
-            if let Some(wanted) = self.saved.tag.filter(|&wanted| wanted != tag) {
+            if let Some(wanted) = self.saved.tag.map(Tag::from).filter(|&wanted| wanted != step.tag) {
                 return Err(format!(
                     "the event ends in `{}`, but should end in `{}`",
-                    tag.word(),
+                    step.tag.word(),
                     wanted.word()
                 )
                 .into());

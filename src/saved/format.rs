@@ -1,6 +1,7 @@
 //! The shape of saved runs. `docs/scenarios.md` is its contract: later releases may add optional
 //! fields, and must go on reading all that is here.
 
+use bauml_lang::model::Tag;
 use serde::{Deserialize, Serialize};
 
 /// The version that this release writes, and the highest that it reads.
@@ -129,17 +130,14 @@ pub enum Rule {
     Constraint,
 }
 
-impl SavedTag {
-    pub fn word(self) -> &'static str {
-        match self {
-            Self::Success => "success",
-            Self::Fail => "fail",
-        }
+impl From<Tag> for SavedTag {
+    fn from(tag: Tag) -> Self {
+        if tag == Tag::Success { Self::Success } else { Self::Fail }
     }
 }
 
-impl From<bauml_lang::model::Tag> for SavedTag {
-    fn from(tag: bauml_lang::model::Tag) -> Self {
-        if tag == bauml_lang::model::Tag::Success { Self::Success } else { Self::Fail }
+impl From<SavedTag> for Tag {
+    fn from(tag: SavedTag) -> Self {
+        if tag == SavedTag::Success { Self::Success } else { Self::Fail }
     }
 }

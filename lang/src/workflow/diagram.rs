@@ -134,6 +134,11 @@ impl Diagram {
         self.elements.len() - 1
     }
 
+    /// What holds the element, innermost first.
+    pub fn ancestors(&self, id: ElementId) -> impl Iterator<Item = ElementId> {
+        std::iter::successors(self[id].parent, |&holder| self[holder].parent).take(self.elements.len())
+    }
+
     /// The actions with this label; else those with this name or id.
     pub fn actions_named(&self, name: &str) -> Vec<ElementId> {
         let labels = self.labels();

@@ -4,7 +4,7 @@
 //! variable: it carries faults, but gets no `initialised` check.
 
 use ahash::{AHashMap, AHashSet};
-use bauml_lang::workflow::{Access, ElementKind, Variable, VariableId, unique_labels};
+use bauml_lang::workflow::{Access, ElementKind, Variable, VariableId};
 use roxmltree::{Node as XmlNode, NodeId as XmlId};
 
 use super::graph::{Kind, NodeId, ScopeId};
@@ -163,14 +163,5 @@ impl<'a> Reader<'_, 'a> {
         if let [Some(&from), Some(&to)] = [from, to].map(|end| instance.elements.get(&end.id())) {
             self.draw(association, ElementKind::Message { from, to }, "association", None);
         }
-    }
-
-    /// Makes the names unique. A hidden variable goes by its id, to leave the names to the others.
-    pub fn name_variables(&mut self) {
-        let variables = self.graph.variables.iter().zip(&self.variable_ids);
-        let names = unique_labels(
-            variables.map(|(v, id)| (if v.hidden { "" } else { v.name.as_str() }, id.as_str())),
-        );
-        self.graph.variables.iter_mut().zip(names).for_each(|(variable, name)| variable.name = name);
     }
 }

@@ -10,6 +10,7 @@ use super::graph::{Graph, Kind, Node, NodeId, Scope, ScopeId, Trigger};
 use super::triggers;
 use super::vocabulary::{PASSIVE, meaning};
 use crate::import::budget::{Budget, ITEM};
+use crate::import::name_variables;
 use crate::import::xml::{self, MAX_DEPTH, child, children, flag, tag};
 
 pub struct Reader<'r, 'a> {
@@ -59,7 +60,7 @@ pub fn group<'a>(
         reader.own.elements.extend(instance.elements.into_iter().chain([(pool.id(), element)]));
     }
     reader.message_flows(&group.messages);
-    reader.name_variables();
+    name_variables(&mut reader.graph.variables, reader.variable_ids.iter());
     let Reader { mut graph, drawn, .. } = reader;
     triggers::find_catchers(&mut graph, budget);
     document.layout.apply(&mut graph.diagram, &drawn);

@@ -32,10 +32,8 @@ impl Injection {
             variable.into_iter().for_each(|variable| variables[variable] = true);
         }
         // What a call or a container holds is part of it.
-        let ancestors = |element: Option<ElementId>| {
-            std::iter::successors(element, |&element| subject.diagram[element].parent)
-        };
-        let is_injected = |element| ancestors(element).take(elements.len()).any(|element| elements[element]);
+        let is_within = |own| elements[own] || subject.diagram.ancestors(own).any(|holder| elements[holder]);
+        let is_injected = |element: Option<ElementId>| element.is_some_and(is_within);
         Ok(Self {
             transitions: subject.net.transitions.iter().map(|step| is_injected(step.element)).collect(),
             variables,

@@ -1,7 +1,7 @@
 //! Variables: which declaration a name means, and what expressions and copies read and write.
 
 use ahash::AHashMap;
-use bauml_lang::workflow::{Access, Affects, Variable, VariableId, unique_labels};
+use bauml_lang::workflow::{Access, Affects, Variable, VariableId};
 use roxmltree::Node;
 
 use super::{Reader, expression, named};
@@ -56,9 +56,7 @@ impl<'a> Reader<'_, 'a> {
     /// Variables of different scopes that share a name go by their kind and line.
     pub(super) fn name_variables(&mut self) {
         let ids: Vec<_> = self.variables.sources.iter().map(|&source| self.xml.id(source)).collect();
-        let variables = self.process.variables.iter().zip(&ids);
-        let names = unique_labels(variables.map(|(variable, id)| (variable.name.as_str(), id.as_str())));
-        self.process.variables.iter_mut().zip(names).for_each(|(variable, name)| variable.name = name);
+        crate::import::name_variables(&mut self.process.variables, ids.iter());
     }
 
     pub(super) fn lookup(&self, name: &str) -> Option<VariableId> {

@@ -19,8 +19,8 @@ use indexmap::IndexMap;
 use roxmltree::{Node as XmlNode, NodeId as XmlId};
 
 use super::model::Xmi;
-use crate::import::Workflows;
 use crate::import::budget::{Budget, ITEM, count_drawn};
+use crate::import::{Workflows, name_variables};
 use survey::{Plan, Survey};
 
 type BodyId = usize;
@@ -107,7 +107,7 @@ impl<'a> Builder<'_, 'a> {
         self.group_parameters();
         self.wire_exceptions();
         self.count_ends();
-        self.name_variables();
+        name_variables(&mut self.workflow.variables, self.variables.values().map(|(_, id)| id));
         while let Some(body) = self.bodies.pop() {
             match body.owner {
                 Some(owner) => self.node(owner).kind = NodeKind::Subprocess(Box::new(body.activity)),

@@ -1,7 +1,7 @@
 //! Adding a plan's nodes, each to the body of the structured node that holds it.
 
 use ahash::{AHashMap, AHashSet};
-use bauml_lang::workflow::{Access, Element, ElementId, ElementKind, NodeKind, Variable, unique_labels};
+use bauml_lang::workflow::{Access, Element, ElementId, ElementKind, NodeKind, Variable};
 use roxmltree::{Node as XmlNode, NodeId as XmlId};
 
 use super::kinds::{is_node, is_structured, node_kind, shape};
@@ -118,12 +118,6 @@ impl<'a> Builder<'_, 'a> {
             (variables.len() - 1, xml.id(source))
         });
         uses.iter().map(|access| access(*variable)).collect()
-    }
-
-    pub(super) fn name_variables(&mut self) {
-        let variables = self.workflow.variables.iter().zip(self.variables.values());
-        let names = unique_labels(variables.map(|(variable, (_, id))| (variable.name.as_str(), id.as_str())));
-        self.workflow.variables.iter_mut().zip(names).for_each(|(variable, name)| variable.name = name);
     }
 
     /// Partitions become lanes, and interruptible regions are numbered by their place among the groups.
