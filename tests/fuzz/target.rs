@@ -7,15 +7,18 @@ mod readers;
 
 use std::sync::LazyLock;
 
-use libfuzzer_sys::{fuzz_crossover, fuzz_mutator, fuzz_target, fuzzer_mutate};
+use libfuzzer_sys::{Corpus, fuzz_crossover, fuzz_mutator, fuzz_target, fuzzer_mutate};
 use mutate::Mutator;
 
 static FORMAT: LazyLock<String> = LazyLock::new(|| std::env::var("FORMAT").expect("FORMAT is set"));
 static WORDS: LazyLock<Vec<String>> =
     LazyLock::new(|| readers::vocabulary(concat!(env!("CARGO_MANIFEST_DIR"), "/../.."), &FORMAT));
 
-fuzz_target!(|bytes: &[u8]| {
-    readers::read(&FORMAT, bytes);
+/// Broken files soon fill the corpus, and their edits seldom get past the parser.
+static KEEPS_BROKEN: LazyLock<bool> = LazyLock::new(|| std::env::var_os("VALID").is_none());
+
+fuzz_target!(|bytes: &[u8]| -> Corpus {
+    if readers::read(&FORMAT, bytes) || *KEEPS_BROKEN { Corpus::Keep } else { Corpus::Reject }
 });
 
 fuzz_mutator!(|bytes: &mut [u8], size: usize, max_size: usize, seed: u32| {
