@@ -121,6 +121,12 @@ fn files_that_mean_far_more_than_they_say_are_refused() {
     let wholes = many(2000, "class C# end composition R# between C#[0..1] P[*] role p end\n");
     assert!(refusal("m.use", &format!("model M class P end {wholes}")).contains("diagram is too large"));
 
+    let chain: String = (0..300).map(|n| format!("class C{} < C{n} end ", n + 1)).collect();
+    assert_eq!(
+        refusal("m.use", &format!("class C0 end {chain}")),
+        "`C201` inherits from more than 200 classes"
+    );
+
     let (places, ends) =
         (many(6000, "<place id='p#'/>"), many(6000, "<marking><place idref='p#'/></marking>"));
     let start = "<place id='i'><initialMarking><text>1</text></initialMarking></place>";

@@ -83,7 +83,9 @@ impl<'a> Reader<'_, 'a> {
 
     pub fn warn(&mut self, node: XmlNode, message: impl Into<String>) {
         self.budget.spend(ITEM);
-        self.warnings.push(self.document.xml.diagnostic(node, message));
+        if !self.budget.is_spent() {
+            self.warnings.push(self.document.xml.diagnostic(node, message));
+        }
     }
 
     pub fn unmodelled(&mut self, node: XmlNode, what: String) {

@@ -28,7 +28,8 @@ pub struct Hierarchy<'d> {
 }
 
 impl<'d> Hierarchy<'d> {
-    pub fn of(classes: &'d [Class]) -> Self {
+    /// Refuses a class with too many ancestors, before the relations grow with the square of the classes.
+    pub fn of(classes: &'d [Class]) -> Result<Self, Diagnostic> {
         let (mut parents, mut children, mut ancestors, mut descendants) =
             <(Relation, Relation, Relation, Relation)>::default();
         for class in classes {
@@ -41,20 +42,20 @@ impl<'d> Hierarchy<'d> {
                 .iter()
                 .for_each(|parent| _ = children.entry(&parent.text).or_default().insert(&class.name.text));
         }
-        for &class in parents.keys() {
+        for Class { name, .. } in classes {
+            let class = name.text.as_str();
             let (mut found, mut pending) = (BTreeSet::from([class]), vec![class]);
-            // The checker refuses a model in which a class has more.
             while let Some(next) = pending.pop().filter(|_| found.len() <= limits::ANCESTORS + 1) {
                 pending.extend(parents.get(next).into_iter().flatten().filter(|parent| found.insert(parent)));
             }
             found.iter().for_each(|ancestor| _ = descendants.entry(ancestor).or_default().insert(class));
-            let is_refused = found.len() > limits::ANCESTORS + 1;
-            ancestors.insert(class, found);
-            if is_refused {
-                break;
+            if found.len() > limits::ANCESTORS + 1 {
+                let message = format!("`{class}` inherits from more than {} classes", limits::ANCESTORS);
+                return Err(Diagnostic::new(name.span, message, "flatten the hierarchy"));
             }
+            ancestors.insert(class, found);
         }
-        Self { parents, children, ancestors, descendants }
+        Ok(Self { parents, children, ancestors, descendants })
     }
 
     pub fn contains(&self, class: &str) -> bool {

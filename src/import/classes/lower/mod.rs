@@ -24,15 +24,21 @@ struct Lowering<'d> {
 }
 
 pub fn lower(mut diagram: Diagram) -> File {
-    let file = File {
+    let mut file = File {
         name: None,
         foreign: true,
         declarations: std::mem::take(&mut diagram.declarations),
         errors: std::mem::take(&mut diagram.errors),
         warnings: std::mem::take(&mut diagram.warnings),
     };
-    let mut lowering =
-        Lowering { diagram: &diagram, hierarchy: Hierarchy::of(&diagram.classes), file, tokens: 0 };
+    let hierarchy = match Hierarchy::of(&diagram.classes) {
+        Ok(hierarchy) => hierarchy,
+        Err(error) => {
+            file.errors.push(error);
+            return file;
+        }
+    };
+    let mut lowering = Lowering { diagram: &diagram, hierarchy, file, tokens: 0 };
     lowering.unchecked();
     let overlapping = lowering.single_classification();
     let linked: AHashSet<_> =
