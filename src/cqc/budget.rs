@@ -16,7 +16,7 @@ pub enum Stop {
 
 #[derive(Clone, Debug, Default)]
 pub struct Budget {
-    deadline: Deadline,
+    pub(super) deadline: Deadline,
     /// In conflicts, or work that takes about as long. `None` is no limit.
     effort: Option<u64>,
     ticks: u32,
@@ -70,7 +70,7 @@ impl Budget {
     }
 
     /// For inner loops, where reading the clock each time would cost more than the work.
-    pub(super) fn tick(&mut self) -> Result<(), Stop> {
+    pub fn tick(&mut self) -> Result<(), Stop> {
         self.ticks = self.ticks.wrapping_add(1);
         if self.ticks.is_multiple_of(200) { self.spend(1) } else { Ok(()) }
     }

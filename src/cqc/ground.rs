@@ -15,7 +15,7 @@ use super::{Budget, Stop, deep};
 use crate::datalog::{Clock, Clocks, Constant, Literal, PredicateId, Sort};
 
 /// About half a gigabyte of formula.
-const MAX_NODES: usize = 3_000_000;
+const MAX_NODES: usize = 2_000_000;
 
 /// Values, and the condition under which they belong to a list.
 pub type Row = (Formula, Values);

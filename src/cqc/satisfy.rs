@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use super::{Answer, Budget, Condition, Question, Solver, Stop};
 use crate::datalog::{Clock, Clocks, Instance, Origin, PredicateId, Schema, evaluate};
+use crate::deadline;
 
 /// The effort to show that an explanation needs one of its denials.
 const EFFORT_TO_MINIMISE: u64 = 2_000;
@@ -31,8 +32,12 @@ pub fn satisfy(schema: &Schema, goal: PredicateId, budget: &mut Budget) -> Satis
         let mut solver = Solver::new(schema, clocks);
         match solver.solve(&question, budget) {
             Answer::Found => {
-                return confirmed(schema, goal, &mut solver)
-                    .map_or(Satisfiability::Unknown(Stop::Stuck, time), Satisfiability::Instance);
+                let confirm = || {
+                    let instance = confirmed(schema, goal, &mut solver);
+                    let stop = || deadline::check().map_or_else(Stop::from, |()| Stop::Stuck);
+                    instance.map_or_else(|| Satisfiability::Unknown(stop(), time), Satisfiability::Instance)
+                };
+                return budget.deadline.during(confirm);
             }
             Answer::Impossible(_) if has_rounds || solver.saw_horizon() => time += 1,
             Answer::Impossible(_) => {

@@ -28,7 +28,7 @@ impl Database {
     }
 }
 
-/// `None` if the schema is not stratified, or derives too much.
+/// `None` if the schema is not stratified or derives too much, or if the deadline passes.
 pub fn evaluate(schema: &Schema, instance: &Instance) -> Option<Database> {
     let relations = schema.predicate_ids().map(|id| instance.tuples(id).cloned().collect()).collect();
     let mut rules = vec![Vec::new(); schema.predicates.len()];
@@ -121,7 +121,7 @@ impl Evaluation<'_> {
     }
 
     fn step(&self) -> bool {
-        self.steps.set(self.steps.get() + 1);
+        self.steps.update(|steps| if crate::deadline::after(1).is_ok() { steps + 1 } else { MAX_STEPS });
         self.steps.get() < MAX_STEPS
     }
 

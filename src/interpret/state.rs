@@ -15,12 +15,15 @@ pub struct State {
     /// Never holds `null`.
     attributes: OrdMap<(ObjectId, AttributeId), Value>,
     links: OrdSet<Link>,
+    /// `links`, by each of their ends and by their own object.
+    attached: OrdSet<(ObjectId, Link)>,
 }
 
 impl From<&Snapshot> for State {
     /// Takes the data as it is, without checking that it is valid.
     fn from(snapshot: &Snapshot) -> Self {
-        let mut state = Self { links: snapshot.links.iter().cloned().collect(), ..Self::default() };
+        let mut state = Self::default();
+        snapshot.links.iter().for_each(|link| state.link(link.clone()));
         for object in &snapshot.objects {
             for &class in &object.classes {
                 state.enter(object.id, class);
@@ -113,9 +116,13 @@ impl State {
 
     /// The objects that one step leads to, each once.
     pub fn navigate(&self, object: ObjectId, navigation: Navigation) -> Vec<ObjectId> {
+        let association = association_of(navigation);
+        let first = (object, Link { association, ends: Vec::new(), object: None });
         let mut found: Vec<_> = self
-            .links_of(association_of(navigation))
-            .filter_map(|link| traverse(link, navigation))
+            .attached
+            .range(first..)
+            .take_while(|(own, link)| *own == object && link.association == association)
+            .filter_map(|(_, link)| traverse(link, navigation))
             .filter_map(|(from, to)| (from == object).then_some(to))
             .collect();
         found.sort();
@@ -157,10 +164,12 @@ impl State {
     }
 
     pub fn link(&mut self, link: Link) {
+        self.attached.extend(link.ends.iter().chain(&link.object).map(|&own| (own, link.clone())));
         self.links.insert(link);
     }
 
     pub fn unlink(&mut self, link: &Link) {
+        link.ends.iter().chain(&link.object).for_each(|&own| _ = self.attached.remove(&(own, link.clone())));
         self.links.remove(link);
     }
 

@@ -58,7 +58,7 @@ impl<'m> Prover<'m> {
                 &tools.harvest,
                 &mut tools.bench.translation,
                 &self.states,
-            );
+            )?;
         }
         loop {
             let (library, space) = (&tools.library, &tools.spaces[attempt.tier]);
@@ -150,7 +150,7 @@ fn exclude(
         }
         for samples in space.tables.get(&scope).into_iter().flatten() {
             for row in tools.bench.rows(&tools.library, samples, scope.before(), budget)? {
-                candidates.extend(samples.candidates(&tools.library, &row));
+                candidates.extend(samples.candidates(&tools.library, &row, budget)?);
                 budget.spend(1)?;
             }
         }

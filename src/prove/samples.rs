@@ -6,11 +6,15 @@ use num_rational::BigRational;
 
 use super::features::Kind;
 use super::lemmas::{FeatureId, Library, Scope, Statement, Table};
+use crate::cqc::{Budget, Stop};
+use crate::deadline;
 use crate::interpret::{State, Value, evaluate};
 use crate::translate::Test;
 
 /// A wider table offers no statements of three entries.
 const MAX_WIDTH_FOR_THREE: usize = 150;
+
+const PAIRS_PER_EFFORT: usize = 1_000;
 
 /// For each known row, whether it has an entry.
 type Bits = Vec<u64>;
@@ -60,8 +64,8 @@ impl Samples {
 
     /// Takes in reachable states. A loop head is expected to allow what these do, of objects that its
     /// event does not name.
-    pub fn learn(&mut self, library: &Library, states: &[State]) {
-        for state in states.iter().skip(std::mem::replace(&mut self.states, states.len())) {
+    pub fn learn(&mut self, library: &Library, states: &[State]) -> Result<(), Stop> {
+        while let Some(state) = states.get(self.states) {
             for bindings in bindings(self.table, state) {
                 let passes = |&feature: &FeatureId| match &library.features[feature].test {
                     Test::Holds(expr) => {
@@ -69,9 +73,14 @@ impl Samples {
                     }
                     Test::Flag(_) | Test::Head(_) => false,
                 };
-                self.add(self.features.iter().map(passes).collect());
+                let row = self.features.iter().map(passes).collect();
+                // A test that was cut short has no value.
+                deadline::check()?;
+                self.add(row);
             }
+            self.states += 1;
         }
+        Ok(())
     }
 
     /// Whether a known row breaks it.
@@ -97,9 +106,14 @@ impl Samples {
     }
 
     /// The shortest statements that this row breaks and no known one does.
-    pub fn candidates(&self, library: &Library, row: &[bool]) -> Vec<Candidate> {
+    pub fn candidates(
+        &self,
+        library: &Library,
+        row: &[bool],
+        budget: &mut Budget,
+    ) -> Result<Vec<Candidate>, Stop> {
         if self.rows.contains(row) {
-            return Vec::new();
+            return Ok(Vec::new());
         }
         let kind = |entry: &(usize, bool)| library.features[self.features[entry.0]].kind;
         let entries = row
@@ -126,6 +140,7 @@ impl Samples {
             let singles: Vec<_> = entries.iter().copied().filter(|&entry| occurs(&[entry])).collect();
             let mut pairs = AHashSet::new();
             for (at, &a) in singles.iter().enumerate() {
+                budget.spend(((singles.len() - at) / PAIRS_PER_EFFORT) as u64)?;
                 let partners = singles[at + 1..]
                     .iter()
                     .filter(|b| kind(&a) != Kind::Arithmetic || kind(b) != Kind::Arithmetic);
@@ -135,6 +150,7 @@ impl Samples {
             for state in singles.iter().filter(|entry| {
                 kind(entry) == Kind::State && entry.1 && !is_history && plain.len() <= MAX_WIDTH_FOR_THREE
             }) {
+                budget.check()?;
                 for (at, a) in plain.iter().enumerate().filter(|(_, a)| pairs.contains(&(state.0, a.0))) {
                     for b in plain[at + 1..]
                         .iter()
@@ -154,7 +170,7 @@ impl Samples {
             let entries = entries.into_iter().map(|(at, holds)| (self.features[at], holds)).collect();
             Candidate { statement: Statement { table: self.table, entries }, cost }
         };
-        found.into_iter().map(candidate).collect()
+        found.into_iter().map(|entries| budget.tick().map(|()| candidate(entries))).collect()
     }
 }
 

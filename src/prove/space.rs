@@ -9,6 +9,7 @@ use super::features::{Features, Kind};
 use super::harvest::{self, Harvest};
 use super::lemmas::{LemmaId, Library, Scope, Table};
 use super::samples::{self, Samples};
+use crate::cqc::Stop;
 use crate::interpret::State;
 use crate::translate::{Test, Translation};
 
@@ -42,7 +43,7 @@ impl Space {
         harvest: &Harvest,
         translation: &mut Translation,
         states: &[State],
-    ) {
+    ) -> Result<(), Stop> {
         let with_arithmetic = self.with_arithmetic;
         let tables = self.tables.entry(scope).or_insert_with(|| {
             let roots = library.model.class_ids().filter(|&class| library.model[class].parents.is_empty());
@@ -82,9 +83,8 @@ impl Space {
             };
             [None].into_iter().chain(roots.into_iter().map(Some)).map(table).collect()
         });
-        if !matches!(scope, Scope::History(_)) {
-            tables.iter_mut().for_each(|samples| samples.learn(library, states));
-        }
+        let mut learning = tables.iter_mut().filter(|_| !matches!(scope, Scope::History(_)));
+        learning.try_for_each(|samples| samples.learn(library, states))
     }
 }
 

@@ -76,11 +76,12 @@ impl<'m> Slicer<'m> {
 
     pub fn cut(&self, mut cone: Cone) -> Slice<'m> {
         let whole = self.influence.model;
-        // Other queries about the same data are hints for lemmas.
+        // Other queries and defs about the same data are hints for lemmas.
         let is_wording =
             |(table, _): Element| matches!(table, Table::Query | Table::Def | Table::Variable | Table::Enum);
-        for query in whole.query_ids() {
-            cone.extend(self.influence.beyond(&cone, &query.mentions(), is_wording).unwrap_or_default());
+        let queries = whole.query_ids().map(|id| (Table::Query, id.0));
+        for hint in whole.def_ids().map(|id| (Table::Def, id.0)).chain(queries) {
+            cone.extend(self.influence.beyond(&cone, &[hint], is_wording).unwrap_or_default());
         }
         let mut slice = Slice::uncut(whole);
         cone.iter().for_each(|&(table, id)| slice.origins.entry(table).or_default().push(id));

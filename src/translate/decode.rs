@@ -33,13 +33,7 @@ impl Translation<'_> {
         let mut initial = decoder.snapshot();
         for (original, count) in &instance.copies {
             let original = decoder.object(original);
-            add_copies(
-                self.model,
-                &mut initial,
-                original,
-                (decoder.next_id..decoder.next_id + count).map(ObjectId),
-            );
-            decoder.next_id += count;
+            add_copies(self.model, &mut initial, original, *count, &mut decoder.next_id);
         }
         Scenario { initial, ..decoder.events(goal) }
     }

@@ -21,7 +21,7 @@ impl<'m> Translation<'m> {
             self.require_hierarchy(&state, class);
             self.require_key(&state, class);
         }
-        self.require_connection(&state);
+        self.require_connection(&state)?;
         for id in model.association_ids() {
             deadline::check()?;
             self.about(&model[id].name);
@@ -108,7 +108,7 @@ impl<'m> Translation<'m> {
     }
 
     /// An object is in two root classes only through common subclasses.
-    fn require_connection(&mut self, state: &State) {
+    fn require_connection(&mut self, state: &State) -> Result<(), Cutoff> {
         let model = self.model;
         self.about("connected");
         for (sort, roots) in self.roots.clone().into_iter().filter(|(_, roots)| roots.len() > 1) {
@@ -120,19 +120,22 @@ impl<'m> Translation<'m> {
                     .filter(|&class| model[class].parents.len() > 1 && model.inherits(class, b));
                 Prop::any(below.map(|class| self.is_in(state, &object, class)))
             };
-            let mut joined: Vec<Vec<Prop>> = roots
-                .iter()
-                .map(|&a| roots.iter().map(|&b| if a == b { false.into() } else { shared(a, b) }).collect())
-                .collect();
+            let row = |&a: &ClassId| {
+                deadline::check()?;
+                Ok(roots.iter().map(|&b| if a == b { false.into() } else { shared(a, b) }).collect())
+            };
+            let mut joined: Vec<Vec<Prop>> = roots.iter().map(row).collect::<Result<_, _>>()?;
             let pairs: Vec<(usize, usize)> =
                 (0..roots.len()).flat_map(|a| (0..a).map(move |b| (a, b))).collect();
             for via in 0..roots.len() {
                 for &(a, b) in &pairs {
+                    deadline::after(1)?;
                     joined[a][b] = joined[a][b].clone() | (joined[a][via].clone() & joined[via][b].clone());
                     joined[b][a] = joined[a][b].clone();
                 }
             }
             for (a, b) in pairs {
+                deadline::check()?;
                 let (first, second) = (&model[roots[b]], &model[roots[a]]);
                 let origin = self.origin(
                     format!(
@@ -145,6 +148,7 @@ impl<'m> Translation<'m> {
                 self.rules.require(origin, &both, &joined[a][b]);
             }
         }
+        Ok(())
     }
 
     /// Denies two instances of the class that agree in these functions.

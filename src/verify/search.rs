@@ -25,6 +25,8 @@ const MAX_SKIPPED: usize = 32;
 const MAX_LEVELS: usize = 5;
 /// The size up to which a solver is cheap to ask.
 const SMALL: usize = 2_000;
+/// The size from which its work is so slow that a proof or a walk deserves the time more.
+const LARGE: usize = 150_000;
 /// A walk is tried for goals that are at least this many events away.
 const FAR: usize = 14;
 
@@ -125,7 +127,8 @@ impl<'m> Search<'m> {
     /// Tries the goals at one length after another, and takes those that it reaches out of `open`.
     fn lengthen(&mut self, turn: &Turn, clock: &Clock, open: &mut Vec<usize>) -> Vec<(usize, Witness)> {
         let share = |level: usize| {
-            vec![if level == 0 { turn.effort } else { turn.effort / 4 }; self.study.goals.len()]
+            let is_cheap = level == 0 && self.levels[level].solver.size() < LARGE;
+            vec![if is_cheap { turn.effort } else { turn.effort / 4 }; self.study.goals.len()]
         };
         let (mut efforts, mut found): (Vec<_>, _) = ((0..self.levels.len()).map(share).collect(), Vec::new());
         // What is expected to happen, and has resisted a first proof, is worth all its effort.
@@ -191,7 +194,7 @@ impl<'m> Search<'m> {
         else {
             return Vec::new();
         };
-        let effort = &mut (turn.effort * if self.study.hoped_for[first] { 8 } else { 1 });
+        let effort = &mut if self.study.hoped_for[first] { 8 * turn.effort } else { turn.effort / 2 };
         let found = clock.run(first, effort, |budget| {
             self.walk = self.walk.take().or_else(|| Walk::new(self.study).ok());
             self.walk.as_mut().map(|walk| walk.go(&goals, budget)).unwrap_or_default()

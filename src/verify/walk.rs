@@ -118,6 +118,7 @@ impl<'m> Walk<'m> {
             return Ok(false);
         }
         let start = self.translation.encode(&state.to_snapshot(model), self.objects);
+        budget.spend(start.facts.values().map(|facts| facts.len() as u64).sum::<u64>() / 4)?;
         self.solver.restart(CLOCKS, &start.facts);
         let (initial, committed) = self.translation.landmarks().ok_or(Stop::Stuck)?;
         let is_later = Condition { predicate: initial, arguments: Vec::new(), holds: false };

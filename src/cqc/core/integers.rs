@@ -8,10 +8,13 @@
 use ahash::AHashMap;
 
 use super::simplex::{Column, Near, Simplex, Sum, add, factor};
+use crate::cqc::{Budget, Stop};
 use crate::datalog::Number;
 
 /// Larger factors than this make a cut more trouble than it is worth.
 const MAX_FACTOR: i64 = 1 << 20;
+/// Elimination can square the factors at each step, so it is given up beyond this size.
+const MAX_BITS: u64 = 512;
 
 /// `sum = value`, where `sum` is over changed variables and `original` is the same sum over the real ones.
 #[derive(Clone)]
@@ -41,7 +44,7 @@ impl Simplex {
 
     /// A sum of integers with whole factors, and the fractional value that the tight bounds force on it.
     /// `tightness` is 2 to use only the variables that are fixed, or 1 for all that are at a bound.
-    pub fn cut(&self, tightness: usize) -> Option<(Sum, Number)> {
+    pub fn cut(&self, tightness: usize, budget: &mut Budget) -> Result<Option<(Sum, Number)>, Stop> {
         let mut rewrites: AHashMap<Column, (usize, Rewrite)> = AHashMap::new();
         let mut fresh = self.variables.len();
         for (column, variable) in self.variables.iter().enumerate() {
@@ -55,11 +58,14 @@ impl Simplex {
             };
             let mut equation = Equation { original: sum.clone(), sum, value: variable.value.0.clone() };
             loop {
-                equation.rewrite(&rewrites);
+                budget.tick()?;
+                if equation.rewrite(&rewrites).is_none() {
+                    return Ok(None);
+                }
                 let Some((pivot, least)) = equation.normalise() else { break };
                 if !equation.value.is_integer() {
                     let small = equation.original.iter().all(|(_, factor)| factor.abs() <= MAX_FACTOR.into());
-                    return small.then_some((equation.original, equation.value));
+                    return Ok(small.then_some((equation.original, equation.value)));
                 }
                 if least.abs() == Number::ONE {
                     rewrites.insert(pivot, (rewrites.len(), Rewrite::Solved(equation)));
@@ -74,13 +80,14 @@ impl Simplex {
                 fresh += 1;
             }
         }
-        None
+        Ok(None)
     }
 }
 
 impl Equation {
     /// A rewrite brings in only variables whose own rewrites are newer, so taking the oldest first ends.
-    fn rewrite(&mut self, rewrites: &AHashMap<Column, (usize, Rewrite)>) {
+    /// `None` if the factors grow out of hand.
+    fn rewrite(&mut self, rewrites: &AHashMap<Column, (usize, Rewrite)>) -> Option<()> {
         let oldest = |sum: &Sum| {
             let known = sum
                 .iter()
@@ -88,6 +95,9 @@ impl Equation {
             known.min_by_key(|(_, _, (age, _))| *age)
         };
         while let Some((column, own, (_, rewrite))) = oldest(&self.sum) {
+            if own.bits() > MAX_BITS {
+                return None;
+            }
             match rewrite {
                 Rewrite::Renamed(zero) => self.sum = add(&self.sum, &own, zero, |_, _| {}),
                 Rewrite::Solved(other) => {
@@ -98,6 +108,7 @@ impl Equation {
                 }
             }
         }
+        Some(())
     }
 
     /// Divides by the greatest common divisor, and gives the entry with the least factor.

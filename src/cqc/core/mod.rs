@@ -191,8 +191,12 @@ impl Core {
             budget.spend(2)?;
             branches += 1;
             let cut = match branches % 6 {
-                3 => arithmetic.cut(2),
-                0 => arithmetic.cut(2).or_else(|| arithmetic.cut(1)),
+                3 => arithmetic.cut(2, budget)?,
+                0 => arithmetic
+                    .cut(2, budget)
+                    .transpose()
+                    .or_else(|| arithmetic.cut(1, budget).transpose())
+                    .transpose()?,
                 _ => None,
             };
             let split = if let Some((sum, value)) = cut {

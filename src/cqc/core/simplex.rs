@@ -34,6 +34,8 @@ impl Near {
 type Bound = Option<(Near, Lit)>;
 
 const STEPS_PER_EFFORT: u64 = 3_000;
+/// With longer factors, a single pivot can outlast the timeout.
+const MAX_WORDS: u64 = 100;
 const LOWER: usize = 0;
 const UPPER: usize = 1;
 
@@ -190,7 +192,12 @@ impl Simplex {
                 let blocking = row.iter().filter_map(|(c, f)| self.variables[*c].bounds[towards(f)].as_ref());
                 return Ok(Err(blocking.map(|(_, lit)| *lit).chain([*lit]).collect()));
             };
-            self.work += (row.len() * self.variables[entering].rows.len()) as u64 + 20;
+            // Each product of fractions takes a greatest common divisor, whose cost is the square of their length.
+            let words = factor.bits().div_ceil(64);
+            if words > MAX_WORDS {
+                return Err(Stop::Stuck);
+            }
+            self.work += (row.len() * self.variables[entering].rows.len()) as u64 * words * words + 20;
             budget.spend(if self.work >= STEPS_PER_EFFORT {
                 std::mem::take(&mut self.work) / STEPS_PER_EFFORT
             } else {
