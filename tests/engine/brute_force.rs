@@ -2,7 +2,7 @@
 
 use std::cell::Cell;
 
-use bauml::cqc::Satisfiability;
+use bauml::cqc::{Answer, Budget, Condition, Question, Satisfiability, Solver};
 use bauml::datalog::{Constant, Instance, PredicateId, Schema, SortId, evaluate};
 use proptest::prelude::*;
 use proptest::sample::select;
@@ -84,11 +84,23 @@ fn schema() -> impl Strategy<Value = String> {
         .prop_map(|(a, b, goal, denials)| [DECLARATIONS.into(), a, b, goal, denials].concat())
 }
 
+fn predicate(schema: &Schema, name: &str) -> PredicateId {
+    PredicateId(schema.predicates.iter().position(|predicate| predicate.name == name).unwrap())
+}
+
+fn is_found_lazily(schema: &Schema) -> Option<bool> {
+    let goal = Condition { predicate: predicate(schema, "goal"), arguments: Vec::new(), holds: true };
+    let (question, budget) = (Question { all: vec![goal], ..Question::default() }, Budget::default());
+    match Solver::new(schema, Default::default()).lazy().solve(&question, &mut budget.with_effort(2_000)) {
+        Answer::Found => Some(true),
+        Answer::Impossible(_) => Some(false),
+        Answer::Unknown(_) => None,
+    }
+}
+
 /// Whether an instance over two things, with values 0 and 1, has the goal.
 fn has_small_instance(schema: &Schema) -> bool {
-    let id = |name: &str| {
-        PredicateId(schema.predicates.iter().position(|predicate| predicate.name == name).unwrap())
-    };
+    let id = |name| predicate(schema, name);
     let things = ["a", "b"].map(|name| Constant::symbol(SortId(0), name));
     (0..4 * 16 * 9).any(|code: usize| {
         let mut instance = Instance::default();
@@ -122,6 +134,9 @@ fn compare(bounds: &str, seed: u64) -> [u32; 3] {
             Satisfiability::Unknown(..) => 2,
         };
         counts[kind].update(|count| count + 1);
+        if kind != 2 {
+            prop_assert_ne!(is_found_lazily(&schema), Some(kind == 1));
+        }
         // Without the bounds, an instance may be larger than those listed.
         if kind != 0 || !bounds.is_empty() {
             prop_assert_eq!(has_small_instance(&schema), kind == 0, "{:?}", answer);

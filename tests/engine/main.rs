@@ -3,7 +3,9 @@
 #![allow(clippy::unwrap_used, clippy::panic, reason = "a test's helpers fail as the test does")]
 
 mod brute_force;
+mod limits;
 mod proofs;
 mod schemas;
+mod slices;
 mod support;
 mod witnesses;

@@ -66,6 +66,16 @@ fn a_count_in_the_hundreds_is_met_by_objects_with_keys_of_their_own() {
 }
 
 #[test]
+fn each_of_hundreds_of_objects_gets_the_partner_that_it_cannot_share() {
+    let text = "class Voter { key id : Integer }  class Card { key number : Integer }  class Poll
+        association Holds { role voter : Voter [1]  role card : Card [1] }
+        association class Vote { role voters : Voter [*]  role polls : Poll [*] }
+        possible quorum(p : Poll): p.voters->size() >= 300";
+    let objects = witness(text, "query:quorum").initial.objects().len();
+    assert_eq!(objects, 3 * 300 + 1);
+}
+
+#[test]
 fn a_goal_hundreds_of_events_away_is_reached_and_not_called_shortest() {
     let text = "class Meter { n : Integer }
         initially Meter.allInstances()->forAll(m | m.n = 0)
