@@ -364,6 +364,7 @@ impl Grounder {
 
     /// Takes note of a base fact, for the rules that it may make fire.
     pub fn observe(&mut self, predicate: PredicateId, value: Option<Value>) {
+        let value = value.filter(|&value| self.program.values(self.store.sort(value)).is_some());
         let name = |value| {
             if let Shape::Symbol(_, name, _) = self.store.shape(value) { Some(name.clone()) } else { None }
         };

@@ -106,9 +106,9 @@ impl Triggers {
         }
     }
 
-    /// Takes note of a base fact, and of its value if that is a symbol.
+    /// Takes note of a base fact, and of its value if that is of a finite sort.
     pub fn observe(&mut self, predicate: PredicateId, value: Option<Arc<str>>) {
-        let of_value = value.and_then(|value| self.ids.get(&(predicate, Some(value))).copied());
+        let of_value = value.map(|value| self.id((predicate, Some(value))));
         for trigger in self.of_predicates[predicate.0].into_iter().chain(of_value) {
             if !std::mem::replace(&mut self.pulled[trigger], true) {
                 self.spread(self.waiting[trigger].clone());

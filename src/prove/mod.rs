@@ -96,6 +96,9 @@ impl<'m> Prover<'m> {
     }
 
     pub fn turn(&mut self, turn: &Turn, clock: &Clock) -> Vec<(usize, Proof)> {
+        if turn.open.is_empty() {
+            return Vec::new();
+        }
         let made = || clock.share(&turn.open, || Tools::new(self.study)).ok();
         let Some(mut tools) = self.tools.take().or_else(made) else {
             turn.open.iter().for_each(|&goal| self.progress[goal].is_hopeless = true);
@@ -107,7 +110,7 @@ impl<'m> Prover<'m> {
             if !self.can_go_on(goal) || !clock.has_time(goal) {
                 continue;
             }
-            let proof = clock.run(goal, &mut (2 * turn.effort), |budget| {
+            let proof = clock.run(&[goal], &mut (2 * turn.effort), |budget| {
                 let tools = &mut tools;
                 let mut argument = self.argue(tools, goal, turn.number, budget)?;
                 let budget = &mut budget.with_effort(20 * turn.effort);

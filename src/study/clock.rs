@@ -40,9 +40,9 @@ impl<'a> Clock<'a> {
         !self.is_cancelled() && !self.left(goal, Duration::ZERO).is_zero()
     }
 
-    /// Does work for a goal, within its time and the effort, and takes off what was used of both.
-    pub fn run<T>(&self, goal: usize, effort: &mut u64, work: impl FnOnce(&mut Budget) -> T) -> T {
-        self.charge(&[goal], Duration::ZERO, |deadline| {
+    /// Does work for the goals, within their time and the effort, and takes off what was used of both.
+    pub fn run<T>(&self, goals: &[usize], effort: &mut u64, work: impl FnOnce(&mut Budget) -> T) -> T {
+        self.charge(goals, Duration::ZERO, |deadline| {
             let mut budget = Budget::from(deadline.clone()).with_effort(*effort);
             let result = work(&mut budget);
             *effort = budget.effort_left();

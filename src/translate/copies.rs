@@ -7,17 +7,18 @@ use std::collections::BTreeMap;
 use bauml_lang::model::{Literal, Model};
 use num_bigint::BigInt;
 
-use crate::scenario::{Link, Object, ObjectId, Snapshot};
+use crate::scenario::{Datum, Link, Object, ObjectId, Scenario};
 
 /// Adds so many copies of the object, under ids from `next_id` on.
 pub fn add_copies(
     model: &Model,
-    state: &mut Snapshot,
+    scenario: &mut Scenario,
     original: ObjectId,
     count: usize,
     next_id: &mut usize,
 ) {
-    let family = family(model, state, original);
+    let family = family(model, scenario, original);
+    let state = &mut scenario.initial;
     let objects: Vec<Object> = state.objects.iter().filter(|own| family.contains(&own.id)).cloned().collect();
     let is_copied = |link: &&Link| {
         link.ends.iter().any(|end| family.contains(end))
@@ -63,11 +64,14 @@ fn is_exclusive(model: &Model, link: &Link, end: usize) -> bool {
 }
 
 /// The object, and those that must be copied with it.
-fn family(model: &Model, state: &Snapshot, original: ObjectId) -> Vec<ObjectId> {
-    let mut family = vec![original];
-    // A pair of ends has one link, so a second instance of an association class needs a new end.
-    let own = state.links.iter().find(|link| link.object == Some(original));
-    family.extend(own.and_then(|link| link.ends.last()));
+fn family(model: &Model, scenario: &Scenario, original: ObjectId) -> Vec<ObjectId> {
+    let (state, mut family) = (&scenario.initial, vec![original]);
+    // A pair of ends has one link, so a second instance of an association class needs a new end. The one
+    // that the run names is likely the one whose links are counted.
+    let arguments = scenario.events.iter().flat_map(|event| &event.arguments);
+    let named: Vec<&Datum> = arguments.chain(scenario.bindings.iter().map(|(_, datum)| datum)).collect();
+    let ends = state.links.iter().filter(|link| link.object == Some(original)).flat_map(|link| &link.ends);
+    family.extend(ends.min_by_key(|&&end| named.contains(&&Datum::Object(end))));
     let mut done = 0;
     while let Some(&member) = family.get(done) {
         done += 1;

@@ -30,12 +30,13 @@ impl Translation<'_> {
     /// The run that the instance holds, with what it takes to show the goal.
     pub fn decode(&self, instance: &Instance, goal: Goal) -> Scenario {
         let mut decoder = Decoder::new(self, instance, BTreeMap::new(), 0);
-        let mut initial = decoder.snapshot();
+        let initial = decoder.snapshot();
+        let mut scenario = Scenario { initial, ..decoder.events(goal) };
         for (original, count) in &instance.copies {
             let original = decoder.object(original);
-            add_copies(self.model, &mut initial, original, *count, &mut decoder.next_id);
+            add_copies(self.model, &mut scenario, original, *count, &mut decoder.next_id);
         }
-        Scenario { initial, ..decoder.events(goal) }
+        scenario
     }
 
     /// What happens after a known state, and the first id that no object has had by then.

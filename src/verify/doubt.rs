@@ -50,7 +50,7 @@ pub fn describe(
         .rounds
         .map(|rounds| format!(", with loops that repeat up to {rounds} times"))
         .unwrap_or_default();
-    parts.extend(match coverage.events {
+    parts.extend(match search.least_events(goal) {
         0 => None,
         1 => Some("no initial state reaches it".into()),
         events => Some(format!(

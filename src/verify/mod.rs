@@ -63,7 +63,8 @@ fn in_order(
         outcomes.first().cloned()
     {
         for at in rest.extract_if(.., |at| waived(&checks[*at]).is_none()) {
-            let outcome = Outcome { check: checks[at].clone(), ..inconsistent.clone() };
+            let warning = (!checks[at].expects_reachable).then(|| premise::VACUOUS.into());
+            let outcome = Outcome { check: checks[at].clone(), warning, ..inconsistent.clone() };
             on_settled(&outcome);
             outcomes.push((at, outcome));
         }

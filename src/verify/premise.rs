@@ -4,6 +4,8 @@ use std::borrow::Cow;
 
 use bauml_lang::model::{Check, Expr, Goal, Matcher, Model, Op, QueryId, QueryKind};
 
+pub const VACUOUS: &str = "this query holds only because its first step is unreachable";
+
 /// Adds the query that asks for no more than the start of this one: its first step, or for a single
 /// step, its event or the existence of its variables.
 pub fn premise(model: &mut Cow<Model>, check: &Check) -> Option<Goal> {

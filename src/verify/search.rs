@@ -5,7 +5,7 @@
 
 use std::collections::BTreeSet;
 
-use bauml_lang::model::Goal;
+use bauml_lang::model::{Goal, Matcher};
 
 use super::walk::Walk;
 use super::witness::{Judge, Rejection, Witness};
@@ -38,6 +38,8 @@ struct Level {
     /// The solver's size after its first call.
     fresh_size: Option<usize>,
     last_goal: usize,
+    /// The length from which the runs alone fill the memory.
+    too_long: usize,
 }
 
 /// What the search can say of a goal that it has not reached.
@@ -60,8 +62,9 @@ pub struct Search<'m> {
     rejections: Vec<usize>,
     /// The goals that have run out of memory once.
     overflowed: BTreeSet<usize>,
-    walk: Option<Walk<'m>>,
-    /// By goal, a walk's witness, which is held back for a turn in case a shorter one turns up.
+    /// Once it has been tried: the walk, if that could be set up.
+    walk: Option<Option<Walk<'m>>>,
+    /// By goal, a witness that is held back for a turn in case a shorter one turns up.
     pub spare: Vec<Option<Witness>>,
 }
 
@@ -87,11 +90,38 @@ impl<'m> Search<'m> {
 
     /// The reachable states that a walk has passed since last time.
     pub fn passed(&mut self) -> Vec<State> {
-        self.walk.as_mut().map(|walk| std::mem::take(&mut walk.passed)).unwrap_or_default()
+        self.walk.iter_mut().flatten().flat_map(|walk| std::mem::take(&mut walk.passed)).collect()
+    }
+
+    /// No run with fewer events reaches the goal. A schema that leaves runs out shows nothing of the kind.
+    pub fn least_events(&self, goal: usize) -> usize {
+        if self.translation.gap().is_some() { 0 } else { self.coverage[goal].events }
+    }
+
+    /// If a witness of this length is not known to be the shortest, the least length that is left.
+    pub fn fewer_events(&self, goal: usize, length: usize) -> Option<usize> {
+        let needs_an_event = match self.study.goals[goal].0 {
+            Goal::Consistent | Goal::LiveClass(_) | Goal::LiveAssociation(_) | Goal::Violates(_) => false,
+            Goal::Query(id) => self.study.model[id]
+                .steps
+                .iter()
+                .any(|step| step.next || matches!(step.matcher, Matcher::On(..))),
+            _ => true,
+        };
+        Some(self.least_events(goal).max(usize::from(needs_an_event))).filter(|&least| least < length)
+    }
+
+    pub fn can_go_on(&self, goal: usize) -> bool {
+        self.can_lengthen(goal) || self.can_walk(goal)
+    }
+
+    fn can_walk(&self, goal: usize) -> bool {
+        self.coverage[goal].events >= FAR
+            && self.walk.as_ref().is_none_or(|walk| walk.as_ref().is_some_and(|walk| walk.follows(goal)))
     }
 
     /// Whether longer runs, or more rounds, are left to try.
-    pub fn can_go_on(&self, goal: usize) -> bool {
+    fn can_lengthen(&self, goal: usize) -> bool {
         let is_static = self.study.model.events.is_empty() || self.study.goals[goal].0 == Goal::Consistent;
         let is_open = |level: &Level| {
             level.lengths[goal] <= if is_static { 0 } else { self.coverage[goal].events + MAX_SKIPPED }
@@ -110,6 +140,7 @@ impl<'m> Search<'m> {
                 lengths: vec![0; self.study.goals.len()],
                 fresh_size: None,
                 last_goal: 0,
+                too_long: usize::MAX,
             });
         }
         // A run that executes a task also shows it applicable, and often shows a state or a transition.
@@ -117,9 +148,12 @@ impl<'m> Search<'m> {
         open.sort_by_key(|&goal| {
             !matches!(self.study.goals[goal].0, Goal::Consistent | Goal::Transition(_) | Goal::Executable(..))
         });
+        let held: Vec<bool> = self.spare.iter().map(Option::is_some).collect();
         let mut found = self.lengthen(turn, clock, &mut open);
-        let (held, open): (Vec<_>, Vec<_>) = open.into_iter().partition(|&goal| self.spare[goal].is_some());
-        found.extend(held.into_iter().filter_map(|goal| Some((goal, self.spare[goal].take()?))));
+        let (waiting, open): (Vec<_>, Vec<_>) =
+            open.into_iter().partition(|&goal| self.spare[goal].is_some());
+        let due = waiting.into_iter().filter(|&goal| held[goal]);
+        found.extend(due.filter_map(|goal| Some((goal, self.spare[goal].take()?))));
         found.extend(self.walk_on(turn, clock, open));
         found
     }
@@ -132,7 +166,7 @@ impl<'m> Search<'m> {
         };
         let (mut efforts, mut found): (Vec<_>, _) = ((0..self.levels.len()).map(share).collect(), Vec::new());
         // What is expected to happen, and has resisted a first proof, is worth all its effort.
-        let study = self.study;
+        let (study, mut is_found) = (self.study, vec![false; self.study.goals.len()]);
         let reach =
             |goal: usize| turn.longest << if study.hoped_for[goal] && turn.number > 2 { 3 } else { 0 };
         for length in 0..=open.iter().map(|&goal| reach(goal)).max().unwrap_or(0) {
@@ -149,13 +183,15 @@ impl<'m> Search<'m> {
                         && length <= reach(goal)
                         && efforts[goal] > 0
                         && clock.has_time(goal)
-                        && open.contains(&goal)
-                        && self.can_go_on(goal)
+                        && !is_found[goal]
+                        && self.can_lengthen(goal)
                     {
                         if let Some(witness) =
-                            clock.run(goal, &mut efforts[goal], |budget| self.attempt(level, goal, budget))
+                            clock.run(&[goal], &mut efforts[goal], |budget| self.attempt(level, goal, budget))
                         {
-                            found.extend(self.share(goal, witness, open, clock));
+                            let shown = self.share(goal, witness, open, clock);
+                            shown.iter().for_each(|(goal, _)| is_found[*goal] = true);
+                            found.extend(shown);
                         }
                     }
                 }
@@ -169,7 +205,7 @@ impl<'m> Search<'m> {
 
     /// The witness of a goal, and of each other open one that its run shows too. They leave `open`.
     fn share(
-        &self,
+        &mut self,
         goal: usize,
         witness: Witness,
         open: &mut Vec<usize>,
@@ -181,23 +217,26 @@ impl<'m> Search<'m> {
             let own = (other != goal && judge.passes(&witness.run, aim))
                 .then(|| clock.share(&[other], || judge.borrow(&witness, aim)));
             let Some(own) = own.flatten() else { return other != goal };
-            shown.push((other, own));
-            false
+            let is_shortest = own.run.length() <= self.coverage[other].events;
+            if is_shortest {
+                shown.push((other, own));
+            } else {
+                self.spare[other].get_or_insert(own);
+            }
+            !is_shortest
         });
         shown.push((goal, witness));
         shown
     }
 
     fn walk_on(&mut self, turn: &Turn, clock: &Clock, mut goals: Vec<usize>) -> Vec<(usize, Witness)> {
-        goals.retain(|&goal| self.coverage[goal].events >= FAR && clock.has_time(goal));
-        let Some(&first) = goals.first().filter(|_| self.walk.as_ref().is_none_or(|walk| !walk.has_ended))
-        else {
-            return Vec::new();
-        };
-        let effort = &mut if self.study.hoped_for[first] { 8 * turn.effort } else { turn.effort / 2 };
-        let found = clock.run(first, effort, |budget| {
-            self.walk = self.walk.take().or_else(|| Walk::new(self.study).ok());
-            self.walk.as_mut().map(|walk| walk.go(&goals, budget)).unwrap_or_default()
+        goals.retain(|&goal| self.can_walk(goal) && clock.has_time(goal));
+        let share =
+            |&goal: &usize| if self.study.hoped_for[goal] { 8 * turn.effort } else { turn.effort / 2 };
+        let Some(mut effort) = goals.iter().map(share).reduce(u64::saturating_add) else { return Vec::new() };
+        let found = clock.run(&goals, &mut effort, |budget| {
+            let walk = self.walk.get_or_insert_with(|| Walk::new(self.study).ok());
+            walk.as_mut().map(|walk| walk.go(&goals, budget)).unwrap_or_default()
         });
         let (far, near): (Vec<_>, Vec<_>) = found
             .into_iter()
@@ -208,7 +247,7 @@ impl<'m> Search<'m> {
 
     fn attempt(&mut self, level: usize, goal: usize, budget: &mut Budget) -> Option<Witness> {
         let (aim, id) = &self.study.goals[goal];
-        let (predicates, Level { solver, lengths, fresh_size, last_goal }) =
+        let (predicates, Level { solver, lengths, fresh_size, last_goal, too_long }) =
             (self.translation.goal(*aim, id), &mut self.levels[level]);
         let (length, coverage) = (lengths[goal], &mut self.coverage[goal]);
         // Questions about initial states teach each other little, and leave instances that all must satisfy.
@@ -226,14 +265,16 @@ impl<'m> Search<'m> {
             may_sketch: self.rejections[goal] == 0,
             ..Question::default()
         };
-        let answer = solver.solve(&question, budget);
+        let answer =
+            if length < *too_long { solver.solve(&question, budget) } else { Answer::Unknown(Stop::Memory) };
         fresh_size.get_or_insert(solver.size());
         let outcome = match answer {
             Answer::Found => solver.instance().map(Some),
             Answer::Impossible(_) => Ok(None),
             Answer::Unknown(stop) => Err(stop),
         };
-        if matches!(outcome, Err(Stop::Memory)) {
+        if matches!(outcome, Err(Stop::Memory)) && length < *too_long {
+            *too_long = if length < FAR { *too_long } else { length };
             solver.restart(Clocks { time: 0, ..solver.clocks() }, &Default::default());
         }
         match outcome {
@@ -260,7 +301,11 @@ impl<'m> Search<'m> {
             Ok(None) => {}
             Err(Stop::Effort | Stop::Time | Stop::Cancelled) => return None,
             // What filled the solver may have been another goal's.
-            Err(Stop::Memory) if self.study.goals.len() > 1 && self.overflowed.insert(goal) => return None,
+            Err(Stop::Memory)
+                if length < *too_long && self.study.goals.len() > 1 && self.overflowed.insert(goal) =>
+            {
+                return None;
+            }
             Err(stop) if level == 0 => coverage.stop = Some(stop),
             Err(_) => lengths[goal] = usize::MAX - 1,
         }

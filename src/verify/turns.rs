@@ -7,7 +7,7 @@ use std::borrow::Cow;
 
 use bauml_lang::model::{Check, ConstraintId, Expr, Model};
 
-use super::premise::premise;
+use super::premise::{VACUOUS, premise};
 use super::search::Search;
 use super::witness::{Judge, Witness};
 use super::{Listener, OpenStep, Options, Outcome, Verdict, doubt};
@@ -18,6 +18,8 @@ use crate::study::{Clock, Study, Turn};
 
 /// A warning is not worth the whole time of its check.
 const TURNS_FOR_A_PREMISE: usize = 3;
+
+const MANY: usize = 40;
 
 pub struct Request<'a> {
     pub checks: &'a [Check],
@@ -109,6 +111,7 @@ fn without(model: &Model, waived: Option<ConstraintId>) -> Cow<'_, Model> {
 
 impl Turns<'_> {
     fn take(&mut self, mut open: Vec<usize>, turns: usize) {
+        let mut is_finding = true;
         for number in 0..turns {
             let Turns { search, prover, clock, verdicts, .. } = self;
             open.retain(|&goal| {
@@ -125,9 +128,14 @@ impl Turns<'_> {
                 effort: 1_000 << number.min(30),
                 longest: 2 + (2 << number.min(20)),
             };
-            // Most goals are reached at once, so the first turn is the search's alone.
-            let prove = || if number == 0 { Vec::new() } else { prover.turn(&turn, clock) };
-            let (found, proved) = rayon::join(|| search.turn(&turn, clock), prove);
+            // Most goals are reached at once, so the first turn is the search's alone. So are the many that
+            // a long process leaves open, for as long as they are being reached.
+            let is_awaited = |goal: &usize| self.study.hoped_for[*goal] && search.can_go_on(*goal);
+            let waits = is_finding && open.iter().filter(|goal| is_awaited(goal)).count() > MANY;
+            let to_prove = open.iter().filter(|goal| number > 0 && !(waits && is_awaited(goal)));
+            let to_prove = Turn { open: to_prove.copied().collect(), ..turn };
+            let (found, proved) = rayon::join(|| search.turn(&turn, clock), || prover.turn(&to_prove, clock));
+            is_finding = !found.is_empty();
             found.into_iter().for_each(|(goal, witness)| self.present(goal, witness));
             self.prover.observe(self.search.passed().iter());
             for (goal, proof) in proved {
@@ -185,14 +193,14 @@ impl Turns<'_> {
             (self.on_settled)(&outcome);
             return outcome;
         };
-        let least = self.search.coverage[goal].events;
         let warning = match &verdict {
-            Verdict::Reachable(run) if run.length() > least.max(1) => {
-                Some(format!("a shorter run may exist, though none with fewer than {least} events"))
+            Verdict::Reachable(run) => {
+                self.search.fewer_events(goal, run.length()).map(|least| match least {
+                    0 | 1 => "a shorter run may exist".into(),
+                    _ => format!("a shorter run may exist, though none with fewer than {least} events"),
+                })
             }
-            _ => premise
-                .filter(|&premise| self.is_proved(premise))
-                .map(|_| "this query holds only because its first step is unreachable".to_string()),
+            _ => premise.filter(|&premise| self.is_proved(premise)).map(|_| VACUOUS.into()),
         };
         Outcome { warning, ..Outcome::new(self.checks[goal], verdict) }
     }

@@ -5,7 +5,7 @@
 
 use std::collections::BTreeSet;
 
-use bauml_lang::model::{EventId, Goal, Model};
+use bauml_lang::model::{EventId, Goal, Model, NodeKind, Slot};
 
 use super::witness::{Judge, Witness};
 use crate::cqc::{Answer, Budget, Condition, Question, Solver, Stop};
@@ -31,7 +31,7 @@ pub struct Walk<'m> {
     ignored: BTreeSet<usize>,
     /// The states after the events that were new.
     pub passed: Vec<State>,
-    pub has_ended: bool,
+    has_ended: bool,
 }
 
 impl<'m> Walk<'m> {
@@ -52,6 +52,10 @@ impl<'m> Walk<'m> {
         })
     }
 
+    pub fn follows(&self, goal: usize) -> bool {
+        !self.has_ended && !self.ignored.contains(&goal)
+    }
+
     /// Goes on until the budget ends, and gives the goals that it passed.
     pub fn go(&mut self, goals: &[usize], budget: &mut Budget) -> Vec<(usize, Witness)> {
         for &goal in goals {
@@ -65,8 +69,10 @@ impl<'m> Walk<'m> {
         while !self.has_ended {
             let open: Vec<usize> =
                 goals.iter().copied().filter(|goal| !self.ignored.contains(goal)).collect();
+            if open.is_empty() {
+                break;
+            }
             match if self.run.is_none() { self.begin(budget) } else { self.step(&open, &mut found, budget) } {
-                _ if open.is_empty() => break,
                 Ok(goes_on) => self.has_ended = !goes_on,
                 Err(Stop::Stuck | Stop::Memory) => self.has_ended = true,
                 Err(_) => break,
@@ -124,8 +130,10 @@ impl<'m> Walk<'m> {
         let is_later = Condition { predicate: initial, arguments: Vec::new(), holds: false };
         let occurs = |event: &EventId| Some(Condition::at(self.translation.occurs(*event)?, 1));
         let novel: Vec<_> = ready.intersection(&self.unused).filter_map(occurs).collect();
+        let is_near = |goal: &&usize| may_reach(model, &ready, self.study.goals[**goal].0);
+        let near: Vec<usize> = goals.iter().filter(is_near).copied().collect();
         let ready: Vec<_> = ready.iter().filter_map(occurs).collect();
-        for &goal in goals {
+        for goal in near {
             let aim = self.study.goals[goal].0;
             let all = [self.conditions(aim, 1), vec![is_later.clone()]].concat();
             if self.finds(all, ready.clone(), budget)?
@@ -172,4 +180,22 @@ fn ready_events(model: &Model, state: &State) -> BTreeSet<EventId> {
             && model[event].subjects.iter().all(|&(_, artifact)| open.contains(&(event, artifact)))
     };
     model.event_ids().filter(is_ready).collect()
+}
+
+/// Whether one of the events could bring the goal about, by the look of it.
+fn may_reach(model: &Model, events: &BTreeSet<EventId>, goal: Goal) -> bool {
+    let mut tasks = events.iter().flat_map(|&event| &model[event].nodes).filter_map(|node| match node.kind {
+        NodeKind::Call { task, .. } => Some(&model[task]),
+        _ => None,
+    });
+    match goal {
+        Goal::Applicable(event, _)
+        | Goal::Executable(event, _)
+        | Goal::Branch(event, _)
+        | Goal::Refused(event, _) => events.contains(&event),
+        Goal::Transition(id) => events.contains(&model[id].event),
+        Goal::LiveClass(class) => tasks.flat_map(|task| &task.effects).any(|own| own.enters.contains(&class)),
+        Goal::LiveAssociation(id) => tasks.any(|task| task.writes.contains(&Slot::Association(id))),
+        Goal::Consistent | Goal::Query(_) | Goal::Violates(_) => true,
+    }
 }

@@ -114,6 +114,15 @@ fn a_new_member_of_a_subclass_was_not_in_the_parent_before() {
     assert_eq!(witness(text, "live:K").events.len(), 1);
 }
 
+#[test]
+fn where_the_schema_leaves_runs_out_no_witness_is_called_shortest() {
+    let twice = "possible twice: on New() then on New()";
+    let text = &[include_str!("reachable/two-states-at-once.bauml"), twice]
+        .join("\n")
+        .replace("pre: d.oclIsKindOf(A) and", "pre: true or");
+    assert_eq!(outcomes(text, "query:").swap_remove(0).warning.as_deref(), Some("a shorter run may exist"));
+}
+
 /// The schema only approximates these models, in which the named checks are reachable.
 #[test]
 fn what_the_schema_cannot_say_proves_nothing_false() {
