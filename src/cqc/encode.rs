@@ -9,6 +9,8 @@ use super::formula::{Formula, Gate, Shape, Value};
 use super::ground::Grounder;
 use crate::datalog::PredicateId;
 
+/// About a third of a gigabyte of clauses.
+const MAX_VARIABLES: usize = 700_000;
 /// The name of the predicate that is false of exactly the stamped symbols.
 const PLAIN: u32 = u32::MAX;
 
@@ -144,6 +146,9 @@ impl Encoder {
     pub fn finish(&mut self, grounder: &mut Grounder) -> Result<(), Stop> {
         loop {
             grounder.budget.tick()?;
+            if self.core.size() > MAX_VARIABLES {
+                return Err(Stop::Memory);
+            }
             if let Some(formula) = self.to_define.pop() {
                 self.define(grounder, formula).inspect_err(|_| self.to_define.push(formula))?;
             } else if let Some(value) = self.to_tie.pop() {

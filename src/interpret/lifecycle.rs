@@ -46,13 +46,16 @@ impl Trigger<'_> {
             )
         };
         let mut involved: BTreeSet<_> = self.subjects().collect();
-        for artifact in model.class_ids().filter(|&class| model[class].kind == ClassKind::Artifact) {
-            let instances = self.before.members(artifact).chain(after.members(artifact));
-            let moved =
-                instances.filter(|&object| matches!(ends(object, artifact), (from, to) if from != to));
-            // One that is created and deleted again shows in neither state.
-            let made = created.iter().filter(|new| model.inherits(new.class, artifact)).map(|new| new.object);
-            involved.extend(moved.chain(made).map(|object| (object, artifact)));
+        for (class, object) in self.before.reclassified(after) {
+            if let ClassKind::State(artifact) = model[class].kind {
+                involved.insert((object, artifact));
+            }
+        }
+        // One that is created and deleted again shows in neither state.
+        for new in created {
+            let artifacts =
+                model.ancestors(new.class).into_iter().filter(|&own| model[own].kind == ClassKind::Artifact);
+            involved.extend(artifacts.map(|artifact| (new.object, artifact)));
         }
         let mut matched = Vec::new();
         for (object, artifact) in involved {

@@ -1,6 +1,7 @@
 //! A concrete database. Copies share their structure, so a run can keep every state that it passes.
 
 use bauml_lang::model::{AssociationId, AttributeId, ClassId, ClassKind, Model, Navigation, Type};
+use im::ordset::DiffItem;
 use im::{OrdMap, OrdSet};
 
 use super::Value;
@@ -83,6 +84,11 @@ impl State {
 
     pub fn exists(&self, object: ObjectId) -> bool {
         self.classes_of(object).next().is_some()
+    }
+
+    /// Each class and object that is a member of it in only one of the two states.
+    pub fn reclassified<'a>(&'a self, other: &'a State) -> impl Iterator<Item = (ClassId, ObjectId)> + 'a {
+        self.members.diff(&other.members).map(|(DiffItem::Add(own) | DiffItem::Remove(own))| *own)
     }
 
     /// The state of its lifecycle that an instance of the artifact is in.

@@ -115,6 +115,10 @@ impl<'m> Search<'m> {
         self.can_lengthen(goal) || self.can_walk(goal)
     }
 
+    fn is_large(&self) -> bool {
+        self.levels.first().is_some_and(|level| level.solver.size() >= LARGE)
+    }
+
     fn can_walk(&self, goal: usize) -> bool {
         self.coverage[goal].events >= FAR
             && self.walk.as_ref().is_none_or(|walk| walk.as_ref().is_some_and(|walk| walk.follows(goal)))
@@ -161,7 +165,7 @@ impl<'m> Search<'m> {
     /// Tries the goals at one length after another, and takes those that it reaches out of `open`.
     fn lengthen(&mut self, turn: &Turn, clock: &Clock, open: &mut Vec<usize>) -> Vec<(usize, Witness)> {
         let share = |level: usize| {
-            let is_cheap = level == 0 && self.levels[level].solver.size() < LARGE;
+            let is_cheap = level == 0 && !self.is_large();
             vec![if is_cheap { turn.effort } else { turn.effort / 4 }; self.study.goals.len()]
         };
         let (mut efforts, mut found): (Vec<_>, _) = ((0..self.levels.len()).map(share).collect(), Vec::new());
@@ -185,6 +189,7 @@ impl<'m> Search<'m> {
                         && clock.has_time(goal)
                         && !is_found[goal]
                         && self.can_lengthen(goal)
+                        && !(self.is_large() && study.hoped_for[goal] && self.can_walk(goal))
                     {
                         if let Some(witness) =
                             clock.run(&[goal], &mut efforts[goal], |budget| self.attempt(level, goal, budget))
@@ -229,18 +234,25 @@ impl<'m> Search<'m> {
         shown
     }
 
+    /// Walks for one goal's share of the effort, and again as long as that reaches some.
     fn walk_on(&mut self, turn: &Turn, clock: &Clock, mut goals: Vec<usize>) -> Vec<(usize, Witness)> {
-        goals.retain(|&goal| self.can_walk(goal) && clock.has_time(goal));
-        let share =
-            |&goal: &usize| if self.study.hoped_for[goal] { 8 * turn.effort } else { turn.effort / 2 };
-        let Some(mut effort) = goals.iter().map(share).reduce(u64::saturating_add) else { return Vec::new() };
-        let found = clock.run(&goals, &mut effort, |budget| {
-            let walk = self.walk.get_or_insert_with(|| Walk::new(self.study).ok());
-            walk.as_mut().map(|walk| walk.go(&goals, budget)).unwrap_or_default()
+        let (study, mut found) = (self.study, Vec::new());
+        loop {
+            goals.retain(|&goal| self.can_walk(goal) && clock.has_time(goal));
+            let share = |&goal: &usize| if study.hoped_for[goal] { 8 * turn.effort } else { turn.effort / 2 };
+            let Some(mut effort) = goals.iter().map(share).max() else { break };
+            let reached = clock.run(&goals, &mut effort, |budget| {
+                let walk = self.walk.get_or_insert_with(|| Walk::new(study).ok());
+                walk.as_mut().map(|walk| walk.go(&goals, budget)).unwrap_or_default()
+            });
+            if reached.is_empty() {
+                break;
+            }
+            found.extend(reached);
+        }
+        let (far, near): (Vec<_>, Vec<_>) = found.into_iter().partition(|(goal, witness)| {
+            self.is_large() || witness.run.length() > 4 * self.coverage[*goal].events
         });
-        let (far, near): (Vec<_>, Vec<_>) = found
-            .into_iter()
-            .partition(|(goal, witness)| witness.run.length() > 4 * self.coverage[*goal].events);
         near.into_iter().for_each(|(goal, witness)| self.spare[goal] = Some(witness));
         far
     }
