@@ -16,10 +16,12 @@ mod body;
 mod budget;
 mod candidate;
 mod core;
+mod denials;
 mod encode;
 mod formula;
 mod ground;
 mod program;
+mod question;
 mod refine;
 mod satisfy;
 mod smtlib;
@@ -29,7 +31,8 @@ mod triggers;
 mod world;
 
 pub use budget::{Budget, Stop};
+pub use question::{Answer, Condition, Explanation, Question};
 pub use satisfy::{Satisfiability, satisfy};
-pub use solver::{Answer, Condition, Explanation, Question, Solver};
+pub use solver::Solver;
 
 use crate::stack::deep;

@@ -1,99 +1,35 @@
 //! One solver serves many questions on one schema, and keeps what it learns between them.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use super::body::Mode;
 use super::candidate::Candidate;
 use super::core::{Lit, Outcome};
-use super::encode::{Encoder, Trigger};
-use super::formula::{Closure, Formula, Value, Values};
+use super::denials::Obligation;
+use super::encode::Encoder;
+use super::formula::{Formula, Value, Values};
 use super::ground::Grounder;
 use super::refine::{Bounds, Lemmas, Refinement};
 use super::smtlib::Printer;
 use super::world::World;
-use super::{Budget, Stop};
+use super::{Answer, Budget, Condition, Explanation, Question, Stop};
 use crate::datalog::{Clocks, Constant, Instance, Origin, PredicateId, Schema, Sort};
 
-/// A denial with more ground instances than this at one time is added only where it is violated.
-const EAGER_INSTANCES: usize = 12;
 /// A lazy solver grounds all denials once this many candidates of one question have each brought in more.
 const MAX_AWAKENINGS: usize = 16;
-
-/// A ground atom or its negation.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Condition {
-    pub predicate: PredicateId,
-    pub arguments: Vec<Constant>,
-    pub holds: bool,
-}
-
-impl Condition {
-    /// That a predicate whose only argument is the time holds then.
-    pub fn at(predicate: PredicateId, time: usize) -> Condition {
-        Condition { predicate, arguments: vec![time.into()], holds: true }
-    }
-}
-
-impl std::ops::Not for Condition {
-    type Output = Condition;
-    fn not(self) -> Condition {
-        Condition { holds: !self.holds, ..self }
-    }
-}
-
-#[derive(Clone, Debug, Default)]
-pub struct Question {
-    pub all: Vec<Condition>,
-    /// Unless empty, one of these must hold too.
-    pub any: Vec<Condition>,
-    /// The groups of denials to ignore. Only for a solver made [`Solver::switchable`].
-    pub waived: BTreeSet<Origin>,
-    /// Allows an instance with [`Instance::copies`], which the caller must fill in and confirm.
-    pub may_sketch: bool,
-}
-
-#[derive(Clone, Debug)]
-pub enum Answer {
-    /// There is an instance. [`Solver::instance`] and [`Solver::table`] read it.
-    Found,
-    Impossible(Explanation),
-    Unknown(Stop),
-}
-
-/// What is enough to rule out every instance with these clocks.
-#[derive(Clone, Debug, Default)]
-pub struct Explanation {
-    /// Positions in [`Question::all`].
-    pub conditions: Vec<usize>,
-    /// Only from a solver made [`Solver::switchable`].
-    pub origins: BTreeSet<Origin>,
-}
-
-/// A ground instance of a denial, as the formula that it is not violated.
-struct Obligation {
-    formula: Formula,
-    origin: Option<Origin>,
-    asserted: bool,
-}
-
-impl Obligation {
-    fn binds(&self, question: &Question) -> bool {
-        self.origin.is_none_or(|origin| !question.waived.contains(&origin))
-    }
-}
 
 #[derive(Default)]
 pub struct Solver {
     pub(super) grounder: Grounder,
-    encoder: Encoder,
+    pub(super) encoder: Encoder,
     pub(super) lemmas: Lemmas,
     lemmas_asserted: usize,
-    obligations: Vec<Obligation>,
+    pub(super) obligations: Vec<Obligation>,
     /// By denial, the number of times for which it was grounded.
-    grounded: Vec<usize>,
-    /// The denials, the last time and the recursive strata for which all were grounded.
-    extent: Option<(usize, usize, usize)>,
-    switches: Option<BTreeMap<Origin, Lit>>,
+    pub(super) grounded: Vec<usize>,
+    /// The number of denials that are awake, the last time and the recursive strata for which all were grounded.
+    pub(super) extent: Option<(usize, usize, usize)>,
+    pub(super) switches: Option<BTreeMap<Origin, Lit>>,
     world: World,
     is_lazy: bool,
     malformed: bool,
@@ -302,72 +238,6 @@ impl Solver {
             formula = self.grounder.store.and(&[formula, matches]);
         }
         Ok(formula.when(condition.holds))
-    }
-
-    /// Grounds each denial for each time that it has not been, earliest first.
-    fn ground_denials(&mut self) -> Result<(), Stop> {
-        let extent = (self.grounder.triggers.count, self.clocks().time, self.grounder.demanded.len());
-        if self.extent == Some(extent) {
-            return Ok(());
-        }
-        self.grounded.resize(self.grounder.program.denials.len(), 0);
-        loop {
-            let program = &self.grounder.program;
-            let demanded = |id: PredicateId| {
-                program.recursive[id.0].is_some_and(|s| self.grounder.demanded.contains(&s))
-            };
-            let waiting = (0..self.grounded.len()).filter(|&at| {
-                self.grounded[at] <= self.clocks().time
-                    && self.grounder.triggers.enforces(at)
-                    && program.denials[at].closes.is_none_or(demanded)
-            });
-            let Some(time) = waiting.clone().map(|at| self.grounded[at]).min() else {
-                self.extent = Some(extent);
-                return Ok(());
-            };
-            for at in waiting.filter(|&at| self.grounded[at] == time).collect::<Vec<_>>() {
-                self.ground_denial(at, time)?;
-            }
-            self.encoder.core.propagate(&mut self.grounder.budget)?;
-            self.encoder.settle_facts(&mut self.grounder);
-        }
-    }
-
-    fn ground_denial(&mut self, at: usize, time: usize) -> Result<(), Stop> {
-        let denial = &self.grounder.program.denials[at];
-        let (body, origin) = (denial.body, denial.origin);
-        let sorts = &self.grounder.program.bodies[body].sorts;
-        let clock = self.grounder.program.bodies[body].time();
-        let closure = Closure { body, done: 0, bindings: smallvec::smallvec![Value::UNBOUND; sorts.len()] };
-        let now = clock.map(|variable| (variable, self.grounder.store.natural(time)));
-        let rows = self.grounder.resume(&closure, now.as_slice(), Mode::Decide, &[])?;
-        self.grounded[at] = if clock.is_some() { time + 1 } else { usize::MAX };
-        let first = self.obligations.len();
-        self.obligations.extend(rows.iter().map(|row| Obligation {
-            formula: !row.0,
-            origin,
-            asserted: false,
-        }));
-        if rows.len() <= EAGER_INSTANCES {
-            (first..self.obligations.len()).try_for_each(|at| self.enforce(at))?;
-        }
-        Ok(())
-    }
-
-    fn enforce(&mut self, at: usize) -> Result<(), Stop> {
-        let obligation = &mut self.obligations[at];
-        obligation.asserted = true;
-        let switch = (self.switches.as_mut().zip(obligation.origin))
-            .map(|(switches, origin)| *switches.entry(origin).or_insert_with(|| self.encoder.core.new_lit()));
-        // What cannot happen so early drops out of all that is grounded later.
-        if switch.is_none() {
-            self.grounder.store.settle(obligation.formula);
-        }
-        self.encoder.assert(
-            &mut self.grounder,
-            obligation.formula,
-            switch.map_or(Trigger::Always, Trigger::Switch),
-        )
     }
 
     /// The instance that the core's assignment suggests.

@@ -1,7 +1,7 @@
 //! Builders for the OCL that lemmas are made of.
 
 use bauml_lang::model::{
-    AttributeId, ClassId, ClassTest, CollectionKind, Expr, ExprKind, Item, Literal, Loop, Model, Moment,
+    AttributeId, ClassId, ClassTest, CollectionKind, Expr, ExprKind, Literal, Loop, Model, Moment,
     Navigation, Op, Type, VariableId,
 };
 use bauml_lang::source::Span;
@@ -102,29 +102,7 @@ pub fn navigate(object: &Expr, navigation: Navigation, target: ClassId, single: 
 
 /// Changes each part of the expression, innermost first.
 pub fn rewrite(expr: &mut Expr, change: &mut impl FnMut(&mut Expr)) {
-    use ExprKind::*;
-    let children: Vec<&mut Expr> = match &mut expr.kind {
-        Literal(_) | Variable(_) | AllInstances { .. } => Vec::new(),
-        Attribute { object, .. } | Navigate { object, .. } | Classify { object, .. } | IsNew(object) => {
-            vec![object]
-        }
-        Call { object, arguments, .. } => std::iter::once(&mut **object).chain(arguments).collect(),
-        Created { body, .. } => vec![body],
-        Operation { operands, .. } => operands.iter_mut().collect(),
-        If { condition, then, otherwise } => vec![condition, then, otherwise],
-        Let { value, body, .. } => vec![value, body],
-        Collection { items, .. } => (items.iter_mut())
-            .flat_map(|item| match item {
-                Item::One(value) => vec![value],
-                Item::Range(first, last) => vec![first, last],
-            })
-            .collect(),
-        Loop { source, body, .. } => vec![source, body],
-        Iterate { source, initial, body, .. } => vec![source, initial, body],
-        Tuple(fields) => fields.iter_mut().map(|(_, value)| value).collect(),
-        Field { tuple, .. } => vec![tuple],
-    };
-    children.into_iter().for_each(|child| rewrite(child, change));
+    expr.children_mut().into_iter().for_each(|child| rewrite(child, change));
     change(expr);
 }
 

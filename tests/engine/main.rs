@@ -7,5 +7,6 @@ mod limits;
 mod proofs;
 mod schemas;
 mod slices;
+mod states;
 mod support;
 mod witnesses;

@@ -292,32 +292,42 @@ pub enum LibraryOp {
     Construct,
 }
 
-impl Expr {
-    /// The expressions directly inside this one.
-    pub fn children(&self) -> Vec<&Expr> {
+/// The expressions directly inside a shared or a mutable [`ExprKind`].
+macro_rules! children {
+    ($kind:expr, $iter:ident, $unbox:ident) => {{
         use ExprKind::*;
-        match &self.kind {
+        match $kind {
             Literal(_) | Variable(_) | AllInstances { .. } => Vec::new(),
             Attribute { object, .. } | Navigate { object, .. } | Classify { object, .. } | IsNew(object) => {
-                vec![object]
+                vec![object.$unbox()]
             }
-            Call { object, arguments, .. } => std::iter::once(&**object).chain(arguments).collect(),
-            Created { body, .. } => vec![body],
-            Operation { operands, .. } => operands.iter().collect(),
-            If { condition, then, otherwise } => vec![condition, then, otherwise],
-            Let { value, body, .. } => vec![value, body],
-            Collection { items, .. } => items
-                .iter()
+            Call { object, arguments, .. } => std::iter::once(object.$unbox()).chain(arguments).collect(),
+            Created { body, .. } => vec![body.$unbox()],
+            Operation { operands, .. } => operands.$iter().collect(),
+            If { condition, then, otherwise } => vec![condition.$unbox(), then, otherwise],
+            Let { value, body, .. } => vec![value.$unbox(), body],
+            Collection { items, .. } => (items.$iter())
                 .flat_map(|item| match item {
                     Item::One(value) => vec![value],
                     Item::Range(first, last) => vec![first, last],
                 })
                 .collect(),
-            Loop { source, body, .. } => vec![source, body],
-            Iterate { source, initial, body, .. } => vec![source, initial, body],
-            Tuple(fields) => fields.iter().map(|(_, value)| value).collect(),
-            Field { tuple, .. } => vec![tuple],
+            Loop { source, body, .. } => vec![source.$unbox(), body],
+            Iterate { source, initial, body, .. } => vec![source.$unbox(), initial, body],
+            Tuple(fields) => fields.$iter().map(|(_, value)| value).collect(),
+            Field { tuple, .. } => vec![tuple.$unbox()],
         }
+    }};
+}
+
+impl Expr {
+    /// The expressions directly inside this one.
+    pub fn children(&self) -> Vec<&Expr> {
+        children!(&self.kind, iter, as_ref)
+    }
+
+    pub fn children_mut(&mut self) -> Vec<&mut Expr> {
+        children!(&mut self.kind, iter_mut, as_mut)
     }
 
     /// Calls `visit` on this expression and on all inside it, outermost first.
