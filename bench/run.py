@@ -20,6 +20,7 @@ ROOT = Path(__file__).resolve().parent.parent
 EXAMPLES = ROOT / "examples"
 #: The models in which some witness needs more than the bounded checker's three objects of a class.
 POOLS = {"conference": ["Researcher=5", "Assignment=6"]}
+GROWING = {"wide": (40, 80, 160, 320, 640), "chain": (20, 40, 80), "relay": (20, 40, 80)}
 
 
 @dataclass(frozen=True)
@@ -82,6 +83,15 @@ def families(bench: Bench) -> None:
                 row(model.stem, query, status, *beside(own, peer))
 
 
+def growth(bench: Bench) -> None:
+    heading("All the checks of a family, as it grows", "model", "checks", "CPU s", "MB", "unknown")
+    for name, sizes in GROWING.items():
+        for size in (size for size in sizes if bench.wants(f"{name}-{size}")):
+            model = bench.write(f"{name}-{size}.bauml", FAMILIES[name].model(size))
+            own = bench.meter.check(model)
+            row(model.stem, len(own.checks()), own.seconds(), own.memory(), unknowns(own))
+
+
 def nets(bench: Bench) -> None:
     heading("Workflow nets", "nets", "peer", "unknown", *PEER_COLUMNS)
     for branches in (size for size in (10, 100, 1000) if bench.wants(f"fork-join-{size}")):
@@ -136,7 +146,7 @@ def cores(bench: Bench) -> None:
             row(jobs, f"{cost.wall:.2f}", cost.seconds(), cost.memory(), f"{costs[1].wall / cost.wall:.2f}")
 
 
-GROUPS = {group.__name__: group for group in (models, families, nets, alloy, cores)}
+GROUPS = {group.__name__: group for group in (models, families, growth, nets, alloy, cores)}
 
 
 def main() -> None:

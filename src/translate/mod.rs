@@ -43,6 +43,7 @@ use ahash::AHashMap;
 use bauml_lang::model::{Check, ClassId, ConstraintId, Goal, Model, QueryId};
 use bauml_lang::source::{Sources, Span};
 use codespan_reporting::files::Files;
+pub use encode::Start;
 pub use opaque::Approximation;
 pub use queries::Milestone;
 pub use reason::Reason;

@@ -1,10 +1,12 @@
 //! Witnesses that are too long for one search: a run that grows by one event at a time.
 //!
-//! Each step is a solver call from the concrete state so far. It takes a goal if one is in reach, else
-//! an event that the run has not had, else any. Nothing is taken back, so a walk rules nothing out.
+//! Each step is a solver call from the concrete state so far. It takes a goal if one is in reach, else the
+//! event that it has tried least, unless that leads to a state that it has had. It keeps to one path, so a
+//! walk rules nothing out.
 
 use std::collections::BTreeSet;
 
+use ahash::{AHashSet, RandomState};
 use bauml_lang::model::{EventId, Goal, Model, NodeKind, Slot};
 
 use super::witness::{Judge, Witness};
@@ -13,7 +15,7 @@ use crate::datalog::Clocks;
 use crate::interpret::{State, resume};
 use crate::scenario::Scenario;
 use crate::study::Study;
-use crate::translate::{Purpose, Translation};
+use crate::translate::{Purpose, Start, Translation};
 
 const MAX_EVENTS: usize = 20_000;
 const CLOCKS: Clocks = Clocks { time: 1, round: 3 };
@@ -26,7 +28,10 @@ pub struct Walk<'m> {
     run: Option<(Scenario, State)>,
     /// More than any object's id.
     objects: usize,
-    unused: BTreeSet<EventId>,
+    /// By event, how often it was tried.
+    tries: Vec<usize>,
+    /// The hash of each state of the run.
+    seen: AHashSet<u64>,
     /// The goals that it does not follow.
     ignored: BTreeSet<usize>,
     /// The states after the events that were new.
@@ -37,15 +42,15 @@ pub struct Walk<'m> {
 impl<'m> Walk<'m> {
     pub fn new(study: &'m Study<'m>) -> Result<Self, Stop> {
         let translation = Translation::new(study.model, Purpose::Continuation, study.waived)?;
-        let (solver, unused) =
-            (Solver::new(translation.schema(), CLOCKS).lazy(), study.model.event_ids().collect());
+        let solver = Solver::new(translation.schema(), CLOCKS).lazy();
         Ok(Walk {
             study,
             translation,
             solver,
             run: None,
             objects: 0,
-            unused,
+            tries: vec![0; study.model.events.len()],
+            seen: AHashSet::new(),
             ignored: BTreeSet::new(),
             passed: Vec::new(),
             has_ended: false,
@@ -107,8 +112,9 @@ impl<'m> Walk<'m> {
         }
         let initial = self.translation.decode(&self.solver.instance()?, Goal::Consistent).initial;
         self.objects = initial.objects.iter().map(|object| object.id.0 + 1).max().unwrap_or(0);
-        self.run =
-            Some((Scenario { initial: initial.clone(), ..Scenario::default() }, State::from(&initial)));
+        let state = State::from(&initial);
+        self.seen.insert(hash(&state));
+        self.run = Some((Scenario { initial, ..Scenario::default() }, state));
         Ok(true)
     }
 
@@ -128,15 +134,13 @@ impl<'m> Walk<'m> {
         self.solver.restart(CLOCKS, &start.facts);
         let (initial, committed) = self.translation.landmarks().ok_or(Stop::Stuck)?;
         let is_later = Condition { predicate: initial, arguments: Vec::new(), holds: false };
-        let occurs = |event: &EventId| Some(Condition::at(self.translation.occurs(*event)?, 1));
-        let novel: Vec<_> = ready.intersection(&self.unused).filter_map(occurs).collect();
         let is_near = |goal: &&usize| may_reach(model, &ready, self.study.goals[**goal].0);
         let near: Vec<usize> = goals.iter().filter(is_near).copied().collect();
-        let ready: Vec<_> = ready.iter().filter_map(occurs).collect();
+        let ready: Vec<_> = ready.into_iter().collect();
         for goal in near {
             let aim = self.study.goals[goal].0;
             let all = [self.conditions(aim, 1), vec![is_later.clone()]].concat();
-            if self.finds(all, ready.clone(), budget)?
+            if self.finds(all, self.occurrences(&ready), budget)?
                 && let Some((scenario, _)) = &self.run
             {
                 let last = self.translation.decode_from(&start, &self.solver.instance()?, aim).0;
@@ -149,25 +153,47 @@ impl<'m> Walk<'m> {
                 self.ignored.insert(goal);
             }
         }
-        let commits = vec![is_later, Condition::at(committed, 1)];
-        if !((!novel.is_empty() && self.finds(commits.clone(), novel, budget)?)
-            || self.finds(commits, ready, budget)?)
-        {
-            return Ok(false);
-        }
-        let (mut next, objects) =
-            self.translation.decode_from(&start, &self.solver.instance()?, Goal::Consistent);
-        let (Some((scenario, state)), Some(event)) = (&mut self.run, next.events.pop()) else {
-            return Ok(false);
-        };
-        let Some(after) = resume(self.study.enforced, state, &event) else { return Ok(false) };
-        let is_new = self.unused.remove(&event.event);
-        let is_progress = is_new || after != *state;
-        self.passed.extend(is_new.then(|| after.clone()));
-        scenario.events.push(event);
-        (*state, self.objects) = (after, objects);
-        Ok(is_progress && scenario.events.len() < MAX_EVENTS)
+        self.move_on(&start, vec![is_later, Condition::at(committed, 1)], ready, budget)
     }
+
+    fn occurrences(&self, events: &[EventId]) -> Vec<Condition> {
+        events.iter().filter_map(|&event| Some(Condition::at(self.translation.occurs(event)?, 1))).collect()
+    }
+
+    /// Adds one of the events to the run, and says whether there was one to add.
+    fn move_on(
+        &mut self,
+        start: &Start,
+        commits: Vec<Condition>,
+        mut events: Vec<EventId>,
+        budget: &mut Budget,
+    ) -> Result<bool, Stop> {
+        events.sort_by_key(|event| self.tries[event.0]);
+        while let Some(least) = events.first().map(|event| self.tries[event.0]) {
+            let rare = events.partition_point(|event| self.tries[event.0] == least);
+            if !self.finds(commits.clone(), self.occurrences(&events[..rare]), budget)? {
+                events.drain(..rare);
+                continue;
+            }
+            let (mut next, objects) =
+                self.translation.decode_from(start, &self.solver.instance()?, Goal::Consistent);
+            let (Some((scenario, state)), Some(event)) = (&mut self.run, next.events.pop()) else { break };
+            events.retain(|&other| other != event.event);
+            self.tries[event.event.0] += 1;
+            let is_new = |after: &State| self.seen.insert(hash(after));
+            if let Some(after) = resume(self.study.enforced, state, &event).filter(is_new) {
+                self.passed.extend((least == 0).then(|| after.clone()));
+                scenario.events.push(event);
+                (*state, self.objects) = (after, objects);
+                return Ok(scenario.events.len() < MAX_EVENTS);
+            }
+        }
+        Ok(false)
+    }
+}
+
+fn hash(state: &State) -> u64 {
+    RandomState::with_seeds(1, 2, 3, 4).hash_one(state)
 }
 
 /// The events that the state has objects for: arguments, and subjects where a transition starts.

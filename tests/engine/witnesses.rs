@@ -88,6 +88,23 @@ fn a_goal_hundreds_of_events_away_is_reached_and_not_called_shortest() {
 }
 
 #[test]
+fn a_walk_is_not_led_astray_by_events_that_undo_its_progress() {
+    let text = "artifact Job { n : Integer = 0  state Busy  state Dropped
+          initial -> Busy on Start  Busy -> Busy on Work  Busy -> Busy on Undo  Busy -> Dropped on Drop }
+        constraint single: Busy.allInstances()->size() <= 1 and Dropped.allInstances()->size() <= 1
+        task begin() : Busy { post: result.oclIsNew() }
+        task work(j : Job) { post: j.n = j.n@pre + 1 }
+        task undo(j : Job) { post: j.n = 0 }
+        task drop(j : Job) { post: j.oclIsTypeOf(Dropped) }
+        event Start() { start -> begin() -> success }
+        event Work(j : Job) { start -> work(j) -> success }
+        event Undo(j : Job) { start -> undo(j) -> success }
+        event Drop(j : Job) { start -> drop(j) -> success }
+        possible far(j : Busy): j.n = 300";
+    assert!((301..310).contains(&witness(text, "query:far").events.len()));
+}
+
+#[test]
 fn a_new_object_may_be_put_in_another_state_at_once() {
     let text = "artifact Doc { state Draft  state Sent  initial -> Draft on New  initial -> Sent on New }
         task make(urgent : Boolean) : Draft { post: result.oclIsNew() and (urgent implies result.oclIsKindOf(Sent)) }
