@@ -28,7 +28,7 @@ pub use self::proof::{Method, OpenStep, Proof};
 use self::space::Space;
 use crate::cqc::{Budget, Stop};
 use crate::interpret::{Run, State};
-use crate::study::{Clock, Study, Turn};
+use crate::study::{Clock, Proving, Study, Turn};
 use crate::translate::Purpose;
 
 /// How many reachable states are kept to test candidates on.
@@ -95,24 +95,24 @@ impl<'m> Prover<'m> {
         }
     }
 
-    pub fn turn(&mut self, turn: &Turn, clock: &Clock) -> Vec<(usize, Proof)> {
-        if turn.open.is_empty() {
+    pub fn turn(&mut self, turn: Turn, open: &[usize], clock: &Clock) -> Vec<(usize, Proof)> {
+        if open.is_empty() || turn.proving == Proving::Nothing {
             return Vec::new();
         }
-        let made = || clock.share(&turn.open, || Tools::new(self.study)).ok();
+        let made = || clock.share(open, || Tools::new(self.study)).ok();
         let Some(mut tools) = self.tools.take().or_else(made) else {
-            turn.open.iter().for_each(|&goal| self.progress[goal].is_hopeless = true);
+            open.iter().for_each(|&goal| self.progress[goal].is_hopeless = true);
             return Vec::new();
         };
         let mut proofs = Vec::new();
         self.patience = turn.effort / 2;
-        for &goal in &turn.open {
+        for &goal in open {
             if !self.can_go_on(goal) || !clock.has_time(goal) {
                 continue;
             }
             let proof = clock.run(&[goal], &mut (2 * turn.effort), |budget| {
                 let tools = &mut tools;
-                let mut argument = self.argue(tools, goal, turn.number, budget)?;
+                let mut argument = self.argue(tools, goal, turn.proving, budget)?;
                 let budget = &mut budget.with_effort(20 * turn.effort);
                 self.trim(tools, &mut argument, budget);
                 let certificate = self
@@ -134,13 +134,16 @@ impl<'m> Prover<'m> {
         &mut self,
         tools: &mut Tools<'m>,
         goal: usize,
-        turn: usize,
+        proving: Proving,
         budget: &mut Budget,
     ) -> Option<Argument> {
         let mut progress = std::mem::take(&mut self.progress[goal]);
         progress.is_hopeless = tools.bench.translation.gap().is_some();
-        let argument =
-            if progress.is_hopeless { None } else { self.advance(tools, goal, &mut progress, turn, budget) };
+        let argument = if progress.is_hopeless {
+            None
+        } else {
+            self.advance(tools, goal, &mut progress, proving, budget)
+        };
         self.progress[goal] = progress;
         argument
     }
@@ -150,7 +153,7 @@ impl<'m> Prover<'m> {
         tools: &mut Tools<'m>,
         goal: usize,
         progress: &mut Progress,
-        turn: usize,
+        proving: Proving,
         budget: &mut Budget,
     ) -> Option<Argument> {
         let (model, kind) = (self.study.model, self.study.goals[goal].0);
@@ -168,8 +171,8 @@ impl<'m> Prover<'m> {
         progress.is_hopeless = progress.failed.contains(&Obligation::Start(first));
         // Only a goal about states can hold at time 0, and such a goal has one variant.
         let start = progress.refuted.iter().find(|(own, _)| *own == Obligation::Start(first))?.clone();
-        // Lemmas are dear, and what is expected to happen is mostly just a few events further away.
-        if turn < 2 && self.study.hoped_for[goal] {
+        // What is expected to happen is mostly just a few events further away.
+        if proving < if self.study.hoped_for[goal] { Proving::Everything } else { Proving::WhatIsExpected } {
             return None;
         }
         progress.attempt.shelved.clear();

@@ -30,11 +30,44 @@ pub struct Study<'m> {
     pub certifies: bool,
 }
 
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Proving {
+    Nothing,
+    WithoutLemmas,
+    /// With lemmas too, for the goals that are expected to be unreachable.
+    WhatIsExpected,
+    Everything,
+}
+
+#[derive(Clone, Copy)]
 pub struct Turn {
+    /// How often the effort has doubled.
     pub number: usize,
-    pub open: Vec<usize>,
     /// For each goal.
     pub effort: u64,
     /// The most events to try.
     pub longest: usize,
+    pub proving: Proving,
+}
+
+impl Turn {
+    /// Most goals are reached at once, and most others fall to plain induction. Lemmas are dear, so they
+    /// wait until the runs in which flaws tend to show have been tried.
+    pub fn all() -> impl Iterator<Item = Turn> {
+        let turn = |number: usize, longest, proving| Turn {
+            number,
+            effort: 1_000 << number.min(30),
+            longest,
+            proving,
+        };
+        let opening = [
+            turn(0, 4, Proving::Nothing),
+            turn(1, 4, Proving::WithoutLemmas),
+            turn(0, 7, Proving::Nothing),
+            turn(1, 4, Proving::WhatIsExpected),
+        ];
+        opening
+            .into_iter()
+            .chain((2..).map(move |number| turn(number, 2 + (2 << number.min(20)), Proving::Everything)))
+    }
 }

@@ -133,12 +133,12 @@ impl<'m> Search<'m> {
         self.coverage[goal].stop != Some(Stop::Memory) && self.levels.first().is_none_or(is_open)
     }
 
-    pub fn turn(&mut self, turn: &Turn, clock: &Clock) -> Vec<(usize, Witness)> {
+    pub fn turn(&mut self, turn: Turn, open: &[usize], clock: &Clock) -> Vec<(usize, Witness)> {
         let depth = if self.translation.has_loops() { (2 + turn.number / 2).min(MAX_LEVELS) } else { 1 };
         while self.levels.len() < depth {
             let round = if depth == 1 { 0 } else { 3 << (2 * self.levels.len()) };
             let solver =
-                clock.share(&turn.open, || Solver::new(self.translation.schema(), Clocks { time: 0, round }));
+                clock.share(open, || Solver::new(self.translation.schema(), Clocks { time: 0, round }));
             self.levels.push(Level {
                 solver,
                 lengths: vec![0; self.study.goals.len()],
@@ -148,7 +148,7 @@ impl<'m> Search<'m> {
             });
         }
         // A run that executes a task also shows it applicable, and often shows a state or a transition.
-        let mut open = turn.open.clone();
+        let mut open = open.to_vec();
         open.sort_by_key(|&goal| {
             !matches!(self.study.goals[goal].0, Goal::Consistent | Goal::Transition(_) | Goal::Executable(..))
         });
@@ -163,7 +163,7 @@ impl<'m> Search<'m> {
     }
 
     /// Tries the goals at one length after another, and takes those that it reaches out of `open`.
-    fn lengthen(&mut self, turn: &Turn, clock: &Clock, open: &mut Vec<usize>) -> Vec<(usize, Witness)> {
+    fn lengthen(&mut self, turn: Turn, clock: &Clock, open: &mut Vec<usize>) -> Vec<(usize, Witness)> {
         let share = |level: usize| {
             let is_cheap = level == 0 && !self.is_large();
             vec![if is_cheap { turn.effort } else { turn.effort / 4 }; self.study.goals.len()]
@@ -235,7 +235,7 @@ impl<'m> Search<'m> {
     }
 
     /// Walks for one goal's share of the effort, and again as long as that reaches some.
-    fn walk_on(&mut self, turn: &Turn, clock: &Clock, mut goals: Vec<usize>) -> Vec<(usize, Witness)> {
+    fn walk_on(&mut self, turn: Turn, clock: &Clock, mut goals: Vec<usize>) -> Vec<(usize, Witness)> {
         let (study, mut found) = (self.study, Vec::new());
         loop {
             goals.retain(|&goal| self.can_walk(goal) && clock.has_time(goal));

@@ -112,7 +112,7 @@ fn without(model: &Model, waived: Option<ConstraintId>) -> Cow<'_, Model> {
 impl Turns<'_> {
     fn take(&mut self, mut open: Vec<usize>, turns: usize) {
         let mut is_finding = true;
-        for number in 0..turns {
+        for turn in Turn::all().take_while(|turn| turn.number < turns) {
             let Turns { search, prover, clock, verdicts, .. } = self;
             open.retain(|&goal| {
                 verdicts[goal].is_none()
@@ -122,20 +122,13 @@ impl Turns<'_> {
             if open.is_empty() {
                 break;
             }
-            let turn = Turn {
-                number,
-                open: open.clone(),
-                effort: 1_000 << number.min(30),
-                longest: 2 + (2 << number.min(20)),
-            };
-            // Most goals are reached at once, so the first turn is the search's alone. So are the many that
-            // a long process leaves open, for as long as they are being reached.
+            // A long process leaves many goals open, which are the search's alone while it keeps reaching them.
             let is_awaited = |goal: &usize| self.study.hoped_for[*goal] && search.can_go_on(*goal);
             let waits = is_finding && open.iter().filter(|goal| is_awaited(goal)).count() > MANY;
-            let to_prove = open.iter().filter(|goal| number > 0 && !(waits && is_awaited(goal)));
-            let to_prove = Turn { open: to_prove.copied().collect(), ..turn };
-            let (found, proved) = rayon::join(|| search.turn(&turn, clock), || prover.turn(&to_prove, clock));
-            is_finding = !found.is_empty();
+            let to_prove: Vec<_> = open.iter().copied().filter(|goal| !(waits && is_awaited(goal))).collect();
+            let (found, proved) =
+                rayon::join(|| search.turn(turn, &open, clock), || prover.turn(turn, &to_prove, clock));
+            is_finding = !found.is_empty() || (is_finding && turn.number < 2);
             found.into_iter().for_each(|(goal, witness)| self.present(goal, witness));
             self.prover.observe(self.search.passed().iter());
             for (goal, proof) in proved {
