@@ -1,6 +1,7 @@
 //! The time that each goal has had. Search and proof both draw on it, and may do so at once.
 
-use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
 use super::Options;
@@ -10,30 +11,53 @@ use crate::deadline::Deadline;
 /// How much longer a witness that was found in time may take to replay.
 const GRACE: Duration = Duration::from_millis(400);
 
+/// While search and proof work on a goal at once, its time passes only once.
+#[derive(Default)]
+struct Account {
+    spent: Duration,
+    workers: usize,
+    /// Since when the present workers have not been charged for.
+    since: Option<Instant>,
+}
+
+impl Account {
+    fn update(&mut self, workers: impl FnOnce(usize) -> usize) {
+        let now = Instant::now();
+        self.spent += self.since.map_or(Duration::ZERO, |since| now - since);
+        self.workers = workers(self.workers);
+        self.since = (self.workers > 0).then_some(now);
+    }
+}
+
 pub struct Clock<'a> {
     pub options: &'a Options,
-    /// In microseconds, by goal.
-    spent: Vec<AtomicU64>,
-    lanes: AtomicUsize,
+    /// By goal.
+    accounts: Vec<Mutex<Account>>,
 }
 
 impl<'a> Clock<'a> {
     pub fn new(options: &'a Options, goals: usize) -> Clock<'a> {
-        Clock { options, spent: (0..goals).map(|_| AtomicU64::new(0)).collect(), lanes: AtomicUsize::new(0) }
+        Clock { options, accounts: (0..goals).map(|_| Mutex::default()).collect() }
     }
 
-    pub fn is_cancelled(&self) -> bool {
+    fn account(&self, goal: usize) -> MutexGuard<'_, Account> {
+        self.accounts[goal].lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn is_cancelled(&self) -> bool {
         self.options.cancel.load(Relaxed)
     }
 
     fn left(&self, goal: usize, grace: Duration) -> Duration {
-        let spent = Duration::from_micros(self.spent[goal].load(Relaxed));
+        let account = self.account(goal);
+        let spent = account.spent + account.since.map_or(Duration::ZERO, |since| since.elapsed());
         self.options.timeout.saturating_add(grace).saturating_sub(spent)
     }
 
     /// Lets one goal go on with the time that another has left.
     pub fn hand_over(&self, from: usize, to: usize) {
-        self.spent[to].store(self.spent[from].load(Relaxed), Relaxed);
+        let spent = self.account(from).spent;
+        self.account(to).spent = spent;
     }
 
     pub fn has_time(&self, goal: usize) -> bool {
@@ -64,14 +88,15 @@ impl<'a> Clock<'a> {
         let start = Instant::now();
         let left = goals.iter().fold(Duration::ZERO, |sum, &goal| sum.saturating_add(self.left(goal, grace)));
         let deadline = Deadline { at: start.checked_add(left), cancel: self.options.cancel.clone() };
-        let before = self.lanes.fetch_add(1, Relaxed) + 1;
-        let result = deadline.during(|| work(&deadline));
-        // Two lanes side by side take half the time that they add up to.
-        let lanes = before.min(self.lanes.fetch_sub(1, Relaxed));
-        let each = start.elapsed().as_micros().div_ceil((lanes * goals.len().max(1)) as u128);
-        for &goal in goals {
-            self.spent[goal].fetch_add(u64::try_from(each).unwrap_or(u64::MAX / 2), Relaxed);
+        if let &[goal] = goals {
+            self.account(goal).update(|workers| workers + 1);
+            let result = deadline.during(|| work(&deadline));
+            self.account(goal).update(|workers| workers - 1);
+            return result;
         }
+        let result = deadline.during(|| work(&deadline));
+        let each = start.elapsed().div_f64(goals.len().max(1) as f64);
+        goals.iter().for_each(|&goal| self.account(goal).spent += each);
         result
     }
 }
