@@ -7,6 +7,7 @@ use bauml_lang::model::{CollectionKind, Expr, ExprKind, Item, Loop, Op, Type, Va
 
 use super::Translation;
 use super::logic::{Case, Definition, Prop, Term, Var};
+use super::opaque::confuses_dates;
 use super::state::Scalar;
 use super::values::{Env, Value};
 use crate::datalog::{Comparison, Sort};
@@ -80,7 +81,7 @@ impl<'m> Translation<'m> {
     {
         let members = match &expr.ty {
             Type::Any => None,
-            Type::Collection(..) if self.is_overworked() => None,
+            Type::Collection(..) if self.is_overworked() || confuses_dates(expr) => None,
             Type::Collection(..) if exact && is_set(&expr.ty) && !is_distinct(expr) => {
                 deep(|| self.listed(expr, env, false))
                     .and_then(|members| self.distinct(members, element_type(&expr.ty)))

@@ -7,6 +7,7 @@ use bauml_lang::model::{ClassTest, DefId, Expr, ExprKind, Loop, Moment, Op, Type
 use super::Translation;
 use super::fluents::Fluent;
 use super::logic::{Case, Prop, Term, Var};
+use super::opaque::confuses_dates;
 use super::state::Scalar;
 use super::values::{Env, Truth, Value};
 use crate::datalog::{Comparison, Number, Operator};
@@ -43,7 +44,7 @@ impl<'m> Translation<'m> {
             (_, Type::Collection(..) | Type::Tuple(_)) => Value::Lazy(expr, Arc::new(env.clone())),
             (_, Type::Void) => Term::null().into(),
             (_, Type::Any) => Value::Unknown,
-            _ if self.is_overworked() => self.approximate(expr, env),
+            _ if self.is_overworked() || confuses_dates(expr) => self.approximate(expr, env),
             _ => {
                 let value = deep(|| self.single(expr, env)).unwrap_or(Value::Unknown);
                 self.conformed(value, expr, &expr.ty, env)

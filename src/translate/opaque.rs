@@ -193,3 +193,19 @@ impl<'m> Translation<'m> {
         Some(Definition { total: true, ..sound }.value(&arguments))
     }
 }
+
+/// Whether an operation may compare a date with a number. Imported OCL can, and no two such values are
+/// equal, but the schema has one sort for both.
+pub fn confuses_dates(expr: &Expr) -> bool {
+    fn has(ty: &Type, wanted: &[Type]) -> bool {
+        match ty {
+            Type::Collection(_, element) => has(element, wanted),
+            Type::Tuple(fields) => fields.iter().any(|(_, field)| has(field, wanted)),
+            _ => wanted.contains(ty),
+        }
+    }
+    let ExprKind::Operation { op, operands } = &expr.kind else { return false };
+    let [left, right] = &operands[..] else { return false };
+    let meets = |a: &Expr, b: &Expr| has(&a.ty, &[Type::Date]) && has(&b.ty, &[Type::Integer, Type::Real]);
+    !matches!(op, Op::Add | Op::Subtract) && left.ty != right.ty && (meets(left, right) || meets(right, left))
+}

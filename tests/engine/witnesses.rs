@@ -146,6 +146,7 @@ fn what_the_schema_cannot_say_proves_nothing_false() {
     for (file, id) in [
         ("cast-from-any.use", "live:"),
         ("class-test-on-any.use", "live:"),
+        ("date-against-number.bauml", "live:"),
         ("link-in-overlapping-class.bauml", "executable:E.cut"),
         ("object-enters-link-class.bauml", "applicable:E.look"),
         ("two-states-at-once.bauml", "live:A"),
