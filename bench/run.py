@@ -20,7 +20,8 @@ ROOT = Path(__file__).resolve().parent.parent
 EXAMPLES = ROOT / "examples"
 #: The models in which some witness needs more than the bounded checker's three objects of a class.
 POOLS = {"conference": ["Researcher=5", "Assignment=6"]}
-GROWING = {"wide": (40, 80, 160, 320, 640), "chain": (20, 40, 80), "relay": (20, 40, 80)}
+# The largest reports come last, since reading them swells this script, which counts in each later peak.
+GROWING = {"chain": (20, 40, 80), "relay": (20, 40, 80), "wide": (40, 80, 160, 320, 640)}
 
 
 @dataclass(frozen=True)
