@@ -11,20 +11,27 @@ mod walk;
 mod witness;
 
 use std::collections::BTreeMap;
+use std::time::{Duration, Instant};
 
 use bauml_lang::model::{Check, ConstraintId, Goal, Model};
 pub use outcome::*;
 use rayon::prelude::*;
 
 use self::turns::Request;
+use crate::deadline::Deadline;
 use crate::slice::{Slice, Slicer};
 pub use crate::study::Options;
+
+/// A rule that takes longer to evaluate on the empty state stays in every slice.
+const TIME_TO_SLICE: Duration = Duration::from_millis(500);
 
 type Listener<'a> = &'a (dyn Fn(&Outcome) + Sync);
 
 /// One outcome for each check, in their order.
 pub fn verify(model: &Model, checks: &[Check], options: &Options, on_settled: Listener) -> Vec<Outcome> {
-    let (slicer, request) = (Slicer::new(model), Request { checks, options, certifies: false, on_settled });
+    let deadline = Deadline { at: Some(Instant::now() + TIME_TO_SLICE), cancel: options.cancel.clone() };
+    let slicer = deadline.during(|| Slicer::new(model));
+    let request = Request { checks, options, certifies: false, on_settled };
     in_order(model, checks, slicer.needs_objects(), on_settled, |positions| {
         let groups = slicer.group(positions.into_iter().map(|at| (at, checks[at].goal))).into_par_iter();
         groups.flat_map(|(cone, positions)| settle(&slicer.cut(cone), positions, &request)).collect()

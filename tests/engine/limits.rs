@@ -1,4 +1,4 @@
-//! Work that cannot be finished ends as `unknown`. Without its limit, each of these would run for hours.
+//! Work that cannot be finished ends as `unknown`. Without its limit, each of these would run far longer than a test.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -31,6 +31,21 @@ fn vast() -> String {
 #[test]
 fn the_timeout_ends_a_translation() {
     assert_eq!(reason(&vast(), &briefly()), "translating the model took more than 0.2 s");
+}
+
+#[test]
+fn the_timeout_ends_the_evaluation_of_rules_on_the_empty_state() {
+    let rule = |n| {
+        format!(
+            "constraint c{n}: Sequence{{1..9000}}->iterate(i; a : Integer = 0 |
+                Sequence{{1..9000}}->iterate(j; b : Integer = a | b + 1)) > {n}\n"
+        )
+    };
+    let text = format!(
+        "class A {} possible q: A.allInstances()->notEmpty()",
+        (0..2_000).map(rule).collect::<String>()
+    );
+    assert!(reason(&text, &briefly()).contains("0.2 s"));
 }
 
 #[test]
