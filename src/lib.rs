@@ -25,24 +25,15 @@
 //!
 //! The other modules are the layers beneath. They are public for tests and tools, and may change.
 
-pub mod cqc;
-pub mod datalog;
-pub mod deadline;
-pub mod diagram;
 pub mod export;
 pub mod import;
 pub mod interpret;
-mod memory;
 pub mod net;
 mod pipeline;
-mod printable;
-mod prove;
 pub mod report;
+pub mod runtime;
 pub mod saved;
-pub mod scenario;
-mod slice;
-mod stack;
-mod study;
+pub mod solver;
 pub mod suite;
 pub mod translate;
 pub mod verify;

@@ -3,9 +3,9 @@
 use std::path::PathBuf;
 
 use bauml::Selection;
-use bauml::diagram::{self, Tone, WorkflowFigure, plantuml, svg};
 use bauml::export::{dimacs, lola, pnml, promela, smtlib};
 use bauml::net::{self, Detail};
+use bauml::report::diagram::{self, Tone, WorkflowFigure, plantuml, svg};
 use bauml::verify::Options;
 
 use super::{Exit, console, files, flows, work};

@@ -62,6 +62,6 @@ pub fn run(args: Args) -> Exit {
 }
 
 /// The most specific class that the object is in; of several, the first.
-fn static_type(model: &Model, state: &State, object: bauml::scenario::ObjectId) -> Type {
+fn static_type(model: &Model, state: &State, object: bauml::interpret::scenario::ObjectId) -> Type {
     state.types_of(model, object).first().map_or(Type::Void, |&class| Type::Class(class))
 }

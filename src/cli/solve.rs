@@ -3,9 +3,9 @@
 use std::path::PathBuf;
 use std::time::Instant;
 
-use bauml::cqc::{Budget, Satisfiability, Stop, satisfy};
-use bauml::datalog::{one_line, parse_goal};
-use bauml::deadline::Deadline;
+use bauml::runtime::deadline::Deadline;
+use bauml::solver::cqc::{Budget, Satisfiability, Stop, satisfy};
+use bauml::solver::datalog::{one_line, parse_goal};
 use bauml_lang::source::{Diagnostic, Sources, Span};
 use codespan_reporting::files::Files;
 

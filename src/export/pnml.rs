@@ -3,7 +3,7 @@
 use super::names::title;
 use super::plain::Plain;
 use crate::net::{Options, Subject};
-use crate::printable::printable;
+use crate::report::printable::printable;
 
 pub fn render(subject: &Subject, options: &Options) -> Result<String, String> {
     let Plain { net, place_titles, final_markings, .. } = Plain::of(subject, options)?;

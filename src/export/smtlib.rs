@@ -2,7 +2,7 @@
 
 use bauml_lang::model::{Check, Model};
 
-use crate::datalog::one_line;
+use crate::solver::datalog::one_line;
 use crate::verify::{Options, Verdict, certify};
 
 /// Fails if none of the checks has a proof.

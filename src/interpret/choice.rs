@@ -5,7 +5,7 @@
 use bauml_lang::model::{AttributeId, ClassId, EdgeId, NodeId, Type};
 
 use super::{Activation, Value};
-use crate::scenario::ObjectId;
+use crate::interpret::scenario::ObjectId;
 
 pub trait Chooser {
     /// The next move, or `None` to make no more.

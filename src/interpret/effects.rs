@@ -11,7 +11,7 @@ use super::evaluate::{evaluate_across, fits};
 use super::state::{association_of, traverse};
 use super::validity::connected;
 use super::{Bindings, Cause, Choice, Chooser, Creation, Limit, Performed, State, Value};
-use crate::scenario::{Link, ObjectId};
+use crate::interpret::scenario::{Link, ObjectId};
 
 /// Executes a task whose precondition holds, and gives the new state.
 pub(super) fn execute(

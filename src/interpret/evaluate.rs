@@ -71,7 +71,7 @@ impl<'a> Evaluator<'a> {
             return Err(Limit::Depth);
         }
         self.depth += 1;
-        let value = crate::stack::deep(|| self.compute(expr))?;
+        let value = crate::runtime::stack::deep(|| self.compute(expr))?;
         self.depth -= 1;
         let bulk = value.bulk();
         if bulk.depth > MAX_NESTING {
@@ -79,7 +79,7 @@ impl<'a> Evaluator<'a> {
         }
         fits(bulk.size)?;
         self.work += bulk.size;
-        crate::deadline::after(bulk.size).map_err(|_| Limit::Deadline)?;
+        crate::runtime::deadline::after(bulk.size).map_err(|_| Limit::Deadline)?;
         if self.work > MAX_WORK { Err(Limit::Work) } else { Ok(value) }
     }
 

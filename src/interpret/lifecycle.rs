@@ -6,7 +6,7 @@ use bauml_lang::model::{ClassId, ClassKind, EventId, Model, Tag, TransitionId};
 
 use super::evaluate::holds;
 use super::{Bindings, Cause, Creation, Limit, State, Value};
-use crate::scenario::ObjectId;
+use crate::interpret::scenario::ObjectId;
 
 /// An event with its arguments, in the state before it.
 pub(super) struct Trigger<'a> {

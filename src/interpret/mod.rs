@@ -18,6 +18,7 @@ mod refusal;
 mod replay;
 mod run;
 mod scalars;
+pub mod scenario;
 mod state;
 mod validity;
 mod value;

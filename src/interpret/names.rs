@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use bauml_lang::model::{ClassId, ClassKind, Model};
 
 use super::{Act, Run, State};
-use crate::scenario::ObjectId;
+use crate::interpret::scenario::ObjectId;
 
 #[derive(Clone, Debug, Default)]
 pub struct Names {

@@ -6,7 +6,7 @@ use bauml_lang::model::{
 use bauml_lang::source::Span;
 
 use super::{Choice, Limit, Names, Value, Violation, ocl_literal};
-use crate::scenario::ObjectId;
+use crate::interpret::scenario::ObjectId;
 
 /// A scenario that is not a run of the model.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]

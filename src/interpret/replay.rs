@@ -8,7 +8,7 @@ use super::{
     Activation, Attempt, Cause, Choice, Chooser, Halt, Names, Next, Refusal, Run, State, Step, Value,
     Violation, check_initial,
 };
-use crate::scenario::{Datum, Execution, Move, ObjectId, Occurrence, Scenario};
+use crate::interpret::scenario::{Datum, Execution, Move, ObjectId, Occurrence, Scenario};
 
 /// The run that the scenario describes, or the first step at which the model does not allow it.
 ///

@@ -5,7 +5,7 @@ use bauml_lang::model::{
 };
 
 use super::{Cause, State, Value};
-use crate::scenario::ObjectId;
+use crate::interpret::scenario::ObjectId;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Run {

@@ -5,7 +5,7 @@ use im::ordset::DiffItem;
 use im::{OrdMap, OrdSet};
 
 use super::Value;
-use crate::scenario::{Datum, Link, Object, ObjectId, Snapshot};
+use crate::interpret::scenario::{Datum, Link, Object, ObjectId, Snapshot};
 
 /// Objects with their classes and attributes, and links. It need not be valid.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]

@@ -7,7 +7,7 @@ use bauml_lang::source::Span;
 
 use super::evaluate::holds;
 use super::{Cause, Limit, Names, State, Value};
-use crate::scenario::ObjectId;
+use crate::interpret::scenario::ObjectId;
 
 /// A broken rule, and what breaks it.
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -6,7 +6,7 @@ use bauml_lang::model::{CollectionKind, EnumId, Literal, Type};
 use num_bigint::BigInt;
 use num_rational::BigRational;
 
-use crate::scenario::{Datum, ObjectId};
+use crate::interpret::scenario::{Datum, ObjectId};
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub enum Value {

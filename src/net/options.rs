@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::time::{Duration, Instant};
 
-use crate::deadline::{Cutoff, Deadline};
+use crate::runtime::deadline::{Cutoff, Deadline};
 
 /// Work that holds fewer bytes goes on however short of memory the process is.
 const NEGLIGIBLE: usize = 1 << 20;

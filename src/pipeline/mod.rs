@@ -15,9 +15,9 @@ pub use settings::{Selection, Settings, Shard};
 
 use self::discover::Found;
 use crate::import::AnyFormat;
-use crate::memory;
 use crate::net::{self, WorkflowReport};
 use crate::report::{FileReport, Report, Status};
+use crate::runtime::memory;
 use crate::suite::Suite;
 use crate::verify::{self, Outcome};
 

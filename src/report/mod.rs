@@ -2,11 +2,13 @@
 //!
 //! An [`Entry`] gives the checks of data and of workflows one face, so that each format treats them alike.
 
+pub mod diagram;
 mod entry;
 pub mod html;
 pub mod json;
 pub mod junit;
 mod place;
+pub(crate) mod printable;
 pub mod sarif;
 pub(crate) mod story;
 mod tables;
@@ -24,7 +26,7 @@ use place::{Place, Places};
 pub use wording::count;
 
 use crate::net::WorkflowReport;
-pub use crate::printable::printable;
+pub use crate::report::printable::printable;
 use crate::verify::Outcome;
 
 #[derive(Debug)]

@@ -2,8 +2,8 @@
 
 use bauml_lang::model::{EventId, Model, NodeKind, Type, VariableId};
 
+use crate::interpret::scenario::{Link, ObjectId};
 use crate::interpret::{Act, Cause, Halt, Names, Run, State, Value, ocl_literal};
-use crate::scenario::{Link, ObjectId};
 use crate::verify::OpenStep;
 
 pub(crate) struct Teller<'a> {

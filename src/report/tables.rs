@@ -6,7 +6,7 @@ use bauml_lang::model::{AssociationId, AttributeId, ClassId, ClassKind};
 
 use super::story::{Mark, Teller};
 use crate::interpret::State;
-use crate::scenario::ObjectId;
+use crate::interpret::scenario::ObjectId;
 
 pub(crate) struct Table {
     /// The name of the class or association, then those of the columns.

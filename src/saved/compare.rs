@@ -6,8 +6,8 @@ use bauml_lang::model::{ClassId, Type};
 
 use super::Reader;
 use super::format::SavedState;
+use crate::interpret::scenario::Link;
 use crate::interpret::{State, Value, ocl_literal};
-use crate::scenario::Link;
 
 impl Reader<'_> {
     /// Says how the state first differs. Attributes that the saved state does not list may have any value.

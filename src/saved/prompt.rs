@@ -4,8 +4,8 @@ use bauml_lang::model::{ClassId, TaskId, Type};
 
 use super::Reader;
 use super::format::{SavedEvent, SavedObject, SavedTask};
+use crate::interpret::scenario::ObjectId;
 use crate::interpret::{Activation, Choice, Chooser, Next, Value};
-use crate::scenario::ObjectId;
 
 /// Answers for one task, from what is saved about it, else from the state that is expected in the end.
 pub(super) struct Prompter<'a, 'm> {

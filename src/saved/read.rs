@@ -10,8 +10,8 @@ use num_rational::BigRational;
 use serde_json::Value as Json;
 
 use super::format::*;
+use crate::interpret::scenario::{Link, ObjectId};
 use crate::interpret::{Names, State, Value, decimal_number};
-use crate::scenario::{Link, ObjectId};
 
 /// Knows the objects that a run has had so far. Errors are sentences for the user.
 #[derive(Clone)]

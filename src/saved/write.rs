@@ -4,8 +4,8 @@ use bauml_lang::model::{AttributeId, ClassId, EventId, Model, NodeId, NodeKind, 
 use serde_json::Value as Json;
 
 use super::format::*;
+use crate::interpret::scenario::{Link, ObjectId};
 use crate::interpret::{Act, Attempt, Cause, Halt, Names, Performed, Run, State, Value, Violation};
-use crate::scenario::{Link, ObjectId};
 
 pub struct Writer<'a> {
     pub model: &'a Model,

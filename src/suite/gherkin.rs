@@ -6,7 +6,7 @@ use unicode_width::UnicodeWidthStr;
 
 use super::{Case, Purpose, Suite};
 use crate::interpret::{Act, Cause, Halt, State, Value};
-use crate::printable::printable;
+use crate::report::printable::printable;
 use crate::report::story::{Mark, Teller};
 
 impl Suite<'_> {

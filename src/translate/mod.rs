@@ -6,36 +6,14 @@
 //! OCL first becomes [`logic`], which [`rules`] flattens. [`layers`] hold the data, [`events`] and
 //! [`effects`] change it, [`validity`] and [`lifecycle`] restrict it, and [`goals`] ask about it.
 
-mod clause;
-mod closure;
-mod collections;
-mod copies;
-mod decode;
-mod effects;
-mod encode;
-mod events;
-mod fluents;
 mod gaps;
 mod goals;
-mod inputs;
-mod layers;
-mod lifecycle;
 mod logic;
-mod loops;
-mod markings;
-mod names;
-mod navigation;
 mod ocl;
-mod opaque;
-mod quantifiers;
-mod queries;
 mod reason;
-mod rules;
+mod runs;
 mod state;
-mod tables;
-mod validity;
-mod values;
-mod vocabulary;
+mod transition;
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -43,19 +21,19 @@ use ahash::AHashMap;
 use bauml_lang::model::{Check, ClassId, ConstraintId, Goal, Model, QueryId};
 use bauml_lang::source::{Sources, Span};
 use codespan_reporting::files::Files;
-pub use encode::Start;
-pub use opaque::Approximation;
-pub use queries::Milestone;
+pub use goals::queries::Milestone;
+pub use goals::tables::{Site, Test};
+pub use ocl::opaque::Approximation;
 pub use reason::Reason;
-pub use tables::{Site, Test};
+pub use runs::encode::Start;
 
-use self::fluents::Fluent;
-use self::inputs::{Input, Supply};
+use self::logic::rules::Rules;
 use self::logic::{Definition, Prop, Var};
-use self::rules::Rules;
-use self::vocabulary::Vocabulary;
-use crate::datalog::{Comparison, Origin, PredicateId, Schema, Sort};
-use crate::deadline::Cutoff;
+use self::state::fluents::Fluent;
+use self::state::vocabulary::Vocabulary;
+use self::transition::inputs::{Input, Supply};
+use crate::runtime::deadline::Cutoff;
+use crate::solver::datalog::{Comparison, Origin, PredicateId, Schema, Sort};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Purpose {
@@ -97,11 +75,11 @@ pub struct Translation<'m> {
     initial: BTreeMap<Fluent, Definition>,
     layers: BTreeMap<Fluent, Definition>,
     inputs: BTreeMap<(Supply, usize, usize), Input>,
-    occurrences: Vec<events::Occurrence<'m>>,
-    histories: BTreeMap<QueryId, queries::History<'m>>,
+    occurrences: Vec<transition::events::Occurrence<'m>>,
+    histories: BTreeMap<QueryId, goals::queries::History<'m>>,
     goals: AHashMap<Goal, Vec<PredicateId>>,
     paths: AHashMap<PredicateId, Definition>,
-    shared: Vec<(opaque::Shared, Definition)>,
+    shared: Vec<(ocl::opaque::Shared, Definition)>,
     origins: indexmap::IndexSet<Reason, ahash::RandomState>,
     approximations: Vec<Approximation>,
     /// How much of the present statement has been translated.

@@ -2,7 +2,7 @@
 
 use super::search::Search;
 use super::{Doubt, OpenStep, Options};
-use crate::cqc::Stop;
+use crate::solver::cqc::Stop;
 
 const FAULT: &str = "this is a fault in bauml; please report it with the model";
 

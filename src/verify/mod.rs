@@ -2,13 +2,13 @@
 
 mod causes;
 mod doubt;
+mod induction;
 mod outcome;
-mod polish;
 mod premise;
 mod search;
+mod slice;
+mod study;
 mod turns;
-mod walk;
-mod witness;
 
 use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
@@ -18,9 +18,9 @@ pub use outcome::*;
 use rayon::prelude::*;
 
 use self::turns::Request;
-use crate::deadline::Deadline;
-use crate::slice::{Slice, Slicer};
-pub use crate::study::Options;
+use crate::runtime::deadline::Deadline;
+use crate::verify::slice::{Slice, Slicer};
+pub use crate::verify::study::Options;
 
 /// A rule that takes longer to evaluate on the empty state stays in every slice.
 const TIME_TO_SLICE: Duration = Duration::from_millis(500);

@@ -3,8 +3,8 @@
 use bauml_lang::model::Check;
 
 use crate::interpret::Run;
-pub use crate::prove::{Method, OpenStep, Proof};
 pub use crate::translate::Reason;
+pub use crate::verify::induction::{Method, OpenStep, Proof};
 
 #[derive(Clone, Debug)]
 pub struct Outcome {

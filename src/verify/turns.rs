@@ -9,12 +9,12 @@ use bauml_lang::model::{Check, ConstraintId, Expr, Model};
 
 use super::premise::{VACUOUS, premise};
 use super::search::Search;
-use super::witness::{Judge, Witness};
+use super::search::witness::{Judge, Witness};
 use super::{Listener, OpenStep, Options, Outcome, Verdict, doubt};
-use crate::deadline;
-use crate::prove::Prover;
-use crate::slice::Slice;
-use crate::study::{Clock, Study, Turn};
+use crate::runtime::deadline;
+use crate::verify::induction::Prover;
+use crate::verify::slice::Slice;
+use crate::verify::study::{Clock, Study, Turn};
 
 /// A warning is not worth the whole time of its check.
 const TURNS_FOR_A_PREMISE: usize = 3;

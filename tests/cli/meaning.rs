@@ -1,11 +1,11 @@
 //! The interpreter against the language's rules for states, tasks, events and queries. Each run is
 //! written by hand, so none of this rests on the solver.
 
+use bauml::interpret::scenario::ObjectId;
 use bauml::interpret::{
     Activation, Choice, Chooser, Next, Run, State, Value, check_initial, evaluate, reaches,
 };
 use bauml::saved::Reader;
-use bauml::scenario::ObjectId;
 use bauml_lang::model::{ClassId, Model, Type};
 use serde_json::json;
 

@@ -2,8 +2,8 @@
 
 use std::cell::Cell;
 
-use bauml::cqc::{Answer, Budget, Condition, Question, Satisfiability, Solver};
-use bauml::datalog::{Constant, Instance, PredicateId, Schema, SortId, evaluate};
+use bauml::solver::cqc::{Answer, Budget, Condition, Question, Satisfiability, Solver};
+use bauml::solver::datalog::{Constant, Instance, PredicateId, Schema, SortId, evaluate};
 use proptest::prelude::*;
 use proptest::sample::select;
 use proptest::test_runner::{Config, RngSeed, TestRunner};

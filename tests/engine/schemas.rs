@@ -1,7 +1,7 @@
 //! Schemas in text, and what the solver says of them.
 
-use bauml::cqc::Satisfiability;
-use bauml::datalog::{Origin, parse_goal};
+use bauml::solver::cqc::Satisfiability;
+use bauml::solver::datalog::{Origin, parse_goal};
 use bauml::translate::datalog_text;
 
 use crate::support::{model, solve};

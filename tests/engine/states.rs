@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use bauml::interpret::State;
-use bauml::scenario::ObjectId;
+use bauml::interpret::scenario::ObjectId;
 use bauml_lang::model::ClassId;
 
 #[test]

@@ -2,9 +2,9 @@
 
 use std::time::Duration;
 
-use bauml::cqc::{Budget, Satisfiability, satisfy};
-use bauml::datalog::{Schema, parse_goal};
 use bauml::interpret::Run;
+use bauml::solver::cqc::{Budget, Satisfiability, satisfy};
+use bauml::solver::datalog::{Schema, parse_goal};
 use bauml::verify::{Options, Outcome, Proof, Verdict, verify};
 use bauml_lang::model::Model;
 

@@ -5,7 +5,8 @@ use std::path::Path;
 use std::sync::LazyLock;
 
 use bauml::import::{AnyFormat, decode};
-use bauml::{datalog, net, report, saved};
+use bauml::solver::datalog;
+use bauml::{net, report, saved};
 use bauml_lang::model::Model;
 use bauml_lang::source::{FileId, Span};
 use bauml_lang::{Loaded, Loader, Memory, syntax};

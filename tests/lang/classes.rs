@@ -1,7 +1,7 @@
 //! USE files, Complete OCL and XMI class diagrams have the instances that UML gives them.
 
+use bauml::interpret::scenario::{Link, ObjectId};
 use bauml::interpret::{State, Value, violations};
-use bauml::scenario::{Link, ObjectId};
 use bauml_lang::model::{ClassId, Model};
 
 use crate::{accepted, assert_only, errors, failures, load, shown};

@@ -149,7 +149,7 @@ fn files_that_mean_far_more_than_they_say_are_refused() {
 
 #[test]
 fn a_schema_past_a_limit_is_refused() {
-    let refusal = |text: String| bauml::datalog::parse_goal(&text, "g").unwrap_err().message;
+    let refusal = |text: String| bauml::solver::datalog::parse_goal(&text, "g").unwrap_err().message;
     for before in ["", "%* a comment *% ", "%* \"\n*% ", "%! sort s "] {
         let message = refusal(format!("{before}:- X = {}1.", "X+".repeat(100_000)));
         assert!(message.contains("at most 200 operators"), "{before}: {message}");
@@ -157,5 +157,5 @@ fn a_schema_past_a_limit_is_refused() {
     assert!(refusal(format!("g :- X = {}.", "9".repeat(100_001))).contains("at most 100000 digits"));
     assert!(refusal(format!("g :- {}p.", "p, ".repeat(64))).contains("fewer than 64 literals"));
     assert!(refusal("g. %* open".into()).contains("never closed"));
-    assert!(bauml::datalog::parse_goal(&format!("%*\n{}*% g.", "-".repeat(300)), "g").is_ok());
+    assert!(bauml::solver::datalog::parse_goal(&format!("%*\n{}*% g.", "-".repeat(300)), "g").is_ok());
 }

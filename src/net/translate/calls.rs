@@ -186,7 +186,7 @@ impl Builder {
         running: PlaceId,
         first_inside: PlaceId,
     ) -> Result<(Body, Condition), Stop> {
-        let body = crate::stack::deep(|| self.body(activity, frame))?;
+        let body = crate::runtime::stack::deep(|| self.body(activity, frame))?;
         let mut inside = self.places_from(first_inside);
         self.grow(inside.len().saturating_mul(1 + 4 * body.stops.len()))?;
         let draining: Vec<_> =

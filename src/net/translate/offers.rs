@@ -125,7 +125,7 @@ impl<'a> Wiring<'a> {
             } else if let Some(place) = self.held[from] {
                 offers.push(Offer { places: vec![place], contested });
             } else if self.rules[from].takes == Edges::All {
-                let joined = crate::stack::deep(|| self.join(builder, from))?;
+                let joined = crate::runtime::stack::deep(|| self.join(builder, from))?;
                 builder
                     .grow(joined.iter().map(|offer| offer.places.len()).sum::<usize>() / STEPS_PER_UNIT)?;
                 offers.extend(

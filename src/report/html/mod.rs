@@ -19,8 +19,8 @@ use rayon::prelude::*;
 use self::excerpt::excerpt;
 use self::tokens::Board;
 use super::{Entry, FileReport, Places, Report, Status, Tally, count, printable, wording};
-use crate::diagram::{self, Figure, Kind, Layout, Tone, svg};
 use crate::interpret::Run;
+use crate::report::diagram::{self, Figure, Kind, Layout, Tone, svg};
 use crate::verify::{Outcome, Proof, Verdict};
 
 /// In a report on more files than this, those that pass get no diagrams and no witnesses.

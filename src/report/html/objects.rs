@@ -5,10 +5,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use maud::Markup;
 
 use super::stepper::Film;
-use crate::diagram::{Edge, Figure, Form, Kind, Layout, Node, Stroke, Tone, svg};
 use crate::interpret::State;
+use crate::interpret::scenario::{Link, ObjectId};
+use crate::report::diagram::{Edge, Figure, Form, Kind, Layout, Node, Stroke, Tone, svg};
 use crate::report::story::{Mark, Teller};
-use crate::scenario::{Link, ObjectId};
 
 /// With more objects, or more steps, the tables tell it better.
 const MOST_OBJECTS: usize = 40;

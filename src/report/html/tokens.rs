@@ -8,8 +8,8 @@ use maud::{Markup, html};
 
 use super::stepper::{Film, stepper};
 use super::{framed, prose};
-use crate::diagram::{Layout, Point, Rect, Shown, Tone, WorkflowFigure, svg};
 use crate::net::{Finding, Status, Tokens, Trace, WorkflowReport};
+use crate::report::diagram::{Layout, Point, Rect, Shown, Tone, WorkflowFigure, svg};
 use crate::report::{printable, workflow};
 
 /// Nobody steps through a longer run.

@@ -9,8 +9,8 @@ use codespan_reporting::diagnostic::{self, Label, LabelStyle, Severity};
 use codespan_reporting::term::termcolor::Ansi;
 use codespan_reporting::term::{self, Config};
 
-use crate::printable::is_unprintable;
 use crate::report::place::shown_part;
+use crate::report::printable::is_unprintable;
 use crate::report::{Places, printable};
 
 pub mod style {

@@ -2,8 +2,8 @@
 
 use std::collections::{BTreeSet, VecDeque};
 
+use bauml::interpret::scenario::ObjectId;
 use bauml::interpret::{Act, Activation, Choice, Chooser, Next, State, Step, Value};
-use bauml::scenario::ObjectId;
 use bauml_lang::model::{ClassId, EventId, Goal, Type, VariableId};
 
 use super::{Space, product};

@@ -1,7 +1,7 @@
 //! The initial states: every population that has the right shape, filtered by the interpreter.
 
+use bauml::interpret::scenario::{Link, ObjectId};
 use bauml::interpret::{State, Value, check_initial};
-use bauml::scenario::{Link, ObjectId};
 use bauml_lang::model::{AssociationId, AttributeId, ClassId, ClassKind};
 
 use super::{Space, product};

@@ -6,8 +6,8 @@ mod query;
 
 use std::collections::{BTreeMap, HashMap};
 
+use bauml::interpret::scenario::ObjectId;
 use bauml::interpret::{State, Step, Value, evaluate};
-use bauml::scenario::ObjectId;
 use bauml_lang::model::{Goal, Model, Type};
 
 use crate::generate::Scalar;

@@ -5,8 +5,8 @@
 
 use std::collections::{BTreeSet, VecDeque};
 
+use bauml::interpret::scenario::ObjectId;
 use bauml::interpret::{State, Step, Value, evaluate_across};
-use bauml::scenario::ObjectId;
 use bauml_lang::model::{Expr, Goal, Matcher, Pattern, Query, QueryId, QueryKind, VariableId};
 
 use super::{MOST_WORK, Space, product};

@@ -164,7 +164,7 @@ impl Builder<'_> {
         }
         self.depth += 1;
         let before = self.surely_written.clone();
-        crate::stack::deep(|| {
+        crate::runtime::stack::deep(|| {
             let (from, to) = (self.await_links(id, from, to), self.set_links(id, to));
             self.unlinked(id, from, to, context);
         });

@@ -1,0 +1,280 @@
+//! Lays a figure out in layers, by dagre's method, with dugong.
+//!
+//! Each frame is laid out by itself, innermost first, and is one node to the level around it. An edge
+//! that crosses frames is routed between the outermost ones, and runs straight inside them.
+
+use dugong::graphlib::{Graph, GraphOptions};
+use dugong::{EdgeLabel, GraphLabel, LabelPos, NodeLabel, RankDir, WorkControl, WorkError};
+
+use super::measure::{self, Block, GAP, LABEL_WIDTH, PADDING};
+use super::{Figure, Form, Kind, Layout, Point, Rect, Route, Stroke};
+
+/// A larger figure takes too long to lay out, and nobody could read it.
+pub const MOST_NODES: usize = 300;
+
+/// In dugong's units, about two seconds. Edges that pass many layers make a small figure a great deal of work.
+const MOST_WORK: usize = 20_000_000;
+
+type Layered = Graph<NodeLabel, EdgeLabel, GraphLabel>;
+
+struct WorkLeft(usize);
+
+impl WorkControl for WorkLeft {
+    fn charge(&mut self, units: usize) -> Result<(), WorkError> {
+        self.0 = self.0.checked_sub(units).ok_or(WorkError::Interrupted)?;
+        let is_large = MOST_WORK - self.0 > MOST_WORK / 10;
+        if is_large && crate::runtime::memory::is_short() { Err(WorkError::Interrupted) } else { Ok(()) }
+    }
+}
+
+impl Layout {
+    /// The file's layout, else one in layers. `None` if the figure is too large for that.
+    pub fn of(figure: &Figure) -> Option<Self> {
+        figure.layout.clone().or_else(|| Self::of_series(std::slice::from_ref(figure)))
+    }
+
+    /// One layout that fits each of several figures with the same nodes and edges.
+    pub fn of_series(series: &[Figure]) -> Option<Self> {
+        let figure = series
+            .first()
+            .filter(|first| first.nodes.len() <= MOST_NODES && first.edges.len() <= 2 * MOST_NODES)?;
+        let across = figure.kind == Kind::Objects;
+        let largest = |node: usize| {
+            let sizes = series.iter().map(|figure| measure::size(&figure.nodes[node], across));
+            let (width, height) = sizes.fold((0.0, 0.0), |a: (f64, f64), b| (a.0.max(b.0), a.1.max(b.1)));
+            Rect { width, height, ..Rect::default() }
+        };
+        let nodes = (0..figure.nodes.len()).map(largest).collect();
+        let layout =
+            Self { nodes, edges: vec![Route::default(); figure.edges.len()], captions_beside: !across };
+        let mut layering = Layering { figure, layout, across, work: WorkLeft(MOST_WORK) };
+        for frame in (0..figure.nodes.len()).rev().filter(|&node| figure.nodes[node].form == Form::Frame) {
+            layering.frame(frame)?;
+        }
+        layering.level(None)?;
+        Some(layering.finish())
+    }
+}
+
+/// Until the end, positions are relative to the frame that holds the node or edge.
+struct Layering<'a> {
+    figure: &'a Figure,
+    layout: Layout,
+    across: bool,
+    work: WorkLeft,
+}
+
+impl Layering<'_> {
+    fn frame(&mut self, frame: usize) -> Option<()> {
+        let (width, height) = self.level(Some(frame))?;
+        let rect = &mut self.layout.nodes[frame];
+        (rect.width, rect.height) = (rect.width.max(width + 2.0 * PADDING), rect.height + height + PADDING);
+        Some(())
+    }
+
+    /// The node, then the frames around it.
+    fn outwards(&self, node: usize) -> impl Iterator<Item = usize> {
+        std::iter::successors(Some(node), |&inner| self.figure.nodes[inner].parent)
+    }
+
+    /// The two different nodes of one frame that the edge's ends are, or lie in.
+    fn siblings(&self, edge: usize) -> Option<(usize, usize)> {
+        let (edge, nodes) = (&self.figure.edges[edge], &self.figure.nodes);
+        let pairs =
+            self.outwards(edge.from).flat_map(|from| self.outwards(edge.to).map(move |to| (from, to)));
+        pairs
+            .into_iter()
+            .find(|&(from, to)| nodes[from].parent == nodes[to].parent)
+            .filter(|(from, to)| from != to)
+    }
+
+    /// Places what the frame holds directly, and gives the size of it all.
+    fn level(&mut self, frame: Option<usize>) -> Option<(f64, f64)> {
+        let figure = self.figure;
+        let members: Vec<_> =
+            (0..figure.nodes.len()).filter(|&node| figure.nodes[node].parent == frame).collect();
+        if members.is_empty() {
+            return Some((0.0, 0.0));
+        }
+        let mut graph = Layered::new(GraphOptions { directed: true, multigraph: true, compound: false });
+        for &node in &members {
+            let Rect { width, height, .. } = self.layout.nodes[node];
+            let (wide, high) =
+                measure::caption(&figure.nodes[node], width).map_or((0.0, 0.0), |block| block.size());
+            let room =
+                if wide > 0.0 { (width + 2.0 * (wide + GAP), height.max(high)) } else { (width, height) };
+            add_node(&mut graph, node.to_string(), room);
+        }
+        let routed = (0..figure.edges.len()).filter_map(|edge| Some((edge, self.siblings(edge)?)));
+        let routed = routed.filter(|(_, (from, _))| figure.nodes[*from].parent == frame);
+        let legs: Vec<_> =
+            routed.map(|(edge, (from, to))| (edge, self.add_edge(&mut graph, edge, from, to))).collect();
+
+        let (rankdir, nodesep, ranksep) = match figure.kind {
+            Kind::Objects => (RankDir::LR, 18.0, 36.0),
+            Kind::Classes => (RankDir::TB, 28.0, 36.0),
+            Kind::Lifecycle => (RankDir::TB, 30.0, 64.0),
+            _ => (RankDir::TB, 24.0, 34.0),
+        };
+        graph.set_graph(GraphLabel { rankdir, nodesep, ranksep, edgesep: 14.0, ..GraphLabel::default() });
+        dugong::layout_controlled(&mut graph, &mut self.work).ok()?;
+
+        let mut extent = (0.0_f64, 0.0_f64);
+        let mut cover = |centre: Point, (width, height): (f64, f64)| {
+            extent = (extent.0.max(centre.x + width / 2.0), extent.1.max(centre.y + height / 2.0));
+        };
+        for node in members {
+            let Rect { width, height, .. } = self.layout.nodes[node];
+            let (centre, room) = place_of(&graph, &node.to_string());
+            self.layout.nodes[node] = Rect::around(centre, (width, height));
+            cover(centre, room);
+        }
+        for (edge, legs) in legs {
+            let route = self.route(&graph, edge, legs);
+            route.points.iter().for_each(|&point| cover(point, (0.0, 0.0)));
+            route.labels.iter().for_each(|(centre, block)| cover(*centre, block.size()));
+            self.layout.edges[edge] = route;
+        }
+        Some(extent)
+    }
+
+    /// An edge with text at its ends gets a node for its name, so that each text has room of its own.
+    fn add_edge(&self, graph: &mut Layered, id: usize, from: usize, to: usize) -> Vec<Leg> {
+        let (edge, from, to) = (&self.figure.edges[id], from.to_string(), to.to_string());
+        let leg = |from: &str, to: &str, text: &str| Leg {
+            from: from.into(),
+            to: to.into(),
+            label: Block::new(text, LABEL_WIDTH),
+        };
+        let legs = match &edge.ends {
+            Some([near, far]) => {
+                let middle = format!("e{id}");
+                add_node(graph, middle.clone(), Block::new(&edge.label, LABEL_WIDTH).size());
+                vec![leg(&from, &middle, near), leg(&middle, &to, far)]
+            }
+            None => vec![leg(&from, &to, &edge.label)],
+        };
+        for leg in &legs {
+            let (width, height) = leg.label.size();
+            let (minlen, weight) = if edge.stroke == Stroke::Generalisation { (2, 3.0) } else { (1, 1.0) };
+            let label =
+                EdgeLabel { width, height, minlen, weight, labelpos: LabelPos::C, ..EdgeLabel::default() };
+            graph.set_edge_named(&leg.from, &leg.to, Some(id.to_string()), Some(label));
+        }
+        legs
+    }
+
+    fn route(&self, graph: &Layered, id: usize, legs: Vec<Leg>) -> Route {
+        let mut route = Route { is_smooth: true, ..Route::default() };
+        for leg in legs {
+            let Some(placed) = graph.edge(&leg.from, &leg.to, Some(&id.to_string())) else { continue };
+            let (start, _) = place_of(graph, &leg.from);
+            if route.points.pop().is_some() {
+                route.labels.push((start, Block::new(&self.figure.edges[id].label, LABEL_WIDTH)));
+            }
+            let inner = placed.points.iter().take(placed.points.len().saturating_sub(1)).skip(1);
+            route.points.push(start);
+            route.points.extend(inner.map(|point| Point { x: point.x, y: point.y }));
+            route.points.push(place_of(graph, &leg.to).0);
+            route.labels.extend(placed.x.zip(placed.y).map(|(x, y)| (Point { x, y }, leg.label)));
+        }
+        route
+    }
+
+    /// Dagre keeps the bends of an edge clear of nodes, but its first stretch may cut through a
+    /// neighbour in the layer of `node`. It then leaves the layer first.
+    fn detour(&self, points: &mut Vec<Point>, node: usize) {
+        let (Some(&[start, bend]), own) = (points.first_chunk(), self.layout.nodes[node]) else { return };
+        let is_in_the_way = |&(other, rect): &(usize, &Rect)| {
+            other != node
+                && self.figure.nodes[other].parent == self.figure.nodes[node].parent
+                && rect.centre() != bend
+                && rect.grown(2.0).cuts(start, bend)
+        };
+        let blockers = self.layout.nodes.iter().enumerate().filter(is_in_the_way).map(|(_, rect)| rect);
+        let Some((width, height)) =
+            blockers.map(|rect| (rect.width, rect.height)).reduce(|a, b| (a.0.max(b.0), a.1.max(b.1)))
+        else {
+            return;
+        };
+        let (width, height) = match self.across {
+            true => (width.max(own.width) + 2.0 * PADDING, own.height),
+            false => (own.width, height.max(own.height) + 2.0 * PADDING),
+        };
+        let corner = Point {
+            x: start.x + (width / 2.0).copysign(bend.x - start.x),
+            y: start.y + (height / 2.0).copysign(bend.y - start.y),
+        };
+        points.insert(1, corner);
+    }
+
+    fn finish(mut self) -> Layout {
+        let figure = self.figure;
+        // Where the contents of each frame start.
+        let mut origins = vec![Point { x: 0.0, y: 0.0 }; figure.nodes.len()];
+        for (position, node) in figure.nodes.iter().enumerate() {
+            let rect = &mut self.layout.nodes[position];
+            if let Some(frame) = node.parent {
+                (rect.x, rect.y) = (rect.x + origins[frame].x, rect.y + origins[frame].y);
+            }
+            origins[position] = Point { x: rect.x + PADDING, y: rect.y + measure::size(node, self.across).1 };
+        }
+        for (id, edge) in figure.edges.iter().enumerate() {
+            let [from, to] =
+                [edge.from, edge.to].map(|node| (figure.nodes[node].form, self.layout.nodes[node]));
+            let mut route = std::mem::take(&mut self.layout.edges[id]);
+            match self.siblings(id) {
+                Some((outer, _)) => {
+                    figure.nodes[outer].parent.into_iter().for_each(|frame| route.shift(origins[frame]))
+                }
+                None => route = inward(edge, from.1, to.1),
+            }
+            for end in [edge.from, edge.to] {
+                self.detour(&mut route.points, end);
+                route.points.reverse();
+            }
+            route.clip(from, to);
+            self.layout.edges[id] = route;
+        }
+        self.layout
+    }
+}
+
+struct Leg {
+    from: String,
+    to: String,
+    label: Block,
+}
+
+/// An edge from a node to itself, or between a frame and something in it.
+fn inward(edge: &super::Edge, from: Rect, to: Rect) -> Route {
+    if edge.from != edge.to {
+        let (outer, inner) = if from.width > to.width { (from, to) } else { (to, from) };
+        let side = if outer == from { outer.y } else { outer.y + outer.height };
+        let border = Point { x: inner.centre().x, y: side };
+        return Route::through(vec![from.centre(), border, to.centre()], "");
+    }
+    let (centre, right) = (from.centre(), from.x + from.width + 24.0);
+    let points =
+        vec![centre, Point { x: right, y: centre.y - 18.0 }, Point { x: right, y: centre.y + 18.0 }, centre];
+    let texts = edge.ends.iter().flatten().map(String::as_str);
+    let block = Block(
+        std::iter::once(&*edge.label).chain(texts).flat_map(|text| Block::new(text, LABEL_WIDTH).0).collect(),
+    );
+    Route {
+        points,
+        is_smooth: true,
+        labels: vec![(Point { x: right + block.size().0 / 2.0 + GAP, y: centre.y }, block)],
+    }
+}
+
+fn add_node(graph: &mut Layered, name: String, (width, height): (f64, f64)) {
+    graph
+        .set_node(name, NodeLabel { width: width.max(1.0), height: height.max(1.0), ..NodeLabel::default() });
+}
+
+/// The centre of a node, and the room that it was given.
+fn place_of(graph: &Layered, name: &str) -> (Point, (f64, f64)) {
+    let Some(node) = graph.node(name) else { return (Point { x: 0.0, y: 0.0 }, (0.0, 0.0)) };
+    (Point { x: node.x.unwrap_or_default(), y: node.y.unwrap_or_default() }, (node.width, node.height))
+}

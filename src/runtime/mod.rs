@@ -1,0 +1,5 @@
+//! The only place that knows of clocks, memory, threads and stacks.
+
+pub mod deadline;
+pub(crate) mod memory;
+pub(crate) mod stack;

@@ -1,0 +1,91 @@
+//! Grounding the denials, time by time, and handing their instances to the core.
+
+use super::body::Mode;
+use super::encode::Trigger;
+use super::formula::{Closure, Formula, Value};
+use super::{Question, Solver, Stop};
+use crate::solver::datalog::{Origin, PredicateId};
+
+/// A denial with more ground instances than this at one time is added only where it is violated.
+const EAGER_INSTANCES: usize = 12;
+
+/// A ground instance of a denial, as the formula that it is not violated.
+pub struct Obligation {
+    pub formula: Formula,
+    origin: Option<Origin>,
+    pub asserted: bool,
+}
+
+impl Obligation {
+    pub fn binds(&self, question: &Question) -> bool {
+        self.origin.is_none_or(|origin| !question.waived.contains(&origin))
+    }
+}
+
+impl Solver {
+    /// Grounds each denial for each time that it has not been, earliest first.
+    pub(super) fn ground_denials(&mut self) -> Result<(), Stop> {
+        let extent = (self.grounder.triggers.count, self.clocks().time, self.grounder.demanded.len());
+        if self.extent == Some(extent) {
+            return Ok(());
+        }
+        self.grounded.resize(self.grounder.program.denials.len(), 0);
+        loop {
+            let program = &self.grounder.program;
+            let demanded = |id: PredicateId| {
+                program.recursive[id.0].is_some_and(|s| self.grounder.demanded.contains(&s))
+            };
+            let waiting = (0..self.grounded.len()).filter(|&at| {
+                self.grounded[at] <= self.clocks().time
+                    && self.grounder.triggers.enforces(at)
+                    && program.denials[at].closes.is_none_or(demanded)
+            });
+            let Some(time) = waiting.clone().map(|at| self.grounded[at]).min() else {
+                self.extent = Some(extent);
+                return Ok(());
+            };
+            for at in waiting.filter(|&at| self.grounded[at] == time).collect::<Vec<_>>() {
+                self.ground_denial(at, time)?;
+            }
+            self.encoder.core.propagate(&mut self.grounder.budget)?;
+            self.encoder.settle_facts(&mut self.grounder);
+        }
+    }
+
+    fn ground_denial(&mut self, at: usize, time: usize) -> Result<(), Stop> {
+        let denial = &self.grounder.program.denials[at];
+        let (body, origin) = (denial.body, denial.origin);
+        let sorts = &self.grounder.program.bodies[body].sorts;
+        let clock = self.grounder.program.bodies[body].time();
+        let closure = Closure { body, done: 0, bindings: smallvec::smallvec![Value::UNBOUND; sorts.len()] };
+        let now = clock.map(|variable| (variable, self.grounder.store.natural(time)));
+        let rows = self.grounder.resume(&closure, now.as_slice(), Mode::Decide, &[])?;
+        self.grounded[at] = if clock.is_some() { time + 1 } else { usize::MAX };
+        let first = self.obligations.len();
+        self.obligations.extend(rows.iter().map(|row| Obligation {
+            formula: !row.0,
+            origin,
+            asserted: false,
+        }));
+        if rows.len() <= EAGER_INSTANCES {
+            (first..self.obligations.len()).try_for_each(|at| self.enforce(at))?;
+        }
+        Ok(())
+    }
+
+    pub(super) fn enforce(&mut self, at: usize) -> Result<(), Stop> {
+        let obligation = &mut self.obligations[at];
+        obligation.asserted = true;
+        let switch = (self.switches.as_mut().zip(obligation.origin))
+            .map(|(switches, origin)| *switches.entry(origin).or_insert_with(|| self.encoder.core.new_lit()));
+        // What cannot happen so early drops out of all that is grounded later.
+        if switch.is_none() {
+            self.grounder.store.settle(obligation.formula);
+        }
+        self.encoder.assert(
+            &mut self.grounder,
+            obligation.formula,
+            switch.map_or(Trigger::Always, Trigger::Switch),
+        )
+    }
+}

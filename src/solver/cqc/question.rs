@@ -1,0 +1,56 @@
+//! What a solver is asked, and what it answers.
+
+use std::collections::BTreeSet;
+
+use super::Stop;
+use crate::solver::datalog::{Constant, Origin, PredicateId};
+
+/// A ground atom or its negation.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Condition {
+    pub predicate: PredicateId,
+    pub arguments: Vec<Constant>,
+    pub holds: bool,
+}
+
+impl Condition {
+    /// That a predicate whose only argument is the time holds then.
+    pub fn at(predicate: PredicateId, time: usize) -> Condition {
+        Condition { predicate, arguments: vec![time.into()], holds: true }
+    }
+}
+
+impl std::ops::Not for Condition {
+    type Output = Condition;
+    fn not(self) -> Condition {
+        Condition { holds: !self.holds, ..self }
+    }
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Question {
+    pub all: Vec<Condition>,
+    /// Unless empty, one of these must hold too.
+    pub any: Vec<Condition>,
+    /// The groups of denials to ignore. Only for a solver made [`Solver::switchable`](super::Solver::switchable).
+    pub waived: BTreeSet<Origin>,
+    /// Allows an instance with [`copies`](crate::datalog::Instance::copies), which the caller must fill in and confirm.
+    pub may_sketch: bool,
+}
+
+#[derive(Clone, Debug)]
+pub enum Answer {
+    /// There is an instance. [`Solver::instance`](super::Solver::instance) and [`Solver::table`](super::Solver::table) read it.
+    Found,
+    Impossible(Explanation),
+    Unknown(Stop),
+}
+
+/// What is enough to rule out every instance with these clocks.
+#[derive(Clone, Debug, Default)]
+pub struct Explanation {
+    /// Positions in [`Question::all`].
+    pub conditions: Vec<usize>,
+    /// Only from a solver made [`Solver::switchable`](super::Solver::switchable).
+    pub origins: BTreeSet<Origin>,
+}

@@ -1,0 +1,74 @@
+//! One goal on one schema, from start to end: longer and longer times, and an answer that is checked.
+
+use std::collections::BTreeSet;
+
+use super::{Answer, Budget, Condition, Question, Solver, Stop};
+use crate::runtime::deadline;
+use crate::solver::datalog::{Clock, Clocks, Instance, Origin, PredicateId, Schema, evaluate};
+
+/// The effort to show that an explanation needs one of its denials.
+const EFFORT_TO_MINIMISE: u64 = 2_000;
+
+#[derive(Clone, Debug)]
+pub enum Satisfiability {
+    /// Bottom-up evaluation has confirmed it.
+    Instance(Instance),
+    /// These denials rule out the goal.
+    Impossible(BTreeSet<Origin>),
+    /// With the number of times, from 0, at which no instance ends.
+    Unknown(Stop, usize),
+}
+
+/// `goal` has no arguments. A schema with rounds gets two more of them than it has times.
+pub fn satisfy(schema: &Schema, goal: PredicateId, budget: &mut Budget) -> Satisfiability {
+    let question = Question {
+        all: vec![Condition { predicate: goal, arguments: Vec::new(), holds: true }],
+        ..Question::default()
+    };
+    let has_rounds = schema.uses(Clock::Round);
+    let mut time = 0;
+    loop {
+        let clocks = Clocks { time, round: if has_rounds { time + 2 } else { 0 } };
+        let mut solver = Solver::new(schema, clocks);
+        match solver.solve(&question, budget) {
+            Answer::Found => {
+                let confirm = || {
+                    let instance = confirmed(schema, goal, &mut solver);
+                    let stop = || deadline::check().map_or_else(Stop::from, |()| Stop::Stuck);
+                    instance.map_or_else(|| Satisfiability::Unknown(stop(), time), Satisfiability::Instance)
+                };
+                return budget.deadline.during(confirm);
+            }
+            Answer::Impossible(_) if has_rounds || solver.saw_horizon() => time += 1,
+            Answer::Impossible(_) => {
+                return Satisfiability::Impossible(explain(schema, clocks, &question, budget));
+            }
+            Answer::Unknown(stop) => return Satisfiability::Unknown(stop, time),
+        }
+    }
+}
+
+fn confirmed(schema: &Schema, goal: PredicateId, solver: &mut Solver) -> Option<Instance> {
+    let mut instance = solver.instance().ok()?;
+    instance.complete(schema);
+    let database = evaluate(schema, &instance)?;
+    (database.violated.is_empty() && !database.tuples(goal).is_empty()).then_some(instance)
+}
+
+fn explain(schema: &Schema, clocks: Clocks, question: &Question, budget: &mut Budget) -> BTreeSet<Origin> {
+    let all: BTreeSet<Origin> = schema.rules.iter().filter_map(|rule| rule.origin).collect();
+    let mut solver = Solver::new(schema, clocks).switchable();
+    let Answer::Impossible(first) = solver.solve(question, budget) else { return all };
+    let mut needed = first.origins;
+    for origin in needed.clone() {
+        let waived =
+            all.iter().copied().filter(|other| *other == origin || !needed.contains(other)).collect();
+        let without = Question { waived, ..question.clone() };
+        if let Answer::Impossible(smaller) =
+            budget.at_most(EFFORT_TO_MINIMISE, |budget| solver.solve(&without, budget))
+        {
+            needed = smaller.origins;
+        }
+    }
+    needed
+}

@@ -1,0 +1,318 @@
+//! One solver serves many questions on one schema, and keeps what it learns between them.
+
+use std::collections::BTreeMap;
+
+use super::body::Mode;
+use super::candidate::Candidate;
+use super::denials::Obligation;
+use super::encode::Encoder;
+use super::formula::{Formula, Value, Values};
+use super::ground::Grounder;
+use super::refine::{Bounds, Lemmas, Refinement};
+use super::smtlib::Printer;
+use super::world::World;
+use super::{Answer, Budget, Condition, Explanation, Question, Stop};
+use crate::solver::datalog::{Clocks, Constant, Instance, Origin, PredicateId, Schema, Sort};
+use crate::solver::smt::{Lit, Outcome};
+
+/// A lazy solver grounds all denials once this many candidates of one question have each brought in more.
+const MAX_AWAKENINGS: usize = 16;
+
+#[derive(Default)]
+pub struct Solver {
+    pub(super) grounder: Grounder,
+    pub(super) encoder: Encoder,
+    pub(super) lemmas: Lemmas,
+    lemmas_asserted: usize,
+    pub(super) obligations: Vec<Obligation>,
+    /// By denial, the number of times for which it was grounded.
+    pub(super) grounded: Vec<usize>,
+    /// The number of denials that are awake, the last time and the recursive strata for which all were grounded.
+    pub(super) extent: Option<(usize, usize, usize)>,
+    pub(super) switches: Option<BTreeMap<Origin, Lit>>,
+    world: World,
+    is_lazy: bool,
+    malformed: bool,
+}
+
+impl Solver {
+    pub fn new(schema: &Schema, clocks: Clocks) -> Solver {
+        let mut solver = Solver::default();
+        solver.grounder.clocks = clocks;
+        solver.extend(schema);
+        solver
+    }
+
+    /// Lets questions waive denials by origin, and has explanations name them. It costs some speed.
+    pub fn switchable(self) -> Solver {
+        Solver { switches: Some(BTreeMap::new()), ..self }
+    }
+
+    /// Grounds a denial only once a candidate has the facts that could violate it. That suits questions
+    /// that concern a small part of a large schema.
+    pub fn lazy(self) -> Solver {
+        Solver { is_lazy: true, ..self }
+    }
+
+    /// Takes in what was appended to the schema. New rules must define new predicates.
+    pub fn extend(&mut self, schema: &Schema) {
+        self.malformed |= self.grounder.program.extend(schema).is_none();
+        if !self.malformed {
+            self.grounder.triggers.extend(&self.grounder.program);
+        }
+    }
+
+    pub fn clocks(&self) -> Clocks {
+        self.grounder.clocks
+    }
+
+    /// Whether an answer so far could be different with a later last time.
+    pub(super) fn saw_horizon(&self) -> bool {
+        self.grounder.saw_horizon
+    }
+
+    /// All that the core was given, as SMT-LIB commands, and a term for each of the conditions.
+    pub fn to_smtlib(&mut self, conditions: &[Condition]) -> Result<(String, Vec<String>), Stop> {
+        self.grounder.budget = Budget::default();
+        let conditions =
+            conditions.iter().map(|condition| self.formula(condition)).collect::<Result<Vec<_>, _>>()?;
+        let denials: Vec<_> =
+            self.obligations.iter().filter(|own| own.asserted).map(|own| own.formula).collect();
+        let lemmas: Vec<_> = self.lemmas.all.iter().map(|(lemma, _)| *lemma).collect();
+        let mut printer = Printer::new(&mut self.grounder, &self.encoder);
+        let mut print = |formulas: &[Formula]| {
+            formulas.iter().map(|&formula| printer.formula(formula)).collect::<Result<Vec<_>, _>>()
+        };
+        let (conditions, denials, lemmas) = (print(&conditions)?, print(&denials)?, print(&lemmas)?);
+        let assert =
+            |terms: Vec<String>| terms.iter().map(|term| format!("(assert {term})\n")).collect::<String>();
+        let (denials, lemmas) = (assert(denials), assert(lemmas));
+        Ok((
+            format!(
+                "{}; the denials\n{denials}; instances of quantifiers, sums and products\n{lemmas}",
+                printer.finish()?
+            ),
+            conditions,
+        ))
+    }
+
+    /// The number of variables that each search has to assign.
+    pub fn size(&self) -> usize {
+        self.encoder.core.size()
+    }
+
+    /// Moves the last time forward. What was learnt is kept, unless the schema looks ahead in time.
+    pub fn advance(&mut self, time: usize) {
+        let clocks = Clocks { time: time.max(self.clocks().time), ..self.clocks() };
+        if self.grounder.saw_horizon && clocks != self.clocks() {
+            self.restart(clocks, &BTreeMap::new());
+        }
+        self.grounder.clocks = clocks;
+    }
+
+    /// Forgets all but the schema. From now on the given base predicates have exactly these facts.
+    pub fn restart(&mut self, clocks: Clocks, fixed: &BTreeMap<PredicateId, Vec<Vec<Constant>>>) {
+        let Solver { grounder: Grounder { program, mut triggers, .. }, switches, is_lazy, malformed, .. } =
+            std::mem::take(self);
+        triggers.forget();
+        *self =
+            Solver { switches: switches.map(|_| BTreeMap::new()), is_lazy, malformed, ..Solver::default() };
+        let grounder = &mut self.grounder;
+        (grounder.program, grounder.triggers, grounder.clocks) = (program, triggers, clocks);
+        for (&predicate, tuples) in fixed.iter().filter(|_| !malformed) {
+            let tuples: Vec<Values> =
+                tuples.iter().map(|tuple| tuple.iter().map(|own| grounder.value_of(own)).collect()).collect();
+            let value = grounder.program.predicates[predicate.0].value;
+            tuples.iter().for_each(|tuple| grounder.observe(predicate, value.map(|at| tuple[at])));
+            grounder.fixed.insert(predicate, tuples.into());
+        }
+    }
+
+    /// Makes it likely that the next instance differs from the last.
+    pub fn vary(&mut self, seed: u64) {
+        self.encoder.core.vary(seed);
+    }
+
+    pub fn solve(&mut self, question: &Question, budget: &mut Budget) -> Answer {
+        self.grounder.budget = budget.clone();
+        let answer = self.search(question).unwrap_or_else(Answer::Unknown);
+        *budget = self.grounder.budget.clone();
+        answer
+    }
+
+    fn search(&mut self, question: &Question) -> Result<Answer, Stop> {
+        if self.malformed {
+            return Err(Stop::Stuck);
+        }
+        self.grounder.budget.check()?;
+        if !self.is_lazy {
+            self.grounder.triggers.enforce_all();
+        }
+        self.ground_denials()?;
+        let goals = self.goals(question)?;
+        let (mut bounds, mut awakenings) = (Bounds::default(), 0);
+        self.encoder.core.cool();
+        loop {
+            self.ground_denials()?;
+            while let Some(&(lemma, trigger)) = self.lemmas.all.get(self.lemmas_asserted) {
+                self.lemmas_asserted += 1;
+                self.encoder.assert(&mut self.grounder, lemma, trigger)?;
+            }
+            let enforced = |(origin, _): &(&Origin, &Lit)| !question.waived.contains(origin);
+            let mut assumptions: Vec<Lit> =
+                self.switches.iter().flatten().filter(enforced).map(|(_, lit)| *lit).collect();
+            let first_goal = assumptions.len();
+            for &formula in goals.iter().chain(&bounds.assumed) {
+                assumptions.push(self.encoder.encode(&mut self.grounder, formula)?);
+            }
+            let bounds_end = assumptions.len();
+            assumptions.push(self.encoder.root());
+            self.encoder.finish(&mut self.grounder)?;
+            self.grounder.budget.spend(1)?;
+            // A bound is a guess, and not worth a long search.
+            let patience =
+                if bounds.assumed.is_empty() { u64::MAX } else { 100 + 20 * u64::from(bounds.candidates) };
+            let core = match self
+                .grounder
+                .budget
+                .at_most(patience, |budget| self.encoder.core.solve(&assumptions, budget))
+            {
+                Ok(Outcome::Refuted(core)) => core,
+                Ok(Outcome::Satisfied) => {
+                    self.grounder.budget.spend(2 + self.obligations.len() as u64 / 100)?;
+                    let awake = self.grounder.triggers.count;
+                    let candidate = self.candidate(&goals, question)?;
+                    let is_legal = self.examine(candidate, question, &mut bounds)?;
+                    if awake < self.grounder.triggers.count {
+                        awakenings += 1;
+                    } else if is_legal {
+                        return Ok(Answer::Found);
+                    }
+                    if awakenings == MAX_AWAKENINGS {
+                        self.grounder.triggers.enforce_all();
+                    }
+                    continue;
+                }
+                Err(Stop::Effort) if self.grounder.budget.effort_left() > 0 => {
+                    bounds.assumed.clear();
+                    continue;
+                }
+                Err(stop) => return Err(stop),
+            };
+            let (needed, bound_lits) = assumptions[..bounds_end].split_at(first_goal + goals.len());
+            let used: Vec<usize> = (0..bound_lits.len())
+                .filter(|&at| core.contains(&bound_lits[at]) && !needed.contains(&bound_lits[at]))
+                .collect();
+            if used.is_empty() {
+                let origins = self.switches.iter().flatten().filter(|(_, lit)| core.contains(lit));
+                return Ok(Answer::Impossible(Explanation {
+                    conditions: (0..question.all.len())
+                        .filter(|at| core.contains(&needed[first_goal + at]))
+                        .collect(),
+                    origins: origins.map(|(origin, _)| *origin).collect(),
+                }));
+            }
+            // The older half goes, so that each bound has its turn to fall.
+            used[..used.len().div_ceil(2)].iter().rev().for_each(|&at| _ = bounds.assumed.remove(at));
+        }
+    }
+
+    /// The formula of each condition of `all`, then one for `any`.
+    pub(super) fn goals(&mut self, question: &Question) -> Result<Vec<Formula>, Stop> {
+        let mut formulas = |conditions: &[Condition]| {
+            conditions.iter().map(|c| self.formula(c)).collect::<Result<Vec<_>, _>>()
+        };
+        let (mut all, any) = (formulas(&question.all)?, formulas(&question.any)?);
+        all.extend((!any.is_empty()).then(|| self.grounder.store.or(&any)));
+        Ok(all)
+    }
+
+    fn formula(&mut self, condition: &Condition) -> Result<Formula, Stop> {
+        let mut keys: Values =
+            condition.arguments.iter().map(|constant| self.grounder.value_of(constant)).collect();
+        let expected =
+            self.grounder.program.predicates[condition.predicate.0].value.map(|at| keys.remove(at));
+        let (mut formula, value) = self.grounder.decide(condition.predicate, keys)?;
+        if let Some(expected) = expected.filter(|_| formula != Formula::FALSE) {
+            let matches = self.grounder.store.equal(expected, value);
+            formula = self.grounder.store.and(&[formula, matches]);
+        }
+        Ok(formula.when(condition.holds))
+    }
+
+    /// The instance that the core's assignment suggests.
+    fn candidate(&mut self, goals: &[Formula], question: &Question) -> Result<Candidate, Stop> {
+        let asserted = self.obligations.iter().filter(|own| own.asserted && own.binds(question));
+        let roots = asserted.map(|obligation| obligation.formula).chain(goals.iter().copied()).collect();
+        Candidate::justify(&mut self.grounder, &self.encoder, &self.lemmas, roots)
+    }
+
+    /// Says whether the candidate is a legal instance, and learns from it if not.
+    fn examine(
+        &mut self,
+        mut candidate: Candidate,
+        question: &Question,
+        bounds: &mut Bounds,
+    ) -> Result<bool, Stop> {
+        bounds.candidates += 1;
+        let demanded = self.grounder.demanded.len();
+        let mut violated = Vec::new();
+        for (at, obligation) in
+            self.obligations.iter().enumerate().filter(|(_, o)| !o.asserted && o.binds(question))
+        {
+            violated.extend((!candidate.world.truth(&mut self.grounder, obligation.formula)?).then_some(at));
+        }
+        let mut refinement = Refinement {
+            grounder: &mut self.grounder,
+            lemmas: &mut self.lemmas,
+            bounds,
+            candidate: &mut candidate,
+            faulted: !violated.is_empty(),
+            may_sketch: question.may_sketch,
+        };
+        refinement.run()?;
+        let faulted = refinement.faulted || demanded < self.grounder.demanded.len();
+        violated.into_iter().try_for_each(|at| self.enforce(at))?;
+        self.world = candidate.world;
+        Ok(!faulted)
+    }
+
+    /// The instance that was last found. Its total functions have values only where something read them.
+    pub fn instance(&mut self) -> Result<Instance, Stop> {
+        self.grounder.budget = self.grounder.budget.with_effort(u64::MAX);
+        self.world.instance(&mut self.grounder)
+    }
+
+    /// In the instance that was last found: for each tuple of `rows` at this time, which of the columns hold of it.
+    /// It may be wrong about a recursive predicate that no question has needed.
+    pub fn table(
+        &mut self,
+        rows: PredicateId,
+        columns: &[PredicateId],
+        time: usize,
+        budget: &mut Budget,
+    ) -> Result<Vec<Vec<bool>>, Stop> {
+        let (grounder, world) = (&mut self.grounder, &mut self.world);
+        if grounder.triggers.is_empty(rows) {
+            return Ok(Vec::new());
+        }
+        grounder.budget = budget.with_effort(u64::MAX);
+        let now = grounder.store.natural(time);
+        let sorts = grounder.program.predicates[rows.0].sorts.iter();
+        let given: Values =
+            sorts.map(|&sort| if sort == Sort::TIME { now } else { Value::UNBOUND }).collect();
+        let mut table = Vec::new();
+        for found in world
+            .present(grounder, |grounder| Ok(grounder.list(rows, given.clone(), Mode::Sample)?.to_vec()))?
+        {
+            let mut found = found.into_iter();
+            let keys: Values =
+                given.iter().map(|&own| if own == now { own } else { found.next().unwrap_or(own) }).collect();
+            let holds = |&column: &PredicateId| {
+                grounder.decide(column, keys.clone()).and_then(|(holds, _)| world.truth(grounder, holds))
+            };
+            table.push(columns.iter().map(holds).collect::<Result<_, _>>()?);
+        }
+        Ok(table)
+    }
+}

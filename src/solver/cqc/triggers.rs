@@ -1,0 +1,139 @@
+//! Which rules can fire at all. As in CQC, a denial matters only once the facts that it needs are there.
+//!
+//! A *trigger* is a predicate that has facts, or a value that a total function takes. A body is *awake* when
+//! the triggers of all its positive atoms have been pulled, and then pulls that of its head. No candidate so
+//! far satisfies a body that sleeps.
+
+use std::sync::Arc;
+
+use ahash::AHashMap;
+
+use super::program::Program;
+use crate::solver::datalog::{Atom, Literal, PredicateId, Term};
+
+type Trigger = (PredicateId, Option<Arc<str>>);
+
+#[derive(Clone, Copy)]
+enum Effect {
+    Pulls(usize),
+    Enforces(usize),
+}
+
+#[derive(Default)]
+pub struct Triggers {
+    ids: AHashMap<Trigger, usize>,
+    /// By trigger, the positions in `bodies` of those that need it.
+    waiting: Vec<Vec<usize>>,
+    bodies: Vec<(Vec<usize>, Effect)>,
+    /// Those that need nothing.
+    free: Vec<usize>,
+    /// By predicate, its trigger if it can sleep.
+    of_predicates: Vec<Option<usize>>,
+    pulled: Vec<bool>,
+    /// By denial.
+    enforced: Vec<bool>,
+    /// How many denials are awake.
+    pub count: usize,
+}
+
+impl Triggers {
+    /// Reads what was appended to the program.
+    pub fn extend(&mut self, program: &Program) {
+        let new = (self.of_predicates.len()..program.predicates.len()).map(PredicateId);
+        for id in new.clone() {
+            let own = &program.predicates[id.0];
+            // The choices inside an event are not worth a round of their own.
+            let is_choice = own.base && (own.total || own.sorts.iter().any(|sort| sort.is_clock()));
+            let trigger = (!is_choice && program.recursive[id.0].is_none()).then(|| self.id((id, None)));
+            self.of_predicates.push(trigger);
+        }
+        for id in new {
+            if let Some(trigger) = self.of_predicates[id.0] {
+                program.rules[id.0].iter().for_each(|&body| self.add(program, body, Effect::Pulls(trigger)));
+            }
+        }
+        for at in self.enforced.len()..program.denials.len() {
+            self.enforced.push(false);
+            self.add(program, program.denials[at].body, Effect::Enforces(at));
+        }
+    }
+
+    fn id(&mut self, trigger: Trigger) -> usize {
+        *self.ids.entry(trigger).or_insert_with(|| {
+            self.waiting.push(Vec::new());
+            self.pulled.push(false);
+            self.pulled.len() - 1
+        })
+    }
+
+    fn of_atom(&mut self, program: &Program, atom: &Atom) -> Option<usize> {
+        let own = &program.predicates[atom.predicate.0];
+        match own.value.filter(|_| own.total).map(|at| (&atom.arguments[at], program.values(own.sorts[at]))) {
+            // Where nothing says otherwise, a function has the first value of its sort.
+            Some((Term::Symbol { name, .. }, Some([first, ..]))) if name != first => {
+                Some(self.id((atom.predicate, Some(name.clone()))))
+            }
+            _ => self.of_predicates[atom.predicate.0],
+        }
+    }
+
+    fn add(&mut self, program: &Program, body: usize, effect: Effect) {
+        let literals = program.bodies[body].literals.iter();
+        let atoms =
+            literals.filter_map(|literal| if let Literal::Holds(atom) = literal { Some(atom) } else { None });
+        let (needs, at): (Vec<_>, _) =
+            (atoms.filter_map(|atom| self.of_atom(program, atom)).collect(), self.bodies.len());
+        needs.iter().for_each(|&trigger| self.waiting[trigger].push(at));
+        self.free.extend(needs.is_empty().then_some(at));
+        self.bodies.push((needs, effect));
+        self.spread(vec![at]);
+    }
+
+    /// Wakes those of the bodies that lack nothing, and all that follows from them.
+    fn spread(&mut self, mut pending: Vec<usize>) {
+        while let Some(at) = pending.pop() {
+            match &self.bodies[at] {
+                (needs, _) if needs.iter().any(|&trigger| !self.pulled[trigger]) => {}
+                &(_, Effect::Pulls(trigger)) => {
+                    if !std::mem::replace(&mut self.pulled[trigger], true) {
+                        pending.extend(&self.waiting[trigger]);
+                    }
+                }
+                &(_, Effect::Enforces(denial)) => {
+                    self.count += usize::from(!std::mem::replace(&mut self.enforced[denial], true));
+                }
+            }
+        }
+    }
+
+    /// Takes note of a base fact, and of its value if that is of a finite sort.
+    pub fn observe(&mut self, predicate: PredicateId, value: Option<Arc<str>>) {
+        let of_value = value.map(|value| self.id((predicate, Some(value))));
+        for trigger in self.of_predicates[predicate.0].into_iter().chain(of_value) {
+            if !std::mem::replace(&mut self.pulled[trigger], true) {
+                self.spread(self.waiting[trigger].clone());
+            }
+        }
+    }
+
+    pub fn forget(&mut self) {
+        self.pulled.fill(false);
+        self.enforced.fill(false);
+        self.count = 0;
+        self.spread(self.free.clone());
+    }
+
+    pub fn enforce_all(&mut self) {
+        self.enforced.fill(true);
+        self.count = self.enforced.len();
+    }
+
+    pub fn enforces(&self, denial: usize) -> bool {
+        self.enforced[denial]
+    }
+
+    /// Whether no candidate so far has had a fact of the predicate.
+    pub fn is_empty(&self, predicate: PredicateId) -> bool {
+        self.of_predicates[predicate.0].is_some_and(|trigger| !self.pulled[trigger])
+    }
+}

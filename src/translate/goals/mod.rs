@@ -1,0 +1,147 @@
+//! One predicate of time for each check: true when the run so far is a witness.
+
+pub(super) mod queries;
+pub(super) mod tables;
+
+use bauml_lang::model::{EventId, Goal, Obstacle, TransitionId};
+
+use super::Translation;
+use super::logic::Prop;
+use super::state::State;
+use super::state::fluents::Fluent;
+use super::transition::events::Passage;
+use super::transition::markings::Step;
+use crate::solver::datalog::PredicateId;
+
+impl Translation<'_> {
+    /// Each of the predicates holds at the end of every witness, so refuting any one is a proof. For a
+    /// search there is one, and it holds of witnesses only.
+    pub fn goal(&mut self, goal: Goal, id: &str) -> Vec<PredicateId> {
+        if let Some(known) = self.goals.get(&goal) {
+            return known.clone();
+        }
+        self.about(id);
+        let mut predicates = Vec::new();
+        for prop in self.aims(goal) {
+            let head = self.rules.seal(id, &[], std::slice::from_ref(&self.time), None, vec![prop.into()]);
+            self.rules.comment(&head, format!("the goal of check {id}"));
+            predicates.extend(head.predicate);
+        }
+        self.goals.insert(goal, predicates.clone());
+        predicates
+    }
+
+    fn aims(&mut self, goal: Goal) -> Vec<Prop> {
+        let (state, is_first) = (State::at(&self.time), self.time.term().equals(&0.into()));
+        let is_state = is_first.clone() | self.committed.clone();
+        let stops = self.rolled_back.holds(&[]);
+        vec![match goal {
+            Goal::Consistent => is_first & self.is_initial(),
+            Goal::LiveClass(class) => is_state & self.instances(&state, class).has(true.into()),
+            Goal::LiveAssociation(id) => {
+                let (keys, links) =
+                    (self.signature(Fluent::Links(id)).0, self.reader(&state, Fluent::Links(id)));
+                is_state & Prop::exists(&keys, links.holds(&super::logic::terms(&keys)))
+            }
+            Goal::Applicable(event, node) => {
+                stops
+                    & self.some_passage(event, Step::Task(node), |passage| {
+                        passage.arrives.clone() & Prop::all(passage.preconditions.clone())
+                    })
+            }
+            Goal::Executable(event, node) => return self.commits_after(event, Step::Task(node)),
+            Goal::Branch(event, edge) => return self.commits_after(event, Step::Branch(edge)),
+            Goal::Transition(id) => {
+                let occurrence = self.occurrences[self.model[id].event.0].clone();
+                let involved = self
+                    .involved(self.model[id].event, &occurrence, self.model[id].artifact, false)
+                    .into_iter();
+                let matches = involved.map(|(object, own, involved)| {
+                    Prop::exists(&own, involved & self.matches(id, &object, &own, &occurrence))
+                });
+                occurrence.commits.clone() & Prop::any(matches.collect::<Vec<_>>())
+            }
+            Goal::Query(query) => self.query(query),
+            Goal::Violates(constraint) => {
+                let (context, holds, this) = self.constraint(constraint, &state);
+                is_state & Prop::exists(&this, context & !holds)
+            }
+            Goal::Refused(event, Obstacle::Precondition(node, position)) => {
+                let only_unmet = |passage: &Passage| {
+                    let met = passage
+                        .preconditions
+                        .iter()
+                        .enumerate()
+                        .map(|(at, pre)| pre.clone().when(at != position));
+                    passage.arrives.clone() & Prop::all(met)
+                };
+                stops & self.some_passage(event, Step::Task(node), only_unmet)
+            }
+            Goal::Refused(event, Obstacle::Constraint(constraint)) => {
+                let (finishes, end) =
+                    (self.occurrences[event.0].finishes.clone(), self.occurrences[event.0].end.clone());
+                let (context, holds, this) = self.constraint(constraint, &end);
+                stops & finishes & Prop::exists(&this, context & !holds)
+            }
+            Goal::Refused(event, Obstacle::TransitionGuard(transition)) => {
+                stops & self.guard_bites(event, transition)
+            }
+        }]
+    }
+
+    fn some_passage(&mut self, event: EventId, step: Step, condition: impl Fn(&Passage) -> Prop) -> Prop {
+        let occurrence = &self.occurrences[event.0];
+        let moves = occurrence
+            .markings
+            .all
+            .iter()
+            .zip(&occurrence.passages)
+            .flat_map(|(marking, passages)| marking.moves.iter().zip(passages));
+        Prop::any(moves.filter(|(own, _)| own.step == step).map(|(_, passage)| condition(passage)))
+    }
+
+    fn commits_after(&mut self, event: EventId, step: Step) -> Vec<Prop> {
+        let taken = self.some_passage(event, step, |passage| passage.taken.clone());
+        let occurrence = &self.occurrences[event.0];
+        let (markings, commits) = (&occurrence.markings, occurrence.commits.clone());
+        let repeats = (0..markings.all.len())
+            .any(|at| markings.all[at].moves.iter().any(|own| own.step == step && markings.repeats(at, own)));
+        match &occurrence.rounds {
+            // A proof does not see the rounds in the middle, in which the step may have been taken.
+            Some(rounds) if repeats && self.purpose.cuts_loops() => {
+                let goes_round = Prop::any(rounds.entries.iter().map(|(_, entry)| entry.at.clone()));
+                vec![taken.clone(), commits & (taken | goes_round)]
+            }
+            _ => vec![commits & taken],
+        }
+    }
+
+    fn guard_bites(&mut self, event: EventId, id: TransitionId) -> Prop {
+        let (occurrence, artifact) = (self.occurrences[event.0].clone(), self.model[id].artifact);
+        let mut ways = Vec::new();
+        for (subject, _) in
+            self.subjects(event, &occurrence.env).into_iter().filter(|(_, own)| *own == artifact)
+        {
+            let closed = self.is_at_source(id, &subject, &occurrence.env)
+                & !self.may_move(event, &subject, artifact, &occurrence.env);
+            ways.push(occurrence.occurs.clone() & self.refused.holds(&[]) & closed);
+        }
+        let mut valid = vec![occurrence.finishes.clone()];
+        for constraint in self.model.constraint_ids() {
+            let (context, holds, this) = self.constraint(constraint, &occurrence.end);
+            valid.push(!Prop::exists(&this, context & !holds));
+        }
+        for (object, own, involved) in self.involved(event, &occurrence, artifact, false) {
+            let matches = self
+                .transitions(event, artifact)
+                .into_iter()
+                .map(|other| self.matches(other, &object, &own, &occurrence));
+            let unmatched = !Prop::any(matches.collect::<Vec<_>>());
+            ways.push(
+                Prop::all(valid.clone())
+                    & Prop::exists(&own, involved & self.follows(id, &object, &occurrence) & unmatched),
+            );
+        }
+        Prop::any(ways)
+    }
+}

@@ -1,0 +1,173 @@
+//! Queries as history predicates.
+//!
+//! A step is *armed* at a time when the steps before it have matched, and nothing has happened since
+//! that it may not skip. Those flags are all that a run's past adds to its state.
+
+use std::collections::BTreeSet;
+
+use bauml_lang::model::{Expr, Matcher, Pattern, Query, QueryId, QueryKind, Type, VariableId};
+
+use crate::solver::datalog::Sort;
+use crate::translate::logic::{Case, Definition, Prop, Term};
+use crate::translate::ocl::values::{Env, Value};
+use crate::translate::state::{Scalar, State};
+use crate::translate::transition::inputs::pinned;
+use crate::translate::{Purpose, Translation};
+
+/// What a flag of a query's history says.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Milestone {
+    /// The step at this position may match next.
+    Armed(usize),
+    Matched,
+    /// The variable has had its type.
+    Seen(VariableId),
+}
+
+#[derive(Clone)]
+pub struct History<'m> {
+    pub variables: Vec<(VariableId, Definition)>,
+    pub flags: Vec<(Milestone, Definition)>,
+    pub bindings: im::OrdMap<VariableId, Value<'m>>,
+}
+
+impl<'m> Translation<'m> {
+    /// That the query has matched by now.
+    pub(crate) fn query(&mut self, id: QueryId) -> Prop {
+        let (model, query, time) = (self.model, &self.model[id], [self.time.clone()]);
+        let mut env = Env::new(&time, &State::at(&self.time));
+        env.before = State::at(&self.earlier);
+        let mut variables = Vec::new();
+        for &variable in &query.variables {
+            let sort = self.words.sort(&model[variable].ty).unwrap_or(Sort::Integer);
+            let function =
+                self.rules.total_base(&format!("{}_{}", query.name, model[variable].name), &[], &[], sort);
+            self.rules.comment(&function, format!("a variable of query {}", query.name));
+            env.variables.insert(variable, pinned(&model[variable].name, function.value(&[])).into());
+            variables.push((variable, function));
+        }
+        let committed = self.committed.clone();
+        let is_state = self.time.term().equals(&0.into()) | committed.clone();
+        // The object variables that the steps so far show to have had their type.
+        let mut witnessed = BTreeSet::new();
+        let (mut flags, mut matched) = (Vec::new(), self.is_initial() & self.time.term().equals(&0.into()));
+        for (position, step) in query.steps.iter().enumerate() {
+            self.about(&query.name);
+            let allowed = committed.clone()
+                & !Prop::any(
+                    step.without.iter().map(|pattern| self.pattern(pattern, &env)).collect::<Vec<_>>(),
+                );
+            let (armed, was_armed) = if position == 0 && step.without.is_empty() && !step.next {
+                (is_state.clone(), self.is_later())
+            } else {
+                let known: Vec<Term> = witnessed.iter().map(|&variable| self.local(&env, variable)).collect();
+                let flag = self.flag(
+                    &format!("armed_{}", query.name),
+                    matched,
+                    if step.next { false.into() } else { allowed.clone() },
+                    &known,
+                );
+                flags.push((Milestone::Armed(position), flag.clone()));
+                (flag.holds(&[]), self.is_later() & flag.at(std::slice::from_ref(&self.earlier)).holds(&[]))
+            };
+            matched = match &step.matcher {
+                Matcher::Condition(condition) => {
+                    let holds = self.condition(query, condition, &env, &mut witnessed);
+                    (if step.next { was_armed & allowed } else { armed }) & holds
+                }
+                Matcher::On(pattern, condition) => {
+                    for (argument, &parameter) in
+                        pattern.arguments.iter().zip(&model[pattern.event].parameters)
+                    {
+                        let fits = |variable: &VariableId| {
+                            model[parameter]
+                                .ty
+                                .class()
+                                .zip(model[*variable].ty.class())
+                                .is_some_and(|(a, b)| model.inherits(a, b))
+                        };
+                        witnessed.extend(argument.as_ref().and_then(Expr::as_variable).filter(fits));
+                    }
+                    let condition =
+                        condition.as_ref().map_or(true.into(), |condition| self.truth(condition, &env).yes);
+                    was_armed & self.pattern(pattern, &env) & condition
+                }
+            };
+        }
+        let unseen = query.variables.iter().filter(|variable| !witnessed.contains(variable));
+        let unseen: Vec<_> =
+            unseen.filter_map(|&variable| Some((variable, model[variable].ty.class()?))).collect();
+        if !unseen.is_empty() {
+            let known: Vec<Term> = witnessed.iter().map(|&variable| self.local(&env, variable)).collect();
+            let mut all = vec![(
+                Milestone::Matched,
+                self.flag(&format!("matched_{}", query.name), matched, committed.clone(), &known),
+            )];
+            for (variable, class) in unseen {
+                let object = self.local(&env, variable);
+                let typed = is_state.clone() & self.is_in(&env.now, &object.clone().into(), class);
+                all.push((
+                    Milestone::Seen(variable),
+                    self.flag(&format!("seen_{}", model[variable].name), typed, committed.clone(), &[object]),
+                ));
+            }
+            matched = Prop::all(all.iter().map(|(_, flag)| flag.holds(&[])));
+            flags.extend(all);
+        }
+        self.histories.insert(id, History { variables, flags, bindings: env.variables });
+        matched
+    }
+
+    /// A flag that is raised by one condition and kept by another. In the free state that a proof starts
+    /// from it may be up already; the objects that it vouches for are then not among those yet to be created.
+    fn flag(&mut self, name: &str, raised: Prop, kept: Prop, known: &[Term]) -> Definition {
+        let flag = self.rules.declare(name, &[], std::slice::from_ref(&self.time), None);
+        let stays = self.is_later() & flag.at(std::slice::from_ref(&self.earlier)).holds(&[]) & kept;
+        let mut cases: Vec<Case> = vec![raised.into(), stays.into()];
+        if self.purpose != Purpose::Search {
+            let already = self.rules.base(
+                &format!("already_{name}"),
+                &known.iter().map(Term::sort).collect::<Vec<_>>(),
+                &[],
+                None,
+            );
+            self.rules.amend(&already, |predicate| predicate.plain = true);
+            cases.push(
+                (self.time.term().equals(&0.into()) & !self.is_initial() & already.holds(known)).into(),
+            );
+        }
+        self.rules.derive(&flag, &[], cases);
+        flag
+    }
+
+    fn condition(
+        &mut self,
+        query: &Query,
+        condition: &'m Expr,
+        env: &Env<'m>,
+        witnessed: &mut BTreeSet<VariableId>,
+    ) -> Prop {
+        let (mut env, mut typed) = (Env { before: env.now.clone(), ..env.clone() }, Vec::new());
+        for variable in
+            condition.free_variables().into_iter().filter(|variable| query.variables.contains(variable))
+        {
+            if let Type::Class(class) = self.model[variable].ty {
+                let object = self.local(&env, variable);
+                typed.push(self.is_in(&env.now, &object.clone().into(), class));
+                env.variables.insert(variable, Value::Scalar(Scalar::member(object, class, &env.now)));
+                witnessed.insert(variable);
+            }
+        }
+        Prop::all(typed) & self.truth(condition, &env).yes.when(query.kind != QueryKind::Always)
+    }
+
+    /// That the event at this time matches.
+    fn pattern(&mut self, pattern: &'m Pattern, env: &Env<'m>) -> Prop {
+        let occurrence = &self.occurrences[pattern.event.0];
+        let mut parts = vec![occurrence.commits.clone(), occurrence.has_tag(pattern.tag)];
+        for (wanted, given) in pattern.arguments.iter().zip(occurrence.parameters.clone()) {
+            parts.extend(wanted.as_ref().map(|wanted| self.scalar(wanted, env).term.equals(&given.term)));
+        }
+        Prop::all(parts)
+    }
+}

@@ -1,0 +1,309 @@
+//! The questions that make up an induction, each one call of the solver over a single event.
+
+use std::collections::BTreeSet;
+
+use ahash::AHashMap;
+use bauml_lang::model::{Goal, Matcher, Model};
+
+use super::OpenStep;
+use super::lemmas::{FeatureId, LemmaId, Library, Scope, Table};
+use super::samples::Samples;
+use crate::solver::cqc::{Answer, Budget, Condition, Question, Solver, Stop};
+use crate::solver::datalog::{Clocks, Origin, PredicateId};
+use crate::translate::{Purpose, Site, Translation};
+use crate::verify::study::Study;
+
+/// A step that takes more than this is tried event by event.
+const EFFORT_FOR_ALL_EVENTS: u64 = 400;
+const MAX_DEPTH: usize = 5;
+
+/// Something to show impossible.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Obligation {
+    /// The goal in any valid state.
+    Anywhere(Aim),
+    /// The goal in a run that is just so long.
+    Start(Aim),
+    /// The goal after so many events from any state, where it did not hold before the last.
+    Step(Aim),
+    LemmaStart(LemmaId),
+    LemmaStep(LemmaId),
+}
+
+/// A goal of the study, which of its predicates is meant, and at what time.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Aim {
+    pub goal: usize,
+    pub variant: usize,
+    pub time: usize,
+}
+
+/// What a refutation rests on.
+#[derive(Clone, Debug, Default)]
+pub struct Grounds {
+    pub lemmas: Vec<LemmaId>,
+    /// That the goal did not hold before.
+    pub hypothesis: bool,
+    pub origins: BTreeSet<Origin>,
+}
+
+pub struct Workbench<'m> {
+    study: &'m Study<'m>,
+    pub translation: Translation<'m>,
+    pub solver: Solver,
+    /// Set while the solver must hold all that a refutation used.
+    pub keeps_instances: bool,
+    /// The solver's size after its first call.
+    fresh_size: Option<usize>,
+    columns: AHashMap<(Site, Table, Option<FeatureId>), PredicateId>,
+    violations: AHashMap<(Site, LemmaId), PredicateId>,
+}
+
+/// Whether the goal is a property of a state and its history, and not of the event that leads to it.
+pub fn is_about_states(model: &Model, goal: Goal) -> bool {
+    match goal {
+        Goal::LiveClass(_) | Goal::LiveAssociation(_) | Goal::Violates(_) | Goal::Consistent => true,
+        Goal::Query(id) => model[id]
+            .steps
+            .last()
+            .is_some_and(|step| !step.next && matches!(step.matcher, Matcher::Condition(_))),
+        _ => false,
+    }
+}
+
+/// How many events the end of a query ties together with `next`.
+pub fn span(model: &Model, goal: Goal) -> usize {
+    let Goal::Query(id) = goal else { return 1 };
+    let mut steps = model[id].steps.iter().rev();
+    let tied = steps.clone().take_while(|step| step.next).count();
+    (tied + usize::from(steps.nth(tied).is_some_and(|step| matches!(step.matcher, Matcher::On(..)))))
+        .clamp(1, MAX_DEPTH)
+}
+
+impl<'m> Workbench<'m> {
+    pub fn new(study: &'m Study<'m>, purpose: Purpose, switchable: bool) -> Result<Self, Stop> {
+        let translation = Translation::new(study.model, purpose, study.waived)?;
+        let (columns, violations) = Default::default();
+        let mut bench = Workbench {
+            study,
+            translation,
+            solver: if switchable { Solver::default().switchable() } else { Solver::default() }.lazy(),
+            keeps_instances: false,
+            fresh_size: None,
+            columns,
+            violations,
+        };
+        bench.restart();
+        Ok(bench)
+    }
+
+    pub fn restart(&mut self) {
+        let clocks = Clocks { time: usize::from(!self.study.model.events.is_empty()), round: 1 };
+        self.solver.restart(clocks, &Default::default());
+    }
+
+    pub fn variants(&mut self, goal: usize) -> Vec<PredicateId> {
+        let (aim, id) = &self.study.goals[goal];
+        self.translation.goal(*aim, id)
+    }
+
+    fn column(
+        &mut self,
+        library: &Library,
+        site: Site,
+        table: Table,
+        feature: Option<FeatureId>,
+    ) -> Option<PredicateId> {
+        if let Some(&known) = self.columns.get(&(site, table, feature)) {
+            return Some(known);
+        }
+        let column = self.translation.column(
+            site,
+            table.subject,
+            feature.map(|feature| &library.features[feature].test),
+        )?;
+        self.columns.insert((site, table, feature), column);
+        Some(column)
+    }
+
+    fn violation(
+        &mut self,
+        library: &Library,
+        id: LemmaId,
+        (site, time): (Site, usize),
+    ) -> Option<Condition> {
+        if !self.violations.contains_key(&(site, id)) {
+            let statement = &library.lemmas[id].statement;
+            let entries = statement.entries.iter().map(|&(feature, holds)| {
+                Some((self.column(library, site, statement.table, Some(feature))?, holds))
+            });
+            let entries = entries.collect::<Option<Vec<_>>>()?;
+            let rows = self.column(library, site, statement.table, None)?;
+            self.violations.insert((site, id), self.translation.some_row(rows, &entries)?);
+        }
+        Some(Condition::at(self.violations[&(site, id)], time))
+    }
+
+    /// The question, and for each of its conditions the lemma that it stands for. A hypothesis is the last.
+    pub fn question(
+        &mut self,
+        library: &Library,
+        obligation: Obligation,
+        assumed: &[LemmaId],
+    ) -> Option<(Question, Vec<Option<LemmaId>>)> {
+        let (initial, committed) = self.translation.landmarks()?;
+        let initial = Condition { predicate: initial, arguments: Vec::new(), holds: true };
+        let mut goal = |aim: Aim, time| Some(Condition::at(*self.variants(aim.goal).get(aim.variant)?, time));
+        let (mut all, hypothesis) = match obligation {
+            Obligation::Anywhere(aim) => (vec![goal(aim, 0)?], None),
+            Obligation::Start(aim) => (vec![initial, goal(aim, aim.time)?], None),
+            Obligation::Step(aim) => (vec![goal(aim, aim.time)?], Some(!goal(aim, aim.time - 1)?)),
+            Obligation::LemmaStart(id) => (
+                vec![
+                    initial,
+                    self.violation(library, id, library.lemmas[id].statement.table.scope.before())?,
+                ],
+                None,
+            ),
+            Obligation::LemmaStep(id) => {
+                let scope = library.lemmas[id].statement.table.scope;
+                let commits = (!matches!(scope, Scope::Loop(_))).then(|| Condition::at(committed, 1));
+                (commits.into_iter().chain([self.violation(library, id, scope.after())?]).collect(), None)
+            }
+        };
+        let is_step = matches!(obligation, Obligation::Step(_) | Obligation::LemmaStep(_));
+        let mut meanings = vec![None; all.len()];
+        for &id in assumed {
+            let (lemma, scope) = (&library.lemmas[id], library.lemmas[id].statement.table.scope);
+            let places = [
+                (scope.before(), is_step || lemma.law.is_some()),
+                (scope.after(), is_step && lemma.law.is_some()),
+            ];
+            for (place, _) in places.into_iter().filter(|(_, applies)| *applies) {
+                all.push(!self.violation(library, id, place)?);
+                meanings.push(Some(id));
+            }
+        }
+        all.extend(hypothesis);
+        if let Obligation::Start(aim) | Obligation::Step(aim) = obligation {
+            self.solver.advance(aim.time);
+        }
+        self.solver.extend(self.translation.schema());
+        Some((Question { all, ..Question::default() }, meanings))
+    }
+
+    /// `None` if there is a counterexample, which the solver then holds.
+    pub fn refute(
+        &mut self,
+        library: &Library,
+        obligation: Obligation,
+        assumed: &[LemmaId],
+        waived: &BTreeSet<Origin>,
+        budget: &mut Budget,
+    ) -> Result<Option<Grounds>, Stop> {
+        if self.study.model.events.is_empty()
+            && matches!(obligation, Obligation::Step(_) | Obligation::LemmaStep(_))
+        {
+            return Ok(Some(Grounds::default()));
+        }
+        // What earlier questions left behind slows down each later one.
+        self.restart_beyond(if self.solver.clocks().time > 1 { 0 } else { 6 });
+        let last = match obligation {
+            Obligation::Step(aim) => aim.time,
+            Obligation::LemmaStep(_) => 1,
+            _ => return self.refute_case(library, obligation, assumed, waived, &[], budget),
+        };
+        match budget.at_most(EFFORT_FOR_ALL_EVENTS, |budget| {
+            self.refute_case(library, obligation, assumed, waived, &[], budget)
+        }) {
+            Err(Stop::Effort) if budget.effort_left() > 0 => {}
+            answer => return answer,
+        }
+        // The instances that one event needs only get in the way of the next.
+        let events = self.study.model.event_ids().filter_map(|event| self.translation.occurs(event));
+        let events: Vec<Condition> = events.map(|occurs| Condition::at(occurs, last)).collect();
+        let none = events.iter().map(|occurs| !occurs.clone()).collect();
+        let mut all = Grounds::default();
+        for case in events.into_iter().map(|occurs| vec![occurs]).chain([none]) {
+            self.restart_beyond(2);
+            let Some(grounds) = self.refute_case(library, obligation, assumed, waived, &case, budget)? else {
+                return Ok(None);
+            };
+            all.lemmas.extend(grounds.lemmas);
+            all.origins.extend(grounds.origins);
+            all.hypothesis |= grounds.hypothesis;
+        }
+        all.lemmas.sort_unstable();
+        all.lemmas.dedup();
+        Ok(Some(all))
+    }
+
+    /// Restarts the solver if it has grown by the factor.
+    fn restart_beyond(&mut self, factor: usize) {
+        if !self.keeps_instances
+            && self.fresh_size.is_some_and(|fresh| self.solver.size() > factor * (fresh + 1_000))
+        {
+            self.restart();
+        }
+    }
+
+    fn refute_case(
+        &mut self,
+        library: &Library,
+        obligation: Obligation,
+        assumed: &[LemmaId],
+        waived: &BTreeSet<Origin>,
+        case: &[Condition],
+        budget: &mut Budget,
+    ) -> Result<Option<Grounds>, Stop> {
+        let (mut question, meanings) = self.question(library, obligation, assumed).ok_or(Stop::Stuck)?;
+        let has_hypothesis = question.all.len() > meanings.len();
+        question.all.extend_from_slice(case);
+        let answer = self.solver.solve(&Question { waived: waived.clone(), ..question }, budget);
+        match answer {
+            Answer::Found => self.fresh_size = self.fresh_size.or(Some(self.solver.size())),
+            Answer::Impossible(explanation) => {
+                self.fresh_size.get_or_insert(self.solver.size());
+                let mut lemmas: Vec<LemmaId> =
+                    explanation.conditions.iter().filter_map(|&at| *meanings.get(at)?).collect();
+                lemmas.dedup();
+                let hypothesis = has_hypothesis && explanation.conditions.contains(&meanings.len());
+                return Ok(Some(Grounds { lemmas, hypothesis, origins: explanation.origins }));
+            }
+            Answer::Unknown(stop) => {
+                self.restart_beyond(if matches!(stop, Stop::Memory | Stop::Stuck) { 0 } else { 2 });
+                return Err(stop);
+            }
+        }
+        Ok(None)
+    }
+
+    /// The rows of the last counterexample.
+    pub fn rows(
+        &mut self,
+        library: &Library,
+        samples: &Samples,
+        (site, time): (Site, usize),
+        budget: &mut Budget,
+    ) -> Result<Vec<Vec<bool>>, Stop> {
+        let rows = self.column(library, site, samples.table, None).ok_or(Stop::Stuck)?;
+        self.solver.extend(self.translation.schema());
+        if self.solver.table(rows, &[], time, budget)?.is_empty() {
+            return Ok(Vec::new());
+        }
+        let columns: Option<Vec<_>> = samples
+            .features
+            .iter()
+            .map(|&feature| self.column(library, site, samples.table, Some(feature)))
+            .collect();
+        self.solver.extend(self.translation.schema());
+        self.solver.table(rows, &columns.ok_or(Stop::Stuck)?, time, budget)
+    }
+
+    /// The last counterexample as a state and an event.
+    pub fn open_step(&mut self, goal: usize) -> Option<OpenStep> {
+        let mut scenario = self.translation.decode(&self.solver.instance().ok()?, self.study.goals[goal].0);
+        let event = scenario.events.pop()?;
+        Some(OpenStep { state: scenario.initial, event: event.event, arguments: event.arguments })
+    }
+}

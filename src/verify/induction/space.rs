@@ -1,0 +1,174 @@
+//! One tier of the search for lemmas: its tables, and what is known to occur in them.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use bauml_lang::model::{Expr, Moment, Op, Type};
+
+use super::build;
+use super::features::{Features, Kind};
+use super::harvest::{self, Harvest};
+use super::lemmas::{LemmaId, Library, Scope, Table};
+use super::samples::{self, Samples};
+use crate::interpret::State;
+use crate::solver::cqc::Stop;
+use crate::translate::{Test, Translation};
+
+/// In a model with more classes, no attribute is taken to count a whole class.
+const MAX_COUNTED: usize = 40;
+
+#[derive(Default)]
+pub struct Space {
+    pub with_arithmetic: bool,
+    /// Each list is in the order of its tables.
+    pub tables: BTreeMap<Scope, Vec<Samples>>,
+    /// The lemmas that no conjunction of this tier's candidates can keep.
+    pub dropped: BTreeSet<LemmaId>,
+}
+
+impl Space {
+    pub fn allows(&self, library: &Library, id: LemmaId) -> bool {
+        let (lemma, statement) = (&library.lemmas[id], &library.lemmas[id].statement);
+        let tables = self.tables.get(&statement.table.scope).map_or(&[][..], Vec::as_slice);
+        let samples =
+            tables.binary_search_by_key(&statement.table, |samples| samples.table).ok().map(|at| &tables[at]);
+        lemma.proved
+            || !(self.dropped.contains(&id) || samples.is_some_and(|samples| samples.refutes(statement)))
+    }
+
+    /// Sets up the tables of a scope, unless that was done, and brings them up to date with the states.
+    pub fn prepare(
+        &mut self,
+        scope: Scope,
+        library: &mut Library,
+        harvest: &Harvest,
+        translation: &mut Translation,
+        states: &[State],
+    ) -> Result<(), Stop> {
+        let with_arithmetic = self.with_arithmetic;
+        let tables = self.tables.entry(scope).or_insert_with(|| {
+            let roots = library.model.class_ids().filter(|&class| library.model[class].parents.is_empty());
+            let roots: Vec<_> =
+                roots.filter(|_| with_arithmetic || !matches!(scope, Scope::History(_))).collect();
+            let marks: Vec<(Kind, Test)> = match scope {
+                Scope::State => Vec::new(),
+                Scope::History(query) => translation
+                    .milestones(query)
+                    .into_iter()
+                    .map(|flag| (Kind::Flag, Test::Flag(flag)))
+                    .collect(),
+                Scope::Loop(event) if translation.loop_heads(event) == 1 => Vec::new(),
+                Scope::Loop(event) => {
+                    (0..translation.loop_heads(event)).map(|head| (Kind::State, Test::Head(head))).collect()
+                }
+            };
+            if matches!(scope, Scope::History(_)) && marks.is_empty() {
+                return Vec::new();
+            }
+            let table = |subject: Option<_>| {
+                let table = Table {
+                    scope,
+                    subject: subject
+                        .map(|class: bauml_lang::model::ClassId| (library.variables[0][class.0], class)),
+                };
+                let tests = tests(table, library, harvest, with_arithmetic, states)
+                    .into_iter()
+                    .map(|(kind, expr)| (kind, Test::Holds(expr)));
+                let features: BTreeSet<_> = marks
+                    .iter()
+                    .cloned()
+                    .chain(tests)
+                    .map(|(kind, test)| library.feature(table, kind, test))
+                    .collect();
+                Samples::new(table, features.into_iter().collect())
+            };
+            [None].into_iter().chain(roots.into_iter().map(Some)).map(table).collect()
+        });
+        let mut learning = tables.iter_mut().filter(|_| !matches!(scope, Scope::History(_)));
+        learning.try_for_each(|samples| samples.learn(library, states))
+    }
+}
+
+fn tests(
+    table: Table,
+    library: &Library,
+    harvest: &Harvest,
+    with_arithmetic: bool,
+    states: &[State],
+) -> Vec<(Kind, Expr)> {
+    let model = &library.model;
+    let mut features = Features {
+        model,
+        harvest,
+        spare: &library.variables[1],
+        with_arithmetic,
+        found: Vec::new(),
+        quantities: Vec::new(),
+        tallies: Vec::new(),
+    };
+    let value = |variable| model.variable(variable, model[variable].span);
+    match table.subject {
+        Some((variable, _)) => features.of_object(&value(variable), false),
+        None => features.of_the_whole_state(),
+    }
+    // The one object of its class may keep count of all of another.
+    let is_alone = |(_, class)| states.iter().all(|state| state.members(class).nth(1).is_none());
+    if with_arithmetic && model.classes.len() <= MAX_COUNTED && table.subject.is_some_and(is_alone) {
+        model
+            .class_ids()
+            .filter(|&class| model[class].parents.is_empty())
+            .for_each(|root| features.tally(build::instances(root), root));
+    }
+    match (table.scope, table.subject) {
+        (Scope::History(query), None) => {
+            for &variable in &model[query].variables {
+                let Some(root) = model[variable].ty.class().and_then(|class| model.ancestors(class).pop())
+                else {
+                    features.value(value(variable));
+                    continue;
+                };
+                let object = Expr { ty: Type::Class(root), ..value(variable) };
+                features.found.push((Kind::State, build::is_kind_of(&object, root)));
+                features.of_object(&object, false);
+            }
+            let is_own = |part: &Expr| {
+                part.free_variables().iter().all(|variable| model[query].variables.contains(variable))
+            };
+            harvest::conditions(&model[query]).for_each(|condition| {
+                condition.walk(&mut |part| {
+                    let now =
+                        (harvest::is_atom(part) && is_own(part)).then(|| build::read_at(part, Moment::Now));
+                    features
+                        .found
+                        .extend(now.filter(harvest::is_about_a_state).map(|now| (Kind::Plain, now)));
+                });
+            });
+        }
+        (Scope::Loop(event), subject) => {
+            for &variable in model[event].parameters.iter().chain(&model[event].locals) {
+                match (subject, model[variable].ty.class()) {
+                    (Some((own, root)), Some(class)) if model.inherits(class, root) => {
+                        features
+                            .found
+                            .push((Kind::State, build::compare(&value(own), Op::Equal, &value(variable))));
+                    }
+                    (_, None) => features.value(value(variable)),
+                    _ => {}
+                }
+            }
+            let drift = |(now, _): &(Expr, _)| {
+                [Op::Less, Op::Greater].map(|op| {
+                    (Kind::Arithmetic, build::compare(now, op, &build::read_at(now, Moment::Before)))
+                })
+            };
+            let drifts: Vec<_> = features
+                .quantities
+                .iter()
+                .filter(|(own, _)| own.as_variable().is_none())
+                .flat_map(drift)
+                .collect();
+            features.found.extend(drifts);
+        }
+        _ => {}
+    }
+    features.finish(|quantity| samples::numbers(library, table, states, quantity))
+}

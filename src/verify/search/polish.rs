@@ -1,0 +1,187 @@
+//! Makes a witness easy to read: no spare objects or links, and small numbers.
+//!
+//! Each change is kept only if the interpreter still accepts the run.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use bauml_lang::model::{Goal, Literal};
+use num_bigint::BigInt;
+use num_rational::BigRational;
+use num_traits::{One, Signed, Zero};
+
+use super::witness::{Judge, Witness};
+use crate::interpret::Run;
+use crate::interpret::scenario::{Datum, Move, Object, ObjectId, Scenario};
+use crate::runtime::deadline;
+
+/// The work that one witness may take, in objects and events replayed.
+const MAX_WORK: usize = 6_000;
+
+struct Polisher<'a> {
+    judge: &'a Judge<'a>,
+    goal: Goal,
+    scenario: Scenario,
+    run: Run,
+    tries: usize,
+}
+
+impl Judge<'_> {
+    pub fn polish(&self, Witness { scenario, run }: Witness, goal: Goal) -> Witness {
+        let size = (1 + scenario.initial.objects.len()) * (1 + scenario.events.len())
+            + scenario.events.len().pow(2) / 4;
+        let size = size + self.elements() / 4;
+        let mut polisher = Polisher { judge: self, goal, scenario, run, tries: MAX_WORK / size };
+        polisher.drop_objects();
+        polisher.drop_details();
+        polisher.shrink_numbers();
+        Witness { scenario: polisher.scenario, run: polisher.run }
+    }
+}
+
+impl Polisher<'_> {
+    fn try_to(&mut self, change: impl FnOnce(&mut Scenario)) -> bool {
+        let Some(left) = self.tries.checked_sub(1).filter(|_| deadline::check().is_ok()) else {
+            return false;
+        };
+        self.tries = left;
+        let mut changed = self.scenario.clone();
+        change(&mut changed);
+        self.judge.replay(&changed, self.goal).map(|run| (self.scenario, self.run) = (changed, run)).is_ok()
+    }
+
+    /// Leaves an object out, or lets another of its kind play its part.
+    fn drop_objects(&mut self) {
+        let mut mentioned = BTreeSet::new();
+        visit(&mut self.scenario, &mut |object| _ = mentioned.insert(*object), &mut |_| {});
+        loop {
+            let objects = self.scenario.initial.objects.clone();
+            for object in objects.iter().rev() {
+                if !mentioned.contains(&object.id) && self.try_to(|scenario| remove(scenario, object.id)) {
+                    continue;
+                }
+                let is_alike = |other: &&Object| other.id != object.id && other.classes == object.classes;
+                let others: Vec<_> =
+                    self.scenario.initial.objects.iter().filter(is_alike).take(3).cloned().collect();
+                for other in others {
+                    if self.try_to(|scenario| merge(scenario, object.id, other.id)) {
+                        mentioned.extend(mentioned.contains(&object.id).then_some(other.id));
+                        break;
+                    }
+                }
+            }
+            if self.scenario.initial.objects.len() == objects.len() {
+                break;
+            }
+        }
+    }
+
+    fn drop_details(&mut self) {
+        for at in (0..self.scenario.initial.links.len()).rev() {
+            if self.scenario.initial.links[at].object.is_none() {
+                self.try_to(|scenario| _ = scenario.initial.links.remove(at));
+            }
+        }
+    }
+
+    /// Prefers whole numbers that are positive and small.
+    fn shrink_numbers(&mut self) {
+        let mut counts = BTreeMap::<Literal, usize>::new();
+        visit(&mut self.scenario, &mut |_| {}, &mut |literal| {
+            *counts.entry(literal.clone()).or_default() += 1
+        });
+        for (old, count) in counts {
+            let (value, wrap): (BigRational, fn(BigInt) -> Literal) = match &old {
+                Literal::Integer(value) => (value.clone().into(), Literal::Integer),
+                Literal::Real(value) => (value.clone(), |whole| Literal::Real(whole.into())),
+                _ => continue,
+            };
+            if value.is_integer() && !value.is_negative() && value <= BigRational::from_integer(3.into()) {
+                continue;
+            }
+            let mut simpler = vec![
+                BigInt::one(),
+                2.into(),
+                3.into(),
+                BigInt::zero(),
+                value.abs().ceil().to_integer(),
+                value.floor().to_integer(),
+            ];
+            simpler.retain(|whole| wrap(whole.clone()) != old);
+            // Equal values may have to stay equal, so they change together first.
+            for limit in [count, 1].into_iter().take(count.min(2)) {
+                let replace = |new: &BigInt, scenario: &mut Scenario| {
+                    let mut left = limit;
+                    visit(scenario, &mut |_| {}, &mut |literal| {
+                        if *literal == old && left > 0 {
+                            (*literal, left) = (wrap(new.clone()), left - 1);
+                        }
+                    });
+                };
+                if simpler.iter().any(|new| self.try_to(|scenario| replace(new, scenario))) {
+                    break;
+                }
+            }
+        }
+    }
+}
+
+fn remove(scenario: &mut Scenario, object: ObjectId) {
+    let initial = &mut scenario.initial;
+    let gone =
+        initial.links.extract_if(.., |link| link.object == Some(object) || link.ends.contains(&object));
+    let gone: Vec<_> = gone.filter_map(|link| link.object).chain([object]).collect();
+    initial.objects.retain(|other| !gone.contains(&other.id));
+}
+
+/// The links that lead to the object move to the other, where those from it are dropped with it.
+fn merge(scenario: &mut Scenario, object: ObjectId, into: ObjectId) {
+    let links = scenario.initial.links.clone();
+    let has_own = |link: &crate::interpret::scenario::Link| {
+        let at = link.ends.iter().position(|&end| end == object);
+        at.is_some_and(|at| {
+            links.iter().any(|other| other.association == link.association && other.ends[at] == into)
+        })
+    };
+    scenario
+        .initial
+        .links
+        .retain(|link| link.object != Some(object) && (link.object.is_some() || !has_own(link)));
+    scenario.initial.objects.retain(|other| other.id != object);
+    let mut rename = |id: &mut ObjectId| *id = if *id == object { into } else { *id };
+    scenario.initial.links.iter_mut().flat_map(|link| &mut link.ends).for_each(&mut rename);
+    visit(scenario, &mut rename, &mut |_| {});
+}
+
+/// Visits the objects that the events and the bindings name, and all plain values.
+fn visit(
+    scenario: &mut Scenario,
+    object: &mut impl FnMut(&mut ObjectId),
+    literal: &mut impl FnMut(&mut Literal),
+) {
+    let mut data: Vec<&mut Datum> = scenario.bindings.iter_mut().map(|(_, datum)| datum).collect();
+    scenario
+        .initial
+        .objects
+        .iter_mut()
+        .flat_map(|own| &mut own.attributes)
+        .for_each(|(_, value)| literal(value));
+    for event in &mut scenario.events {
+        data.extend(
+            event.arguments.iter_mut().chain(event.arrives.iter_mut().flat_map(|(_, arguments)| arguments)),
+        );
+        for step in &mut event.moves {
+            if let Move::Task(execution) = step {
+                data.extend(
+                    execution.arguments.iter_mut().map(|(_, datum)| datum).chain(&mut execution.result),
+                );
+                execution.attributes.iter_mut().for_each(|(_, _, value)| literal(value));
+            }
+        }
+    }
+    for datum in data {
+        match datum {
+            Datum::Object(id) => object(id),
+            Datum::Plain(value) => literal(value),
+        }
+    }
+}

@@ -1,0 +1,227 @@
+//! Witnesses that are too long for one search: a run that grows by one event at a time.
+//!
+//! Each step is a solver call from the concrete state so far. It takes a goal if one is in reach, else the
+//! event that it has tried least, unless that leads to a state that it has had. It keeps to one path, so a
+//! walk rules nothing out.
+
+use std::collections::BTreeSet;
+
+use ahash::{AHashSet, RandomState};
+use bauml_lang::model::{EventId, Goal, Model, NodeKind, Slot};
+
+use super::witness::{Judge, Witness};
+use crate::interpret::scenario::Scenario;
+use crate::interpret::{State, resume};
+use crate::solver::cqc::{Answer, Budget, Condition, Question, Solver, Stop};
+use crate::solver::datalog::Clocks;
+use crate::translate::{Purpose, Start, Translation};
+use crate::verify::study::Study;
+
+const MAX_EVENTS: usize = 20_000;
+const CLOCKS: Clocks = Clocks { time: 1, round: 3 };
+
+pub struct Walk<'m> {
+    study: &'m Study<'m>,
+    translation: Translation<'m>,
+    solver: Solver,
+    /// The run so far and its last state, once it has a first.
+    run: Option<(Scenario, State)>,
+    /// More than any object's id.
+    objects: usize,
+    /// By event, how often it was tried.
+    tries: Vec<usize>,
+    /// The hash of each state of the run.
+    seen: AHashSet<u64>,
+    /// The goals that it does not follow.
+    ignored: BTreeSet<usize>,
+    /// The states after the events that were new.
+    pub passed: Vec<State>,
+    has_ended: bool,
+}
+
+impl<'m> Walk<'m> {
+    pub fn new(study: &'m Study<'m>) -> Result<Self, Stop> {
+        let translation = Translation::new(study.model, Purpose::Continuation, study.waived)?;
+        let solver = Solver::new(translation.schema(), CLOCKS).lazy();
+        Ok(Walk {
+            study,
+            translation,
+            solver,
+            run: None,
+            objects: 0,
+            tries: vec![0; study.model.events.len()],
+            seen: AHashSet::new(),
+            ignored: BTreeSet::new(),
+            passed: Vec::new(),
+            has_ended: false,
+        })
+    }
+
+    pub fn follows(&self, goal: usize) -> bool {
+        !self.has_ended && !self.ignored.contains(&goal)
+    }
+
+    /// Goes on until the budget ends, and gives the goals that it passed.
+    pub fn go(&mut self, goals: &[usize], budget: &mut Budget) -> Vec<(usize, Witness)> {
+        for &goal in goals {
+            // A state does not tell how far a query of several steps has got.
+            if matches!(self.study.goals[goal].0, Goal::Query(query) if !self.translation.milestones(query).is_empty())
+            {
+                self.ignored.insert(goal);
+            }
+        }
+        let mut found = Vec::new();
+        while !self.has_ended {
+            let open: Vec<usize> =
+                goals.iter().copied().filter(|goal| !self.ignored.contains(goal)).collect();
+            if open.is_empty() {
+                break;
+            }
+            match if self.run.is_none() { self.begin(budget) } else { self.step(&open, &mut found, budget) } {
+                Ok(goes_on) => self.has_ended = !goes_on,
+                Err(Stop::Stuck | Stop::Memory) => self.has_ended = true,
+                Err(_) => break,
+            }
+        }
+        found
+    }
+
+    fn finds(&mut self, all: Vec<Condition>, any: Vec<Condition>, budget: &mut Budget) -> Result<bool, Stop> {
+        self.solver.extend(self.translation.schema());
+        match self.solver.solve(&Question { all, any, ..Question::default() }, budget) {
+            Answer::Found => Ok(true),
+            Answer::Impossible(_) => Ok(false),
+            Answer::Unknown(stop) => Err(stop),
+        }
+    }
+
+    fn conditions(&mut self, goal: Goal, time: usize) -> Vec<Condition> {
+        self.translation.goal(goal, "goal").into_iter().map(|goal| Condition::at(goal, time)).collect()
+    }
+
+    /// Starts with an instance of each class that no event creates, if that can be.
+    fn begin(&mut self, budget: &mut Budget) -> Result<bool, Stop> {
+        let (model, initial) = (self.study.model, self.conditions(Goal::Consistent, 0));
+        let given = model
+            .class_ids()
+            .filter(|&class| !model[class].starts_empty)
+            .flat_map(|class| self.conditions(Goal::LiveClass(class), 0));
+        let full = given.chain(initial.clone()).collect();
+        if !self.finds(full, Vec::new(), budget)? && !self.finds(initial, Vec::new(), budget)? {
+            return Ok(false);
+        }
+        let initial = self.translation.decode(&self.solver.instance()?, Goal::Consistent).initial;
+        self.objects = initial.objects.iter().map(|object| object.id.0 + 1).max().unwrap_or(0);
+        let state = State::from(&initial);
+        self.seen.insert(hash(&state));
+        self.run = Some((Scenario { initial, ..Scenario::default() }, state));
+        Ok(true)
+    }
+
+    fn step(
+        &mut self,
+        goals: &[usize],
+        found: &mut Vec<(usize, Witness)>,
+        budget: &mut Budget,
+    ) -> Result<bool, Stop> {
+        let (model, Some((_, state))) = (self.study.model, &self.run) else { return Ok(false) };
+        let ready = ready_events(model, state);
+        if ready.is_empty() {
+            return Ok(false);
+        }
+        let start = self.translation.encode(&state.to_snapshot(model), self.objects);
+        budget.spend(start.facts.values().map(|facts| facts.len() as u64).sum::<u64>() / 4)?;
+        self.solver.restart(CLOCKS, &start.facts);
+        let (initial, committed) = self.translation.landmarks().ok_or(Stop::Stuck)?;
+        let is_later = Condition { predicate: initial, arguments: Vec::new(), holds: false };
+        let is_near = |goal: &&usize| may_reach(model, &ready, self.study.goals[**goal].0);
+        let near: Vec<usize> = goals.iter().filter(is_near).copied().collect();
+        let ready: Vec<_> = ready.into_iter().collect();
+        for goal in near {
+            let aim = self.study.goals[goal].0;
+            let all = [self.conditions(aim, 1), vec![is_later.clone()]].concat();
+            if self.finds(all, self.occurrences(&ready), budget)?
+                && let Some((scenario, _)) = &self.run
+            {
+                let last = self.translation.decode_from(&start, &self.solver.instance()?, aim).0;
+                let whole = Scenario {
+                    events: [&scenario.events[..], &last.events].concat(),
+                    bindings: last.bindings,
+                    ..scenario.clone()
+                };
+                found.extend(Judge::of(self.study).accept(whole, aim).map(|witness| (goal, witness)));
+                self.ignored.insert(goal);
+            }
+        }
+        self.move_on(&start, vec![is_later, Condition::at(committed, 1)], ready, budget)
+    }
+
+    fn occurrences(&self, events: &[EventId]) -> Vec<Condition> {
+        events.iter().filter_map(|&event| Some(Condition::at(self.translation.occurs(event)?, 1))).collect()
+    }
+
+    /// Adds one of the events to the run, and says whether there was one to add.
+    fn move_on(
+        &mut self,
+        start: &Start,
+        commits: Vec<Condition>,
+        mut events: Vec<EventId>,
+        budget: &mut Budget,
+    ) -> Result<bool, Stop> {
+        events.sort_by_key(|event| self.tries[event.0]);
+        while let Some(least) = events.first().map(|event| self.tries[event.0]) {
+            let rare = events.partition_point(|event| self.tries[event.0] == least);
+            if !self.finds(commits.clone(), self.occurrences(&events[..rare]), budget)? {
+                events.drain(..rare);
+                continue;
+            }
+            let (mut next, objects) =
+                self.translation.decode_from(start, &self.solver.instance()?, Goal::Consistent);
+            let (Some((scenario, state)), Some(event)) = (&mut self.run, next.events.pop()) else { break };
+            events.retain(|&other| other != event.event);
+            self.tries[event.event.0] += 1;
+            let is_new = |after: &State| self.seen.insert(hash(after));
+            if let Some(after) = resume(self.study.enforced, state, &event).filter(is_new) {
+                self.passed.extend((least == 0).then(|| after.clone()));
+                scenario.events.push(event);
+                (*state, self.objects) = (after, objects);
+                return Ok(scenario.events.len() < MAX_EVENTS);
+            }
+        }
+        Ok(false)
+    }
+}
+
+fn hash(state: &State) -> u64 {
+    RandomState::with_seeds(1, 2, 3, 4).hash_one(state)
+}
+
+/// The events that the state has objects for: arguments, and subjects where a transition starts.
+fn ready_events(model: &Model, state: &State) -> BTreeSet<EventId> {
+    let is_inhabited = |class| state.members(class).next().is_some();
+    let open = model.transitions.iter().filter(|own| own.source.is_none_or(is_inhabited));
+    let open: BTreeSet<_> = open.map(|own| (own.event, own.artifact)).collect();
+    let is_ready = |&event: &EventId| {
+        model[event].parameters.iter().filter_map(|&parameter| model[parameter].ty.class()).all(is_inhabited)
+            && model[event].subjects.iter().all(|&(_, artifact)| open.contains(&(event, artifact)))
+    };
+    model.event_ids().filter(is_ready).collect()
+}
+
+/// Whether one of the events could bring the goal about, by the look of it.
+fn may_reach(model: &Model, events: &BTreeSet<EventId>, goal: Goal) -> bool {
+    let mut tasks = events.iter().flat_map(|&event| &model[event].nodes).filter_map(|node| match node.kind {
+        NodeKind::Call { task, .. } => Some(&model[task]),
+        _ => None,
+    });
+    match goal {
+        Goal::Applicable(event, _)
+        | Goal::Executable(event, _)
+        | Goal::Branch(event, _)
+        | Goal::Refused(event, _) => events.contains(&event),
+        Goal::Transition(id) => events.contains(&model[id].event),
+        Goal::LiveClass(class) => tasks.flat_map(|task| &task.effects).any(|own| own.enters.contains(&class)),
+        Goal::LiveAssociation(id) => tasks.any(|task| task.writes.contains(&Slot::Association(id))),
+        Goal::Consistent | Goal::Query(_) | Goal::Violates(_) => true,
+    }
+}
