@@ -39,6 +39,8 @@ pub mod translate;
 pub mod verify;
 
 pub use pipeline::{
-    Progress, Selection, Settings, Shard, check, check_with_progress, generate_suite, load, on_pool,
+    Progress, Selection, Settings, Shard, check, check_with_progress, generate_suite, load, load_from,
+    on_pool,
 };
 pub use report::{Entry, Report, Status};
+pub use runtime::files::{Disk, Files, InMemory, Unlisted};

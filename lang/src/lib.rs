@@ -21,4 +21,4 @@ pub mod source;
 pub mod syntax;
 pub mod workflow;
 
-pub use load::{Loaded, Loader, Memory, Standalone, expression, load, load_text};
+pub use load::{Loaded, Loader, Memory, Standalone, expression, load, load_text, without_dots};

@@ -16,7 +16,13 @@ pub trait Loader {
 
     /// The same for all paths to one file.
     fn identity(&self, path: &Path) -> PathBuf {
-        path.canonicalize().unwrap_or_else(|_| without_dots(path))
+        without_dots(path)
+    }
+
+    /// Why a model may not import this file, if so. The author of a model chooses its imports, and need
+    /// not be the one who runs the check.
+    fn may_import(&self, _path: &Path) -> Result<(), String> {
+        Ok(())
     }
 
     /// The declarations in a file's text. Spans are offsets into `text`, in `file`.
@@ -37,10 +43,6 @@ impl Loader for Memory<'_> {
     fn read(&self, path: &Path) -> Result<String, String> {
         let found = self.0.iter().find(|(name, _)| Path::new(name) == without_dots(path));
         found.map(|(_, text)| text.to_string()).ok_or_else(|| "no such file".into())
-    }
-
-    fn identity(&self, path: &Path) -> PathBuf {
-        without_dots(path)
     }
 }
 
@@ -123,7 +125,7 @@ struct Reader<'a> {
 impl Reader<'_> {
     fn read(&mut self, path: &Path, import: Option<&Name>) {
         let identity = self.loader.identity(path);
-        let text = match self.text(path, &identity) {
+        let text = match self.text(path, &identity, import.is_some()) {
             Ok(Some(text)) => text,
             Ok(None) => return,
             Err((message, help)) => {
@@ -159,7 +161,12 @@ impl Reader<'_> {
     }
 
     /// `None` for a file that has been read before. An error comes with the fix for an import.
-    fn text(&mut self, path: &Path, identity: &Path) -> Result<Option<String>, (String, &'static str)> {
+    fn text(
+        &mut self,
+        path: &Path,
+        identity: &Path,
+        is_import: bool,
+    ) -> Result<Option<String>, (String, &'static str)> {
         if let Some(first) = self.chain.iter().position(|(_, other)| other == identity) {
             let cycle = self.chain[first..].iter().chain([&self.chain[first]]);
             let names: Vec<_> = cycle.map(|(path, _)| path.display().to_string()).collect();
@@ -177,6 +184,9 @@ impl Reader<'_> {
             let message = format!("cannot read {}: {reason}", path.display());
             (message, "the path is relative to the file that imports it")
         };
+        if is_import {
+            self.loader.may_import(path).map_err(cannot_read)?;
+        }
         let text = unix_lines(self.loader.read(path).map_err(cannot_read)?);
         if text.lines().nth(limits::LINES).is_some() {
             let message = format!("{} has more than {} lines", path.display(), limits::LINES);
@@ -203,7 +213,8 @@ fn in_order(mut diagnostics: Vec<Diagnostic>) -> Vec<Diagnostic> {
     diagnostics
 }
 
-fn without_dots(path: &Path) -> PathBuf {
+/// The path with each `.` and `..` resolved by its spelling alone, with no look at any file.
+pub fn without_dots(path: &Path) -> PathBuf {
     let mut clean = PathBuf::new();
     for component in path.components() {
         match component {

@@ -18,7 +18,7 @@ pub fn model(path: &Path) -> Result<(Model, Sources), Failure> {
 
 /// The text of a file that is no model, and any fault in its encoding.
 pub fn data(path: &Path) -> Result<(String, Option<Diagnostic>), String> {
-    bauml::import::read(path, bauml_lang::limits::DATA_SIZE)
+    bauml::import::read(&bauml::Disk, path, bauml_lang::limits::DATA_SIZE)
         .map_err(|reason| format!("cannot read {}: {reason}", path.display()))
 }
 

@@ -1,16 +1,18 @@
 //! From a file to its text, and from its extension and root element to its format.
 
-use std::io::Read;
 use std::path::Path;
 
 use bauml_lang::source::{Diagnostic, FileId, Span, unix_lines};
+use quick_xml::events::Event;
+use quick_xml::name::ResolveResult;
 use roxmltree::Node;
 
+use crate::runtime::files::Files;
+
 /// The [`decode`]d text of a file of at most `limit` bytes, or why there is none.
-pub fn read(path: &Path, limit: usize) -> Result<(String, Option<Diagnostic>), String> {
-    let mut bytes = Vec::new();
-    let read = |file: std::fs::File| file.take(limit as u64 + 1).read_to_end(&mut bytes);
-    if std::fs::File::open(path).and_then(read).map_err(|error| error.to_string())? > limit {
+pub fn read(files: &dyn Files, path: &Path, limit: usize) -> Result<(String, Option<Diagnostic>), String> {
+    let bytes = files.read(path, limit + 1).map_err(|error| error.to_string())?;
+    if bytes.len() > limit {
         return Err(format!("it is larger than {} MiB", limit >> 20));
     }
     let (text, error) = decode(&bytes, 0);
@@ -72,16 +74,78 @@ pub enum XmlFormat {
 
 impl XmlFormat {
     pub fn of(root: Node) -> Option<Self> {
-        let namespace = root.tag_name().namespace().unwrap_or_default().to_ascii_lowercase();
-        Some(match root.tag_name().name() {
-            "pnml" => Self::Pnml,
-            "model" if namespace.contains("wbim") => Self::Wbm,
-            "definitions" if !namespace.contains("wsdl") && !namespace.contains("/dmn") => Self::Bpmn,
-            "process" => Self::Bpel,
-            "XMI" => Self::Xmi,
-            _ if namespace.contains("uml") => Self::Xmi,
+        Root::new(root.tag_name().name(), root.tag_name().namespace().unwrap_or_default()).format()
+    }
+}
+
+/// The root element of an XML file.
+pub struct Root {
+    name: String,
+    /// In lower case.
+    namespace: String,
+}
+
+impl Root {
+    fn new(name: &str, namespace: &str) -> Self {
+        Self { name: name.into(), namespace: namespace.to_ascii_lowercase() }
+    }
+
+    /// `None` if the text does not start as XML does. What follows the first tag is not read.
+    pub fn of(text: &str) -> Option<Self> {
+        let text = Some(text.trim_start()).filter(|text| text.starts_with('<'))?;
+        let mut reader = quick_xml::NsReader::from_str(text);
+        loop {
+            match reader.read_resolved_event().ok()? {
+                (namespace, Event::Start(tag) | Event::Empty(tag)) => {
+                    let namespace = if let ResolveResult::Bound(bound) = namespace { bound.0 } else { &[] };
+                    let [name, namespace] =
+                        [tag.local_name().into_inner(), namespace].map(String::from_utf8_lossy);
+                    return Some(Self::new(&name, &namespace));
+                }
+                (_, Event::Eof) => return None,
+                _ => {}
+            }
+        }
+    }
+
+    pub fn format(&self) -> Option<XmlFormat> {
+        Some(match self.name.as_str() {
+            _ if self.unread_format().is_some() => return None,
+            "pnml" => XmlFormat::Pnml,
+            "model" if self.namespace.contains("wbim") => XmlFormat::Wbm,
+            "definitions" => XmlFormat::Bpmn,
+            "process" => XmlFormat::Bpel,
+            "XMI" => XmlFormat::Xmi,
+            _ if self.namespace.contains("uml") => XmlFormat::Xmi,
             _ => return None,
         })
+    }
+
+    /// The name of a neighbouring format that has no reader.
+    fn unread_format(&self) -> Option<&'static str> {
+        let is_in = |part| self.namespace.contains(part);
+        Some(match self.name.as_str() {
+            "EPackage" => "Ecore",
+            "definitions" | "description" if is_in("wsdl") => "WSDL",
+            "definitions" if is_in("/dmn") => "DMN",
+            "definitions" if is_in("/cmmn") => "CMMN",
+            "Package" if is_in("xpdl") => "XPDL",
+            "model" if is_in("archimate") => "ArchiMate",
+            "epml" => "EPML",
+            "specificationSet" => "YAWL",
+            "workspaceElements" => "CPN Tools",
+            "mxfile" | "mxGraphModel" => "draw.io",
+            _ => return None,
+        })
+    }
+
+    /// Why a file with this root is no model.
+    pub fn refusal(&self) -> String {
+        let what = match self.unread_format() {
+            Some(format) => format!("the {format} format is not read"),
+            None => format!("an XML file whose root is `{}` is not a supported model", self.name),
+        };
+        what + "; BPMN 2.0, BPEL, UML XMI, PNML and WebSphere Business Modeler files are"
     }
 }
 

@@ -1,51 +1,98 @@
 //! Reads a model file of any supported format, by handing it to that format's reader.
+//!
+//! Errors quote the lines that they are about, and reports get uploaded. A model or a symbolic link can name
+//! any file on the machine, so a file that is not known to be a model is never quoted.
 
 use std::cell::{Cell, RefCell};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use bauml_lang::source::{Diagnostic, FileId, Span};
 use bauml_lang::syntax::{Declaration, File};
-use bauml_lang::{Loader, limits, parse};
+use bauml_lang::{Loader, limits, parse, without_dots};
 
 use super::nets::{lola, pnml, tpn};
-use super::xml::{Xml, tag};
-use super::{Syntax, Workflows, XmlFormat, bpel, bpmn, classes, read, wbm, xmi};
+use super::xml::Xml;
+use super::{Root, Syntax, Workflows, XmlFormat, bpel, bpmn, classes, read, wbm, xmi};
+use crate::runtime::files::Files;
 
-#[derive(Default)]
-pub struct AnyFormat {
+pub struct AnyFormat<'a> {
+    files: &'a dyn Files,
     /// What was wrong with the bytes of the file that was read last, and is parsed next.
     undecodable: Cell<Option<Diagnostic>>,
     use_files: RefCell<classes::UseFiles>,
 }
 
-impl Loader for AnyFormat {
+impl<'a> AnyFormat<'a> {
+    pub fn new(files: &'a dyn Files) -> Self {
+        Self { files, undecodable: Cell::default(), use_files: RefCell::default() }
+    }
+
+    fn parse_as(&self, syntax: Syntax, path: &Path, text: &str, file: FileId) -> File {
+        let stem = path.file_stem().unwrap_or_default().to_string_lossy();
+        let read = match (self.undecodable.take(), syntax) {
+            // These readers refuse such bytes themselves, unless they are in a comment.
+            (_, Syntax::Use) => return self.use_files.borrow_mut().read(text, file),
+            (_, Syntax::Ocl) => return classes::read_complete_ocl(text, file),
+            (Some(error), _) => {
+                Err(vec![Diagnostic { span: error.span.map(|span| Span { file, ..span }), ..error }])
+            }
+            (_, Syntax::Bauml) => return parse::file(text, file),
+            (_, Syntax::Lola) => declare(lola::read(&stem, text, file).map_err(only)),
+            (_, Syntax::Tpn) => declare(tpn::read(&stem, text, file).map_err(only)),
+            (_, Syntax::Xml) => Xml::parse(text, file).map_err(only).and_then(|xml| read_xml(&stem, &xml)),
+        };
+        read.unwrap_or_else(|errors| File { errors, ..File::default() })
+    }
+}
+
+impl Loader for AnyFormat<'_> {
     fn read(&self, path: &Path) -> Result<String, String> {
-        let (text, error) = read(path, limits::FILE_SIZE)?;
+        let (text, error) = read(self.files, path, limits::FILE_SIZE)?;
+        if let Some(root) = Root::of(&text).filter(|root| root.format().is_none()) {
+            return Err(root.refusal());
+        }
         self.undecodable.set(error);
         Ok(text)
     }
 
+    fn identity(&self, path: &Path) -> PathBuf {
+        self.files.real_path(path).unwrap_or_else(|_| without_dots(path))
+    }
+
+    fn may_import(&self, path: &Path) -> Result<(), String> {
+        let real = self.files.real_path(path).map_err(|error| error.to_string())?;
+        Syntax::of(&real).map(drop).ok_or_else(|| {
+            "only a file with a model's extension, such as `.bauml` or `.bpmn`, can be imported".into()
+        })
+    }
+
     fn parse(&self, path: &Path, text: &str, file: FileId) -> File {
-        let stem = path.file_stem().unwrap_or_default().to_string_lossy();
-        let read = match (self.undecodable.take(), Syntax::of(path)) {
-            // These readers refuse such bytes themselves, unless they are in a comment.
-            (_, Some(Syntax::Use)) => return self.use_files.borrow_mut().read(text, file),
-            (_, Some(Syntax::Ocl)) => return classes::read_complete_ocl(text, file),
-            (Some(error), _) => {
-                Err(vec![Diagnostic { span: error.span.map(|span| Span { file, ..span }), ..error }])
-            }
-            (_, None | Some(Syntax::Bauml)) => return parse::file(text, file),
-            (_, Some(Syntax::Lola)) => declare(lola::read(&stem, text, file).map_err(only)),
-            (_, Some(Syntax::Tpn)) => declare(tpn::read(&stem, text, file).map_err(only)),
-            (_, Some(Syntax::Xml)) => {
-                Xml::parse(text, file).map_err(only).and_then(|xml| read_xml(&stem, &xml))
-            }
-        };
-        read.unwrap_or_else(|errors| File { errors, ..File::default() })
+        if Root::of(text).is_some() {
+            return self.parse_as(Syntax::Xml, path, text, file);
+        }
+        let parsed = self.parse_as(Syntax::of(path).unwrap_or(Syntax::Bauml), path, text, file);
+        let real = self.identity(path);
+        let is_model = Syntax::of(&real).is_some()
+            && !real.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("xml"));
+        match parsed.errors.first() {
+            Some(error) if !is_model => File { errors: vec![unquoted(path, text, error)], ..File::default() },
+            _ => parsed,
+        }
     }
 
     fn finish(&self) -> File {
         self.use_files.take().lower()
+    }
+}
+
+/// An error that gives the line at which reading failed, and nothing of the text.
+fn unquoted(path: &Path, text: &str, error: &Diagnostic) -> Diagnostic {
+    let before = error.span.and_then(|span| text.get(..span.start)).unwrap_or_default();
+    let line = 1 + before.matches('\n').count();
+    Diagnostic {
+        span: None,
+        message: format!("{} is not a model: reading it fails at line {line}", path.display()),
+        help: Some("if it is one, give it its format's extension, such as `.bauml`, to see the error".into()),
     }
 }
 
@@ -61,11 +108,7 @@ fn read_xml(stem: &str, xml: &Xml) -> Result<File, Vec<Diagnostic>> {
             file.warnings.extend(activities.warnings);
             Ok(file)
         }
-        None => {
-            let message = format!("an XML file whose root is `{}` is not a supported model", tag(xml.root()));
-            let help = "BPMN 2.0, BPEL, UML XMI, PNML and WebSphere Business Modeler files are";
-            Err(vec![Diagnostic::new(xml.span(xml.root()), message, help)])
-        }
+        None => Err(vec![xml.diagnostic(xml.root(), "the root element is not that of a supported model")]),
     }
 }
 

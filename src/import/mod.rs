@@ -13,7 +13,7 @@ pub mod xml;
 
 use bauml_lang::source::Diagnostic;
 use bauml_lang::workflow::{Variable, Workflow, unique_labels};
-pub use format::{Syntax, XmlFormat, decode, read};
+pub use format::{Root, Syntax, XmlFormat, decode, read};
 pub use loader::AnyFormat;
 
 /// What a workflow reader returns for a file that it does not refuse.

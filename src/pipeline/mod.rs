@@ -17,6 +17,7 @@ use self::discover::Found;
 use crate::import::AnyFormat;
 use crate::net::{self, WorkflowReport};
 use crate::report::{FileReport, Report, Status};
+use crate::runtime::files::{Disk, Files};
 use crate::runtime::memory;
 use crate::suite::Suite;
 use crate::verify::{self, Outcome};
@@ -45,9 +46,10 @@ pub fn check_with_progress(
     settings: &Settings,
     progress: &(dyn Fn(Progress) + Sync),
 ) -> Report {
-    let found: Vec<_> = paths.iter().flat_map(|path| discover::models(path.as_ref())).collect();
+    let found: Vec<_> =
+        paths.iter().flat_map(|path| discover::models(&*settings.files, path.as_ref())).collect();
     let run = || {
-        let library = Library { found: &found, imported: OnceLock::new() };
+        let library = Library { files: &*settings.files, found: &found, imported: OnceLock::new() };
         let is_mine = |position| settings.shard.is_none_or(|shard| shard.takes(position));
         let files = library.check(&is_mine, settings, progress);
         // A shard is not at fault when the checks that were asked for lie in another.
@@ -79,7 +81,12 @@ pub fn generate_suite<'a>(
 
 /// Reads a model file of any supported format, with what it imports.
 pub fn load(path: &Path, extra_queries: &[String]) -> Loaded {
-    bauml_lang::load(path, &AnyFormat::default(), extra_queries)
+    load_from(&Disk, path, extra_queries)
+}
+
+/// As [`load`], from any source of files.
+pub fn load_from(files: &dyn Files, path: &Path, extra_queries: &[String]) -> Loaded {
+    bauml_lang::load(path, &AnyFormat::new(files), extra_queries)
 }
 
 /// Runs `work` where the verifier can run: on `jobs` threads, or one a core, with deep stacks.
@@ -109,6 +116,7 @@ pub fn settle(
 }
 
 struct Library<'a> {
+    files: &'a dyn Files,
     found: &'a [Found],
     /// The files that the others import.
     imported: OnceLock<BTreeSet<PathBuf>>,
@@ -136,19 +144,22 @@ impl Library<'_> {
     fn is_imported(&self, path: &Path) -> bool {
         let imports = |found: &Found| {
             let Found::InFolder(path) = found else { return Vec::new() };
-            let loaded = load(path, &[]);
+            let loaded = load_from(self.files, path, &[]);
             let files = (1..).map_while(|file| loaded.sources.get(file).ok());
             // Files that import each other in a cycle must not all be left out.
             let is_whole = loaded.errors.is_empty();
-            files.filter(|_| is_whole).filter_map(|file| Path::new(file.name()).canonicalize().ok()).collect()
+            files
+                .filter(|_| is_whole)
+                .filter_map(|file| self.files.real_path(Path::new(file.name())).ok())
+                .collect()
         };
         let imported = self.imported.get_or_init(|| self.found.iter().flat_map(imports).collect());
-        path.canonicalize().is_ok_and(|path| imported.contains(&path))
+        self.files.real_path(path).is_ok_and(|path| imported.contains(&path))
     }
 }
 
 fn check_file(path: &Path, settings: &Settings, progress: &(dyn Fn(Progress) + Sync)) -> FileReport {
-    let mut report = FileReport::loaded(path, load(path, &settings.queries));
+    let mut report = FileReport::loaded(path, load_from(&*settings.files, path, &settings.queries));
     let Some(model) = &report.model else { return report };
     if has_nothing_to_check(model) {
         let help = Some("declare a class, an event, a query or a workflow".into());

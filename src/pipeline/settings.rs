@@ -7,8 +7,12 @@ use std::time::Duration;
 
 use wildmatch::WildMatchPattern;
 
+use crate::runtime::files::{Disk, Files};
+
 #[derive(Clone, Debug)]
 pub struct Settings {
+    /// Where the models are read from; the disk by default.
+    pub files: Arc<dyn Files>,
     pub selection: Selection,
     /// Queries to add to each model: declarations, or bare steps that ask what is `possible`.
     pub queries: Vec<String>,
@@ -28,6 +32,7 @@ pub struct Settings {
 impl Default for Settings {
     fn default() -> Self {
         Self {
+            files: Arc::new(Disk),
             selection: Selection::default(),
             queries: Vec::new(),
             redundancy: false,

@@ -57,3 +57,49 @@ fn no_entity_is_loaded() {
     let ran = sandbox.run(&["check", "nets"]).says(2, &["a document type definition is not supported"]);
     assert!(!ran.out.contains("Leaked") && !ran.err.contains("Leaked"));
 }
+
+#[cfg(unix)]
+#[test]
+fn a_file_that_is_no_model_is_never_quoted() {
+    let secrets = [
+        (".env", "TOKEN=hunter2"),
+        ("notes.xml", "TOKEN=hunter2"),
+        ("settings.xml", "<settings password='hunter2'/>"),
+        ("damaged.xml", "<settings password='hunter2'></oops>"),
+    ];
+    let sandbox = Sandbox::with(&secrets);
+    let link = |target, name| std::os::unix::fs::symlink(target, sandbox.0.join(name)).unwrap();
+    sandbox.write("models/class.bauml", "class A");
+    link("../.env", "models/linked.bauml");
+    let targets = secrets.iter().map(|(name, _)| format!("../{name}")).chain(["linked.bauml".into()]);
+    for (number, target) in targets.enumerate() {
+        sandbox.write(&format!("models/m{number}.bauml"), format!("import \"{target}\""));
+    }
+    for path in ["models", "models/linked.bauml", ".env", "notes.xml", "settings.xml", "damaged.xml"] {
+        for format in ["text", "json", "junit", "sarif"] {
+            let ran = sandbox.run(&["check", path, "--format", format, "--html", "page.html"]).says(2, &[]);
+            let all = ran.out + &ran.err + &sandbox.read("page.html");
+            assert!(!all.contains("hunter2") && !all.contains("TOKEN"), "{all}");
+        }
+    }
+    sandbox.run(&["check", "models/m0.bauml"]).says(2, &["a model's extension", "m0.bauml:1:8"]);
+}
+
+#[test]
+fn an_import_must_be_a_regular_file() {
+    let sandbox = Sandbox::with(&[("m.bauml", "import \"part.bauml\""), ("part.bauml/a.bauml", "class A")]);
+    sandbox.run(&["check", "m.bauml"]).says(2, &["not a regular file"]);
+}
+
+#[test]
+fn xml_is_told_by_its_root_and_a_format_with_no_reader_is_named() {
+    let sandbox = Sandbox::with(&[
+        ("order.export", include_str!("../fuzz/seeds/order.pnml")),
+        ("case.xml", "<definitions xmlns='http://www.omg.org/spec/CMMN/20151109/MODEL'/>"),
+    ]);
+    sandbox.write("order.pnml", sandbox.read("order.export"));
+    let statuses = |name| sandbox.report(&[name])["summary"].clone();
+    assert_eq!(statuses("order.export"), statuses("order.pnml"));
+    assert_ne!(statuses("order.export")["passed"], 0);
+    sandbox.run(&["check", "case.xml"]).says(2, &["the CMMN format is not read"]);
+}

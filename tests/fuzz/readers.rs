@@ -4,17 +4,17 @@ use std::collections::BTreeSet;
 use std::path::Path;
 use std::sync::LazyLock;
 
-use bauml::import::{AnyFormat, decode};
+use bauml::import::decode;
 use bauml::solver::datalog;
-use bauml::{net, report, saved};
+use bauml::{InMemory, net, report, saved};
+use bauml_lang::Loaded;
 use bauml_lang::model::Model;
-use bauml_lang::source::{FileId, Span};
-use bauml_lang::{Loaded, Loader, Memory, syntax};
+use bauml_lang::source::Span;
 
 /// Each format, as the extension of its seeds, with the sources of its reader.
 pub const FORMATS: [(&str, &[&str]); 12] = [
     ("bauml", &["lang/src/parse", "lang/src/check"]),
-    ("lp", &["src/datalog/parse.rs", "src/datalog/resolve.rs"]),
+    ("lp", &["src/solver/datalog/parse.rs", "src/solver/datalog/resolve.rs"]),
     ("json", &["src/saved"]),
     ("bpmn", &["src/import/bpmn"]),
     ("bpel", &["src/import/bpel"]),
@@ -71,26 +71,9 @@ pub fn vocabulary(root: &str, format: &str) -> Vec<String> {
     words.into_iter().collect()
 }
 
-/// Files of any format, held in memory.
-struct Files<'a>(Memory<'a>, AnyFormat);
-
-impl Loader for Files<'_> {
-    fn read(&self, path: &Path) -> Result<String, String> {
-        self.0.read(path)
-    }
-
-    fn parse(&self, path: &Path, text: &str, file: FileId) -> syntax::File {
-        self.1.parse(path, text, file)
-    }
-
-    fn finish(&self) -> syntax::File {
-        self.1.finish()
-    }
-}
-
 /// Loads the first file.
 pub fn load(files: &[(&str, &str)], queries: &[String]) -> Loaded {
-    bauml_lang::load(Path::new(files[0].0), &Files(Memory(files), AnyFormat::default()), queries)
+    bauml::load_from(&InMemory::from_iter(files.iter().copied()), Path::new(files[0].0), queries)
 }
 
 fn model(files: &[(&str, &str)], queries: &[String]) -> bool {

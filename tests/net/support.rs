@@ -3,27 +3,14 @@
 use std::path::Path;
 use std::time::Duration;
 
-use bauml::import::AnyFormat;
+use bauml::InMemory;
 use bauml::net::{self, Finding, Options, Status};
+use bauml_lang::Loaded;
 use bauml_lang::model::Model;
-use bauml_lang::source::FileId;
-use bauml_lang::{Loaded, Loader, Memory, syntax};
-
-struct Files<'a>(Memory<'a>);
-
-impl Loader for Files<'_> {
-    fn read(&self, path: &Path) -> Result<String, String> {
-        self.0.read(path)
-    }
-
-    fn parse(&self, path: &Path, text: &str, file: FileId) -> syntax::File {
-        AnyFormat::default().parse(path, text, file)
-    }
-}
 
 /// The first file is the model, and may import the others.
 pub fn load(files: &[(&str, &str)]) -> Loaded {
-    bauml_lang::load(Path::new(files[0].0), &Files(Memory(files)), &[])
+    bauml::load_from(&InMemory::from_iter(files.iter().copied()), Path::new(files[0].0), &[])
 }
 
 #[track_caller]
