@@ -7,6 +7,7 @@ pub mod classes;
 mod format;
 mod loader;
 mod nets;
+pub mod vocabulary;
 mod wbm;
 pub mod xmi;
 pub mod xml;

@@ -28,7 +28,7 @@ impl Builder {
     fn access(&mut self, node: NodeId, names: &[Name], access: fn(VariableId) -> Access) {
         for Name { text, span, .. } in names {
             if enter(&mut self.variable_ids, text, self.variables.len()) {
-                self.variables.push(Variable { name: text.clone(), span: *span, hidden: false });
+                self.variables.push(Variable::new(text, *span, false));
             }
             let (access, accesses) =
                 (access(self.variable_ids[text]), &mut self.activity.nodes[node].accesses);

@@ -86,6 +86,14 @@ pub struct Variable {
     /// A reader's own bookkeeping, which gets no check and is never shown. An action that takes
     /// several transitions carries a fault from its reads to its writes through such a variable.
     pub hidden: bool,
+    /// For a hidden variable that is one part of a message, the message. Its check covers its parts.
+    pub part_of: Option<VariableId>,
+}
+
+impl Variable {
+    pub fn new(name: impl Into<String>, span: Span, hidden: bool) -> Self {
+        Self { name: name.into(), span, hidden, part_of: None }
+    }
 }
 
 /// What a step does to a variable. A step's accesses apply in order.

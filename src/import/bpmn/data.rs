@@ -64,7 +64,7 @@ impl<'a> Reader<'_, 'a> {
 
     fn variable(&mut self, source: XmlNode<'a, 'a>, hidden: bool) -> VariableId {
         let span = self.document.xml.span(source);
-        self.graph.variables.push(Variable { name: xml::name(source), span, hidden });
+        self.graph.variables.push(Variable::new(xml::name(source), span, hidden));
         self.variable_ids.push(self.document.xml.id(source));
         self.graph.variables.len() - 1
     }

@@ -79,7 +79,7 @@ impl Builder {
             self.shared_variables.extend(named.map(|(variable, id)| (variable.name.clone(), id)));
         }
         let mut add = || {
-            variables.push(variable.clone());
+            variables.push(Variable { part_of: None, ..variable.clone() });
             variables.len() - 1
         };
         if variable.hidden {
@@ -166,11 +166,7 @@ impl Builder {
         let (mut writes, mut reads): (Vec<_>, Vec<_>) =
             accesses.iter().partition(|access| matches!(access, Access::Write(_)));
         if !writes.is_empty() && !reads.is_empty() {
-            let carrier = self.share(&Variable {
-                name: String::new(),
-                span: self.subject.diagram[call].span,
-                hidden: true,
-            });
+            let carrier = self.share(&Variable::new("", self.subject.diagram[call].span, true));
             reads.push(Access::Write(carrier));
             writes.insert(0, Access::Read(carrier));
         }

@@ -36,7 +36,7 @@ impl<'a> Reader<'_, 'a> {
     }
 
     pub(super) fn new_variable(&mut self, source: Node<'a, 'a>, name: &str, hidden: bool) -> VariableId {
-        self.process.variables.push(Variable { name: name.to_owned(), span: self.xml.span(source), hidden });
+        self.process.variables.push(Variable::new(name, self.xml.span(source), hidden));
         self.variables.sources.push(source);
         self.process.variables.len() - 1
     }

@@ -114,7 +114,7 @@ impl<'a> Builder<'_, 'a> {
         let Some(source) = self.xmi.one(action, "variable") else { return Vec::new() };
         let (variables, xml) = (&mut self.workflow.variables, self.xmi.xml);
         let (variable, _) = self.variables.entry(source.id()).or_insert_with(|| {
-            variables.push(Variable { name: xml::name(source), span: xml.span(source), hidden: false });
+            variables.push(Variable::new(xml::name(source), xml.span(source), false));
             (variables.len() - 1, xml.id(source))
         });
         uses.iter().map(|access| access(*variable)).collect()
