@@ -12,7 +12,7 @@ use super::explain::{Account, Explainer};
 use super::game::{Game, Goal};
 use super::{
     Budget, Detail, Duties, Engine, Finding, Library, Options, Status, Stop, Subject, WorkflowReport,
-    temporal,
+    narrowing, temporal,
 };
 
 /// How many dead actions of one workflow are traced back to the root of the trouble.
@@ -64,6 +64,7 @@ pub fn check_subject(subject: Subject, options: &Options, wanted: Wanted) -> Wor
         subject: &subject,
         explainer: Explainer::new(&subject, &game),
         decider: OnceCell::new(),
+        has_every_run: OnceCell::new(),
         options,
         wanted,
     };
@@ -82,10 +83,11 @@ type Settled = Result<(Status, Account, Engine), String>;
 
 fn finding(id: String, span: Span, subject: &Subject, settled: Settled) -> Finding {
     let (status, account, engine) = match settled {
+        Ok((_, Account { doubt: Some(reason), .. }, _)) => (Status::Unknown, Account::plain(reason), None),
         Ok((status, account, engine)) => (status, account, Some(engine)),
         Err(reason) => (Status::Unknown, Account::plain(reason), None),
     };
-    let Account { message, cause, culprits, trace } = account;
+    let Account { message, cause, culprits, trace, .. } = account;
     let span = culprits.first().map_or(span, |&culprit| subject.diagram[culprit].span);
     Finding { id, status, message, cause, span, culprits, engine, trace }
 }
@@ -103,6 +105,7 @@ struct Checker<'a> {
     subject: &'a Subject,
     explainer: Explainer<'a>,
     decider: OnceCell<Decider<'a>>,
+    has_every_run: OnceCell<Result<(), String>>,
     options: &'a Options,
     wanted: Wanted<'a>,
 }
@@ -111,6 +114,12 @@ impl<'a> Checker<'a> {
     /// The first check that needs the reductions pays for them.
     fn decider(&self, budget: &Budget) -> &Decider<'a> {
         self.decider.get_or_init(|| Decider::new(self.explainer.game, self.options.strategy, budget))
+    }
+
+    /// A verdict that no run exists needs a net that leaves none out.
+    fn has_every_run(&self) -> Result<(), String> {
+        let doubt = || narrowing::doubt_about_checks(self.subject, &Budget::start(self.options));
+        self.has_every_run.get_or_init(doubt).clone()
     }
 
     fn findings(&self) -> Vec<Finding> {
@@ -155,10 +164,14 @@ impl<'a> Checker<'a> {
         about_data: bool,
         work: impl FnOnce(&Budget) -> Result<(Status, Account, Engine), Stop>,
     ) -> Settled {
-        match self.subject.doubt(about_data) {
-            Some(reason) => Err(reason),
-            None => work(&Budget::start(self.options)).map_err(|stop| stop.to_string()),
+        if let Some(reason) = self.subject.doubt(about_data) {
+            return Err(reason);
         }
+        let settled = work(&Budget::start(self.options)).map_err(|stop| stop.to_string())?;
+        if settled.0 == Status::Pass {
+            self.has_every_run()?;
+        }
+        Ok(settled)
     }
 
     /// One search settles them all.
@@ -179,6 +192,7 @@ impl<'a> Checker<'a> {
                 return Ok((Status::Pass, Account::plain("it executes in some run"), engine));
             }
             let engine = rest.map_err(|stop| stop.to_string())?;
+            self.has_every_run()?;
             dead += 1;
             Ok((
                 Status::Fail,

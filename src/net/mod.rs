@@ -11,6 +11,7 @@ mod decide;
 mod explain;
 mod game;
 mod graph;
+mod narrowing;
 mod observers;
 mod options;
 mod outcome;

@@ -1,6 +1,6 @@
 //! The evidence of a workflow's check, in words and as JSON.
 
-use bauml_lang::workflow::{Diagram, ElementId, ElementKind};
+use bauml_lang::workflow::{Diagram, ElementId};
 use serde::Serialize;
 
 use super::text::{Page, style};
@@ -65,7 +65,7 @@ pub(super) fn step(diagram: &Diagram, step: &Step) -> String {
     match diagram[choice].kind.ends() {
         Some((_, to)) if diagram[choice].name.is_empty() => format!("{} -> {}", step.name, node(diagram, to)),
         Some((_, to)) => format!("{} -> [{}] {}", step.name, diagram[choice].name, node(diagram, to)),
-        None => format!("{}, by {}", step.name, diagram[choice].title()),
+        None => format!("{}, by {}", step.name, diagram[choice].caption()),
     }
 }
 
@@ -87,6 +87,5 @@ pub(super) fn tokens(diagram: &Diagram, tokens: &Tokens) -> String {
 
 /// A pin goes by its action.
 fn node(diagram: &Diagram, element: ElementId) -> &str {
-    let owner = diagram[element].parent.filter(|_| diagram[element].kind == ElementKind::Pin);
-    diagram[owner.unwrap_or(element)].title()
+    diagram[diagram.without_pin(element)].caption()
 }

@@ -23,6 +23,8 @@ pub struct Element {
     pub name: String,
     /// What the notation calls it, such as "timer boundary event". Findings use this word.
     pub noun: &'static str,
+    /// What findings call it if it has no name, such as "parallel gateway after `Pay`". Otherwise empty.
+    pub description: String,
     pub span: Span,
     /// The subprocess, pool or lane that holds it, or the action whose pin or boundary event it is.
     pub parent: Option<ElementId>,
@@ -117,8 +119,19 @@ impl Element {
     /// An element with the kind's usual noun. Only an action starts out as `must_run`.
     pub fn new(kind: ElementKind, id: impl Into<String>, name: impl Into<String>, span: Span) -> Self {
         let (id, name, must_run) = (id.into(), name.into(), kind == ElementKind::Action);
-        let (parent, has_more_instances, layout) = Default::default();
-        Self { kind, id, name, noun: kind.noun(), span, parent, must_run, has_more_instances, layout }
+        let (description, parent, has_more_instances, layout) = Default::default();
+        Self {
+            kind,
+            id,
+            name,
+            noun: kind.noun(),
+            description,
+            span,
+            parent,
+            must_run,
+            has_more_instances,
+            layout,
+        }
     }
 
     /// Whether a query or an injection may name it.
@@ -130,6 +143,29 @@ impl Element {
     /// Its name, else its id.
     pub fn title(&self) -> &str {
         if self.name.is_empty() { &self.id } else { &self.name }
+    }
+
+    /// What a list calls it, such as the steps of a run: its description, else its title.
+    pub fn caption(&self) -> &str {
+        if self.description.is_empty() { self.title() } else { &self.description }
+    }
+
+    /// What a sentence calls it: "`Pay`", or "the task after `Order`".
+    pub fn phrase(&self) -> String {
+        if self.description.is_empty() { format!("`{}`", self.title()) } else { self.phrase_with_noun() }
+    }
+
+    /// The same, but always saying what it is: "the task `Pay`".
+    pub fn phrase_with_noun(&self) -> String {
+        if self.description.is_empty() {
+            format!("the {} `{}`", self.noun, self.title())
+        } else {
+            format!("the {}", self.description)
+        }
+    }
+
+    pub fn is_event(&self) -> bool {
+        matches!(self.kind, ElementKind::Start | ElementKind::Event | ElementKind::End | ElementKind::Stop)
     }
 }
 
@@ -144,6 +180,18 @@ impl Diagram {
         std::iter::successors(self[id].parent, |&holder| self[holder].parent).take(self.elements.len())
     }
 
+    /// The node that a pin or a boundary event is drawn on.
+    pub fn host(&self, id: ElementId) -> Option<ElementId> {
+        let element = &self[id];
+        let is_attached = element.kind == ElementKind::Pin || element.noun.ends_with("boundary event");
+        element.parent.filter(|&parent| is_attached && self[parent].kind != ElementKind::Lane)
+    }
+
+    /// The element, or its action if it is a pin.
+    pub fn without_pin(&self, id: ElementId) -> ElementId {
+        self[id].parent.filter(|_| self[id].kind == ElementKind::Pin).unwrap_or(id)
+    }
+
     /// The actions with this label; else those with this name or id.
     pub fn actions_named(&self, name: &str) -> Vec<ElementId> {
         let labels = self.labels();
@@ -155,12 +203,20 @@ impl Diagram {
     }
 
     /// What check ids and queries call each element. Those that must run get [`unique_labels`].
+    /// An action keeps a name that it shares only with events.
     pub fn labels(&self) -> Vec<String> {
-        let checked = self.elements.iter().filter(|element| element.must_run);
-        let mut unique = unique_labels(checked.map(|element| (&*element.name, &*element.id))).into_iter();
-        let label = |element: &Element| element.must_run.then(|| unique.next()).flatten();
-        let labels = self.elements.iter().map(label).zip(&self.elements);
-        labels.map(|(label, element)| label.unwrap_or_else(|| element.title().to_owned())).collect()
+        let checked = (0..self.elements.len()).filter(|&id| self[id].must_run);
+        let (events, actions): (Vec<_>, Vec<_>) = checked.partition(|&id| self[id].is_event());
+        let name_and_id = |&id: &ElementId| (&*self[id].name, &*self[id].id);
+        let mut unique = unique_labels(actions.iter().map(name_and_id));
+        if !events.is_empty() {
+            // With its label in place of its id, an action gets that label again.
+            let settled = actions.iter().zip(&unique).map(|(&id, label)| (&*self[id].name, &**label));
+            unique = unique_labels(settled.chain(events.iter().map(name_and_id)));
+        }
+        let mut labels: Vec<_> = self.elements.iter().map(|element| element.title().to_owned()).collect();
+        actions.into_iter().chain(events).zip(unique).for_each(|(id, label)| labels[id] = label);
+        labels
     }
 }
 

@@ -29,6 +29,7 @@ mod diagram;
 mod formula;
 mod net;
 mod shared;
+mod unnamed;
 
 pub use activity::*;
 pub use diagram::*;

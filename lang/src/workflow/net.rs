@@ -15,6 +15,7 @@
 //! | `a` has priority over `b` | give `b` the guard `!a.enabling()` |
 //! | a proper end | [`Net::proper_end`], usually `Any([Drained, marked(terminated)])` |
 //! | an improper end | [`Net::improper_ends`], such as `AtLeast(reached_end, 2)` |
+//! | a behaviour that is left out, such as a second instance | a [`Narrowing`] |
 //!
 //! The verifier shrinks and searches plain arcs best, so use guards and resets only where they
 //! are needed. It treats the places of one `Empty` or one `resets` list as a region, and still
@@ -38,6 +39,22 @@ pub struct Net {
     pub proper_end: Condition,
     /// `proper` fails if one of these is reachable.
     pub improper_ends: Vec<ImproperEnd>,
+    pub narrowings: Vec<Narrowing>,
+}
+
+/// A place where the net does less than its source, such as making a second instance wait for the first.
+///
+/// Every run of the net is still a run of the source, so a verdict that a run shows stands. A verdict that
+/// there is no such run is unknown if the condition can hold. So is a deadlock in which it holds.
+#[derive(Clone, Debug)]
+pub struct Narrowing {
+    /// The markings in which the source could do what the net does not.
+    pub condition: Condition,
+    /// What is left out, as a noun phrase: "several instances of `Review` at once".
+    pub what: String,
+    /// If the reader knows that only the order or number of some elements' steps is lost, those elements.
+    /// The narrowing then matters only to queries on them, on what they hold or touch, or on the next step.
+    pub confined_to: Option<Vec<ElementId>>,
 }
 
 #[derive(Clone, Debug)]

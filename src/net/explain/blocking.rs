@@ -29,24 +29,72 @@ impl Explainer<'_> {
         distances
     }
 
-    fn mismatch(&self, choice: PlaceId, join: TransitionId) -> Option<Cause> {
-        let inputs = self.game.net.transitions[join].consume.iter();
-        let mut spots = inputs.filter_map(|arc| self.game.net.places[arc.0].element);
-        let receives =
-            spots.any(|spot| matches!(self.subject.diagram[spot].kind, ElementKind::Message { .. }));
-        let (split, join) = (self.node_at(choice)?, self.join_node(join)?);
-        if receives {
-            let text = format!(
-                "the choice at {} leaves {} waiting for a message",
-                self.name(split),
-                self.name(join)
-            );
-            return Some((text, vec![join, split]));
+    /// Says how the choice of what to do with the token on `choice` keeps one from the input `missing` of `join`.
+    /// `taken` is the step that chose, if there is a run.
+    fn mismatch(
+        &self,
+        choice: PlaceId,
+        taken: Option<TransitionId>,
+        join: TransitionId,
+        missing: PlaceId,
+    ) -> Option<Cause> {
+        let (net, diagram) = (self.game.net, &self.subject.diagram);
+        let (split, node) = (self.node_at(choice)?, self.join_node(join)?);
+        let is_message = |place: PlaceId| {
+            net.places[place]
+                .element
+                .is_some_and(|spot| matches!(diagram[spot].kind, ElementKind::Message { .. }))
+        };
+        let inputs = || net.transitions[join].consume.iter().map(|arc| arc.0);
+        let awaits_message = if taken.is_some() { is_message(missing) } else { inputs().any(is_message) };
+        let joins =
+            inputs().filter(|&place| net.places[place].element.is_some() && !is_message(place)).count() > 1;
+        if split == node || !(awaits_message || joins) {
+            return None;
         }
-        Some((
-            format!("exclusive split at {} meets parallel join at {}", self.name(split), self.name(join)),
-            vec![join, split],
-        ))
+        let (split_name, name) = (self.name(split), self.name(node));
+        let awaited = if awaits_message { "a message" } else { "a token" };
+        let event_on_split = |id| self.boundary_event_of(id).filter(|&event| self.host(event) == Some(split));
+        if let Some(event) = taken.and_then(event_on_split) {
+            let text = format!(
+                "{} can interrupt {split_name}, which leaves {name} waiting for {awaited}",
+                self.describe(event)
+            );
+            return Some((text, vec![node, event]));
+        }
+        let upstream: AHashSet<_> = inputs()
+            .filter(|&place| taken.is_none() || place == missing)
+            .flat_map(|place| self.upstream(place, join).into_keys())
+            .collect();
+        let feeds = |id: &TransitionId| {
+            net.transitions[*id].produce.iter().any(|arc| arc.0 != choice && upstream.contains(&arc.0))
+        };
+        if let Some(event) =
+            self.game.consumers[choice].iter().copied().filter(feeds).find_map(event_on_split)
+        {
+            let event_name = self.describe(event);
+            let text = format!(
+                "{name} waits for {awaited} that comes only if {event_name} fires, and {split_name} can end without that"
+            );
+            return Some((text, vec![node, event]));
+        }
+        // A step of another node can take the token too, as when a subprocess is cancelled.
+        let is_gateway = matches!(
+            diagram[split].kind,
+            ElementKind::Decision | ElementKind::Merge | ElementKind::Inclusive
+        );
+        if !is_gateway && self.flows().leaving[diagram.without_pin(split)] < 2 {
+            return None;
+        }
+        let text = match diagram[split].kind {
+            _ if awaits_message => format!("the choice at {split_name} leaves {name} waiting for a message"),
+            ElementKind::Inclusive => {
+                format!("inclusive split at {split_name} meets parallel join at {name}")
+            }
+            _ if is_gateway => format!("exclusive split at {split_name} meets parallel join at {name}"),
+            _ => format!("the choice at {split_name} meets parallel join at {name}"),
+        };
+        Some((text, vec![node, split]))
     }
 
     /// The node at which a transition's inputs meet, which under UML's offers may lie before its own.
@@ -67,7 +115,13 @@ impl Explainer<'_> {
     ) -> Option<Cause> {
         let (game, transitions) = (self.game, &self.game.net.transitions);
         let lacking = |join: TransitionId| {
-            Some((join, transitions[join].consume.iter().find(|arc| marking[arc.0] < arc.1)?.0))
+            let missing = transitions[join].consume.iter().find(|arc| marking[arc.0] < arc.1)?.0;
+            // An inclusive join needs no particular input, and nothing waits for a boundary event to fire.
+            let is_optional =
+                |node| self.subject.diagram[node].kind == ElementKind::Inclusive || self.host(node).is_some();
+            let is_needed =
+                game.net.places[missing].element.is_some() && !self.element_of(join).is_some_and(is_optional);
+            is_needed.then_some((join, missing))
         };
         let blocked =
             waiting.iter().flat_map(|&place| &game.consumers[place]).filter_map(|&join| lacking(join));
@@ -81,16 +135,23 @@ impl Explainer<'_> {
                 .iter()
                 .rev()
                 .filter(|&&id| id != join && !transitions[id].produce.iter().any(|arc| is_upstream(&arc)));
-            let taken = leaving.flat_map(|&id| transitions[id].consume.iter().filter(is_upstream));
-            let choice = taken.map(|arc| arc.0).find(|&place| game.consumers[place].len() > 1)?;
-            Some((!is_first, self.mismatch(choice, join)?))
+            let taken = leaving.flat_map(|&id| {
+                transitions[id].consume.iter().filter(is_upstream).map(move |arc| (arc.0, id))
+            });
+            let mut choices = taken.filter(|&(place, _)| game.consumers[place].len() > 1).take(SUSPECTS);
+            Some((
+                !is_first,
+                choices.find_map(|(choice, id)| self.mismatch(choice, Some(id), join, missing))?,
+            ))
         };
         let unanswered = |&(join, missing): &(TransitionId, PlaceId)| {
             let (join, spot) = (self.join_node(join)?, game.net.places[missing].element?);
-            Some((
-                format!("{} waits for a token on {} that never comes", self.name(join), self.describe(spot)),
-                vec![join, spot],
-            ))
+            let awaited = match self.subject.diagram[spot].kind {
+                ElementKind::Message { from, .. } => format!("a message from {}", self.name(from)),
+                _ if spot == join => "another token".to_owned(),
+                _ => format!("a token on {}", self.describe(spot)),
+            };
+            Some((format!("{} waits for {awaited} that never comes", self.name(join)), vec![join, spot]))
         };
         let best = suspects.iter().filter_map(diverted).min_by_key(|suspect| suspect.0);
         best.map(|suspect| suspect.1).or_else(|| suspects.iter().find_map(unanswered))
@@ -110,14 +171,24 @@ impl Explainer<'_> {
         deep: bool,
     ) -> Account {
         let cause = match transitions.first() {
-            None => Some(("no flow leads to it".to_owned(), Vec::new())),
+            None if self.is_set_off_by_others(action) => {
+                Some(("nothing throws what it catches".to_owned(), Vec::new()))
+            }
+            None if self.flows().entering[action].is_empty() => {
+                Some(("no flow leads to it".to_owned(), Vec::new()))
+            }
             Some(&transition) if deep => self.first_dead(transition, fired),
-            Some(_) => None,
+            _ => None,
         };
-        let mut account = Account::plain(format!("{} can never execute", self.name(action))).because(cause);
+        let verb = if self.subject.diagram[action].is_event() { "happen" } else { "execute" };
+        let mut account = Account::plain(format!("{} can never {verb}", self.name(action))).because(cause);
         account.culprits.retain(|&culprit| culprit != action);
         account.culprits.insert(0, action);
         account
+    }
+
+    fn is_set_off_by_others(&self, event: ElementId) -> bool {
+        self.host(event).is_some() || self.subject.diagram[event].kind == ElementKind::Start
     }
 
     fn first_dead(&self, mut id: TransitionId, fired: &[Option<Engine>]) -> Option<Cause> {
@@ -130,7 +201,7 @@ impl Explainer<'_> {
             match game.producers[place].iter().find(|&&producer| visited.insert(producer)) {
                 Some(&producer) => id = producer,
                 None => {
-                    let spot = net.places[place].element.or(self.element_of(id))?;
+                    let spot = net.places[place].element?;
                     return Some((format!("no token ever comes to {}", self.describe(spot)), vec![spot]));
                 }
             }
@@ -145,7 +216,8 @@ impl Explainer<'_> {
             .flat_map(|place| game.consumers[place].iter().copied());
         let id = std::iter::once(id).chain(inside).find(is_stuck_join).unwrap_or(id);
         let node = self.join_node(id)?;
-        let [first, .., last] = net.transitions[id].consume[..] else {
+        let shown = net.transitions[id].consume.iter().filter(|arc| net.places[arc.0].element.is_some());
+        let [first, .., last] = shown.collect::<Vec<_>>()[..] else {
             return Some((format!("what {} waits for never happens", self.name(node)), vec![node]));
         };
         let (one, other) = (self.upstream(first.0, id), self.upstream(last.0, id));
@@ -158,6 +230,6 @@ impl Explainer<'_> {
                 vec![node],
             )
         };
-        Some(choice.and_then(|choice| self.mismatch(choice, id)).unwrap_or_else(apart))
+        Some(choice.and_then(|choice| self.mismatch(choice, None, id, first.0)).unwrap_or_else(apart))
     }
 }

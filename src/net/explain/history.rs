@@ -75,6 +75,16 @@ impl<'a> History<'a> {
         past
     }
 
+    /// The later steps that this one causes.
+    pub fn descendants(&self, step: StepId) -> impl Iterator<Item = StepId> {
+        let mut follows = vec![false; self.run.len()];
+        follows[step] = true;
+        (step + 1..self.run.len()).filter(move |&later| {
+            follows[later] = self.causes[later].iter().any(|&cause| follows[cause]);
+            follows[later]
+        })
+    }
+
     /// The run without what these steps do not depend on.
     pub fn slice(&self, steps: &[StepId]) -> Run {
         self.run.iter().zip(self.past(steps)).filter(|(_, needed)| *needed).map(|(&id, _)| id).collect()
@@ -88,8 +98,12 @@ impl<'a> History<'a> {
     pub fn common_ancestor(&self, steps: &[StepId]) -> Option<StepId> {
         let [one, other] = self.pasts(steps)?;
         let splits = |step: StepId| {
-            self.game.net.transitions[self.run[step]].produce.iter().map(|arc| u64::from(arc.1)).sum::<u64>()
-                > 1
+            let net = self.game.net;
+            let tokens = net.transitions[self.run[step]]
+                .produce
+                .iter()
+                .filter(|arc| net.places[arc.0].element.is_some());
+            tokens.map(|arc| u64::from(arc.1)).sum::<u64>() > 1
         };
         (0..self.run.len()).rfind(|&step| one[step] && other[step] && splits(step))
     }

@@ -2,22 +2,25 @@
 //! worded in the diagram's own names with a likely cause.
 
 mod blocking;
+mod crowding;
 mod history;
 mod onward;
 mod trace;
 mod words;
 
-use std::cell::Cell;
+use std::cell::{Cell, OnceCell};
 
-use bauml_lang::workflow::{Access, ElementId, PlaceId, TransitionId, VariableId};
+use ahash::AHashSet;
+use bauml_lang::workflow::{Access, ElementId, Narrowing, PlaceId, TransitionId, VariableId};
 use history::{History, without_cycles};
 use onward::Fate;
+use words::Flows;
 
 use super::data::reads_unwritten;
-use super::game::{Game, Goal, Run};
+use super::game::{Game, Goal, Run, weight};
 use super::observers::places_in;
 use super::sat::up_to_overflow;
-use super::{Stop, Subject, Trace};
+use super::{Stop, Subject, Trace, narrowing};
 
 /// How many steps the long runs of one workflow's checks may have together, or those of one query.
 const MOST_STEPS_SHOWN: usize = 200_000;
@@ -36,6 +39,8 @@ pub struct Account {
     /// The report points at the first.
     pub culprits: Vec<ElementId>,
     pub trace: Option<Trace>,
+    /// Why the run may not be a failure of the source: it is stuck where the net leaves something out.
+    pub doubt: Option<String>,
 }
 
 impl Account {
@@ -58,11 +63,12 @@ pub struct Explainer<'a> {
     pub subject: &'a Subject,
     pub game: &'a Game<'a>,
     steps_left: Cell<usize>,
+    flows: OnceCell<Flows>,
 }
 
 impl<'a> Explainer<'a> {
     pub fn new(subject: &'a Subject, game: &'a Game<'a>) -> Self {
-        Self { subject, game, steps_left: Cell::new(MOST_STEPS_SHOWN) }
+        Self { subject, game, steps_left: Cell::new(MOST_STEPS_SHOWN), flows: OnceCell::new() }
     }
 
     pub fn failure(&self, goal: Goal, run: Run) -> Result<Account, Stop> {
@@ -83,12 +89,16 @@ impl<'a> Explainer<'a> {
             }
             Goal::Stuck | Goal::Firings => (!game.finished(&marking)).then(|| STUCK.to_owned()),
         };
-        self.shown(message.ok_or(Stop::Replay)?, Vec::new(), run, None)
+        let doubt = self.narrowed_at(&marking).filter(|_| goal == Goal::Stuck);
+        Ok(Account { doubt, ..self.shown(message.ok_or(Stop::Replay)?, Vec::new(), run, None)? })
     }
 
-    fn crowding(&self, place: PlaceId) -> String {
-        let spot = self.game.net.places[place].element;
-        format!("{} can hold two tokens", spot.map_or("a place".to_owned(), |spot| self.describe(spot)))
+    fn narrowed_at(&self, marking: &[u32]) -> Option<String> {
+        let net = &self.subject.net;
+        let applies = |narrowing: &&Narrowing| {
+            narrowing.confined_to.is_none() && net.holds(&narrowing.condition, marking)
+        };
+        net.narrowings.iter().find(applies).map(narrowing::reason)
     }
 
     /// The run is replayed even if there is no room to show it.
@@ -103,51 +113,10 @@ impl<'a> Explainer<'a> {
         let Some(left) = self.steps_left.get().checked_sub(cost) else {
             self.game.replay(run)?;
             let message = format!("{message} (the run has {} steps, and is left out)", run.len());
-            return Ok(Account { message, cause: None, culprits, trace: None });
+            return Ok(Account { culprits, ..Account::plain(message) });
         };
         self.steps_left.set(left);
-        Ok(Account { message, cause: None, culprits, trace: Some(self.trace(run, loop_from)?) })
-    }
-
-    fn overflow(&self, run: Run) -> Result<Account, Stop> {
-        let game = self.game;
-        let crowded = |run: &[TransitionId]| game.unsafe_place(&game.replay(run).ok()?);
-        let mut run = without_cycles(game, run)?;
-        let history = History::of(game, &run);
-        let origins = history.origins(crowded(&run).ok_or(Stop::Replay)?);
-        // The two tokens may have travelled one behind the other, so look for where they first met.
-        let candidates = [history.first_meeting(&origins), Some(origins)].into_iter().flatten();
-        let mut shorter = candidates.filter_map(|steps| up_to_overflow(game, history.slice(&steps)).ok());
-        run = shorter.next().unwrap_or(run.clone());
-
-        let place = crowded(&run).ok_or(Stop::Replay)?;
-        let (history, spot) = (History::of(game, &run), game.net.places[place].element);
-        let origins = history.origins(place);
-        let fork = history.common_ancestor(&origins).and_then(|step| self.element_of(run[step]));
-        let merge = self.merge_behind(place, origins.iter().map(|&step| run[step]).collect());
-        let cause = fork.zip(merge).map(|(fork, merge)| {
-            let text = format!(
-                "parallel split at {} meets exclusive merge at {}",
-                self.name(fork),
-                self.name(merge)
-            );
-            (text, vec![merge, fork])
-        });
-        let cause = cause.or_else(|| {
-            merge.map(|merge| {
-                (format!("nothing synchronises the tokens that meet at {}", self.name(merge)), vec![merge])
-            })
-        });
-        Ok(self.shown(self.crowding(place), spot.into_iter().collect(), &run, None)?.because(cause))
-    }
-
-    /// Where two paths become one: the node that fired twice, or the place that two nodes marked.
-    fn merge_behind(&self, place: PlaceId, producers: Vec<TransitionId>) -> Option<ElementId> {
-        let elements: Vec<_> = producers.iter().map(|&id| self.element_of(id)).collect();
-        match elements[..] {
-            [Some(one), Some(other)] if one == other => Some(one),
-            _ => self.node_at(place),
-        }
+        Ok(Account { culprits, trace: Some(self.trace(run, loop_from)?), ..Account::plain(message) })
     }
 
     fn improper(&self, mut run: Run) -> Result<Account, Stop> {
@@ -170,11 +139,12 @@ impl<'a> Explainer<'a> {
         let ending = last.and_then(|step| self.element_of(run[step]));
         let strays = left.iter().flat_map(|&place| history.origins(place)).filter(|&step| Some(step) != last);
         let fork = strays.take(1).find_map(|stray| history.common_ancestor(&[stray, last?]));
-        let cause = fork.and_then(|step| self.element_of(run[step])).zip(ending).map(|(fork, ending)| {
+        let fork = fork.and_then(|step| self.fork_of(run[step])).filter(|&fork| self.host(fork).is_none());
+        let cause = fork.zip(ending).filter(|(fork, ending)| fork != ending).map(|(fork, ending)| {
             (
                 format!(
-                    "the branches of the parallel split at {} are not joined before {}",
-                    self.name(fork),
+                    "the branches of the {} are not joined before {}",
+                    self.forking(fork),
                     self.name(ending)
                 ),
                 vec![fork],
@@ -190,12 +160,20 @@ impl<'a> Explainer<'a> {
     }
 
     fn stuck(&self, mut run: Run) -> Result<Account, Stop> {
-        let fate = onward::follow(self.game, &mut run)?;
+        let mut fate = onward::follow(self.game, &mut run)?;
         let marking = self.game.replay(&run)?;
         if self.game.finished(&marking) {
             return Err(Stop::Replay);
         }
-        let waiting = self.waiting(&marking);
+        let mut waiting = self.waiting(&marking);
+        // Something may go round, such as a reminder, only because a token waits in vain elsewhere.
+        if let Fate::Loops(start) = fate {
+            let idle = self.never_taken(&waiting, &run[start..]);
+            if self.blocked_join(&run, &marking, &idle).is_some() {
+                run.truncate(start);
+                (fate, waiting) = (Fate::GoesOn, idle);
+            }
+        }
         let (spots, cause) = (self.nodes_at(&waiting), self.blocked_join(&run, &marking, &waiting));
         let improper = self.game.improper_end(&marking).map(|end| &self.game.net.improper_ends[end].message);
         let at = if spots.is_empty() {
@@ -225,7 +203,17 @@ impl<'a> Explainer<'a> {
             }
             (Fate::GoesOn, _) => (format!("{STUCK}{at}"), None, cause),
         };
-        Ok(self.shown(message, spots, &run, loop_from)?.because(cause))
+        let account = self.shown(message, spots, &run, loop_from)?.because(cause);
+        Ok(Account { doubt: self.narrowed_at(&marking), ..account })
+    }
+
+    /// Those of the places that none of these steps takes a token from for good.
+    fn never_taken(&self, places: &[PlaceId], steps: &[TransitionId]) -> Vec<PlaceId> {
+        let taken = steps.iter().map(|&id| &self.game.net.transitions[id]).flat_map(|step| {
+            step.consume.iter().filter(|arc| weight(&step.produce, arc.0) < arc.1).map(|arc| arc.0)
+        });
+        let taken: AHashSet<_> = taken.collect();
+        places.iter().copied().filter(|place| !taken.contains(place)).collect()
     }
 
     /// `run` ends with the read.
@@ -244,7 +232,8 @@ impl<'a> Explainer<'a> {
         };
         let ahead = self.game.flood_from(&marking, |id| u64::from(!rivals(id)));
         let racing = writers.iter().copied().filter(|&id| ahead[id] & 1 == 1 && !rivals(id));
-        let racing = self.distinct(racing.filter_map(|id| self.element_of(id)));
+        let racing = self
+            .distinct(racing.filter_map(|id| self.element_of(id)).filter(|&writer| Some(writer) != reader));
         let writers = self.distinct(writers.iter().filter_map(|&id| self.element_of(id)));
         let cause = match () {
             () if !racing.is_empty() => (

@@ -40,7 +40,7 @@ impl Explainer<'_> {
             if let Some(element) = transition.element {
                 let drawn = &self.subject.diagram[element];
                 let (id, name, changes) =
-                    (drawn.id.clone(), drawn.title().to_owned(), changes.into_iter().collect());
+                    (drawn.id.clone(), drawn.caption().to_owned(), changes.into_iter().collect());
                 trace.steps.push(Step {
                     element,
                     id,

@@ -17,7 +17,7 @@ use super::data::{Injection, Machine, Proposition};
 use super::decide::Decider;
 use super::explain::{Account, Explainer};
 use super::game::{Game, Goal};
-use super::{Budget, Engine, Status, Stop, Strategy, Subject};
+use super::{Budget, Engine, Status, Stop, Strategy, Subject, narrowing};
 
 /// How many counts the first, short search may store, in states of the net's size.
 const SHORT_SEARCH: usize = 2_000_000;
@@ -60,6 +60,9 @@ pub fn answer(
     let holds = settled.0 == Status::Pass;
     let rests_on_a_run =
         if query.logic == Logic::Ltl { !holds } else { coarse::is_linear(&query.formula, !holds) };
+    if !rests_on_a_run {
+        narrowing::doubt_about_query(subject, &query.formula, budget)?;
+    }
     match undercounted(subject, &atoms).filter(|_| !rests_on_a_run) {
         Some(element) => Err(format!(
             "it depends on the {} `{}`, which can have more instances than are modelled",

@@ -4,8 +4,8 @@
 //! node empties the body, and the call returns in a step of its own once the body has ended.
 
 use bauml_lang::workflow::{
-    Access, Activity, Behaviour, Condition, Dialect, Element, ElementId, ElementKind, Net, Node, NodeKind,
-    Place, PlaceId, Transition, TransitionId, Variable, VariableId,
+    Access, Activity, Behaviour, Condition, Dialect, Element, ElementId, ElementKind, Narrowing, Net, Node,
+    NodeKind, Place, PlaceId, Transition, TransitionId, Variable, VariableId,
 };
 
 use super::body::{Body, Half, Site};
@@ -194,7 +194,7 @@ impl Builder {
             }
         }
         inside.retain(|place| !body.results.contains(place));
-        let title = self.subject.diagram[call].title().to_owned();
+        let name = self.subject.diagram[call].phrase();
         if activity.dialect == Dialect::Wbm {
             body.stops
                 .iter()
@@ -202,7 +202,7 @@ impl Builder {
         } else if !body.stops.is_empty() {
             let record = self.place(Place::flag());
             self.records.push(record);
-            let message = format!("an activity final in `{title}` is reached while other tokens remain");
+            let message = format!("an activity final in {name} is reached while other tokens remain");
             self.improper(Condition::marked(record), message, None);
             body.stops.iter().try_for_each(|&stop| self.split_stop(stop, &inside, &draining, record))?;
         }
@@ -215,7 +215,7 @@ impl Builder {
                 Condition::marked(running).and(ended.clone()).and(!Condition::Any(body.exits.clone()));
             self.improper(
                 undelivered,
-                format!("`{title}` ends with no output pinset filled, or with several"),
+                format!("{name} ends with no output pinset filled, or with several"),
                 Some(call),
             );
         }
@@ -290,6 +290,15 @@ impl Builder {
             }
             let id = self.add(copy)?;
             self.patient.push(id);
+        }
+        for narrowing in &net.narrowings {
+            let shift =
+                |elements: &Vec<ElementId>| elements.iter().map(|element| frame.offset + element).collect();
+            self.subject.net.narrowings.push(Narrowing {
+                condition: Condition::marked(running).and(restate(&narrowing.condition)),
+                what: narrowing.what.clone(),
+                confined_to: narrowing.confined_to.as_ref().map(shift),
+            });
         }
         for end in &net.improper_ends {
             self.improper(
