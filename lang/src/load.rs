@@ -30,6 +30,11 @@ pub trait Loader {
         parse::file(text, file)
     }
 
+    /// Further files that those read so far refer to without importing them. It is asked until there are none.
+    fn companions(&self) -> Vec<PathBuf> {
+        Vec::new()
+    }
+
     /// What it has held back from [`Self::parse`], because the meaning depends on several files.
     fn finish(&self) -> syntax::File {
         syntax::File::default()
@@ -67,6 +72,10 @@ pub fn load(path: &Path, loader: &dyn Loader, extra_queries: &[String]) -> Loade
         chain: Vec::new(),
     };
     reader.read(path, None);
+    let name = reader.whole.name.take();
+    let batches = std::iter::repeat_with(|| loader.companions()).take_while(|batch| !batch.is_empty());
+    batches.flatten().for_each(|companion| reader.read(&companion, None));
+    reader.whole.name = name;
     let Reader { mut sources, mut whole, foreign, .. } = reader;
     let mut held_back = loader.finish();
     held_back.declarations.append(&mut whole.declarations);

@@ -20,11 +20,21 @@ pub struct AnyFormat<'a> {
     /// What was wrong with the bytes of the file that was read last, and is parsed next.
     undecodable: Cell<Option<Diagnostic>>,
     use_files: RefCell<classes::UseFiles>,
+    bpmn_files: RefCell<bpmn::BpmnFiles>,
+    /// The BPMN processes of the other files that are being checked.
+    processes: Option<&'a bpmn::ProcessIndex<'a>>,
 }
 
 impl<'a> AnyFormat<'a> {
     pub fn new(files: &'a dyn Files) -> Self {
-        Self { files, undecodable: Cell::default(), use_files: RefCell::default() }
+        let (undecodable, use_files, bpmn_files) = Default::default();
+        Self { files, undecodable, use_files, bpmn_files, processes: None }
+    }
+
+    /// Lets BPMN calls reach these processes too.
+    #[must_use]
+    pub fn among(self, processes: &'a bpmn::ProcessIndex<'a>) -> Self {
+        Self { processes: Some(processes), ..self }
     }
 
     fn parse_as(&self, syntax: Syntax, path: &Path, text: &str, file: FileId) -> File {
@@ -39,9 +49,32 @@ impl<'a> AnyFormat<'a> {
             (_, Syntax::Bauml) => return parse::file(text, file),
             (_, Syntax::Lola) => declare(lola::read(&stem, text, file).map_err(only)),
             (_, Syntax::Tpn) => declare(tpn::read(&stem, text, file).map_err(only)),
-            (_, Syntax::Xml) => Xml::parse(text, file).map_err(only).and_then(|xml| read_xml(&stem, &xml)),
+            (_, Syntax::Xml) => {
+                Xml::parse(text, file).map_err(only).and_then(|xml| self.read_xml(path, text, &xml))
+            }
         };
         read.unwrap_or_else(|errors| File { errors, ..File::default() })
+    }
+
+    fn read_xml(&self, path: &Path, text: &str, xml: &Xml) -> Result<File, Vec<Diagnostic>> {
+        let stem = path.file_stem().unwrap_or_default().to_string_lossy();
+        match XmlFormat::of(xml.root()) {
+            Some(XmlFormat::Pnml) => declare(pnml::read(&stem, xml).map_err(only)),
+            Some(XmlFormat::Wbm) => declare(wbm::read(xml).map_err(only)),
+            Some(XmlFormat::Bpmn) => {
+                declare(self.bpmn_files.borrow_mut().read(self.identity(path), text, xml))
+            }
+            Some(XmlFormat::Bpel) => declare(bpel::read(xml)),
+            Some(XmlFormat::Xmi) => {
+                let (activities, mut file) = (declare(xmi::read(xml))?, classes::read_xmi_classes(xml));
+                file.declarations.extend(activities.declarations);
+                file.warnings.extend(activities.warnings);
+                Ok(file)
+            }
+            None => {
+                Err(vec![xml.diagnostic(xml.root(), "the root element is not that of a supported model")])
+            }
+        }
     }
 }
 
@@ -80,8 +113,19 @@ impl Loader for AnyFormat<'_> {
         }
     }
 
+    fn companions(&self) -> Vec<PathBuf> {
+        self.processes.map(|processes| self.bpmn_files.borrow_mut().companions(processes)).unwrap_or_default()
+    }
+
     fn finish(&self) -> File {
-        self.use_files.take().lower()
+        let mut whole = self.use_files.take().lower();
+        for read in self.bpmn_files.take().finish() {
+            let file = declare(read).unwrap_or_else(|errors| File { errors, ..File::default() });
+            whole.declarations.extend(file.declarations);
+            whole.errors.extend(file.errors);
+            whole.warnings.extend(file.warnings);
+        }
+        whole
     }
 }
 
@@ -96,28 +140,13 @@ fn unquoted(path: &Path, text: &str, error: &Diagnostic) -> Diagnostic {
     }
 }
 
-fn read_xml(stem: &str, xml: &Xml) -> Result<File, Vec<Diagnostic>> {
-    match XmlFormat::of(xml.root()) {
-        Some(XmlFormat::Pnml) => declare(pnml::read(stem, xml).map_err(only)),
-        Some(XmlFormat::Wbm) => declare(wbm::read(xml).map_err(only)),
-        Some(XmlFormat::Bpmn) => declare(bpmn::read(xml)),
-        Some(XmlFormat::Bpel) => declare(bpel::read(xml)),
-        Some(XmlFormat::Xmi) => {
-            let (activities, mut file) = (declare(xmi::read(xml))?, classes::read_xmi_classes(xml));
-            file.declarations.extend(activities.declarations);
-            file.warnings.extend(activities.warnings);
-            Ok(file)
-        }
-        None => Err(vec![xml.diagnostic(xml.root(), "the root element is not that of a supported model")]),
-    }
-}
-
 fn only(error: Diagnostic) -> Vec<Diagnostic> {
     vec![error]
 }
 
 fn declare(read: Result<Workflows, Vec<Diagnostic>>) -> Result<File, Vec<Diagnostic>> {
-    let Workflows { workflows, warnings } = read?;
+    let Workflows { mut workflows, warnings } = read?;
+    workflows.iter_mut().for_each(|workflow| workflow.diagram.describe_unnamed());
     let declarations =
         workflows.into_iter().map(|workflow| Declaration::Imported(Box::new(workflow))).collect();
     Ok(File { foreign: true, declarations, warnings, ..File::default() })

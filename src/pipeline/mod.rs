@@ -15,6 +15,7 @@ pub use settings::{Selection, Settings, Shard};
 
 use self::discover::Found;
 use crate::import::AnyFormat;
+use crate::import::bpmn::ProcessIndex;
 use crate::net::{self, WorkflowReport};
 use crate::report::{FileReport, Report, Status};
 use crate::runtime::files::{Disk, Files};
@@ -49,7 +50,17 @@ pub fn check_with_progress(
     let found: Vec<_> =
         paths.iter().flat_map(|path| discover::models(&*settings.files, path.as_ref())).collect();
     let run = || {
-        let library = Library { files: &*settings.files, found: &found, imported: OnceLock::new() };
+        let models = found.iter().filter_map(|found| match found {
+            Found::Named(path) | Found::InFolder(path) => Some(path.as_path()),
+            Found::Nothing(..) => None,
+        });
+        let processes = ProcessIndex::new(&*settings.files, models.collect());
+        let library = Library {
+            files: &*settings.files,
+            found: &found,
+            processes: &processes,
+            imported: OnceLock::new(),
+        };
         let is_mine = |position| settings.shard.is_none_or(|shard| shard.takes(position));
         let files = library.check(&is_mine, settings, progress);
         // A shard is not at fault when the checks that were asked for lie in another.
@@ -118,6 +129,7 @@ pub fn settle(
 struct Library<'a> {
     files: &'a dyn Files,
     found: &'a [Found],
+    processes: &'a ProcessIndex<'a>,
     /// The files that the others import.
     imported: OnceLock<BTreeSet<PathBuf>>,
 }
@@ -132,13 +144,24 @@ impl Library<'_> {
         let wanted =
             self.found.par_iter().with_max_len(1).enumerate().filter(|&(position, _)| is_wanted(position));
         let reports = wanted.filter_map(|(_, found)| match found {
-            Found::Named(path) => Some(check_file(path, settings, progress)),
+            Found::Named(path) => Some(self.check_file(path, settings, progress)),
             // A part need not make sense alone, and its faults show in the model that imports it.
-            Found::InFolder(path) => Some(check_file(path, settings, progress))
+            Found::InFolder(path) => Some(self.check_file(path, settings, progress))
                 .filter(|report| report.errors.is_empty() || !self.is_imported(path)),
             Found::Nothing(path, why) => Some(FileReport::refused(path, why.clone())),
         });
         reports.collect()
+    }
+
+    fn check_file(
+        &self,
+        path: &Path,
+        settings: &Settings,
+        progress: &(dyn Fn(Progress) + Sync),
+    ) -> FileReport {
+        let loader = AnyFormat::new(self.files).among(self.processes);
+        let loaded = bauml_lang::load(path, &loader, &settings.queries);
+        check_loaded(FileReport::loaded(path, loaded), settings, progress)
     }
 
     fn is_imported(&self, path: &Path) -> bool {
@@ -158,8 +181,11 @@ impl Library<'_> {
     }
 }
 
-fn check_file(path: &Path, settings: &Settings, progress: &(dyn Fn(Progress) + Sync)) -> FileReport {
-    let mut report = FileReport::loaded(path, load_from(&*settings.files, path, &settings.queries));
+fn check_loaded(
+    mut report: FileReport,
+    settings: &Settings,
+    progress: &(dyn Fn(Progress) + Sync),
+) -> FileReport {
     let Some(model) = &report.model else { return report };
     if has_nothing_to_check(model) {
         let help = Some("declare a class, an event, a query or a workflow".into());

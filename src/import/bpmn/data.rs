@@ -1,21 +1,24 @@
 //! Data objects as variables, and data associations as their reads and writes.
 //!
 //! A data store or property has a value that the diagram does not show being set. It is a hidden
-//! variable: it carries faults, but gets no `initialised` check.
+//! variable: it carries faults, but gets no `initialised` check. A data object that nothing writes comes
+//! from outside, and so starts written.
 
 use ahash::{AHashMap, AHashSet};
 use bauml_lang::workflow::{Access, ElementKind, Variable, VariableId};
+use petgraph::unionfind::UnionFind;
 use roxmltree::{Node as XmlNode, NodeId as XmlId};
 
 use super::graph::{Kind, NodeId, ScopeId};
 use super::read::{Instance, Reader};
+use super::vocabulary::extension;
 use crate::import::xml::{self, children, tag};
 
 type Variables = AHashMap<XmlId, VariableId>;
 
 impl<'a> Reader<'_, 'a> {
     pub fn data(&mut self, instance: &mut Instance<'a>) {
-        let mut variables = Variables::new();
+        let (mut variables, first_variable) = (Variables::new(), self.graph.variables.len());
         for (scope, container) in instance.scopes.clone() {
             self.declare(scope, container, &mut variables, instance);
         }
@@ -60,6 +63,52 @@ impl<'a> Reader<'_, 'a> {
                 self.draw_association(association, from, to, instance);
             }
         }
+        self.supply_from_outside(first_variable, instance);
+    }
+
+    /// Writes, on entry to its scope, each of the instance's variables that no node writes.
+    fn supply_from_outside(&mut self, first_variable: VariableId, instance: &Instance) {
+        let mut is_written = vec![false; self.graph.variables.len() - first_variable];
+        let writes = instance.order.iter().flat_map(|&node| &self.graph.nodes[node].writes);
+        // A data store may be older than the instance.
+        writes
+            .filter_map(|variable| variable.checked_sub(first_variable))
+            .for_each(|at| is_written[at] = true);
+        for &(scope, _) in &instance.scopes {
+            let opening = &mut self.graph.scopes[scope].opening;
+            let supplied = opening.iter().filter_map(|access| match *access {
+                Access::Forget(variable) if !is_written[variable - first_variable] => {
+                    Some(Access::Write(variable))
+                }
+                _ => None,
+            });
+            opening.extend(supplied.collect::<Vec<_>>());
+        }
+    }
+
+    /// For each data object of a scope, and each reference to none, the first that has the same name.
+    /// Modellers give each drawn copy of a document an object of its own.
+    fn documents(&self, container: XmlNode<'a, 'a>) -> AHashMap<XmlId, XmlId> {
+        let mut items: Vec<_> = children(container, "dataObject").collect();
+        let mut positions: AHashMap<_, _> = items.iter().map(XmlNode::id).zip(0..).collect();
+        let mut names: Vec<_> = items.iter().map(|&object| xml::name(object)).zip(0..).collect();
+        for reference in children(container, "dataObjectReference") {
+            let object = self.document.referent(reference, "dataObjectRef").unwrap_or_else(|| {
+                positions.insert(reference.id(), items.len());
+                items.push(reference);
+                reference
+            });
+            names.extend(positions.get(&object.id()).map(|&position| (xml::name(reference), position)));
+        }
+        let (mut sets, mut first_named) = (UnionFind::<usize>::new(items.len()), AHashMap::new());
+        for (name, position) in names.into_iter().filter(|(name, _)| !name.is_empty()) {
+            sets.union(position, *first_named.entry(name).or_insert(position));
+        }
+        let mut firsts = AHashMap::new();
+        let first = |(position, item): (usize, &XmlNode)| {
+            (item.id(), *firsts.entry(sets.find_mut(position)).or_insert(item.id()))
+        };
+        items.iter().enumerate().map(first).collect()
     }
 
     fn variable(&mut self, source: XmlNode<'a, 'a>, hidden: bool) -> VariableId {
@@ -84,15 +133,22 @@ impl<'a> Reader<'_, 'a> {
         instance: &mut Instance,
     ) {
         let interface = children(container, "ioSpecification").flat_map(|io| io.children());
+        let (documents, mut shared) = (self.documents(container), Variables::new());
         for item in container.children().chain(interface) {
             let is_drawn = match tag(item) {
                 "dataInput" | "dataOutput" if tag(container) == "process" => true,
                 "dataObject" => self.document.layout.shows(item),
                 "dataInput" | "property" => false,
+                "dataObjectReference" if documents.contains_key(&item.id()) => false,
                 _ => continue,
             };
-            let variable = self.local(item, scope);
+            let document = documents.get(&item.id()).copied().unwrap_or(item.id());
+            let variable = *shared.entry(document).or_insert_with(|| self.local(item, scope));
             variables.insert(item.id(), variable);
+            // Activiti and Flowable let a data object have a first value.
+            if extension(item, "value").is_some_and(|value| !xml::text(value).trim().is_empty()) {
+                self.graph.scopes[scope].opening.push(Access::Write(variable));
+            }
             if tag(item) == "dataInput" {
                 self.graph.variables[variable].hidden |= !is_drawn;
                 self.graph.scopes[scope].opening.push(Access::Write(variable));
@@ -114,9 +170,9 @@ impl<'a> Reader<'_, 'a> {
     ) -> VariableId {
         if tag(reference) == "dataStoreReference" {
             let store = self.document.referent(reference, "dataStoreRef").unwrap_or(reference);
-            let variable =
-                self.stores.get(&store.id()).copied().unwrap_or_else(|| self.variable(store, true));
-            self.stores.insert(store.id(), variable);
+            let key = (self.document.file(), store.id());
+            let variable = self.stores.get(&key).copied().unwrap_or_else(|| self.variable(store, true));
+            self.stores.insert(key, variable);
             return variable;
         }
         let object = self.document.referent(reference, "dataObjectRef").unwrap_or(reference);
@@ -145,6 +201,13 @@ impl<'a> Reader<'_, 'a> {
                 self.graph.nodes[id].writes.extend(variables.get(&item.id()));
                 self.draw_association(association, source, item, instance);
             }
+        }
+        for marker in children(source, "multiInstanceLoopCharacteristics") {
+            let named = |name| {
+                document.referents(marker, name).into_iter().filter_map(|item| variables.get(&item.id()))
+            };
+            self.graph.nodes[id].reads.extend(named("loopDataInputRef"));
+            self.graph.nodes[id].writes.extend(named("loopDataOutputRef"));
         }
         let node = &self.graph.nodes[id];
         if node.kind == Kind::Activity && !node.reads.is_empty() && !node.writes.is_empty() {

@@ -1,18 +1,26 @@
 //! The file as a whole: what an id refers to, and which processes make up one workflow.
 
 use ahash::AHashMap;
-use bauml_lang::source::Diagnostic;
+use bauml_lang::source::{Diagnostic, FileId};
+use bauml_lang::workflow::Unmodelled;
 use indexmap::IndexMap;
 use petgraph::unionfind::UnionFind;
 use roxmltree::{Node, NodeId};
 
+use super::calls::Callables;
 use super::layout::Layout;
+use super::unknown;
 use super::vocabulary::is_flow_node;
+use crate::import::budget::count_drawn;
 use crate::import::xml::{self, Xml, children, tag};
 
 pub struct Document<'a> {
     pub xml: &'a Xml<'a>,
     pub layout: Layout<'a>,
+    pub warnings: Vec<Diagnostic>,
+    /// What is not modelled outside the processes, and so may affect any of them.
+    pub unmodelled: Vec<Unmodelled>,
+    pub callables: Callables<'a>,
     ids: AHashMap<&'a str, Node<'a, 'a>>,
     /// Those that hold a flow node.
     processes: Vec<Node<'a, 'a>>,
@@ -37,23 +45,29 @@ pub struct Group<'a> {
 }
 
 impl<'a> Document<'a> {
-    pub fn new(xml: &'a Xml<'a>, warnings: &mut Vec<Diagnostic>) -> Result<Self, Diagnostic> {
+    pub fn new(xml: &'a Xml<'a>) -> Result<Self, Vec<Diagnostic>> {
         let root = xml.root();
+        let is_drawn = |&node: &_| is_flow_node(node) || tag(node).ends_with("Flow");
+        count_drawn(xml, root.descendants().filter(is_drawn))?;
         let processes: Vec<_> =
             children(root, "process").filter(|process| has_flow_nodes(*process)).collect();
         let choreographies = children(root, "choreography");
         if processes.is_empty() {
-            return Err(match choreographies.clone().next() {
+            return Err(vec![match choreographies.clone().next() {
                 Some(node) => {
                     xml.diagnostic(node, "a choreography cannot be checked, and the file has no process")
                 }
                 None => xml.diagnostic(root, "the file has no process with an activity, event or gateway"),
-            });
+            }]);
         }
-        warnings.extend(choreographies.map(|node| xml.diagnostic(node, "this choreography is not checked")));
+        let mut warnings: Vec<_> =
+            choreographies.map(|node| xml.diagnostic(node, "this choreography is not checked")).collect();
+        let unmodelled = unknown::outside_processes(xml, &mut warnings);
+        let (layout, callables) = (Layout::new(root), Callables::of(root));
+        let ids = index(xml).map_err(|error| vec![error])?;
         let (pools, messages) = Default::default();
         let mut document =
-            Self { xml, layout: Layout::new(root), ids: index(xml)?, processes, pools, messages };
+            Self { xml, layout, warnings, unmodelled, callables, ids, processes, pools, messages };
         for collaboration in children(root, "collaboration") {
             for pool in children(collaboration, "participant") {
                 if let Some(process) = document.referent(pool, "processRef") {
@@ -65,11 +79,15 @@ impl<'a> Document<'a> {
             let (from, to) = (document.referent(flow, "sourceRef"), document.referent(flow, "targetRef"));
             if from.is_none() || to.is_none() {
                 let message = "this message flow has a loose end, which is taken to be the outside world";
-                warnings.push(xml.diagnostic(flow, message));
+                document.warnings.push(xml.diagnostic(flow, message));
             }
             document.messages.push(MessageFlow { flow, from, to });
         }
         Ok(document)
+    }
+
+    pub fn file(&self) -> FileId {
+        self.xml.span(self.xml.root()).file
     }
 
     /// Some references are qualified names, so a prefix is dropped if the id has none.

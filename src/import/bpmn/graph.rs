@@ -1,7 +1,11 @@
 //! One workflow's processes, with every reference resolved and every call replaced by a copy.
 
+use bauml_lang::source::Diagnostic;
 use bauml_lang::workflow::{Access, Diagram, ElementId, Note, Unmodelled, Variable, VariableId};
 use indexmap::IndexSet;
+
+use super::contacts::Contacts;
+use super::repetition::Repetition;
 
 pub type NodeId = usize;
 pub type FlowId = usize;
@@ -17,6 +21,13 @@ pub struct Graph {
     pub inboxes: Vec<Inbox>,
     pub diagram: Diagram,
     pub variables: Vec<Variable>,
+    pub remarks: Remarks,
+}
+
+/// What the user is told about the reading.
+#[derive(Default)]
+pub struct Remarks {
+    pub warnings: Vec<Diagnostic>,
     pub notes: Vec<Note>,
     pub unmodelled: Vec<Unmodelled>,
 }
@@ -38,6 +49,9 @@ pub struct Scope {
     /// Whether it is, or lies in, the copy of a called process.
     pub is_copy: bool,
     pub is_ad_hoc: bool,
+    /// Whether its pool is marked as standing for several participants.
+    pub is_multi_instance: bool,
+    pub contacts: Contacts,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -76,8 +90,20 @@ pub struct Node {
     /// An activity's `startQuantity` and `completionQuantity`, at least 1.
     pub quantities: (u32, u32),
     pub triggers: Vec<Trigger>,
-    /// The events that may catch what it throws. They all stand at the nearest level that has any.
+    /// How often a non-interrupting event may fire in one activation, if there is a limit.
+    pub most_firings: Option<u32>,
+    pub work: Work,
+    pub repetition: Option<Repetition>,
+    /// For a recursive call, the enclosing process that it starts again.
+    pub calls_again: Option<ScopeId>,
+    /// Whether it is a recursive call that can only lead to further ones.
+    pub never_returns: bool,
+    /// The events that may catch what it throws, be it a throwing event or an activity.
     pub catchers: Vec<NodeId>,
+    /// The events that get the instance's own signal which it throws.
+    pub signals: Vec<NodeId>,
+    /// Whether it waits for such a signal.
+    pub is_signalled: bool,
     /// Whether it happens only when something in the workflow throws it.
     pub only_thrown: bool,
     pub is_for_compensation: bool,
@@ -85,21 +111,39 @@ pub struct Node {
     pub compensation: Option<(NodeId, NodeId)>,
     /// The one activity that a compensation throw names.
     pub compensates: Option<NodeId>,
+    /// Whether a compensation throw goes on without waiting for the handlers.
+    pub skips_waiting: bool,
+    /// Whether a terminate event also ends the processes and subprocesses around its own.
+    pub terminates_all: bool,
     pub sends: Vec<InboxId>,
     /// It needs a message from each, unless `hears_outside`.
     pub inboxes: Vec<InboxId>,
-    /// Whether a message flow reaches it from a pool's border.
+    /// Whether a message flow reaches it from a pool's border, or it has another trigger beside the message.
     pub hears_outside: bool,
     pub reads: Vec<VariableId>,
     pub writes: Vec<VariableId>,
     /// Carries a fault from the reads at an activity's start to the writes at its end.
     pub carrier: Option<VariableId>,
+    pub contacts: Contacts,
+}
+
+/// What an activity does that the diagram does not show.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Work {
+    #[default]
+    Plain,
+    /// It runs code, which may throw any error.
+    Code,
+    /// It runs a process that is not at hand, which may throw any error or escalation.
+    Unseen,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Trigger {
     /// A message, timer, condition or signal, which the world outside may cause at any time.
     Outside,
+    /// A signal of this name that stays within its process instance.
+    LocalSignal(String),
     Link,
     Terminate,
     Compensate,
@@ -143,9 +187,11 @@ impl Node {
         matches!(self.kind, Kind::End | Kind::Throw)
     }
 
-    /// What a throwing event does beyond passing its token on and sending messages.
+    /// What a throwing event does beyond passing its token on and sending messages and signals.
     pub fn effects(&self) -> impl Iterator<Item = &Trigger> {
-        let acts = |trigger: &&Trigger| self.throws() && !matches!(trigger, Trigger::Outside | Trigger::Link);
+        let acts = |trigger: &&Trigger| {
+            self.throws() && matches!(trigger, Trigger::Terminate | Trigger::Compensate | Trigger::Raised(_))
+        };
         self.triggers.iter().filter(acts)
     }
 
@@ -162,6 +208,17 @@ impl Node {
 
     pub fn waits_for_message(&self) -> bool {
         !self.inboxes.is_empty() && !self.hears_outside
+    }
+
+    /// Whether it is a boundary event that starts a token of its own beside its activity's.
+    pub fn fires_beside(&self) -> bool {
+        self.kind == Kind::Boundary && !self.interrupts && !self.has(&Trigger::Compensate)
+    }
+
+    /// Whether it is an event that leaves no token in its scope.
+    pub fn ends_scope(&self) -> bool {
+        self.has(&Trigger::Terminate)
+            || self.raises().is_some_and(|raised| raised.kind != RaisedKind::Escalation)
     }
 }
 
@@ -192,13 +249,16 @@ impl Graph {
             && self.scopes[scope].starts.iter().all(|&start| !self.nodes[start].interrupts)
     }
 
+    /// Whether a node compensates another: by an association, or as an event subprocess.
+    pub fn is_compensation_handler(&self, node: NodeId) -> bool {
+        self.nodes[node].is_for_compensation
+            || self.starts_of(node).any(|start| self.nodes[start].has(&Trigger::Compensate))
+    }
+
     /// Whether a node lies inside a subprocess that compensates another.
     pub fn is_compensating(&self, node: NodeId) -> bool {
         let mut owners = self.enclosing(self.nodes[node].scope).filter_map(|scope| self.scopes[scope].owner);
-        owners.any(|owner| {
-            self.nodes[owner].is_for_compensation
-                || self.starts_of(owner).any(|start| self.nodes[start].has(&Trigger::Compensate))
-        })
+        owners.any(|owner| self.is_compensation_handler(owner))
     }
 
     /// The nodes of its scope from which a token can get to a node, and the node itself.
@@ -214,15 +274,6 @@ impl Graph {
 
     /// Such as "the end event `Done`".
     pub fn describe(&self, node: NodeId) -> String {
-        let element = &self.diagram[self.nodes[node].element];
-        format!("the {} `{}`", element.noun, element.title())
-    }
-
-    /// Tells the user of a reading that narrows what a node does. A called process has its own notes.
-    pub fn note(&mut self, node: NodeId, reading: &str) {
-        if !self.scopes[self.nodes[node].scope].is_copy {
-            let span = self.diagram[self.nodes[node].element].span;
-            self.notes.push(Note { span, message: format!("{} {reading}", self.describe(node)) });
-        }
+        self.diagram[self.nodes[node].element].phrase_with_noun()
     }
 }

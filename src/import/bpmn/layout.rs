@@ -6,6 +6,7 @@ use bauml_lang::workflow::{Diagram, Point};
 use indexmap::IndexMap;
 use roxmltree::Node;
 
+use super::document::Document;
 use crate::import::xml::{self, child, children, tag};
 
 const GAP_BETWEEN_PLANES: f64 = 60.0;
@@ -34,36 +35,40 @@ impl<'a> Layout<'a> {
     pub fn shows(&self, node: Node) -> bool {
         !self.figures(node).is_empty()
     }
+}
 
-    /// `sources` has the XML of each element. Of several copies of one, the first is placed.
-    pub fn apply(&self, diagram: &mut Diagram, sources: &[Node]) {
-        let mut sizes: AHashMap<usize, usize> = AHashMap::new();
-        let mut seen = AHashSet::new();
-        let firsts: Vec<_> =
-            sources.iter().enumerate().filter(|(_, source)| seen.insert(source.id())).collect();
-        for (plane, _) in firsts.iter().flat_map(|(_, source)| self.figures(**source)) {
-            *sizes.entry(*plane).or_default() += 1;
+/// Places a diagram's elements. `sources` has the file and the XML of each. Of several copies of one, the
+/// first is placed.
+pub fn apply(diagram: &mut Diagram, sources: &[(&Document, Node)]) {
+    let mut seen = AHashSet::new();
+    let firsts = sources
+        .iter()
+        .enumerate()
+        .filter(|(_, (document, source))| seen.insert((document.file(), source.id())));
+    let drawings: Vec<_> = firsts
+        .map(|(element, (document, source))| (element, document.file(), document.layout.figures(*source)))
+        .collect();
+    let mut sizes: AHashMap<_, usize> = AHashMap::new();
+    for &(_, file, figures) in &drawings {
+        figures.iter().for_each(|&(plane, _)| *sizes.entry((file, plane)).or_default() += 1);
+    }
+    let mut planes: IndexMap<_, Vec<usize>> = IndexMap::new();
+    for (element, file, figures) in drawings {
+        if let Some((plane, points)) = figures.iter().rev().max_by_key(|(plane, _)| sizes[&(file, *plane)]) {
+            diagram[element].layout.clone_from(points);
+            planes.entry((file, *plane)).or_default().push(element);
         }
-        let mut planes: IndexMap<usize, Vec<usize>> = IndexMap::new();
-        for (element, source) in firsts {
-            if let Some((plane, points)) =
-                self.figures(*source).iter().rev().max_by_key(|(plane, _)| sizes[plane])
-            {
-                diagram[element].layout.clone_from(points);
-                planes.entry(*plane).or_default().push(element);
-            }
+    }
+    let mut floor = None;
+    for elements in planes.values() {
+        let heights = elements.iter().flat_map(|&element| &diagram[element].layout).map(|point| point.y);
+        let (top, bottom) =
+            heights.fold((f64::MAX, f64::MIN), |(top, bottom), y| (top.min(y), bottom.max(y)));
+        let shift = floor.map_or(0.0, |floor| floor + GAP_BETWEEN_PLANES - top);
+        for &element in elements {
+            diagram[element].layout.iter_mut().for_each(|point| point.y += shift);
         }
-        let mut floor = None;
-        for elements in planes.values() {
-            let heights = elements.iter().flat_map(|&element| &diagram[element].layout).map(|point| point.y);
-            let (top, bottom) =
-                heights.fold((f64::MAX, f64::MIN), |(top, bottom), y| (top.min(y), bottom.max(y)));
-            let shift = floor.map_or(0.0, |floor| floor + GAP_BETWEEN_PLANES - top);
-            for &element in elements {
-                diagram[element].layout.iter_mut().for_each(|point| point.y += shift);
-            }
-            floor = Some(bottom + shift);
-        }
+        floor = Some(bottom + shift);
     }
 }
 

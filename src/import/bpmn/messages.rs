@@ -12,7 +12,7 @@ impl<'a> Reader<'_, 'a> {
     pub fn message_flows(&mut self, messages: &[MessageFlow<'a>]) {
         for message in messages {
             let [sender, receiver] =
-                [message.from, message.to].map(|end| self.own.nodes.get(&end?.id()).copied());
+                [message.from, message.to].map(|end| self.pools.nodes.get(&end?.id()).copied());
             let ends = self.message_end(message.from).zip(self.message_end(message.to));
             let element = ends.map(|(from, to)| {
                 self.draw(message.flow, ElementKind::Message { from, to }, "message flow", None)
@@ -25,15 +25,11 @@ impl<'a> Reader<'_, 'a> {
             let needs_all = flag(self.sources[receiver], "parallelMultiple") == Some(true);
             let graph = &mut self.graph;
             let node = &mut graph.nodes[receiver];
-            let is_first = node.inboxes.is_empty();
-            if is_first || needs_all {
+            if node.inboxes.is_empty() || needs_all {
                 node.inboxes.push(graph.inboxes.len());
                 graph.inboxes.push(Inbox { element, receiver });
             }
             let inbox = node.inboxes.last().copied();
-            if is_first && graph.starts_process(receiver) {
-                graph.note(receiver, "starts an instance per message, one at a time");
-            }
             graph.nodes[sender].sends.extend(inbox);
         }
     }
@@ -41,10 +37,10 @@ impl<'a> Reader<'_, 'a> {
     /// A pool with no process of this workflow is drawn once a message flow touches it.
     fn message_end(&mut self, end: Option<XmlNode<'a, 'a>>) -> Option<ElementId> {
         let end = end?;
-        if tag(end) == "participant" && !self.own.elements.contains_key(&end.id()) {
+        if tag(end) == "participant" && !self.pools.elements.contains_key(&end.id()) {
             let pool = self.draw(end, ElementKind::Lane, "pool", None);
-            self.own.elements.insert(end.id(), pool);
+            self.pools.elements.insert(end.id(), pool);
         }
-        self.own.elements.get(&end.id()).copied()
+        self.pools.elements.get(&end.id()).copied()
     }
 }

@@ -1,34 +1,49 @@
 //! From a group's XML to its [`Graph`]: the nodes of each process first, then what refers to them.
 
 use ahash::AHashMap;
-use bauml_lang::source::Diagnostic;
-use bauml_lang::workflow::{Affects, Element, ElementId, ElementKind, Unmodelled, VariableId};
+use bauml_lang::source::{Diagnostic, FileId};
+use bauml_lang::workflow::{Affects, Element, ElementId, ElementKind, Note, Unmodelled, VariableId};
 use roxmltree::{Node as XmlNode, NodeId as XmlId};
 
+use super::calls::Finder;
 use super::document::{Document, Group, has_flow_nodes};
 use super::graph::{Graph, Kind, Node, NodeId, Scope, ScopeId, Trigger};
-use super::triggers;
-use super::vocabulary::{PASSIVE, meaning};
+use super::vocabulary::{meaning, work};
+use super::{catchers, contacts, layout, recursion, repetition, unknown};
 use crate::import::budget::{Budget, ITEM};
 use crate::import::name_variables;
-use crate::import::xml::{self, MAX_DEPTH, child, children, flag, tag};
+use crate::import::xml::{self, child, children, flag, tag};
 
 pub struct Reader<'r, 'a> {
+    /// The file of the process that is being read.
     pub document: &'r Document<'a>,
+    pub find: Finder<'r, 'a>,
     pub graph: Graph,
     /// The XML of each node.
     pub sources: Vec<XmlNode<'a, 'a>>,
-    /// The workflow's own nodes and elements, which leaves out the copies of called processes.
-    pub own: Instance<'a>,
-    pub stores: AHashMap<XmlId, VariableId>,
+    /// The nodes and elements of the workflow's pools, which leaves out the copies of called processes.
+    pub pools: Instance<'a>,
+    pub stores: AHashMap<(FileId, XmlId), VariableId>,
     /// The file's id for each variable.
     pub variable_ids: Vec<String>,
-    warnings: &'r mut Vec<Diagnostic>,
-    /// The XML of each element.
-    drawn: Vec<XmlNode<'a, 'a>>,
-    /// The processes being read, to tell a recursive call.
-    calls: Vec<XmlNode<'a, 'a>>,
-    budget: &'r mut Budget,
+    /// The processes being read, outermost first, to tell a recursive call.
+    pub open_processes: Vec<(XmlNode<'a, 'a>, ScopeId)>,
+    pub budget: Budget,
+    /// The file and the XML of each element.
+    drawn: Vec<(&'r Document<'a>, XmlNode<'a, 'a>)>,
+    /// An unnamed node is described by its neighbours, so these are worded once the whole graph is read.
+    unworded: Vec<(NodeId, Remark, String)>,
+}
+
+/// What is said of a node.
+#[derive(Clone, Copy)]
+pub enum Remark {
+    /// The words follow the node's name.
+    Warning,
+    /// An assumption that the checks make. The words follow the node's name.
+    Note,
+    /// The words go before the node's name.
+    Unmodelled,
 }
 
 /// One reading of a process. Each call of it has its own.
@@ -43,28 +58,48 @@ pub struct Instance<'a> {
     pub flows: Vec<XmlNode<'a, 'a>>,
 }
 
-pub fn group<'a>(
-    document: &Document<'a>,
+pub fn group<'r, 'a>(
+    document: &'r Document<'a>,
     group: &Group<'a>,
+    find: Finder<'r, 'a>,
     budget: &mut Budget,
-    warnings: &mut Vec<Diagnostic>,
 ) -> Graph {
-    let (graph, sources, own, stores, variable_ids, drawn, calls) = Default::default();
-    let mut reader =
-        Reader { document, graph, sources, own, stores, variable_ids, warnings, drawn, calls, budget };
+    let (graph, sources, pools, stores, variable_ids, open_processes, drawn, unworded) = Default::default();
+    let mut reader = Reader {
+        document,
+        find,
+        graph,
+        sources,
+        pools,
+        stores,
+        variable_ids,
+        open_processes,
+        budget: std::mem::take(budget),
+        drawn,
+        unworded,
+    };
+    reader.graph.remarks.unmodelled.clone_from(&document.unmodelled);
     for &process in &group.processes {
         let pool = document.pool(process).unwrap_or(process);
         let element = reader.draw(pool, ElementKind::Lane, "pool", None);
-        let instance = reader.process(process, Scope { element, ..Scope::default() });
-        reader.own.nodes.extend(instance.nodes);
-        reader.own.elements.extend(instance.elements.into_iter().chain([(pool.id(), element)]));
+        let is_multi_instance = child(pool, "participantMultiplicity")
+            .is_some_and(|range| xml::attribute(range, "maximum").is_none_or(|most| most.trim() != "1"));
+        let instance = reader.process(process, Scope { element, is_multi_instance, ..Scope::default() });
+        reader.pools.nodes.extend(instance.nodes);
+        reader.pools.elements.extend(instance.elements.into_iter().chain([(pool.id(), element)]));
     }
     reader.message_flows(&group.messages);
     name_variables(&mut reader.graph.variables, reader.variable_ids.iter());
-    let Reader { mut graph, drawn, .. } = reader;
-    triggers::find_catchers(&mut graph, budget);
-    document.layout.apply(&mut graph.diagram, &drawn);
-    graph
+    catchers::find(&mut reader.graph, &mut reader.budget);
+    contacts::find(&mut reader.graph);
+    repetition::tie_counts(&mut reader.graph);
+    recursion::find_endless(&mut reader);
+    layout::apply(&mut reader.graph.diagram, &reader.drawn);
+    if !reader.budget.is_spent() {
+        reader.word_remarks();
+    }
+    *budget = reader.budget;
+    reader.graph
 }
 
 impl<'a> Reader<'_, 'a> {
@@ -77,20 +112,47 @@ impl<'a> Reader<'_, 'a> {
     ) -> ElementId {
         let element = self.document.xml.element(node, kind);
         self.budget.spend(ITEM + (element.name.len() + element.id.len()) / 8);
-        self.drawn.push(node);
+        self.drawn.push((self.document, node));
         self.graph.diagram.add(Element { noun, parent, must_run: false, ..element })
     }
 
-    pub fn warn(&mut self, node: XmlNode, message: impl Into<String>) {
+    /// A called process gets its warnings where it is checked itself.
+    pub fn warn(&mut self, node: XmlNode, message: &str) {
         self.budget.spend(ITEM);
-        if !self.budget.is_spent() {
-            self.warnings.push(self.document.xml.diagnostic(node, message));
+        if !self.budget.is_spent() && self.open_processes.len() < 2 {
+            self.graph.remarks.warnings.push(self.document.xml.diagnostic(node, message));
         }
     }
 
-    pub fn unmodelled(&mut self, node: XmlNode, what: String) {
-        let span = self.document.xml.span(node);
-        self.graph.unmodelled.push(Unmodelled { span, what, affects: Affects::Everything });
+    pub fn unmodelled(&mut self, node: XmlNode, what: &str) {
+        let (span, what) = (self.document.xml.span(node), what.to_owned());
+        self.graph.remarks.unmodelled.push(Unmodelled { span, what, affects: Affects::Everything });
+    }
+
+    pub fn remark(&mut self, node: NodeId, remark: Remark, words: impl Into<String>) {
+        let is_copy = self.graph.scopes[self.graph.nodes[node].scope].is_copy;
+        if !is_copy || matches!(remark, Remark::Unmodelled) {
+            self.unworded.push((node, remark, words.into()));
+        }
+    }
+
+    fn word_remarks(&mut self) {
+        let graph = &mut self.graph;
+        graph.diagram.describe_unnamed();
+        for (node, remark, words) in self.unworded.drain(..) {
+            let (name, span) = (graph.describe(node), graph.diagram[graph.nodes[node].element].span);
+            let (remarks, message) = (&mut graph.remarks, format!("{name} {words}"));
+            match remark {
+                Remark::Warning => {
+                    remarks.warnings.push(Diagnostic { span: Some(span), message, help: None })
+                }
+                Remark::Note => remarks.notes.push(Note { span, message }),
+                Remark::Unmodelled => {
+                    let what = format!("{words} {name}");
+                    remarks.unmodelled.push(Unmodelled { span, what, affects: Affects::Everything });
+                }
+            }
+        }
     }
 
     /// The node of this instance that an attribute refers to.
@@ -98,17 +160,20 @@ impl<'a> Reader<'_, 'a> {
         instance.nodes.get(&self.document.referent(node, attribute)?.id()).copied()
     }
 
-    fn process(&mut self, process: XmlNode<'a, 'a>, scope: Scope) -> Instance<'a> {
+    pub fn process(&mut self, process: XmlNode<'a, 'a>, scope: Scope) -> Instance<'a> {
         let mut instance = Instance::default();
-        self.calls.push(process);
+        self.open_processes.push((process, self.graph.scopes.len()));
+        let unknown = unknown::in_process(self.document.xml, process);
+        self.budget.spend(ITEM * unknown.len());
+        self.graph.remarks.unmodelled.extend(unknown);
         self.scope(process, scope, &mut instance);
-        self.calls.pop();
         self.attach_boundaries(&instance);
         self.attach_strays(&instance);
         for flow in std::mem::take(&mut instance.flows) {
             self.sequence_flow(flow, &mut instance);
         }
         self.links(&instance);
+        self.local_signals(&instance);
         self.compensations(&instance);
         self.data(&mut instance);
         for &node in &instance.order {
@@ -118,6 +183,7 @@ impl<'a> Reader<'_, 'a> {
             self.find_starts(scope);
             self.lanes(source, self.graph.scopes[scope].element, &instance);
         }
+        self.open_processes.pop();
         instance
     }
 
@@ -133,8 +199,8 @@ impl<'a> Reader<'_, 'a> {
                 (_, Some((noun, kind))) => self.flow_node(part, id, noun, kind, instance),
                 ("sequenceFlow", _) => instance.flows.push(part),
                 ("association", _) => instance.associations.push(part),
-                (name, _) if PASSIVE.contains(&name) => {}
-                (name, _) => self.warn(part, format!("`{name}` is not an element of a BPMN process")),
+                // Data and lanes are read later, and what is unknown has been named.
+                _ => {}
             }
         }
     }
@@ -169,7 +235,9 @@ impl<'a> Reader<'_, 'a> {
             Kind::Activity if flag(source, "triggeredByEvent") == Some(true) => {
                 ("event subprocess", Kind::EventSubprocess)
             }
-            Kind::EventBased if xml::attribute(source, "eventGatewayType") == Some("Parallel") => {
+            Kind::EventBased
+                if xml::attribute(source, "eventGatewayType").map(str::trim) == Some("Parallel") =>
+            {
                 (noun, Kind::Parallel)
             }
             _ => (noun, kind),
@@ -183,37 +251,23 @@ impl<'a> Reader<'_, 'a> {
         node.instantiates = flag(source, "instantiate") == Some(true);
         let (element, is_copy) = (node.element, self.graph.scopes[scope].is_copy);
         self.read_triggers(id);
-        if child(source, "standardLoopCharacteristics")
-            .or(child(source, "multiInstanceLoopCharacteristics"))
-            .is_some()
-        {
-            self.graph.note(id, "repeats, and is checked as one instance");
-        }
         let body = Scope { element, owner: Some(id), is_copy, ..Scope::default() };
+        if kind == Kind::Activity {
+            self.graph.nodes[id].repetition = repetition::of(source);
+        }
         if has_flow_nodes(source) {
-            let is_ad_hoc = tag(source) == "adHocSubProcess";
-            if is_ad_hoc {
-                self.graph.note(id, "runs each of its activities at most once");
-            }
-            self.scope(source, Scope { is_ad_hoc, ..body }, instance);
-        } else if let Some(callee) =
-            self.document.referent(source, "calledElement").filter(|c| has_flow_nodes(*c))
-        {
-            if self.calls.contains(&callee) {
-                self.graph.note(id, "is recursive, and is checked as a task");
-            } else if self.graph.enclosing(scope).count() >= MAX_DEPTH {
-                self.unmodelled(source, format!("a call nested more than {MAX_DEPTH} deep"));
-            } else if !self.budget.is_spent() {
-                // Each call reads the callee's text again, also where that draws nothing.
-                self.budget.spend(callee.range().len() / 16);
-                self.process(callee, Scope { is_called: true, is_copy: true, ..body });
-            }
+            self.scope(source, Scope { is_ad_hoc: tag(source) == "adHocSubProcess", ..body }, instance);
+        } else if tag(source) == "callActivity" {
+            self.call(id, body);
+        } else if kind == Kind::Activity {
+            self.graph.nodes[id].work = work(source);
         }
     }
 
     /// Enters a node in its scope and gives it its shape, now that its flows are known.
     fn settle(&mut self, id: NodeId) {
         let node = &self.graph.nodes[id];
+        let must_run = self.must_run(id);
         let merges = node.incoming.len() > 1 && node.outgoing.len() < 2;
         let scope = &mut self.graph.scopes[node.scope];
         scope.nodes.push(id);
@@ -221,7 +275,7 @@ impl<'a> Reader<'_, 'a> {
             scope.event_subprocesses.push(id);
         }
         let element = &mut self.graph.diagram[node.element];
-        element.must_run = node.kind == Kind::Activity && !scope.is_copy;
+        element.must_run = must_run && !scope.is_copy;
         element.kind = match node.kind {
             Kind::Start => ElementKind::Start,
             Kind::End if node.has(&Trigger::Terminate) => ElementKind::Stop,
@@ -236,11 +290,25 @@ impl<'a> Reader<'_, 'a> {
             Kind::Inclusive => ElementKind::Inclusive,
         };
         if tag(self.sources[id]) == "complexGateway" && node.incoming.len() > 1 {
-            self.unmodelled(self.sources[id], format!("the join at {}", self.graph.describe(id)));
+            self.remark(id, Remark::Unmodelled, "the join at");
         } else if node.kind == Kind::EventSubprocess
             && !(node.incoming.is_empty() && node.outgoing.is_empty())
         {
-            self.unmodelled(self.sources[id], format!("a sequence flow at {}", self.graph.describe(id)));
+            self.remark(id, Remark::Unmodelled, "a sequence flow at");
+        }
+    }
+
+    /// Whether a node gets a `runs` check. An end event that a flow enters would only repeat the finding on
+    /// what blocks that flow, and a compensation boundary event the one on its handler.
+    fn must_run(&self, id: NodeId) -> bool {
+        let node = &self.graph.nodes[id];
+        match node.kind {
+            Kind::Activity | Kind::Catch => true,
+            Kind::Throw => meaning(self.sources[id]).is_some(),
+            Kind::Boundary => !node.has(&Trigger::Compensate),
+            Kind::Start => self.graph.event_subprocess(node.scope).is_some(),
+            Kind::End => node.incoming.is_empty(),
+            _ => false,
         }
     }
 

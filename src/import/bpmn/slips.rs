@@ -2,7 +2,8 @@
 
 use bauml_lang::source::Diagnostic;
 
-use super::graph::{Graph, Kind, NodeId, RaisedKind, Trigger};
+use super::catchers::has_cancelled_catcher;
+use super::graph::{Graph, Kind, Node, NodeId, RaisedKind, Trigger};
 use super::vocabulary::LOOSE_END;
 
 pub fn warn(graph: &Graph, warnings: &mut Vec<Diagnostic>) {
@@ -12,6 +13,7 @@ pub fn warn(graph: &Graph, warnings: &mut Vec<Diagnostic>) {
     let handlers =
         graph.nodes.iter().filter_map(|node| node.compensation.as_ref().map(|(handler, _)| handler));
     starts.chain(catchers).chain(handlers).for_each(|&id| is_reached[id] = true);
+    warn_of_errors_from_calls(graph, warnings);
     for scope in graph.scopes.iter().filter(|scope| !scope.is_copy) {
         let has_end = scope.nodes.iter().any(|&id| graph.nodes[id].kind == Kind::End);
         let mut warn = |element, message| {
@@ -19,9 +21,9 @@ pub fn warn(graph: &Graph, warnings: &mut Vec<Diagnostic>) {
             warnings.push(Diagnostic { span: Some(element.span), message, help: None });
         };
         if scope.starts.is_empty() && !scope.is_ad_hoc && (has_end || scope.implicit_starts.is_empty()) {
-            let title = graph.diagram[scope.element].title();
+            let name = graph.diagram[scope.element].phrase();
             let rule = "so each activity and gateway with no incoming flow starts";
-            warn(scope.element, format!("`{title}` has no start event, {rule}"));
+            warn(scope.element, format!("{name} has no start event, {rule}"));
         }
         for &id in &scope.nodes {
             if let Some(slip) = slip(graph, id, is_reached[id], has_end) {
@@ -31,11 +33,31 @@ pub fn warn(graph: &Graph, warnings: &mut Vec<Diagnostic>) {
     }
 }
 
+fn is_uncaught_error(node: &Node) -> bool {
+    node.raises().is_some_and(|raised| raised.kind == RaisedKind::Error) && node.catchers.is_empty()
+}
+
+fn warn_of_errors_from_calls(graph: &Graph, warnings: &mut Vec<Diagnostic>) {
+    for node in graph.nodes.iter().filter(|node| graph.scopes[node.scope].is_copy && is_uncaught_error(node))
+    {
+        let copies = graph.enclosing(node.scope).filter(|&scope| graph.scopes[scope].is_copy);
+        if let Some(call) = copies.last().and_then(|outermost| graph.scopes[outermost].owner) {
+            let message = format!(
+                "{} can end in an error that nothing catches, which ends the process",
+                graph.describe(call)
+            );
+            warnings.push(Diagnostic {
+                span: Some(graph.diagram[graph.nodes[call].element].span),
+                message,
+                help: None,
+            });
+        }
+    }
+}
+
 fn slip(graph: &Graph, id: NodeId, is_reached: bool, scope_has_end: bool) -> Option<&'static str> {
     let node = &graph.nodes[id];
     let is_nested = graph.scopes[node.scope].owner.is_some() && graph.event_subprocess(node.scope).is_none();
-    let is_uncaught =
-        node.raises().is_some_and(|raised| raised.kind == RaisedKind::Error) && node.catchers.is_empty();
     let is_aside = node.is_for_compensation || node.has(&Trigger::Link) || node.has(&Trigger::Compensate);
     Some(match node.kind {
         Kind::EventSubprocess if graph.starts_of(id).next().is_none() => {
@@ -46,7 +68,7 @@ fn slip(graph: &Graph, id: NodeId, is_reached: bool, scope_has_end: bool) -> Opt
         _ if node.quantities.0 > 1 => "has a `startQuantity`, so it waits for several tokens",
         _ if node.quantities.1 > 1 => "has a `completionQuantity`, so it puts several tokens on each flow",
         Kind::Boundary if node.only_thrown && !is_reached && !is_aside => {
-            "never fires, since nothing in its subprocess throws what it catches"
+            "never fires, since nothing in its activity throws what it catches"
         }
         _ if node.is_for_compensation && !is_reached && node.incoming.is_empty() => {
             "is for compensation, but no compensation event is associated with it"
@@ -54,7 +76,12 @@ fn slip(graph: &Graph, id: NodeId, is_reached: bool, scope_has_end: bool) -> Opt
         _ if node.kind != Kind::Boundary && node.incoming.is_empty() && !is_reached => {
             "has no incoming flow, so it is never reached"
         }
-        _ if is_uncaught && is_nested => "throws an error that nothing catches, which ends the process",
+        _ if is_uncaught_error(node) && has_cancelled_catcher(graph, id) => {
+            "throws an error that nothing catches: once its interrupting event subprocess runs, no other can start"
+        }
+        _ if is_uncaught_error(node) && is_nested => {
+            "throws an error that nothing catches, which ends the process"
+        }
         Kind::End => return None,
         _ if node.outgoing.is_empty() && scope_has_end && !is_aside => {
             "has no outgoing flow, so its token ends there"

@@ -1,13 +1,13 @@
-//! What events throw and catch, and which catcher each throw reaches.
+//! What events throw and catch, and the links, signals and compensations that join them.
 
 use ahash::AHashMap;
-
 use roxmltree::Node as XmlNode;
 
-use super::graph::{Flow, Graph, Kind, NodeId, Raised, RaisedKind, Trigger};
-use super::read::{Instance, Reader};
-use crate::import::budget::Budget;
-use crate::import::xml::{self, flag, tag};
+use super::graph::{Flow, Kind, NodeId, Raised, RaisedKind, Trigger};
+use super::read::{Instance, Reader, Remark};
+use super::repetition::most_firings;
+use super::vocabulary::{engine_attribute, event_noun};
+use crate::import::xml::{self, children, flag, tag};
 
 impl<'a> Reader<'_, 'a> {
     /// An event's definitions, whether it holds them or refers to them.
@@ -22,47 +22,102 @@ impl<'a> Reader<'_, 'a> {
     }
 
     pub fn read_triggers(&mut self, id: NodeId) {
-        let source = self.sources[id];
-        for definition in self.definitions(id) {
-            let raised = |kind, reference: &str, code: &str| {
-                let given = |text: &&str| !text.trim().is_empty();
-                let code = self
-                    .document
-                    .referent(definition, reference)
-                    .and_then(|named| xml::attribute(named, code));
-                let reference =
-                    xml::attribute(definition, reference).filter(given).map(|id| xml::local(id).to_owned());
-                Trigger::Raised(Raised { kind, reference, code: code.filter(given).map(str::to_owned) })
-            };
-            let trigger = match tag(definition).trim_end_matches("EventDefinition") {
-                "message" | "timer" | "conditional" | "signal" => Trigger::Outside,
-                "link" => Trigger::Link,
-                "terminate" => Trigger::Terminate,
-                "compensate" => Trigger::Compensate,
-                "error" => raised(RaisedKind::Error, "errorRef", "errorCode"),
-                "escalation" => raised(RaisedKind::Escalation, "escalationRef", "escalationCode"),
-                "cancel" => Trigger::Raised(Raised { kind: RaisedKind::Cancel, reference: None, code: None }),
-                _ => {
-                    self.unmodelled(definition, format!("the event definition `{}`", tag(definition)));
-                    continue;
-                }
-            };
-            self.graph.nodes[id].triggers.push(trigger);
+        let (source, definitions) = (self.sources[id], self.definitions(id));
+        for reference in children(source, "eventDefinitionRef") {
+            if self.document.resolve(&xml::text(reference)).is_none() {
+                self.unmodelled(reference, "an event definition that is not in the file");
+            }
+        }
+        for &definition in &definitions {
+            match self.trigger(definition, self.graph.nodes[id].throws()) {
+                Some(trigger) => self.graph.nodes[id].triggers.push(trigger),
+                None => self.remark(id, Remark::Unmodelled, format!("the `{}` of", tag(definition))),
+            }
         }
         let node = &mut self.graph.nodes[id];
         let is_error =
             |trigger: &Trigger| matches!(trigger, Trigger::Raised(r) if r.kind != RaisedKind::Escalation);
         let attribute = if node.kind == Kind::Boundary { "cancelActivity" } else { "isInterrupting" };
         node.interrupts = flag(source, attribute) != Some(false) || node.triggers.iter().any(is_error);
+        if let [definition] = definitions[..] {
+            node.most_firings = most_firings(definition);
+            node.terminates_all = engine_attribute(definition, "terminateAll") == Some("true");
+            let element = &mut self.graph.diagram[node.element];
+            element.noun = event_noun(node.kind, tag(definition)).unwrap_or(element.noun);
+        } else if flag(source, "parallelMultiple") != Some(true) {
+            // Any one trigger will do, so a timer beside a message spares the wait for that message.
+            let comes_by_itself =
+                ["timerEventDefinition", "conditionalEventDefinition", "signalEventDefinition"];
+            node.hears_outside =
+                definitions.iter().any(|definition| comes_by_itself.contains(&tag(*definition)));
+        }
         let node = &self.graph.nodes[id];
-        let watches = node.kind == Kind::Boundary
-            || (node.kind == Kind::Start && self.graph.event_subprocess(node.scope).is_some());
+        let is_global_signal =
+            node.has(&Trigger::Outside) && self.definition(id, "signalEventDefinition").is_some();
         if node.effects().count() > 1 {
-            self.unmodelled(source, format!("the several results of {}", self.graph.describe(id)));
-        } else if watches && !node.interrupts && !node.has(&Trigger::Compensate) {
-            self.graph.note(id, "does not interrupt, and fires at most once per activation");
-        } else if node.throws() && self.definition(id, "signalEventDefinition").is_some() {
-            self.graph.note(id, "sends a signal, which its catchers may also get from outside at any time");
+            self.remark(id, Remark::Unmodelled, "the several results of");
+        } else if node.throws() && is_global_signal {
+            self.remark(
+                id,
+                Remark::Note,
+                "sends a signal, which its catchers may also get from outside at any time",
+            );
+        }
+    }
+
+    /// `None` for a definition that is unknown, or means nothing on an event that throws, or on one that catches.
+    fn trigger(&self, definition: XmlNode, is_thrown: bool) -> Option<Trigger> {
+        let raised = |kind, reference: &str, code: &str| {
+            let given = |text: &&str| !text.trim().is_empty();
+            let code =
+                self.document.referent(definition, reference).and_then(|named| xml::attribute(named, code));
+            let reference =
+                xml::attribute(definition, reference).filter(given).map(|id| xml::local(id).to_owned());
+            Trigger::Raised(Raised { kind, reference, code: code.filter(given).map(str::to_owned) })
+        };
+        Some(match tag(definition).strip_suffix("EventDefinition")? {
+            "message" => Trigger::Outside,
+            "timer" | "conditional" if !is_thrown => Trigger::Outside,
+            "signal" => match self.document.referent(definition, "signalRef") {
+                Some(signal) if engine_attribute(signal, "scope") == Some("processInstance") => {
+                    let name = Some(xml::name(signal)).filter(|name| !name.is_empty());
+                    Trigger::LocalSignal(name.unwrap_or_else(|| self.document.xml.id(signal)))
+                }
+                _ => Trigger::Outside,
+            },
+            "link" => Trigger::Link,
+            "terminate" if is_thrown => Trigger::Terminate,
+            "compensate" => Trigger::Compensate,
+            "error" => raised(RaisedKind::Error, "errorRef", "errorCode"),
+            "escalation" => raised(RaisedKind::Escalation, "escalationRef", "escalationCode"),
+            "cancel" => Trigger::Raised(Raised { kind: RaisedKind::Cancel, reference: None, code: None }),
+            _ => return None,
+        })
+    }
+
+    /// Joins each throw of a signal that stays within its instance to the catches in the same process.
+    /// If the process has no such throw, an application must be sending the signal, at any time.
+    pub fn local_signals(&mut self, instance: &Instance) {
+        let (mut throws, mut catches) = (Vec::new(), AHashMap::<_, Vec<_>>::new());
+        for &id in &instance.order {
+            let node = &self.graph.nodes[id];
+            let listens = matches!(node.kind, Kind::Catch | Kind::Boundary)
+                || (node.kind == Kind::Start && self.graph.event_subprocess(node.scope).is_some());
+            for trigger in &node.triggers {
+                match trigger {
+                    Trigger::LocalSignal(name) if node.throws() => throws.push((id, name.clone())),
+                    Trigger::LocalSignal(name) if listens && node.triggers.len() == 1 => {
+                        catches.entry(name.clone()).or_default().push(id);
+                    }
+                    _ => {}
+                }
+            }
+        }
+        for (throw, name) in throws {
+            let Some(catches) = catches.get(&name).filter(|_| !self.budget.is_spent()) else { continue };
+            self.budget.spend(catches.len());
+            catches.iter().for_each(|&catch| self.graph.nodes[catch].is_signalled = true);
+            self.graph.nodes[throw].signals.extend(catches);
         }
     }
 
@@ -88,19 +143,17 @@ impl<'a> Reader<'_, 'a> {
             let referred =
                 targets.iter().chain([&definition]).find_map(|t| by_definition.get(&(key.0, t.id())));
             let named = || by_name.get(&key).map_or(&[][..], Vec::as_slice);
-            let what = self.graph.describe(from);
             match *referred.map_or_else(named, std::slice::from_ref) {
-                [] => self.warn(
-                    self.sources[from],
-                    format!("no link event catches {what}, so its token ends there"),
+                [] => self.remark(
+                    from,
+                    Remark::Warning,
+                    "has no link event to catch it, so its token ends there",
                 ),
                 [to] => {
                     let element = self.graph.nodes[to].element;
                     self.connect(Flow { element, from, to, is_conditional: false, is_default: false });
                 }
-                _ => {
-                    self.unmodelled(self.sources[from], format!("the choice among several links for {what}"))
-                }
+                _ => self.remark(from, Remark::Unmodelled, "the choice among several links for"),
             }
         }
     }
@@ -124,89 +177,31 @@ impl<'a> Reader<'_, 'a> {
         }
         for &id in &instance.order {
             if self.graph.nodes[id].raises().is_some() && self.graph.is_compensating(id) {
-                self.unmodelled(
-                    self.sources[id],
-                    format!("{} inside a compensation handler", self.graph.describe(id)),
-                );
+                self.remark(id, Remark::Unmodelled, "a throw out of a compensation handler by");
             }
             let node = &self.graph.nodes[id];
             if !node.has(&Trigger::Compensate) {
                 continue;
             }
             if node.kind == Kind::Boundary && !node.outgoing.is_empty() {
-                self.unmodelled(self.sources[id], "a sequence flow out of a compensation event".to_owned());
-            } else if let Some(definition) = self.definition(id, "compensateEventDefinition") {
-                self.graph.nodes[id].compensates = self.referent(instance, definition, "activityRef");
-                if flag(definition, "waitForCompletion") == Some(false) && self.graph.nodes[id].throws() {
-                    self.graph.note(id, "is taken to wait for its compensation");
+                self.remark(id, Remark::Unmodelled, "a sequence flow out of");
+            } else if let Some(definition) =
+                self.definition(id, "compensateEventDefinition").filter(|_| node.throws())
+            {
+                let activity = self.referent(instance, definition, "activityRef");
+                let node = &mut self.graph.nodes[id];
+                node.compensates = activity;
+                node.skips_waiting = flag(definition, "waitForCompletion") == Some(false);
+                if activity.is_none()
+                    && xml::attribute(definition, "activityRef").is_some_and(|id| !id.is_empty())
+                {
+                    self.remark(
+                        id,
+                        Remark::Unmodelled,
+                        "the compensation of an activity outside its process by",
+                    );
                 }
             }
         }
     }
-}
-
-/// Gives each throw its catchers, and marks the catchers that nothing else can set off.
-pub fn find_catchers(graph: &mut Graph, budget: &mut Budget) {
-    let mut is_thrown = vec![false; graph.nodes.len()];
-    for id in 0..graph.nodes.len() {
-        if let Some(raised) = graph.nodes[id].raises().filter(|_| !budget.is_spent()) {
-            let catchers = nearest_catchers(graph, id, raised, budget);
-            catchers.iter().for_each(|&catcher| is_thrown[catcher] = true);
-            graph.nodes[id].catchers = catchers;
-        }
-    }
-    for (id, is_thrown) in is_thrown.into_iter().enumerate() {
-        let node = &graph.nodes[id];
-        let only_raised =
-            !node.triggers.is_empty() && node.triggers.iter().all(|t| matches!(t, Trigger::Raised(_)));
-        let body = node.host.and_then(|host| graph.nodes[host].body);
-        let sees_all_throws =
-            body.map_or(node.kind == Kind::Start && is_thrown, |body| !graph.scopes[body].is_called);
-        graph.nodes[id].only_thrown = node.has(&Trigger::Compensate) || (only_raised && sees_all_throws);
-    }
-}
-
-fn nearest_catchers(graph: &Graph, thrower: NodeId, raised: &Raised, budget: &mut Budget) -> Vec<NodeId> {
-    let mut best = |candidates: Vec<NodeId>| {
-        budget.spend(candidates.len());
-        let ranked = candidates.into_iter().filter_map(|id| Some((fit(graph, thrower, raised, id)?, id)));
-        let ranked: Vec<_> = ranked.collect();
-        let least = ranked.iter().map(|&(rank, _)| rank).min()?;
-        Some(ranked.into_iter().filter(|&(rank, _)| rank == least).map(|(_, id)| id).collect())
-    };
-    let mut inner = None;
-    for scope in graph.enclosing(graph.nodes[thrower].scope) {
-        // An interrupting event subprocess has cancelled its siblings, and none catches its own throw.
-        let from = inner.and_then(|inner| graph.event_subprocess(inner));
-        let listening = from.is_none() || inner.is_some_and(|inner| graph.runs_beside(inner));
-        let siblings =
-            graph.scopes[scope].event_subprocesses.iter().filter(|&&id| listening && Some(id) != from);
-        let boundaries = graph.scopes[scope].owner.map(|owner| graph.nodes[owner].boundaries.clone());
-        let catchers = best(siblings.flat_map(|&id| graph.starts_of(id)).collect());
-        if let Some(catchers) = catchers.or_else(|| best(boundaries?)) {
-            return catchers;
-        }
-        if raised.kind == RaisedKind::Cancel {
-            break;
-        }
-        inner = Some(scope);
-    }
-    Vec::new()
-}
-
-/// How well an event catches a throw, lower being better. One that names no code catches any.
-fn fit(graph: &Graph, thrower: NodeId, raised: &Raised, catcher: NodeId) -> Option<u8> {
-    let label = |node: NodeId| &graph.diagram[graph.nodes[node].element].name;
-    let rank = |trigger: &Trigger| match trigger {
-        Trigger::Raised(caught) if caught.kind == raised.kind => match (&caught.reference, &caught.code) {
-            (Some(_), _) if caught.reference == raised.reference => Some(0),
-            (_, Some(_)) => (caught.code == raised.code).then_some(0),
-            (None, None) if !label(catcher).is_empty() && label(catcher) == label(thrower) => Some(1),
-            (None, None) => Some(2),
-            // Two declared errors differ even if the modeller gave neither a code.
-            (Some(_), None) => raised.reference.is_none().then_some(3),
-        },
-        _ => None,
-    };
-    graph.nodes[catcher].triggers.iter().filter_map(rank).min()
 }

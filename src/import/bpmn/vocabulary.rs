@@ -1,9 +1,9 @@
-//! The elements that a BPMN process can hold.
+//! The flow nodes of BPMN: what each is called and what it does, and how engines extend them.
 
 use roxmltree::Node as XmlNode;
 
-use super::graph::Kind;
-use crate::import::xml::tag;
+use super::graph::{Kind, Work};
+use crate::import::xml::{children, tag};
 
 /// The tag, noun and meaning of each flow node.
 const FLOW_NODES: [(&str, &str, Kind); 22] = [
@@ -31,40 +31,33 @@ const FLOW_NODES: [(&str, &str, Kind); 22] = [
     ("eventBasedGateway", "event-based gateway", Kind::EventBased),
 ];
 
-/// What a process or subprocess may hold that is no step and is not read with the steps.
-pub const PASSIVE: [&str; 32] = [
-    "documentation",
-    "extensionElements",
-    "auditing",
-    "monitoring",
-    "categoryValueRef",
-    "incoming",
-    "outgoing",
-    "textAnnotation",
-    "group",
-    "laneSet",
-    "supports",
-    "supportedInterfaceRef",
-    "ioSpecification",
-    "ioBinding",
-    "property",
-    "dataObject",
-    "dataObjectReference",
-    "dataStoreReference",
-    "dataInputAssociation",
-    "dataOutputAssociation",
-    "correlationSubscription",
-    "resourceRole",
-    "performer",
-    "humanPerformer",
-    "potentialOwner",
-    "standardLoopCharacteristics",
-    "multiInstanceLoopCharacteristics",
-    "completionCondition",
-    "messageFlow",
-    "dataStore",
-    "message",
-    "eventDefinitionRef",
+/// An event definition's tag, and its nouns on a start, end, catch, throw and boundary event.
+macro_rules! event_nouns {
+    ($tag:literal, $word:literal) => {
+        (
+            concat!($tag, "EventDefinition"),
+            [
+                concat!($word, " start event"),
+                concat!($word, " end event"),
+                concat!($word, " catch event"),
+                concat!($word, " throw event"),
+                concat!($word, " boundary event"),
+            ],
+        )
+    };
+}
+
+const EVENT_NOUNS: [(&str, [&str; 5]); 10] = [
+    event_nouns!("message", "message"),
+    event_nouns!("timer", "timer"),
+    event_nouns!("conditional", "conditional"),
+    event_nouns!("signal", "signal"),
+    event_nouns!("link", "link"),
+    event_nouns!("terminate", "terminate"),
+    event_nouns!("compensate", "compensation"),
+    event_nouns!("error", "error"),
+    event_nouns!("escalation", "escalation"),
+    event_nouns!("cancel", "cancel"),
 ];
 
 /// The noun of the node that stands in for the missing target of a flow.
@@ -76,4 +69,44 @@ pub fn meaning(node: XmlNode) -> Option<(&'static str, Kind)> {
 
 pub fn is_flow_node(node: XmlNode) -> bool {
     meaning(node).is_some()
+}
+
+/// Such as "timer boundary event".
+pub fn event_noun(kind: Kind, definition: &str) -> Option<&'static str> {
+    let column =
+        [Kind::Start, Kind::End, Kind::Catch, Kind::Throw, Kind::Boundary].iter().position(|&k| k == kind)?;
+    EVENT_NOUNS.iter().find(|row| row.0 == definition).map(|row| row.1[column])
+}
+
+/// What an activity with no contents, or a global task, may do unseen.
+pub fn work(activity: XmlNode) -> Work {
+    let has_code = [
+        "executionListener",
+        "executionListeners",
+        "taskListener",
+        "taskListeners",
+        "onEntry-script",
+        "onExit-script",
+    ];
+    match tag(activity) {
+        "subProcess" | "adHocSubProcess" | "transaction" => Work::Unseen,
+        "serviceTask" | "scriptTask" | "businessRuleTask" | "sendTask" => Work::Code,
+        "globalScriptTask" | "globalBusinessRuleTask" => Work::Code,
+        // jBPM saves its service tasks as plain ones that name a handler.
+        "task" if engine_attribute(activity, "taskName").is_some() => Work::Code,
+        _ if has_code.iter().any(|name| extension(activity, name).is_some()) => Work::Code,
+        _ => Work::Plain,
+    }
+}
+
+/// An attribute in a tool's namespace. Activiti and its descendants each have their own for the same ones.
+pub fn engine_attribute<'a>(node: XmlNode<'a, '_>, name: &str) -> Option<&'a str> {
+    let mut attributes = node.attributes();
+    let given = attributes.find(|given| given.name() == name && given.namespace().is_some())?;
+    Some(given.value().trim()).filter(|value| !value.is_empty())
+}
+
+/// An element among a node's extensions.
+pub fn extension<'a, 'text>(node: XmlNode<'a, 'text>, name: &str) -> Option<XmlNode<'a, 'text>> {
+    children(node, "extensionElements").flat_map(|list| list.children()).find(|&part| tag(part) == name)
 }

@@ -5,8 +5,9 @@ use bauml_lang::workflow::ElementKind;
 use roxmltree::Node as XmlNode;
 
 use super::graph::{Flow, Graph, Kind, NodeId};
-use super::read::{Instance, Reader};
-use super::vocabulary::{LOOSE_END, PASSIVE};
+use super::read::{Instance, Reader, Remark};
+use super::unknown::is_known_in_process;
+use super::vocabulary::LOOSE_END;
 use crate::import::xml::{child, tag};
 
 impl<'a> Reader<'_, 'a> {
@@ -17,10 +18,7 @@ impl<'a> Reader<'_, 'a> {
             }
             let host = self.referent(instance, self.sources[id], "attachedToRef");
             let Some(host) = host.filter(|&host| self.graph.nodes[host].kind == Kind::Activity) else {
-                self.warn(
-                    self.sources[id],
-                    format!("{} is attached to no activity", self.graph.describe(id)),
-                );
+                self.remark(id, Remark::Warning, "is attached to no activity");
                 continue;
             };
             self.attach(id, host);
@@ -39,10 +37,10 @@ impl<'a> Reader<'_, 'a> {
                 && nodes[host].scope == nodes[to].scope
                 && !entered.contains(&from)
             {
-                let what = self.graph.describe(from);
-                self.warn(
-                    self.sources[from],
-                    format!("{what} leads out of its subprocess, so it is read as a boundary event"),
+                self.remark(
+                    from,
+                    Remark::Warning,
+                    "leads out of its subprocess, so it is read as a boundary event",
                 );
                 self.attach(from, host);
             }
@@ -64,10 +62,9 @@ impl<'a> Reader<'_, 'a> {
             return Some(node);
         }
         let &(scope, _) = instance.scopes.iter().find(|(_, container)| end.parent() == Some(*container))?;
-        if PASSIVE.contains(&tag(end)) || tag(end) == "sequenceFlow" {
+        if is_known_in_process(tag(end)) {
             return None;
         }
-        self.unmodelled(end, format!("the `{}` element", tag(end)));
         Some(self.add_node(end, scope, "element", Kind::Activity, instance))
     }
 
@@ -84,8 +81,7 @@ impl<'a> Reader<'_, 'a> {
             self.add_node(flow, scope, LOOSE_END, Kind::Throw, instance)
         });
         if self.graph.nodes[to].scope != scope {
-            return self
-                .unmodelled(flow, "a sequence flow that crosses the border of a subprocess".to_owned());
+            return self.unmodelled(flow, "a sequence flow that crosses the border of a subprocess");
         }
         let kind =
             ElementKind::Flow { from: self.graph.nodes[from].element, to: self.graph.nodes[to].element };

@@ -6,11 +6,11 @@
 
 use ahash::AHashMap;
 use bauml_lang::workflow::{Condition, ElementId, ImproperEnd, Place, PlaceId, Transition};
-use indexmap::IndexSet;
+use indexmap::{IndexMap, IndexSet};
 
 use super::routing::{MAX_SUBSET_FLOWS, subsets};
 use super::{Builder, set};
-use crate::import::bpmn::graph::{Kind, NodeId, ScopeId};
+use crate::import::bpmn::graph::{NodeId, ScopeId};
 
 /// For each place of a token in a scope that counts: the scope, and the place's twin if it has one.
 type Twins = AHashMap<PlaceId, (ScopeId, Option<PlaceId>)>;
@@ -27,7 +27,10 @@ impl Builder<'_> {
         let twins = self.twins(counters.values().map(|counter| counter.scope).collect());
         for mut step in std::mem::take(&mut self.net.transitions) {
             let twin = |place: &PlaceId| twins.get(place).and_then(|&(scope, twin)| Some((scope, twin?)));
-            let counter = step.element.filter(|_| step.executes).and_then(|element| counters.get(&element));
+            let counter = step.element.filter(|_| step.executes).and_then(|element| {
+                let by_flow = || counters.get(&(element, Some(step.consume.first()?.0)));
+                counters.get(&(element, None)).or_else(by_flow)
+            });
             let counter = counter.filter(|counter| !step.reset.contains(&counter.once));
             let arcs = step.consume.iter().chain(&step.produce);
             let scopes: IndexSet<_> = arcs.filter_map(|arc| twin(&arc.0)).map(|(scope, _)| scope).collect();
@@ -38,7 +41,7 @@ impl Builder<'_> {
                 let split = |(step, counts): (Transition, bool)| {
                     by_kind(&step, scope, &twins)
                         .into_iter()
-                        .map(move |(step, own)| (step, if is_counted { own } else { counts }))
+                        .map(move |(step, counts_here)| (step, if is_counted { counts_here } else { counts }))
                 };
                 variants = variants.into_iter().flat_map(split).collect();
             }
@@ -56,17 +59,23 @@ impl Builder<'_> {
         }
     }
 
-    fn counters(&mut self) -> indexmap::IndexMap<ElementId, Counter> {
-        let mut counters = indexmap::IndexMap::new();
-        for (id, node) in self.graph.nodes.iter().enumerate().filter(|(_, node)| node.kind == Kind::End) {
-            let Some(once) = self.places.nodes[id].happened else { continue };
+    /// By end event, and by the place of the flow if it counts each flow apart.
+    fn counters(&mut self) -> IndexMap<(ElementId, Option<PlaceId>), Counter> {
+        let mut counters = IndexMap::new();
+        for (id, node) in self.graph.nodes.iter().enumerate() {
+            let reached = &self.places.nodes[id].reached;
+            let Some(&(first_flow, _)) = reached.first() else { continue };
             let twice = self.net.add_place(Place::flag());
+            let how = if first_flow.is_some() && node.incoming.len() > 1 { " by one flow" } else { "" };
             self.net.improper_ends.push(ImproperEnd {
                 condition: Condition::marked(twice),
-                message: format!("{} is reached twice", self.graph.describe(id)),
+                message: format!("{} is reached twice{how}", self.graph.describe(id)),
                 element: Some(node.element),
             });
-            counters.insert(node.element, Counter { scope: node.scope, once, twice });
+            for &(flow, once) in reached {
+                let key = (node.element, flow.map(|flow| self.places.flows[flow]));
+                counters.insert(key, Counter { scope: node.scope, once, twice });
+            }
         }
         counters
     }
@@ -97,7 +106,7 @@ impl Builder<'_> {
 
 /// The variants of a step by the kinds of token that it takes in a scope, and whether those that it gives count.
 fn by_kind(step: &Transition, scope: ScopeId, twins: &Twins) -> Vec<(Transition, bool)> {
-    let own = |arcs: &[(PlaceId, u32)], others: &[(PlaceId, u32)]| -> Vec<_> {
+    let moved_in_scope = |arcs: &[(PlaceId, u32)], others: &[(PlaceId, u32)]| -> Vec<_> {
         let moved = arcs.iter().filter(|arc| !others.contains(arc));
         moved
             .filter_map(|&(place, weight)| {
@@ -105,11 +114,11 @@ fn by_kind(step: &Transition, scope: ScopeId, twins: &Twins) -> Vec<(Transition,
             })
             .collect()
     };
-    let taken = own(&step.consume, &step.produce);
+    let taken = moved_in_scope(&step.consume, &step.produce);
     let mixed: Vec<_> = taken.iter().filter_map(|&(place, _, twin)| Some((place, twin?))).collect();
     let variant = |mut step: Transition, takes_counted: bool| {
         let counts = takes_counted || mixed.len() < taken.len();
-        let given = own(&step.produce, &step.consume).into_iter().filter(|_| counts);
+        let given = moved_in_scope(&step.produce, &step.consume).into_iter().filter(|_| counts);
         step.produce.extend(given.filter_map(|(_, weight, twin)| Some((twin?, weight))));
         (step, counts)
     };

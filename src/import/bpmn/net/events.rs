@@ -1,8 +1,9 @@
 //! Events: how a process, a boundary event or an event subprocess is set off, and what a throw does.
 
-use bauml_lang::workflow::{Condition, Transition};
+use bauml_lang::workflow::{Condition, PlaceId, Transition};
 
 use super::Builder;
+use super::places::NodePlaces;
 use crate::import::bpmn::graph::{Kind, NodeId, RaisedKind, ScopeId, Trigger};
 
 impl Builder<'_> {
@@ -31,26 +32,32 @@ impl Builder<'_> {
     }
 
     /// The steps in which a node happens with no token of its own.
-    pub fn triggerings(&self, id: NodeId, step: Transition) -> Vec<Transition> {
+    pub fn triggerings(&mut self, id: NodeId, step: Transition) -> Vec<Transition> {
         let (graph, node) = (self.graph, &self.graph.nodes[id]);
-        let scope = &self.places.scopes[node.scope];
+        let ready = self.places.scopes[node.scope].ready;
         let step = self.opening(id, step);
         if node.host.is_some() || (node.is_start && graph.event_subprocess(node.scope).is_some()) {
-            return (!node.only_thrown).then(|| self.catch(id, step)).into_iter().collect();
+            let awaited = Condition::All(self.awaited(id).into_iter().map(Condition::marked).collect());
+            return (!node.only_thrown).then(|| self.catch(id, step, awaited)).into_iter().collect();
         }
         if !node.is_start {
             return Vec::new();
         }
         if !graph.starts_process(id) {
-            return vec![step.consumes([scope.ready])];
+            return vec![step.consumes([ready])];
         }
-        let mut steps =
-            Vec::from_iter(self.starts_by_itself(id).then(|| step.clone().consumes([scope.ready])));
+        let mut steps = Vec::from_iter(self.starts_by_itself(id).then(|| step.clone().consumes([ready])));
         for listener in self.listeners(id) {
             let heard = &graph.nodes[listener];
             if heard.inboxes.is_empty() || (heard.hears_outside && listener != id) {
                 continue;
             }
+            let is_busy = !Condition::Empty(self.places.scopes[node.scope].tokens.clone());
+            // Behind a gateway, the message that started an instance stays until the event takes it.
+            let is_taken =
+                Condition::Empty(heard.incoming.iter().map(|&flow| self.places.flows[flow]).collect());
+            self.narrow_instances(node.scope, self.has_message(listener).and(is_busy).and(is_taken));
+            let scope = &self.places.scopes[node.scope];
             let fresh = scope.flags.iter().chain(&scope.history).chain([&scope.ready]).copied();
             let step = step.clone().when(Condition::Empty(scope.tokens.clone())).resets(fresh);
             steps.push(if heard.hears_outside {
@@ -62,35 +69,46 @@ impl Builder<'_> {
         steps
     }
 
-    /// Extends a step so that it sets off a boundary event, or the start of an event subprocess.
-    fn catch(&self, id: NodeId, step: Transition) -> Transition {
-        let (graph, node, places) = (self.graph, &self.graph.nodes[id], &self.places);
+    /// Extends a step so that it sets off a boundary event, or the start of an event subprocess. It will also
+    /// need the message or signal that `awaited` stands for.
+    fn catch(&mut self, id: NodeId, step: Transition, awaited: Condition) -> Transition {
+        let (graph, node) = (self.graph, &self.graph.nodes[id]);
         if let Some(host) = node.host {
-            if let Some(armed) = places.nodes[id].armed {
+            let running = self.places.nodes[host].running;
+            if let Some(armed) = self.places.nodes[id].armed {
                 // The event's token comes from the running activity, and takes its colour.
-                let running = places.nodes[host].running;
-                return step.consumes([armed]).consumes(running).produces(running);
+                let step =
+                    step.consumes(node.most_firings.map(|_| armed)).consumes(running).produces(running);
+                return self.after_last_firing(id, step, awaited);
             }
-            let inside = graph.nodes[host].body.map(|body| places.region(body)).unwrap_or_default();
-            return step.consumes(places.nodes[host].running).resets(inside).resets(self.armed(host));
+            let inside = graph.nodes[host].body.map(|body| self.places.region(body)).unwrap_or_default();
+            return step.consumes(running).resets(inside).resets(self.activation_flags(host));
         }
         let Some(subprocess) = graph.event_subprocess(node.scope) else { return step };
-        let (parent, own) = (graph.nodes[subprocess].scope, &places.nodes[subprocess]);
-        let step = step.when(self.is_listening(subprocess)).produces(own.running);
+        let parent = graph.nodes[subprocess].scope;
+        let NodePlaces { running, started, .. } = self.places.nodes[subprocess];
+        let mut step = step.when(self.is_listening(subprocess));
         if node.interrupts {
-            step.resets(places.region(parent)).produces(places.scopes[parent].interrupted)
-        } else {
-            step.produces(own.happened)
+            let interrupted = self.places.scopes[parent].interrupted;
+            return step.resets(self.places.region(parent)).produces(running).produces(interrupted);
         }
+        if let Some((started, most)) = started.zip(node.most_firings) {
+            step = step.when(!Condition::AtLeast(started, most)).produces([started]);
+        }
+        let is_idle = Condition::Empty(running.into_iter().collect());
+        self.narrow_overlap(subprocess, step.enabling().and(awaited).and(!is_idle.clone()));
+        step.when(is_idle).produces(running)
     }
 
-    /// Whether an event subprocess can start: its parent is active and not interrupted, and it has not run.
+    /// Whether an event subprocess can start: its parent is active and not interrupted.
     fn is_listening(&self, subprocess: NodeId) -> Condition {
         let scope = self.graph.nodes[subprocess].scope;
         let parent = &self.places.scopes[scope];
-        let spent = parent.interrupted.into_iter().chain(self.places.nodes[subprocess].happened);
         let owner = self.graph.scopes[scope].owner.and_then(|owner| self.places.nodes[owner].running);
-        let parts = [Condition::Empty(spent.collect()), !Condition::Empty(parent.tokens.clone())];
+        let parts = [
+            Condition::Empty(parent.interrupted.into_iter().collect()),
+            !Condition::Empty(parent.tokens.clone()),
+        ];
         Condition::All(parts.into_iter().chain(owner.map(Condition::marked)).collect())
     }
 
@@ -98,18 +116,15 @@ impl Builder<'_> {
     pub fn take_effect(&mut self, id: NodeId, step: Transition) {
         let (graph, node) = (self.graph, &self.graph.nodes[id]);
         let ending = |scope: ScopeId| step.clone().resets(self.places.region(scope));
+        let outermost = || graph.enclosing(node.scope).last().unwrap_or(node.scope);
         match node.effects().next() {
-            Some(Trigger::Terminate) => self.add(ending(node.scope)),
+            Some(Trigger::Terminate) => {
+                self.add(ending(if node.terminates_all { outermost() } else { node.scope }))
+            }
             Some(Trigger::Raised(raised)) if node.catchers.is_empty() => match raised.kind {
                 RaisedKind::Escalation => self.depart(id, step),
                 RaisedKind::Cancel => self.add(ending(node.scope)),
-                // The error leaves the process. A call is a black box to its caller, and returns.
-                RaisedKind::Error => {
-                    let is_process = |&scope: &ScopeId| {
-                        graph.scopes[scope].is_called || graph.scopes[scope].owner.is_none()
-                    };
-                    self.add(ending(graph.enclosing(node.scope).find(is_process).unwrap_or(node.scope)));
-                }
+                RaisedKind::Error => self.add(ending(outermost())),
             },
             Some(Trigger::Raised(_)) => {
                 node.catchers.iter().for_each(|&catcher| self.throw(id, catcher, step.clone()))
@@ -118,17 +133,32 @@ impl Builder<'_> {
         }
     }
 
+    fn caught(&mut self, catcher: NodeId, step: Transition) -> Transition {
+        self.catch(catcher, step, Condition::TRUE).produces(self.places.nodes[catcher].entry)
+    }
+
     fn throw(&mut self, id: NodeId, catcher: NodeId, step: Transition) {
-        let places = &self.places.nodes[catcher];
-        let caught = self.catch(catcher, step.clone()).produces(places.entry);
-        if self.graph.nodes[catcher].interrupts {
+        let (node, caught) = (&self.graph.nodes[catcher], self.caught(catcher, step.clone()));
+        if node.interrupts {
             return self.add(caught);
         }
-        let spent = match self.graph.event_subprocess(self.graph.nodes[catcher].scope) {
-            Some(subprocess) if self.graph.nodes[catcher].host.is_none() => !self.is_listening(subprocess),
-            _ => Condition::Empty(places.armed.into_iter().collect()),
-        };
         self.depart(id, caught);
-        self.depart(id, step.when(spent));
+        if let Some(subprocess) = self.graph.event_subprocess(node.scope).filter(|_| node.is_start) {
+            self.depart(id, step.when(!self.is_listening(subprocess)));
+        }
+    }
+
+    /// Adds the steps in which an activity's code throws, which it may do while `at_work` holds.
+    pub fn throw_unseen(&mut self, id: NodeId, running: PlaceId, at_work: Condition) {
+        let node = &self.graph.nodes[id];
+        for &catcher in node.catchers.iter().filter(|_| node.kind == Kind::Activity) {
+            if self.budget.is_spent() {
+                return;
+            }
+            let goes_on = !self.graph.nodes[catcher].interrupts;
+            let step = Transition::of(node.element).consumes([running]).produces(goes_on.then_some(running));
+            let caught = self.caught(catcher, step.when(at_work.clone()));
+            self.add(caught);
+        }
     }
 }

@@ -3,25 +3,33 @@
 //! A sequence flow is a place. Most nodes are one step, which is put together in three parts:
 //! how the node takes its token (`routing`), what it does (here and in `events`), and which flows it
 //! marks (`routing` again). An activity that something can watch or wait for has a start and an end.
+//!
+//! A subprocess, a handler or a process has one set of places, so its instances take turns. `narrowings`
+//! records where that leaves something out.
 
 mod compensation;
 mod ends;
 mod events;
 mod inclusive;
+mod narrowings;
 mod places;
+mod rounds;
 mod routing;
+mod side_paths;
+mod signals;
 
 use bauml_lang::workflow::{Access, Condition, Net, PlaceId, Transition};
 
 use super::graph::{Graph, InboxId, Kind, NodeId, ScopeId};
 use crate::import::budget::Budget;
-use places::{Places, sends_first, starts_compensation};
+use places::{Places, Rounds, sends_first, starts_compensation};
+use side_paths::SidePaths;
 
 struct Builder<'a> {
     graph: &'a Graph,
     places: Places,
+    side_paths: SidePaths,
     net: Net,
-
     budget: &'a mut Budget,
 }
 
@@ -30,8 +38,9 @@ pub fn build(graph: &Graph, budget: &mut Budget) -> Net {
     if budget.is_spent() {
         return net;
     }
-    let places = Places::new(graph, &mut net, budget);
-    let mut builder = Builder { graph, places, net, budget };
+    let side_paths = SidePaths::new(graph);
+    let places = Places::new(graph, &side_paths, &mut net, budget);
+    let mut builder = Builder { graph, places, side_paths, net, budget };
     for (id, scope) in graph.scopes.iter().enumerate() {
         builder.open(id);
         for &node in &scope.nodes {
@@ -40,6 +49,7 @@ pub fn build(graph: &Graph, budget: &mut Budget) -> Net {
             }
         }
     }
+    builder.deliver_signals();
     builder.count_ends();
     builder.net
 }
@@ -65,6 +75,7 @@ impl Builder<'_> {
             scope.starts.is_empty() || scope.starts.iter().any(|&start| self.starts_by_itself(start));
         if scope.owner.is_none() && by_itself {
             self.net.places[ready].initial = 1;
+            self.narrow_participants(id);
         }
         if scope.starts.is_empty() {
             let entries: Vec<_> =
@@ -78,73 +89,108 @@ impl Builder<'_> {
     }
 
     fn node(&mut self, id: NodeId) {
-        let node = &self.graph.nodes[id];
+        let (node, places) = (&self.graph.nodes[id], &self.places.nodes[id]);
+        let (running, rounds) = (places.running, places.rounds);
         self.split_in_stages(id);
-        let Some(running) = self.places.nodes[id].running else {
-            for mut step in self.arrivals(id) {
-                step.accesses.extend(node.reads.iter().map(|&variable| Access::Read(variable)));
-                self.finish(id, step);
+        match (running, rounds.zip(node.repetition)) {
+            (Some(running), Some((rounds, repetition))) => self.repeat(id, running, rounds, repetition),
+            (Some(running), None) => self.in_two_steps(id, running),
+            (None, _) => {
+                for step in self.arrivals(id) {
+                    let step = self.begin(id, step);
+                    let step = self.conclude(id, step);
+                    self.take_effect(id, step);
+                }
             }
-            return;
-        };
-        let executes_first = node.body.is_some() || node.throws() || sends_first(self.graph, id);
-        for step in self.arrivals(id) {
-            let step = self.begin(id, Transition { executes: executes_first, ..step }, running);
-            self.add(step.produces([running]));
         }
-        let mut step =
-            Transition { executes: !executes_first, ..Transition::of(node.element) }.consumes([running]);
-        step.accesses.extend(
-            node.carrier.into_iter().flat_map(|carrier| [Access::Read(carrier), Access::Forget(carrier)]),
-        );
-        if let Some(body) = node.body {
-            let inner = &self.places.scopes[body];
-            let tokens = inner.tokens.iter().chain([&inner.ready]).copied().collect();
-            step = step.when(Condition::Empty(tokens)).resets(inner.flags.iter().copied());
-        }
-        if starts_compensation(self.graph, id) {
-            step = step.when(self.compensate(id, running));
-        }
-        self.finish(id, step.resets(self.armed(id)));
     }
 
-    /// The first of a node's two steps.
-    fn begin(&self, id: NodeId, mut step: Transition, running: PlaceId) -> Transition {
+    fn in_two_steps(&mut self, id: NodeId, running: PlaceId) {
+        let (node, executes_first) = (&self.graph.nodes[id], self.executes_first(id));
+        for step in self.arrivals(id) {
+            let step = self.begin(id, Transition { executes: executes_first, ..step });
+            let mut step = self.activate(id, step, running);
+            if node.raises().is_some() {
+                step = step.resets(self.places.region(node.scope));
+            }
+            self.add(step);
+        }
+        self.throw_unseen(id, running, Condition::TRUE);
+        if node.never_returns {
+            return;
+        }
+        let step = Transition { executes: !executes_first, ..Transition::of(node.element) };
+        let mut step = self.once_inside_is_done(id, step.consumes([running]));
+        if starts_compensation(self.graph, id) {
+            self.narrow_waiting(id, running);
+            step = step.when(self.compensate(id, running));
+        }
+        let step = self.conclude(id, step.resets(self.activation_flags(id)));
+        self.take_effect(id, step);
+    }
+
+    /// Whether a node with two steps counts as executed at the first.
+    fn executes_first(&self, id: NodeId) -> bool {
+        let node = &self.graph.nodes[id];
+        node.body.is_some() || node.calls_again.is_some() || node.throws() || sends_first(self.graph, id)
+    }
+
+    /// Makes a node active, so that its boundary events can fire.
+    fn activate(&mut self, id: NodeId, mut step: Transition, running: PlaceId) -> Transition {
         let (graph, node) = (self.graph, &self.graph.nodes[id]);
-        step.accesses.extend(node.reads.iter().map(|&variable| Access::Read(variable)));
-        step.accesses.extend(node.carrier.map(Access::Write));
-        let armed = self.armed(id);
+        if node.waits_for_message()
+            && !sends_first(graph, id)
+            && node.incoming.iter().any(|&flow| graph.nodes[graph.flows[flow].from].kind == Kind::EventBased)
+        {
+            step = step.when(self.has_message(id));
+        }
         // A second token waits, since two activations would share their inner places.
-        if node.body.is_some() || !armed.is_empty() {
+        if node.body.is_some() || !self.activation_flags(id).is_empty() {
+            self.narrow_overlap(id, step.enabling().and(Condition::marked(running)));
             step = step.when(Condition::Empty(vec![running]));
         }
+        let firings = |&event: &NodeId| {
+            Some((self.places.nodes[event].armed?, graph.nodes[event].most_firings.unwrap_or(1)))
+        };
+        step.produce.extend(node.boundaries.iter().filter_map(firings));
+        step.produces([running])
+    }
+
+    /// Starts a node's work: it reads, enters its body, and sends what it awaits an answer to.
+    fn begin(&mut self, id: NodeId, mut step: Transition) -> Transition {
+        let node = &self.graph.nodes[id];
+        self.narrow_compensations(id, &step);
+        step.accesses.extend(node.reads.iter().map(|&variable| Access::Read(variable)));
+        step.accesses
+            .extend(node.carrier.filter(|_| self.places.nodes[id].running.is_some()).map(Access::Write));
         if let Some(body) = node.body {
             let inner = &self.places.scopes[body];
             step = step
                 .produces([inner.ready])
                 .resets(inner.history.iter().copied().chain(self.places.nodes[id].completed));
         }
-        if sends_first(graph, id) {
-            step = step.produces(self.sent(id));
-        } else if node.waits_for_message()
-            && node.incoming.iter().any(|&flow| graph.nodes[graph.flows[flow].from].kind == Kind::EventBased)
-        {
-            step = step.when(self.has_message(id));
-        }
-        if node.raises().is_some() {
-            step = step.resets(self.places.region(node.scope));
-        }
-        step.produces(armed)
+        if sends_first(self.graph, id) { step.produces(self.sent(id)) } else { step }
     }
 
-    /// A node's last or only step: messages, writes, and then its effect.
-    fn finish(&mut self, id: NodeId, mut step: Transition) {
+    fn once_inside_is_done(&self, id: NodeId, mut step: Transition) -> Transition {
+        let node = &self.graph.nodes[id];
+        step.accesses.extend(
+            node.carrier.into_iter().flat_map(|carrier| [Access::Read(carrier), Access::Forget(carrier)]),
+        );
+        let Some(body) = node.body else { return step };
+        let inner = &self.places.scopes[body];
+        let tokens = inner.tokens.iter().chain([&inner.ready]).copied().collect();
+        step.when(Condition::Empty(tokens)).resets(inner.flags.iter().copied())
+    }
+
+    /// Ends a node's work: it receives, sends and writes.
+    fn conclude(&self, id: NodeId, mut step: Transition) -> Transition {
         let node = &self.graph.nodes[id];
         // A catcher that is thrown to needs no message.
         let is_thrown = step.consume.iter().any(|&(place, _)| Some(place) == self.places.nodes[id].entry)
             && matches!(node.kind, Kind::Boundary | Kind::Start);
-        if node.waits_for_message() && !is_thrown {
-            step = step.consumes(node.inboxes.iter().map(|&inbox| self.places.inboxes[inbox]));
+        if !is_thrown {
+            step = step.consumes(self.awaited(id));
         }
         if !sends_first(self.graph, id) {
             step = step.produces(self.sent(id));
@@ -156,7 +202,14 @@ impl Builder<'_> {
                 self.graph.scopes[node.scope].owner.and_then(|owner| self.places.nodes[owner].running);
             step = step.consumes(running).produces(running);
         }
-        self.take_effect(id, set(step, self.places.nodes[id].completed));
+        set(self.send_signal(id, step), self.places.nodes[id].completed)
+    }
+
+    /// The places of the messages, or of the signal, without which a node cannot go on.
+    fn awaited(&self, id: NodeId) -> Vec<PlaceId> {
+        let node = &self.graph.nodes[id];
+        let inboxes = node.inboxes.iter().filter(|_| node.waits_for_message());
+        inboxes.map(|&inbox| self.places.inboxes[inbox]).chain(self.places.nodes[id].heard).collect()
     }
 
     /// The inboxes that a node fills. One that is never emptied is left out, as it could grow for ever.
@@ -173,12 +226,10 @@ impl Builder<'_> {
         Condition::All(inboxes.map(|&inbox| Condition::marked(self.places.inboxes[inbox])).collect())
     }
 
-    /// The flags that let an activity's non-interrupting boundary events fire.
-    fn armed(&self, activity: NodeId) -> Vec<PlaceId> {
-        self.graph.nodes[activity]
-            .boundaries
-            .iter()
-            .filter_map(|&event| self.places.nodes[event].armed)
-            .collect()
+    /// What an activity remembers while it is active: its rounds, and the firings left to its boundary events.
+    fn activation_flags(&self, activity: NodeId) -> Vec<PlaceId> {
+        let armed =
+            self.graph.nodes[activity].boundaries.iter().filter_map(|&event| self.places.nodes[event].armed);
+        armed.chain(self.places.nodes[activity].rounds.into_iter().flat_map(Rounds::places)).collect()
     }
 }

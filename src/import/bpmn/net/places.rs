@@ -1,10 +1,13 @@
 //! The places of the net, all made before any transition, so that a step can cancel a whole scope.
 
-use ahash::AHashSet;
+use ahash::{AHashMap, AHashSet};
 use bauml_lang::workflow::{Net, Place, PlaceId};
+use indexmap::IndexSet;
 
-use super::routing::{MAX_SUBSET_FLOWS, Split};
-use crate::import::bpmn::graph::{Graph, Kind, NodeId, RaisedKind, ScopeId, Trigger};
+use super::routing::{MAX_SUBSET_FLOWS, stages};
+use super::side_paths::SidePaths;
+use crate::import::bpmn::graph::{FlowId, Graph, Kind, NodeId, RaisedKind, ScopeId, Trigger};
+use crate::import::bpmn::split::Split;
 use crate::import::budget::Budget;
 
 pub struct Places {
@@ -27,12 +30,33 @@ pub struct NodePlaces {
     /// The stages of a join or split that has too many flows for one step per subset.
     pub joining: Vec<PlaceId>,
     pub splitting: Vec<PlaceId>,
-    /// Marked while a non-interrupting boundary event may still fire.
+    pub rounds: Option<Rounds>,
+    /// The firings that a non-interrupting boundary event has left. With no limit, it keeps one token.
     pub armed: Option<PlaceId>,
-    /// Marked once an end event was reached, or an event subprocess started, in this entry of the scope.
-    pub happened: Option<PlaceId>,
+    /// How often a non-interrupting event subprocess with a limit has started in this entry of the scope.
+    pub started: Option<PlaceId>,
+    /// Marked once an end event was reached in this entry of the scope: by this flow, or with none by any.
+    pub reached: Vec<(Option<FlowId>, PlaceId)>,
+    /// Marked once the instance's own signal has come.
+    pub heard: Option<PlaceId>,
     /// Marked once an activity has completed and may be compensated.
     pub completed: Option<PlaceId>,
+}
+
+/// The counters of an activity that repeats.
+#[derive(Clone, Copy)]
+pub struct Rounds {
+    pub under_way: PlaceId,
+    /// The rounds that must still run.
+    pub due: PlaceId,
+    /// The further rounds that may run, if there is a limit.
+    pub spare: PlaceId,
+}
+
+impl Rounds {
+    pub fn places(self) -> [PlaceId; 3] {
+        [self.under_way, self.due, self.spare]
+    }
 }
 
 /// The lists cover the scopes inside too, and leave out the scope's own `ready`.
@@ -42,7 +66,6 @@ pub struct ScopePlaces {
     pub ready: PlaceId,
     /// Marked once an event subprocess has interrupted it.
     pub interrupted: Option<PlaceId>,
-
     pub tokens: Vec<PlaceId>,
     pub flags: Vec<PlaceId>,
     /// The `completed` places, which outlive their scope.
@@ -50,9 +73,10 @@ pub struct ScopePlaces {
 }
 
 /// What decides which places a node gets, and takes the whole graph to tell.
-struct Needs {
+struct Needs<'a> {
     has_entry: Vec<bool>,
-    is_counted: Vec<bool>,
+    counters: Vec<Vec<Option<FlowId>>>,
+    is_exit: &'a [bool],
     compensates: bool,
 }
 
@@ -65,7 +89,7 @@ impl NodePlaces {
 }
 
 impl Places {
-    pub fn new(graph: &Graph, net: &mut Net, budget: &mut Budget) -> Self {
+    pub fn new(graph: &Graph, side_paths: &SidePaths, net: &mut Net, budget: &mut Budget) -> Self {
         let mut places = Self {
             flows: vec![0; graph.flows.len()],
             inboxes: graph.inboxes.iter().map(|inbox| net.add_place(Place::store(inbox.element))).collect(),
@@ -78,7 +102,12 @@ impl Places {
         let implicit = graph.scopes.iter().flat_map(|scope| &scope.implicit_starts);
         catchers.chain(implicit).for_each(|&id| has_entry[id] = true);
         let compensates = (0..graph.nodes.len()).any(|id| starts_compensation(graph, id));
-        let needs = Needs { has_entry, is_counted: counted_ends(graph, budget), compensates };
+        let needs = Needs {
+            has_entry,
+            counters: end_counters(graph, budget),
+            is_exit: &side_paths.is_exit,
+            compensates,
+        };
         for scope in (0..graph.scopes.len()).rev() {
             places.add_scope(graph, scope, net, &needs);
         }
@@ -87,11 +116,11 @@ impl Places {
 
     fn add_scope(&mut self, graph: &Graph, id: ScopeId, net: &mut Net, needs: &Needs) {
         let scope = &graph.scopes[id];
-        let mut own = ScopePlaces::default();
+        let mut whole = ScopePlaces::default();
         let at = if let [start] = scope.starts[..] { graph.nodes[start].element } else { scope.element };
-        own.ready = net.add_place(Place { must_be_safe: false, ..Place::control(at) });
-        own.interrupted = (!scope.event_subprocesses.is_empty()).then(|| net.add_place(Place::flag()));
-        own.flags.extend(own.interrupted);
+        whole.ready = net.add_place(Place { must_be_safe: false, ..Place::control(at) });
+        whole.interrupted = (!scope.event_subprocesses.is_empty()).then(|| net.add_place(Place::flag()));
+        whole.flags.extend(whole.interrupted);
 
         for &id in &scope.nodes {
             let node = &graph.nodes[id];
@@ -107,43 +136,49 @@ impl Places {
                 gathered: gathers.then(&mut token),
                 running: takes_two_steps(graph, id).then(&mut token),
                 joining: (0..if is_join { node.incoming.len() + 1 } else { 0 }).map(|_| token()).collect(),
-                splitting: (0..split.stages()).map(|_| token()).collect(),
+                splitting: (0..stages(&split)).map(|_| token()).collect(),
                 ..NodePlaces::default()
             };
-            let is_beside =
-                node.kind == Kind::Boundary && !node.interrupts && !node.has(&Trigger::Compensate);
-
-            let is_remembered = needs.is_counted[id] || node.kind == Kind::EventSubprocess;
+            let has_limit = node.kind == Kind::EventSubprocess
+                && graph
+                    .starts_of(id)
+                    .any(|start| !graph.nodes[start].interrupts && graph.nodes[start].most_firings.is_some());
             let is_compensable = node.compensation.is_some()
                 || inner.is_some_and(|inner| !inner.history.is_empty())
                 || super::compensation::handling_start(graph, id).is_some();
             let mut flag = || net.add_place(Place::flag());
-            places.armed = is_beside.then(&mut flag);
-            places.happened = is_remembered.then(&mut flag);
+            places.armed = node.fires_beside().then(&mut flag);
+            places.started = has_limit.then(&mut flag);
+            places.heard = node.is_signalled.then(&mut flag);
+            places.reached = needs.counters[id].iter().map(|&flow| (flow, flag())).collect();
+            places.rounds = node.repetition.map(|_| Rounds { under_way: flag(), due: flag(), spare: flag() });
             places.completed =
                 (needs.compensates && is_compensable && node.kind == Kind::Activity).then(flag);
 
-            own.tokens.extend(places.held());
-            own.flags.extend(places.armed.into_iter().chain(places.happened));
-            own.history.extend(places.completed);
+            whole.tokens.extend(places.held());
+            whole.flags.extend([places.armed, places.started, places.heard].into_iter().flatten());
+            whole.flags.extend(places.reached.iter().map(|&(_, place)| place));
+            whole.flags.extend(places.rounds.into_iter().flat_map(Rounds::places));
+            whole.history.extend(places.completed);
             if let Some(inner) = inner {
-                own.tokens.extend(inner.tokens.iter().chain([&inner.ready]));
-                own.flags.extend(&inner.flags);
-                own.history.extend(&inner.history);
+                whole.tokens.extend(inner.tokens.iter().chain([&inner.ready]));
+                whole.flags.extend(&inner.flags);
+                whole.history.extend(&inner.history);
             }
             self.splitting.extend(&places.splitting);
             self.nodes[id] = places;
             // The token of an event-based gateway stays at it until one of the events takes it.
             let is_shared = node.kind == Kind::EventBased && !node.outgoing.is_empty();
             let shared = is_shared.then(|| net.add_place(Place::control(node.element)));
-            own.tokens.extend(shared);
+            whole.tokens.extend(shared);
             for &flow in &node.outgoing {
-                self.flows[flow] =
-                    shared.unwrap_or_else(|| net.add_place(Place::control(graph.flows[flow].element)));
-                own.tokens.extend(shared.is_none().then_some(self.flows[flow]));
+                let place =
+                    Place { must_be_safe: !needs.is_exit[flow], ..Place::control(graph.flows[flow].element) };
+                self.flows[flow] = shared.unwrap_or_else(|| net.add_place(place));
+                whole.tokens.extend(shared.is_none().then_some(self.flows[flow]));
             }
         }
-        self.scopes[id] = own;
+        self.scopes[id] = whole;
     }
 
     /// What cancelling a scope empties.
@@ -171,45 +206,53 @@ pub fn sends_first(graph: &Graph, id: NodeId) -> bool {
 fn takes_two_steps(graph: &Graph, id: NodeId) -> bool {
     let node = &graph.nodes[id];
     let is_watched = node.boundaries.iter().any(|&event| !graph.nodes[event].has(&Trigger::Compensate));
-    node.body.is_some() || is_watched || sends_first(graph, id) || starts_compensation(graph, id)
+    let may_not_complete = node.kind == Kind::Activity && (node.never_returns || !node.catchers.is_empty());
+    node.body.is_some()
+        || node.repetition.is_some()
+        || may_not_complete
+        || is_watched
+        || sends_first(graph, id)
+        || starts_compensation(graph, id)
 }
 
-/// Whether an end event leaves no token in its scope, and so cannot be reached twice.
-fn ends_scope(graph: &Graph, id: NodeId) -> bool {
-    let node = &graph.nodes[id];
-    node.has(&Trigger::Terminate) || node.raises().is_some_and(|raised| raised.kind != RaisedKind::Escalation)
-}
-
-/// Whether a scope, as far as `is_open` lets its tokens go, can have two that count.
-fn multiplies(
-    graph: &Graph,
-    scope: ScopeId,
-    mut nodes: impl Iterator<Item = NodeId>,
-    is_open: impl Fn(NodeId) -> bool,
-) -> bool {
-    let forks = |id: NodeId| {
-        let node = &graph.nodes[id];
-        let mut ways = node.outgoing.iter().filter(|&&flow| is_open(graph.flows[flow].to));
+/// Whether two tokens that count can come to these nodes or flows: some fork or the start has two ways there.
+fn multiplies(graph: &Graph, scope: ScopeId, nodes: &IndexSet<NodeId>, last_flow: Option<FlowId>) -> bool {
+    let mut ways = AHashMap::new();
+    let mut flows = nodes.iter().flat_map(|&id| &graph.nodes[id].incoming).copied().chain(last_flow);
+    let forks = |flow: FlowId| {
+        let (from, node) = (graph.flows[flow].from, &graph.nodes[graph.flows[flow].from]);
         let chooses = matches!(node.kind, Kind::Exclusive | Kind::EventBased);
-        node.quantities.1 > 1 || (!chooses && ways.nth(1).is_some())
+        node.quantities.1 > 1 || (!chooses && ways.insert(from, flow).is_some())
     };
-    nodes.any(forks) || graph.scopes[scope].implicit_starts.iter().filter(|&&id| is_open(id)).nth(1).is_some()
+    let is_implicit_start =
+        |&&id: &&NodeId| graph.nodes[id].incoming.is_empty() && graph.nodes[id].host.is_none();
+    flows.any(forks)
+        || (graph.scopes[scope].starts.is_empty() && nodes.iter().filter(is_implicit_start).nth(1).is_some())
 }
 
-/// The end events that need a counter, because some fork has two ways to them.
-fn counted_ends(graph: &Graph, budget: &mut Budget) -> Vec<bool> {
-    let mut is_counted = vec![false; graph.nodes.len()];
-    for (scope, nodes) in graph.scopes.iter().map(|scope| scope.nodes.iter().copied()).enumerate() {
-        if graph.runs_beside(scope) || !multiplies(graph, scope, nodes.clone(), |_| true) {
+/// For each end event, the counters that it needs. Tokens that come to a plain one by different flows do no
+/// harm, so it has a counter for each flow. Any other would send or throw twice, and has one for all.
+fn end_counters(graph: &Graph, budget: &mut Budget) -> Vec<Vec<Option<FlowId>>> {
+    let mut counters = vec![Vec::new(); graph.nodes.len()];
+    for (id, scope) in graph.scopes.iter().enumerate() {
+        if graph.runs_beside(id) || !multiplies(graph, id, &scope.nodes.iter().copied().collect(), None) {
             continue;
         }
-        for end in nodes.filter(|&id| graph.nodes[id].kind == Kind::End && !ends_scope(graph, id)) {
-            if !budget.is_spent() {
-                let before = graph.predecessors(end);
-                budget.spend(before.len());
-                is_counted[end] = multiplies(graph, scope, before.iter().copied(), |id| before.contains(&id));
+        for &end in &scope.nodes {
+            let node = &graph.nodes[end];
+            if node.kind != Kind::End || node.ends_scope() {
+                continue;
+            }
+            let is_plain = node.triggers.is_empty() && node.sends.is_empty();
+            let flows = if is_plain { node.incoming.iter().copied().map(Some).collect() } else { vec![None] };
+            for flow in flows {
+                if !budget.is_spent() {
+                    let before = graph.predecessors(flow.map_or(end, |flow| graph.flows[flow].from));
+                    budget.spend(before.iter().map(|&id| 1 + graph.nodes[id].incoming.len() / 2).sum());
+                    counters[end].extend(multiplies(graph, id, &before, flow).then_some(flow));
+                }
             }
         }
     }
-    is_counted
+    counters
 }

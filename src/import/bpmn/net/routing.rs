@@ -3,50 +3,15 @@
 use bauml_lang::workflow::{PlaceId, Transition};
 
 use super::Builder;
-use crate::import::bpmn::graph::{FlowId, Graph, Kind, NodeId};
+use crate::import::bpmn::graph::{FlowId, Kind, NodeId};
+use crate::import::bpmn::split::Split;
 
 /// Up to this many flows, each subset of them is a step. Past it, they are handled one by one.
 pub const MAX_SUBSET_FLOWS: usize = 5;
 
-/// A node marks `always`, and either one of `choices`, some of `conditional`, or `default`.
-#[derive(Default)]
-pub struct Split {
-    always: Vec<FlowId>,
-    choices: Vec<FlowId>,
-    conditional: Vec<FlowId>,
-    default: Option<FlowId>,
-}
-
-impl Split {
-    pub fn of(graph: &Graph, id: NodeId) -> Self {
-        let (kind, outgoing) = (graph.nodes[id].kind, graph.nodes[id].outgoing.clone());
-        match kind {
-            Kind::Exclusive => Self { choices: outgoing, ..Self::default() },
-            Kind::Parallel => Self { always: outgoing, ..Self::default() },
-            Kind::EventBased => Self { always: outgoing.into_iter().take(1).collect(), ..Self::default() },
-            _ => {
-                let default = outgoing.iter().copied().find(|&flow| graph.flows[flow].is_default);
-                // A default flow beside flows with no condition says that their conditions were left out.
-                let has_conditions = outgoing.iter().any(|&flow| graph.flows[flow].is_conditional);
-                let all_free = kind == Kind::Inclusive || (default.is_some() && !has_conditions);
-                let others = outgoing.into_iter().filter(|&flow| Some(flow) != default);
-                let (conditional, always) =
-                    others.partition(|&flow| all_free || graph.flows[flow].is_conditional);
-                Self { always, choices: Vec::new(), conditional, default }
-            }
-        }
-    }
-
-    /// How many places it needs for choosing its conditional flows one by one.
-    pub fn stages(&self) -> usize {
-        if self.conditional.len() > MAX_SUBSET_FLOWS { self.conditional.len() } else { 0 }
-    }
-
-    /// Whether it may mark none of its conditional flows. Some flow must get the token, if there is one.
-    fn may_skip(&self) -> bool {
-        self.choices.is_empty()
-            && (self.default.is_some() || !self.always.is_empty() || self.conditional.is_empty())
-    }
+/// How many places a split needs for choosing its conditional flows one by one.
+pub fn stages(split: &Split) -> usize {
+    if split.conditional.len() > MAX_SUBSET_FLOWS { split.conditional.len() } else { 0 }
 }
 
 /// The non-empty subsets of a short list.
@@ -59,7 +24,10 @@ impl Builder<'_> {
     /// A step for each way in which a node can get its token.
     pub fn arrivals(&mut self, id: NodeId) -> Vec<Transition> {
         let (node, places) = (&self.graph.nodes[id], &self.places.nodes[id]);
-        let step = Transition { decides: self.decides(id), ..Transition::executing(node.element) };
+        let step = Transition {
+            decides: Split::of(self.graph, id).is_choice(),
+            ..Transition::executing(node.element)
+        };
         let (entry, gathered) = (places.entry, places.gathered);
         let mut flows: Vec<PlaceId> = node.incoming.iter().map(|&flow| self.places.flows[flow]).collect();
         let mut steps = match (node.kind, gathered) {
@@ -80,11 +48,6 @@ impl Builder<'_> {
         steps.extend(entry.map(|entry| self.opening(id, step.clone()).consumes([entry])));
         steps.extend(self.triggerings(id, step));
         steps
-    }
-
-    fn decides(&self, id: NodeId) -> bool {
-        let split = Split::of(self.graph, id);
-        split.choices.len() > 1 || !split.conditional.is_empty()
     }
 
     /// Adds a node's last step, once for each set of flows that it may mark.

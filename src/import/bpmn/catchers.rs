@@ -1,0 +1,144 @@
+//! Which event catches each error, escalation or cancellation.
+//!
+//! A throw goes outwards, through subprocesses and calls alike, to the nearest event that matches. An event
+//! says what it throws. Code does not, so a task that runs code may throw whatever is caught around it.
+
+use super::graph::{Graph, Kind, Node, NodeId, Raised, RaisedKind, Trigger, Work};
+use crate::import::budget::Budget;
+
+/// Gives each throw its catchers, and marks the catchers that nothing else can set off.
+pub fn find(graph: &mut Graph, budget: &mut Budget) {
+    for id in 0..graph.nodes.len() {
+        let node = &graph.nodes[id];
+        let is_event_subprocess_start = node.is_start && graph.event_subprocess(node.scope).is_some();
+        let sees_all_throws =
+            is_event_subprocess_start || node.host.is_some_and(|host| graph.nodes[host].body.is_some());
+        let only_raised = !node.triggers.is_empty() && caught(node).count() == node.triggers.len();
+        graph.nodes[id].only_thrown = node.has(&Trigger::Compensate) || (only_raised && sees_all_throws);
+    }
+    let mut is_thrown = vec![false; graph.nodes.len()];
+    for id in 0..graph.nodes.len() {
+        let node = &graph.nodes[id];
+        let catchers = match (node.raises(), node.work) {
+            _ if budget.is_spent() => return,
+            (Some(raised), _) => nearest(graph, id, raised, budget),
+            (None, Work::Plain) => continue,
+            (None, Work::Code) => within_reach(graph, id, &[RaisedKind::Error], budget),
+            (None, Work::Unseen) => {
+                within_reach(graph, id, &[RaisedKind::Error, RaisedKind::Escalation], budget)
+            }
+        };
+        catchers.iter().for_each(|&catcher| is_thrown[catcher] = true);
+        graph.nodes[id].catchers = catchers;
+    }
+    // An event subprocess for which nothing throws says that the tasks around it may, as a boundary event
+    // on a task says of that task.
+    let is_unclaimed = |graph: &Graph, id: NodeId| {
+        let node = &graph.nodes[id];
+        node.kind == Kind::Start && node.only_thrown && caught(node).next().is_some() && !is_thrown[id]
+    };
+    if (0..graph.nodes.len()).any(|id| is_unclaimed(graph, id)) {
+        for id in 0..graph.nodes.len() {
+            if graph.nodes[id].kind == Kind::Activity && graph.nodes[id].body.is_none() && !budget.is_spent()
+            {
+                let mut catchers =
+                    within_reach(graph, id, &[RaisedKind::Error, RaisedKind::Escalation], budget);
+                catchers.retain(|&catcher| is_unclaimed(graph, catcher));
+                graph.nodes[id].catchers.extend(catchers);
+            }
+        }
+    }
+}
+
+/// Whether an event subprocess would catch this throw, had the thrower's own not cancelled it.
+pub fn has_cancelled_catcher(graph: &Graph, thrower: NodeId) -> bool {
+    let node = &graph.nodes[thrower];
+    let Some((raised, subprocess)) = node.raises().zip(graph.event_subprocess(node.scope)) else {
+        return false;
+    };
+    let siblings = graph.scopes[graph.nodes[subprocess].scope].event_subprocesses.iter();
+    let mut starts =
+        siblings.filter(|&&sibling| sibling != subprocess).flat_map(|&sibling| graph.starts_of(sibling));
+    starts.any(|start| fit(graph, thrower, raised, start).is_some())
+}
+
+fn caught(event: &Node) -> impl Iterator<Item = &Raised> {
+    event
+        .triggers
+        .iter()
+        .filter_map(|trigger| if let Trigger::Raised(raised) = trigger { Some(raised) } else { None })
+}
+
+/// The events that a node's throw meets, nearest first. For each scope around it, these are the starts of
+/// its event subprocesses, and then the events on its boundary.
+fn levels(graph: &Graph, thrower: NodeId) -> impl Iterator<Item = Vec<NodeId>> {
+    let mut inner = None;
+    graph.enclosing(graph.nodes[thrower].scope).flat_map(move |scope| {
+        // An interrupting event subprocess has cancelled its siblings, and none catches its own throw.
+        let from = inner.and_then(|inner| graph.event_subprocess(inner));
+        let listening = from.is_none() || inner.is_some_and(|inner| graph.runs_beside(inner));
+        inner = Some(scope);
+        let siblings =
+            graph.scopes[scope].event_subprocesses.iter().filter(|&&id| listening && Some(id) != from);
+        let boundaries = graph.scopes[scope].owner.map(|owner| graph.nodes[owner].boundaries.clone());
+        [siblings.flat_map(|&id| graph.starts_of(id)).collect(), boundaries.unwrap_or_default()]
+    })
+}
+
+fn nearest(graph: &Graph, thrower: NodeId, raised: &Raised, budget: &mut Budget) -> Vec<NodeId> {
+    let best = |candidates: Vec<NodeId>| {
+        budget.spend(candidates.len());
+        let ranked = candidates.into_iter().filter_map(|id| Some((fit(graph, thrower, raised, id)?, id)));
+        let ranked: Vec<_> = ranked.collect();
+        let least = ranked.iter().map(|&(rank, _)| rank).min()?;
+        Some(ranked.into_iter().filter(|&(rank, _)| rank == least).map(|(_, id)| id).collect())
+    };
+    // A cancellation does not leave its transaction.
+    let reach = if raised.kind == RaisedKind::Cancel { 2 } else { usize::MAX };
+    levels(graph, thrower).take(reach).find_map(best).unwrap_or_default()
+}
+
+/// The events around an activity that catch something of these kinds which no nearer event would catch first.
+fn within_reach(graph: &Graph, activity: NodeId, kinds: &[RaisedKind], budget: &mut Budget) -> Vec<NodeId> {
+    let caught_by = |&event: &NodeId| caught(&graph.nodes[event]);
+    let mut nearer: Vec<_> = graph.nodes[activity].boundaries.iter().flat_map(caught_by).collect();
+    let mut reached = Vec::new();
+    for level in levels(graph, activity) {
+        budget.spend(level.len() * (1 + nearer.len()));
+        if budget.is_spent() {
+            break;
+        }
+        let gets_here = |raised: &Raised| {
+            kinds.contains(&raised.kind) && !nearer.iter().any(|first| covers(first, raised))
+        };
+        reached.extend(level.iter().filter(|event| caught_by(event).any(gets_here)));
+        nearer.extend(level.iter().flat_map(caught_by));
+    }
+    reached
+}
+
+/// Whether an event for `first` catches all that one for `second` does.
+fn covers(first: &Raised, second: &Raised) -> bool {
+    first.kind == second.kind
+        && (first.reference.is_none()
+            || first.reference == second.reference
+            || (first.code.is_some() && first.code == second.code))
+}
+
+/// How well an event catches a throw, lower being better. One that names no code catches any.
+fn fit(graph: &Graph, thrower: NodeId, raised: &Raised, catcher: NodeId) -> Option<u8> {
+    let element = |node: NodeId| &graph.diagram[graph.nodes[node].element];
+    let (thrown_at, caught_at) = (element(thrower), element(catcher));
+    // Ids mean nothing in another file. There only the code counts, as it does for an engine.
+    let is_same_file = thrown_at.span.file == caught_at.span.file;
+    let rank = |caught: &Raised| match (&caught.reference, &caught.code) {
+        _ if caught.kind != raised.kind => None,
+        (Some(_), _) if caught.reference == raised.reference && is_same_file => Some(0),
+        (_, Some(_)) => (caught.code == raised.code).then_some(0),
+        (None, None) if !caught_at.name.is_empty() && caught_at.name == thrown_at.name => Some(1),
+        (None, None) => Some(2),
+        // Two errors that one file declares differ even if the modeller gave neither a code.
+        (Some(_), None) => (raised.reference.is_none() || !is_same_file).then_some(3),
+    };
+    caught(&graph.nodes[catcher]).filter_map(rank).min()
+}

@@ -1,0 +1,78 @@
+//! How a part of a process touches the rest.
+//!
+//! The net runs the instances of a subprocess or handler one after another. Instances that touch nothing
+//! else reach the same ends, deadlocks and reads in any order, so that loses nothing but interleavings.
+
+use super::graph::{Graph, Kind, NodeId};
+
+#[derive(Clone, Copy, Default)]
+pub struct Contacts {
+    /// It waits for a message or a signal from another node.
+    pub waits: bool,
+    /// It sends one to another node.
+    pub sends: bool,
+    /// It may cancel other tokens.
+    pub aborts: bool,
+    pub writes: bool,
+}
+
+impl Contacts {
+    #[must_use]
+    pub fn with(self, other: Self) -> Self {
+        Self {
+            waits: self.waits || other.waits,
+            sends: self.sends || other.sends,
+            aborts: self.aborts || other.aborts,
+            writes: self.writes || other.writes,
+        }
+    }
+
+    /// Whether instances that overlap could do more than those that take turns. One could take another's
+    /// message, or several could send before the first cancels the others.
+    pub fn overlap_matters(self) -> bool {
+        self.waits || (self.sends && self.aborts)
+    }
+
+    pub fn communicates(self) -> bool {
+        self.waits || self.sends
+    }
+}
+
+/// Gives each node and scope the contacts of all that it holds.
+pub fn find(graph: &mut Graph) {
+    for scope in (0..graph.scopes.len()).rev() {
+        for id in graph.scopes[scope].nodes.clone() {
+            let inside = graph.nodes[id].body.map(|body| graph.scopes[body].contacts).unwrap_or_default();
+            let contacts = direct(graph, id).with(inside);
+            graph.nodes[id].contacts = contacts;
+            graph.scopes[scope].contacts = graph.scopes[scope].contacts.with(contacts);
+        }
+        // What starts an event subprocess is no wait inside it, but is one inside its parent.
+        let starts = graph.scopes[scope].event_subprocesses.iter().flat_map(|&id| graph.starts_of(id));
+        let listens = starts
+            .map(|start| &graph.nodes[start])
+            .any(|start| start.waits_for_message() || start.is_signalled);
+        graph.scopes[scope].contacts.waits |= listens;
+    }
+}
+
+fn direct(graph: &Graph, id: NodeId) -> Contacts {
+    let node = &graph.nodes[id];
+    let is_starting_gateway = |id: NodeId| {
+        graph.nodes[id].is_start && graph.nodes[id].instantiates && graph.nodes[id].kind != Kind::Activity
+    };
+    let starts_scope =
+        node.is_start || node.incoming.iter().any(|&flow| is_starting_gateway(graph.flows[flow].from));
+    // Event subprocesses that escalate to each other also wait for each other's turn to end.
+    let starts_sibling = graph.runs_beside(node.scope)
+        && node
+            .catchers
+            .iter()
+            .any(|&catcher| graph.nodes[catcher].is_start && !graph.nodes[catcher].interrupts);
+    Contacts {
+        waits: starts_sibling || (!starts_scope && (node.waits_for_message() || node.is_signalled)),
+        sends: !node.sends.is_empty() || !node.signals.is_empty(),
+        aborts: node.ends_scope(),
+        writes: !node.writes.is_empty(),
+    }
+}

@@ -1,0 +1,109 @@
+//! How often a loop, a multi-instance activity or a timer repeats.
+
+use roxmltree::Node as XmlNode;
+
+use super::graph::Graph;
+use super::vocabulary::{engine_attribute, extension};
+use crate::import::xml::{self, child, flag, tag};
+
+/// Counting further would only multiply the states, unless each round's message counts.
+const MOST_COUNTED: u32 = 100;
+
+#[derive(Clone, Copy)]
+pub struct Repetition {
+    pub least: u32,
+    /// `None` is any number.
+    pub most: Option<u32>,
+    /// Whether the rounds may overlap.
+    pub is_parallel: bool,
+    /// Whether it writes its outputs as a list, which exists even after no round.
+    pub collects: bool,
+    /// Whether it is read as one round, because data may tie its count to that of another activity.
+    pub is_tied: bool,
+}
+
+/// How an activity repeats, if it does.
+pub fn of(activity: XmlNode) -> Option<Repetition> {
+    let once = Repetition { least: 1, most: Some(1), is_parallel: false, collects: false, is_tied: false };
+    let mut repetition = match (
+        child(activity, "multiInstanceLoopCharacteristics"),
+        child(activity, "standardLoopCharacteristics"),
+    ) {
+        (Some(marker), _) => multi_instance(marker, once),
+        (None, Some(marker)) => Repetition {
+            least: u32::from(flag(marker, "testBefore") != Some(true)),
+            // Some tools save 0 or -1 where the modeller gave no maximum.
+            most: xml::attribute(marker, "loopMaximum").and_then(constant).filter(|&most| most > 0),
+            ..once
+        },
+        (None, None) => once,
+    };
+    // Each round of an ad-hoc subprocess runs some of its activities once.
+    if tag(activity) == "adHocSubProcess" {
+        repetition = Repetition { most: None, is_parallel: true, ..repetition };
+    }
+    if engine_attribute(activity, "skipExpression").is_some() {
+        repetition.least = 0;
+    }
+    Some(repetition).filter(|repetition| (repetition.least, repetition.most) != (1, Some(1)))
+}
+
+fn multi_instance(marker: XmlNode, once: Repetition) -> Repetition {
+    let given = |name| child(marker, name).map(xml::text).filter(|text| !text.trim().is_empty());
+    let cardinality = given("loopCardinality");
+    let has_collection = given("loopDataInputRef").is_some()
+        || engine_attribute(marker, "collection").is_some()
+        || ["collection", "loopCharacteristics"].iter().any(|name| extension(marker, name).is_some());
+    let most = cardinality.as_deref().and_then(constant);
+    let least = match most {
+        Some(count) if given("completionCondition").is_some() => count.min(1),
+        Some(count) => count,
+        None if has_collection || cardinality.is_some() => 0,
+        // A bare marker says "several", and names nothing that could be empty.
+        None => 1,
+    };
+    let is_parallel = flag(marker, "isSequential") != Some(true);
+    Repetition { least, most, is_parallel, collects: given("loopDataOutputRef").is_some(), ..once }
+}
+
+/// A number, bare or as an engine's expression: `3`, `${3}`, `=3`.
+fn constant(text: &str) -> Option<u32> {
+    let text = text.trim();
+    let braced = || text.strip_prefix(['$', '#'])?.strip_prefix('{')?.strip_suffix('}');
+    text.strip_prefix('=').or_else(braced).unwrap_or(text).trim().parse().ok()
+}
+
+/// How often an event with this definition can fire while one activity runs, if there is a limit.
+pub fn most_firings(definition: XmlNode) -> Option<u32> {
+    match child(definition, "timeCycle").map(xml::text).filter(|cycle| !cycle.trim().is_empty()) {
+        Some(cycle) => {
+            let count = constant(cycle.trim().strip_prefix('R')?.split_once('/')?.0)?;
+            (count <= MOST_COUNTED).then_some(count.max(1))
+        }
+        None => child(definition, "timeDuration").or(child(definition, "timeDate")).map(|_| 1),
+    }
+}
+
+/// Settles the counts that depend on what an activity exchanges with others.
+///
+/// One activity may ask each supplier, and another await each answer. Choosing their two counts freely would
+/// give a deadlock that the data rules out, so both are read as one round.
+pub fn tie_counts(graph: &mut Graph) {
+    let is_open = |repetition: Repetition| repetition.most != Some(repetition.least);
+    let open: Vec<_> = graph
+        .nodes
+        .iter()
+        .filter(|node| node.contacts.communicates() && node.repetition.is_some_and(is_open))
+        .collect();
+    let are_tied = open.len() > 1 && open.iter().any(|node| node.contacts.waits);
+    for node in &mut graph.nodes {
+        let Some(repetition) = &mut node.repetition else { continue };
+        if !node.contacts.communicates() {
+            if repetition.most.is_some_and(|most| most > MOST_COUNTED) {
+                (repetition.least, repetition.most) = (repetition.least.min(1), None);
+            }
+        } else if are_tied && is_open(*repetition) {
+            (repetition.least, repetition.most, repetition.is_tied) = (1, Some(1), true);
+        }
+    }
+}

@@ -1,0 +1,43 @@
+//! Which of its outgoing flows a node may mark.
+
+use super::graph::{FlowId, Graph, Kind, NodeId};
+
+/// A node marks `always`, and either one of `choices`, some of `conditional`, or `default`.
+#[derive(Default)]
+pub struct Split {
+    pub always: Vec<FlowId>,
+    pub choices: Vec<FlowId>,
+    pub conditional: Vec<FlowId>,
+    pub default: Option<FlowId>,
+}
+
+impl Split {
+    pub fn of(graph: &Graph, id: NodeId) -> Self {
+        let (kind, outgoing) = (graph.nodes[id].kind, graph.nodes[id].outgoing.clone());
+        match kind {
+            Kind::Exclusive => Self { choices: outgoing, ..Self::default() },
+            Kind::Parallel => Self { always: outgoing, ..Self::default() },
+            Kind::EventBased => Self { always: outgoing.into_iter().take(1).collect(), ..Self::default() },
+            _ => {
+                let default = outgoing.iter().copied().find(|&flow| graph.flows[flow].is_default);
+                // A default flow beside flows with no condition says that their conditions were left out.
+                let has_conditions = outgoing.iter().any(|&flow| graph.flows[flow].is_conditional);
+                let all_free = kind == Kind::Inclusive || (default.is_some() && !has_conditions);
+                let others = outgoing.into_iter().filter(|&flow| Some(flow) != default);
+                let (conditional, always) =
+                    others.partition(|&flow| all_free || graph.flows[flow].is_conditional);
+                Self { always, choices: Vec::new(), conditional, default }
+            }
+        }
+    }
+
+    pub fn is_choice(&self) -> bool {
+        self.choices.len() > 1 || !self.conditional.is_empty()
+    }
+
+    /// Whether it may mark none of its conditional flows. Some flow must get the token, if there is one.
+    pub fn may_skip(&self) -> bool {
+        self.choices.is_empty()
+            && (self.default.is_some() || !self.always.is_empty() || self.conditional.is_empty())
+    }
+}
