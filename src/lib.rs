@@ -40,7 +40,8 @@ pub mod verify;
 
 pub use pipeline::{
     Progress, Selection, Settings, Shard, check, check_with_progress, generate_suite, load, load_from,
-    on_pool,
 };
 pub use report::{Entry, Report, Status};
 pub use runtime::files::{Disk, Files, InMemory, Unlisted};
+pub use runtime::threads::on_pool;
+pub use runtime::tuning::{Technique, Threshold, Tuning};

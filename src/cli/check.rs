@@ -1,10 +1,11 @@
 //! `bauml check`
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::atomic::Ordering;
+use std::sync::{Mutex, PoisonError};
 
 use bauml::import::Syntax;
-use bauml::report::{html, json, junit, sarif, text};
+use bauml::report::{FileReport, count, html, json, junit, sarif, stats, text};
 use bauml::{Selection, Settings, Shard};
 
 use super::console::{self, Failure};
@@ -44,6 +45,10 @@ pub struct Args {
     #[arg(long, value_name = "I/N")]
     shard: Option<Shard>,
 
+    /// Fail if a model has a warning
+    #[arg(long)]
+    deny_warnings: bool,
+
     #[command(flatten)]
     effort: work::Effort,
 
@@ -63,6 +68,10 @@ pub struct Args {
     #[arg(long, value_name = "GLOB", help_heading = "Output")]
     show: Vec<String>,
 
+    /// Say where the effort of each check went
+    #[arg(long, help_heading = "Output")]
+    stats: bool,
+
     #[command(flatten)]
     reading: flows::Reading,
 
@@ -71,7 +80,7 @@ pub struct Args {
     engine: flows::Engine,
 }
 
-#[derive(Clone, Copy, Default, clap::ValueEnum)]
+#[derive(Clone, Copy, Default, PartialEq, clap::ValueEnum)]
 enum Format {
     #[default]
     Text,
@@ -81,38 +90,72 @@ enum Format {
 }
 
 pub fn run(args: Args) -> Exit {
-    // In `--html *.bauml`, the first model would be taken for the page and overwritten.
-    if let Some(path) = args.html.as_ref().filter(|path| Syntax::of(path).is_some()) {
-        return Err(format!("--html would overwrite {}, which is named like a model", path.display()).into());
+    if let Some(path) = &args.html {
+        refuse_to_overwrite_a_model(path, &args.paths)?;
     }
     let settings = Settings {
         selection: Selection { only: args.only, skip: args.skip },
         queries: args.query,
         redundancy: args.redundancy,
         shard: args.shard,
+        deny_warnings: args.deny_warnings,
         workflows: args.reading.options(args.engine),
-        ..args.effort.settings()
+        ..args.effort.settings()?
     };
-    let mut report =
-        work::with_progress(|progress| bauml::check_with_progress(&args.paths, &settings, progress));
+    // With the first failure to print, which is reported once the run is over.
+    let stream = Mutex::new((text::Stream::default(), Ok(())));
+    let print_file = |file: &FileReport| {
+        if args.format == Format::Text {
+            let ids = file.entries().map(|entry| entry.id());
+            let show = ids.filter(|id| Selection::matches(&args.show, id)).map(String::from).collect();
+            let (stream, printed) = &mut *stream.lock().unwrap_or_else(PoisonError::into_inner);
+            if printed.is_ok() {
+                *printed =
+                    console::print_styled(&stream.file(file, &text::Detail { list: args.verbose, show }));
+            }
+        }
+    };
+    let mut report = work::with_progress(print_file, |progress| {
+        bauml::check_with_progress(&args.paths, &settings, progress)
+    });
     // Nothing is left to cancel, so the next Ctrl-C ends the program.
     settings.cancel.store(true, Ordering::Relaxed);
+    let (mut stream, printed) = stream.into_inner().unwrap_or_else(PoisonError::into_inner);
     match args.format {
-        Format::Text => {
-            let ids = report.entries().map(|entry| entry.id());
-            let show = ids.filter(|id| Selection::matches(&args.show, id)).map(String::from).collect();
-            console::print_styled(&text::render(&report, &text::Detail { list: args.verbose, show }))
-        }
+        Format::Text => printed.and_then(|()| console::print_styled(&stream.end(&report))),
+        Format::Json if args.stats => console::print(&json::render_with_stats(&report)),
         Format::Json => console::print(&json::render(&report)),
         Format::Junit => console::print(&junit::render(&report)?),
         Format::Sarif => console::print(&sarif::render(&report)),
     }?;
+    match args.format {
+        Format::Text if args.stats => console::print(&stats::render(&report))?,
+        Format::Junit | Format::Sarif if args.stats => console::note(&stats::render(&report)),
+        _ => {}
+    }
     if let Some(path) = &args.html {
         let page = bauml::on_pool(settings.jobs, || html::render(&report))?;
         std::fs::write(path, page).map_err(|error| format!("cannot write {}: {error}", path.display()))?;
+    }
+    if args.deny_warnings && report.warnings() > 0 {
+        console::note(&format!(
+            "--deny-warnings fails the run for {}\n",
+            count(report.warnings(), "warning")
+        ));
     }
     let (code, error) = (report.exit_code(), report.error.take());
     // The program is about to end, and freeing a large report piece by piece takes long.
     std::mem::forget(report);
     error.map_or(Ok(code), |error| Err(Failure::from(error)))
+}
+
+/// In `--html *.bauml`, the first model would be taken for the page. A link to a model is as bad.
+fn refuse_to_overwrite_a_model(page: &Path, inputs: &[PathBuf]) -> Result<(), String> {
+    let real = page.canonicalize().unwrap_or_else(|_| page.into());
+    let is_input = || inputs.iter().any(|input| same_file::is_same_file(input, page).unwrap_or(false));
+    if Syntax::of(page).is_some() || Syntax::of(&real).is_some() || (real.is_file() && is_input()) {
+        let name = if Syntax::of(page).is_some() { page } else { &real };
+        return Err(format!("--html would overwrite {}, which is a model or named like one", name.display()));
+    }
+    Ok(())
 }

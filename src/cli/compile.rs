@@ -6,7 +6,7 @@ use bauml::Selection;
 use bauml::export::{dimacs, lola, pnml, promela, smtlib};
 use bauml::net::{self, Detail};
 use bauml::report::diagram::{self, Tone, WorkflowFigure, plantuml, svg};
-use bauml::verify::Options;
+use bauml::report::{printable, reasons};
 
 use super::{Exit, console, files, flows, work};
 
@@ -80,28 +80,51 @@ pub fn run(args: Args) -> Exit {
             model.checks.iter().filter(|check| selection.takes(&check.id)).cloned().collect();
         match (checks.is_empty(), model.checks.is_empty()) {
             (_, true) => Err(format!("{} has no classes or events to compile", args.file.display())),
+            _ if let Some(missing) =
+                selection.missing(&model.checks.iter().map(|check| check.id.clone()).collect()) =>
+            {
+                Err(missing)
+            }
             (true, _) => Err(selection.no_match()),
             _ => Ok(checks),
         }
     };
-    let limits = net::Options { timeout: args.effort.timeout, ..net::Options::default() };
+    // Only the forms that prove something have work to cancel.
+    let limits = || {
+        args.effort
+            .settings()
+            .map(|settings| net::Options { limits: settings.limits(), ..Default::default() })
+    };
     let text = match args.to {
-        Form::Pnml => pnml::render(&net()?, &limits)?,
-        Form::Lola => lola::render(&net()?, &limits)?,
+        Form::Pnml => pnml::render(&net()?, &limits()?)?,
+        Form::Lola => lola::render(&net()?, &limits()?)?,
         Form::Dimacs => dimacs::render(&net()?, args.sweeps.into())?,
         Form::Promela => {
             let (subject, position) = args.choice.subject(&model, Detail::Steps)?;
             promela::render(&subject, model.temporal.iter().filter(|query| Some(query.workflow) == position))?
         }
         Form::Datalog => bauml::translate::datalog_text(&model, &checks()?, &sources)
-            .map_err(|cutoff| cutoff.to_string())?,
+            .map_err(|stop| reasons::of_workflow(&stop.into()))?,
         Form::Smtlib => {
-            let (checks, settings) = (checks()?, args.effort.settings());
-            let options = Options { timeout: settings.timeout, cancel: settings.cancel };
-            bauml::on_pool(settings.jobs, || smtlib::render(&model, &checks, &options))??
+            let (checks, settings) = (checks()?, args.effort.settings()?);
+            let render = || settings.tuning.during(|| smtlib::render(&model, &checks, &settings.limits()));
+            return print_script(&bauml::on_pool(settings.jobs, render)??);
         }
         Form::Plantuml => plantuml::render(&figures()?),
         Form::Svg => svg::sheet(&figures()?)?,
     };
     console::print(&text).map(|()| 0)
+}
+
+/// The exit code tells whether the script is the whole proof of what was asked.
+fn print_script(script: &smtlib::Script) -> Exit {
+    console::print(&script.text)?;
+    for (id, reason) in &script.unproved {
+        console::note(&format!("{}\n", printable(&format!("{id} has no proof: {reason}"))));
+    }
+    Ok(match script.unproved[..] {
+        [] => 0,
+        _ if script.has_failure => 1,
+        _ => work::UNDECIDED,
+    })
 }

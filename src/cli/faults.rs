@@ -3,14 +3,12 @@
 use std::path::PathBuf;
 
 use bauml::net::{self, Confinement, Detail, Hop, Options, Route};
-use bauml::report::printable;
+use bauml::report::{printable, reasons};
 use bauml_lang::source::{Sources, closest};
 use codespan_reporting::files::Files;
 use serde_json::json;
 
 use super::{Exit, console, files, flows, work};
-
-const UNDECIDED: u8 = 3;
 
 /// Print the variables and actions that a fault can reach, and how it reaches each
 #[derive(clap::Args)]
@@ -65,25 +63,26 @@ pub fn run(mut args: Args) -> Exit {
         args.choice.workflow = Some(first.name.clone());
     }
     let (subject, _) = args.choice.subject(&model, Detail::Steps)?;
-    let settings = args.effort.settings();
-    let options = Options { timeout: settings.timeout, interrupt: settings.cancel, ..Options::default() };
-    let region = net::confinement(&subject, &args.inject, &options).map_err(|name| {
-        let actions = subject
-            .diagram
-            .elements
-            .iter()
-            .filter(|element| element.is_action())
-            .map(|element| element.title());
-        let slip =
-            closest(name, actions.chain(subject.variables.iter().map(|variable| variable.name.as_str())));
-        let hint = slip.map(|slip| format!("; did you mean `{slip}`?")).unwrap_or_default();
-        format!("`{}` has no action or variable `{name}`{hint}", subject.name)
-    })?;
+    let settings = args.effort.settings()?;
+    let options = Options { limits: settings.limits(), ..Options::default() };
+    let region =
+        settings.tuning.during(|| net::confinement(&subject, &args.inject, &options)).map_err(|name| {
+            let actions = subject
+                .diagram
+                .elements
+                .iter()
+                .filter(|element| element.is_action())
+                .map(|element| element.title());
+            let slip =
+                closest(name, actions.chain(subject.variables.iter().map(|variable| variable.name.as_str())));
+            let hint = slip.map(|slip| format!("; did you mean `{slip}`?")).unwrap_or_default();
+            format!("`{}` has no action or variable `{name}`{hint}", subject.name)
+        })?;
     console::print(&match args.format {
         Format::Text => text(&subject.name, &args.inject, &region),
         Format::Json => format!("{:#}\n", json(&subject.name, &args.inject, &region, &sources)),
     })?;
-    Ok(if region.undecided.is_some() { UNDECIDED } else { 0 })
+    Ok(if region.undecided.is_some() { work::UNDECIDED } else { 0 })
 }
 
 fn text(workflow: &str, injected: &[String], region: &Confinement) -> String {
@@ -101,7 +100,7 @@ fn text(workflow: &str, injected: &[String], region: &Confinement) -> String {
     }
     lines.extend([String::new(), "In a path, -> is a read or a write, and => is control flow.".to_owned()]);
     if let Some((names, reason)) = &region.undecided {
-        lines.push(format!("Unknown, because {reason}: {}", names.join(", ")));
+        lines.push(format!("Unknown, because {}: {}", reasons::of_workflow(reason), names.join(", ")));
     }
     lines.iter().map(|line| format!("{}\n", printable(line))).collect()
 }
@@ -132,7 +131,9 @@ fn json(workflow: &str, injected: &[String], region: &Confinement, sources: &Sou
         });
         members.collect::<Vec<_>>()
     };
-    let undecided =
-        region.undecided.as_ref().map(|(names, reason)| json!({ "names": names, "reason": reason }));
+    let undecided = region
+        .undecided
+        .as_ref()
+        .map(|(names, reason)| json!({ "names": names, "reason": reasons::of_workflow(reason) }));
     json!({ "workflow": workflow, "injected": injected, "variables": members(true), "actions": members(false), "unknown": undecided })
 }

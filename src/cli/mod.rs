@@ -16,6 +16,9 @@ use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser, Subcommand};
 use console::Failure;
+use tracing_subscriber::filter::Targets;
+use tracing_subscriber::fmt;
+use tracing_subscriber::prelude::*;
 
 /// The exit code of a command that ran, or why it could not.
 type Exit = Result<u8, Failure>;
@@ -67,12 +70,25 @@ Examples:
 
 pub fn main() -> ExitCode {
     let command = Cli::parse().command;
-    // One thread with a deep stack. The commands that verify start as many as they need.
-    let exit = bauml::on_pool(Some(1), || run(command)).unwrap_or_else(|error| Err(error.into()));
+    // This gives a deep stack. The commands that verify start as many threads as they need.
+    let exit = bauml::on_pool(Some(1), || start_log().and_then(|()| run(command)));
+    let exit = exit.unwrap_or_else(|error| Err(error.into()));
     ExitCode::from(exit.unwrap_or_else(|failure| {
         failure.show();
         USAGE_ERROR
     }))
+}
+
+/// Logs to standard error if `BAUML_LOG` is set to a level, or to levels by module.
+fn start_log() -> Result<(), Failure> {
+    let Ok(filter) = std::env::var("BAUML_LOG") else { return Ok(()) };
+    let filter: Targets = filter.parse().map_err(|error| format!("cannot read BAUML_LOG: {error}"))?;
+    let lines = fmt::layer().with_writer(std::io::stderr).with_timer(fmt::time::uptime()).with_target(false);
+    tracing_subscriber::registry()
+        .with(lines)
+        .with(filter)
+        .try_init()
+        .map_err(|error| error.to_string().into())
 }
 
 fn run(command: Command) -> Exit {

@@ -1,17 +1,18 @@
 //! `bauml solve`
 
 use std::path::PathBuf;
-use std::time::Instant;
 
-use bauml::runtime::deadline::Deadline;
-use bauml::solver::cqc::{Budget, Satisfiability, Stop, satisfy};
+use bauml::report::reasons;
+use bauml::runtime::cost::Activity;
+use bauml::runtime::{Budget, Stop};
+use bauml::solver::cqc::{Satisfiability, satisfy};
 use bauml::solver::datalog::{one_line, parse_goal};
 use bauml_lang::source::{Diagnostic, Sources, Span};
 use codespan_reporting::files::Files;
 
 use super::Exit;
 use super::console::{self, Failure};
-use super::work::Effort;
+use super::work::{Effort, UNDECIDED};
 
 /// Find base facts for a Datalog schema that derive a goal and violate no denial
 #[derive(clap::Args)]
@@ -50,15 +51,9 @@ pub fn run(args: Args) -> Exit {
     });
     let (schema, places, goal) =
         undecodable.map_or(parsed, Err).map_err(|error| Failure::at(&sources, &[error]))?;
-    let settings = args.effort.settings();
-    let (answer, code) = match satisfy(
-        &schema,
-        goal,
-        &mut Budget::from(Deadline {
-            at: Instant::now().checked_add(settings.timeout),
-            cancel: settings.cancel,
-        }),
-    ) {
+    let settings = args.effort.settings()?;
+    let mut budget = Budget::start(&settings.limits(), Activity::Search);
+    let (answer, code) = match settings.tuning.during(|| satisfy(&schema, goal, &mut budget)) {
         Satisfiability::Instance(instance) => {
             (format!("% satisfiable\n{}", schema.instance_text(&instance)), 0)
         }
@@ -74,16 +69,16 @@ pub fn run(args: Args) -> Exit {
         }
         Satisfiability::Unknown(stop, times) => {
             let reason = match stop {
-                Stop::Time | Stop::Effort => "out of time",
-                Stop::Cancelled => "interrupted",
-                Stop::Memory => "out of memory",
-                Stop::Stuck => "the solver cannot build or rule out an instance",
+                Stop::Timeout | Stop::TotalTimeout => "out of time".into(),
+                Stop::Interrupted => "interrupted".into(),
+                Stop::Memory => "out of memory".into(),
+                stop => reasons::of_workflow(&stop.into()),
             };
             let covered = times
                 .checked_sub(1)
                 .map(|last| format!("; no instance ends by time {last}"))
                 .unwrap_or_default();
-            (format!("% unknown: {reason}{covered}\n"), 3)
+            (format!("% unknown: {reason}{covered}\n"), UNDECIDED)
         }
     };
     console::print(&answer).map(|()| code)

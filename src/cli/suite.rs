@@ -16,7 +16,7 @@ Examples:
   bauml suite shop.bauml --to gherkin > shop.feature
   bauml suite shop.bauml --skip 'refused:*'
 
-The coverage goes to standard error. The exit code is 3 if a goal was neither covered nor proved impossible.")]
+The coverage goes to standard error. The exit code is 3 if a goal or a query is not decided.")]
 pub struct Args {
     /// The model
     file: PathBuf,
@@ -52,8 +52,8 @@ pub fn run(args: Args) -> Exit {
         return Err(format!("{} has no class and no event to make scenarios of", args.file.display()).into());
     }
     let settings =
-        Settings { selection: Selection { only: args.only, skip: args.skip }, ..args.effort.settings() };
-    let suite = work::with_progress(|progress| bauml::generate_suite(&model, &settings, progress))?;
+        Settings { selection: Selection { only: args.only, skip: args.skip }, ..args.effort.settings()? };
+    let suite = work::with_progress(|_| {}, |progress| bauml::generate_suite(&model, &settings, progress))?;
     if suite.coverage.goals == 0 && suite.cases.is_empty() {
         return Err(settings.selection.no_match().into());
     }
@@ -62,7 +62,7 @@ pub fn run(args: Args) -> Exit {
         Form::Gherkin => suite.to_gherkin(),
     })?;
     console::note(&summary(&suite));
-    Ok(if suite.coverage.left_out.iter().all(|gap| gap.impossible) { 0 } else { 3 })
+    Ok(if suite.coverage.left_out.iter().all(|gap| gap.impossible) { 0 } else { work::UNDECIDED })
 }
 
 fn summary(suite: &Suite) -> String {

@@ -12,7 +12,7 @@ use crate::net::Subject;
 
 /// Another tool would take the net for the workflow, so one in doubt is not exported.
 fn require_exact(subject: &Subject, about_data: bool) -> Result<(), String> {
-    subject
-        .doubt(about_data)
-        .map_or(Ok(()), |doubt| Err(format!("`{}` has no exact net: {doubt}", subject.name)))
+    subject.doubt(about_data).map_or(Ok(()), |doubt| {
+        Err(format!("`{}` has no exact net: {}", subject.name, crate::report::reasons::of_workflow(&doubt)))
+    })
 }

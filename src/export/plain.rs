@@ -9,7 +9,8 @@ use std::collections::BTreeMap;
 use bauml_lang::workflow::{Arc, Condition, Net, Place, PlaceId, Transition};
 
 use super::names::title;
-use crate::net::{Budget, Options, Subject, places_in, size_of_step, stay_safe};
+use crate::net::{Options, Subject, places_in, size_of_step, stay_safe};
+use crate::report::reasons;
 
 const MOST_CASES: usize = 4096;
 /// Transitions and arcs together.
@@ -58,9 +59,13 @@ impl Plain {
         tested.sort_unstable();
         tested.dedup();
         let is_safe =
-            if tested.is_empty() { Ok(true) } else { stay_safe(&source, &tested, &Budget::start(options)) };
+            if tested.is_empty() { Ok(true) } else { stay_safe(&source, &tested, &options.budget()) };
         if !is_safe.map_err(|stop| {
-            format!("it is not known whether plain arcs can say `{}`: {stop}", subject.name)
+            format!(
+                "it is not known whether plain arcs can say `{}`: {}",
+                subject.name,
+                reasons::of_workflow(&stop.into())
+            )
         })? {
             return Err(format!(
                 "`{}` tests or empties a place that may hold several tokens, which plain arcs cannot say",

@@ -2,32 +2,50 @@
 
 use bauml_lang::model::{Check, Model};
 
+use crate::report::reasons;
+use crate::runtime::Limits;
 use crate::solver::datalog::one_line;
-use crate::verify::{Options, Verdict, certify};
+use crate::verify::{Verdict, certify};
 
-/// Fails if none of the checks has a proof.
-pub fn render(model: &Model, checks: &[Check], options: &Options) -> Result<String, String> {
+pub struct Script {
+    pub text: String,
+    /// Each check that has no proof in it though it may need one, with the reason.
+    pub unproved: Vec<(String, String)>,
+    /// Whether one of those is reachable, and so has no proof at all.
+    pub has_failure: bool,
+}
+
+/// Fails if no check has a proof, and none needs one.
+pub fn render(model: &Model, checks: &[Check], limits: &Limits) -> Result<Script, String> {
     let mut text = String::from("; The proofs hold if every (check-sat) answers unsat.\n(set-logic ALL)\n");
-    let mut has_proof = false;
-    for outcome in certify(model, checks, options) {
+    let (mut has_proof, mut unproved, mut has_failure) = (false, Vec::new(), false);
+    for outcome in certify(model, checks, limits) {
         let id = one_line(&outcome.check.id);
-        text += &match outcome.verdict {
-            Verdict::Reachable(_) => continue,
-            Verdict::Unknown(_) => format!("\n;;; {id} has no proof\n"),
-            Verdict::Unreachable(proof) => {
-                has_proof = true;
-                format!(
-                    "\n;;; {id}\n{}",
-                    proof
-                        .certificate
-                        .ok_or(format!("the time ran out on the obligations of {id}; raise --timeout"))?
-                )
+        let why = match outcome.verdict {
+            Verdict::Reachable(_) if outcome.check.expects_reachable => continue,
+            Verdict::Reachable(_) => {
+                has_failure = true;
+                "a run breaks it, which `bauml check` shows".into()
             }
+            Verdict::Unknown(unknown) => reasons::of_data(&unknown).reason,
+            Verdict::Unreachable(proof) => match proof.certificate {
+                None => "it is proved, but its obligations could not be written out within its limits".into(),
+                Some(certificate) => {
+                    text += &format!("\n;;; {id}\n{certificate}");
+                    has_proof = true;
+                    continue;
+                }
+            },
         };
+        text += &format!("\n;;; {id} has no proof\n");
+        unproved.push((outcome.check.id, why));
     }
     if has_proof {
-        Ok(text)
-    } else {
+        Ok(Script { text, unproved, has_failure })
+    } else if unproved.is_empty() {
         Err("no check is proved unreachable, so there is no obligation to print".into())
+    } else {
+        // A solver would accept a script with no obligation.
+        Ok(Script { text: String::new(), unproved, has_failure })
     }
 }

@@ -79,7 +79,8 @@ impl<'a> Evaluator<'a> {
         }
         fits(bulk.size)?;
         self.work += bulk.size;
-        crate::runtime::deadline::after(bulk.size).map_err(|_| Limit::Deadline)?;
+        crate::runtime::ambient::charge(bulk.size * crate::runtime::cost::price::VALUE)
+            .map_err(|_| Limit::Deadline)?;
         if self.work > MAX_WORK { Err(Limit::Work) } else { Ok(value) }
     }
 

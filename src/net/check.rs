@@ -4,7 +4,6 @@ use std::cell::{LazyCell, OnceCell};
 
 use bauml_lang::source::Span;
 use bauml_lang::workflow::{Atom, ElementId, Note, TemporalQuery, Workflow};
-use rayon::prelude::*;
 
 use super::data::Initialisation;
 use super::decide::Decider;
@@ -14,9 +13,10 @@ use super::{
     Budget, Detail, Duties, Engine, Finding, Library, Options, Status, Stop, Subject, WorkflowReport,
     narrowing, temporal,
 };
-
-/// How many dead actions of one workflow are traced back to the root of the trouble.
-const TRACED: usize = 40;
+use crate::runtime::cost::Cost;
+use crate::runtime::outcome::{CheckKind, UnknownReason};
+use crate::runtime::threads;
+use crate::runtime::tuning::Threshold;
 
 /// Which checks to settle, by their ids.
 pub type Wanted<'a> = &'a (dyn Fn(&str) -> bool + Sync);
@@ -43,9 +43,7 @@ pub fn check_workflows(
             queries.iter().filter(|query| query.workflow == position && wanted(&id(query))).collect();
         if let Some(report) = reports.first_mut().filter(|_| !asked.is_empty()) {
             let subject = library.subject(position, options.semantics, Detail::Steps);
-            report
-                .findings
-                .par_extend(asked.par_iter().map(|query| answer(&subject, id(query), query, options)));
+            report.findings.extend(threads::map(asked, |query| answer(&subject, id(query), query, options)));
             // Either translation may have stopped short, before it had copied each call.
             if subject.diagram.elements.len() > report.diagram.elements.len() {
                 report.diagram = subject.diagram;
@@ -54,7 +52,7 @@ pub fn check_workflows(
         reports.iter_mut().for_each(WorkflowReport::drop_unmentioned_calls);
         reports
     };
-    (0..workflows.len()).into_par_iter().flat_map_iter(reports).collect()
+    threads::map(0..workflows.len(), reports).into_iter().flatten().collect()
 }
 
 /// Settles the generated checks of one net.
@@ -79,33 +77,53 @@ pub fn check_subject(subject: Subject, options: &Options, wanted: Wanted) -> Wor
 }
 
 /// A verdict with its evidence, or why there is none.
-type Settled = Result<(Status, Account, Engine), String>;
+type Settled = Result<(Status, Account, Engine), UnknownReason>;
 
-fn finding(id: String, span: Span, subject: &Subject, settled: Settled) -> Finding {
-    let (status, account, engine) = match settled {
-        Ok((_, Account { doubt: Some(reason), .. }, _)) => (Status::Unknown, Account::plain(reason), None),
-        Ok((status, account, engine)) => (status, account, Some(engine)),
-        Err(reason) => (Status::Unknown, Account::plain(reason), None),
+fn finding(
+    kind: CheckKind,
+    id: String,
+    span: Span,
+    subject: &Subject,
+    (settled, mut cost): (Settled, Cost),
+) -> Finding {
+    let (status, account, engine, reason) = match settled {
+        Ok((_, Account { doubt: Some(reason), .. }, _)) => {
+            (Status::Unknown, Account::plain(""), None, Some(reason))
+        }
+        Ok((status, account, engine)) => (status, account, Some(engine), None),
+        Err(reason) => (Status::Unknown, Account::plain(""), None, Some(reason)),
     };
+    tracing::debug!(check = id, ?status, ?engine, steps = cost.total(), "settled");
     let Account { message, cause, culprits, trace, .. } = account;
+    // Work that checks share may have been cut short on another one's budget.
+    cost.was_cut_short |= matches!(reason, Some(UnknownReason::Stopped(Stop::Effort | Stop::Timeout)));
     let span = culprits.first().map_or(span, |&culprit| subject.diagram[culprit].span);
-    Finding { id, status, message, cause, span, culprits, engine, trace }
+    Finding { id, kind, status, reason, cost, message, cause, span, culprits, engine, trace }
+}
+
+/// Does the work with a budget of its own, unless the net does not stand for the workflow.
+fn metered<T>(
+    subject: &Subject,
+    about_data: bool,
+    options: &Options,
+    work: impl FnOnce(&Budget) -> Result<T, UnknownReason>,
+) -> (Result<T, UnknownReason>, Cost) {
+    let budget = options.budget();
+    (subject.doubt(about_data).map_or_else(|| work(&budget), Err), budget.cost())
 }
 
 fn answer(subject: &Subject, id: String, query: &TemporalQuery, options: &Options) -> Finding {
     let is_data = |atom: &&Atom| matches!(atom, Atom::Written(_) | Atom::Read(_) | Atom::Faulty(_));
-    let settled = match subject.doubt(query.formula.atoms().iter().any(is_data)) {
-        Some(reason) => Err(reason),
-        None => temporal::answer(subject, query, options.strategy, &Budget::start(options)),
-    };
-    finding(id, query.span, subject, settled)
+    let answer = |budget: &Budget| temporal::answer(subject, query, options.strategy, budget);
+    let settled = metered(subject, query.formula.atoms().iter().any(is_data), options, answer);
+    finding(CheckKind::Query, id, query.span, subject, settled)
 }
 
 struct Checker<'a> {
     subject: &'a Subject,
     explainer: Explainer<'a>,
     decider: OnceCell<Decider<'a>>,
-    has_every_run: OnceCell<Result<(), String>>,
+    has_every_run: OnceCell<Result<(), UnknownReason>>,
     options: &'a Options,
     wanted: Wanted<'a>,
 }
@@ -117,18 +135,18 @@ impl<'a> Checker<'a> {
     }
 
     /// A verdict that no run exists needs a net that leaves none out.
-    fn has_every_run(&self) -> Result<(), String> {
-        let doubt = || narrowing::doubt_about_checks(self.subject, &Budget::start(self.options));
+    fn has_every_run(&self, budget: &Budget) -> Result<(), UnknownReason> {
+        let doubt = || narrowing::doubt_about_checks(self.subject, budget);
         self.has_every_run.get_or_init(doubt).clone()
     }
 
     fn findings(&self) -> Vec<Finding> {
         let subject = self.subject;
         let goals = [
-            ("completes", Goal::Stuck, true, "a proper end can always be reached"),
-            ("proper", Goal::Improper, subject.duties != Duties::Ibm, "it never ends improperly"),
+            (CheckKind::Completes, Goal::Stuck, true, "a proper end can always be reached"),
+            (CheckKind::Proper, Goal::Improper, subject.duties != Duties::Ibm, "it never ends improperly"),
             (
-                "safe",
+                CheckKind::Safe,
                 Goal::Unsafe,
                 subject.duties != Duties::Classical,
                 "no edge or place ever holds two tokens",
@@ -136,13 +154,13 @@ impl<'a> Checker<'a> {
         ];
         let mut findings = Vec::new();
         for (kind, goal, applies, passed) in goals {
-            let id = format!("{kind}:{}", subject.name);
+            let id = format!("{}:{}", kind.name(), subject.name);
             if applies && (self.wanted)(&id) {
                 let settled = self.settle(false, |budget| match self.decider(budget).find(goal, budget)? {
                     (None, engine) => Ok((Status::Pass, Account::plain(passed), engine)),
                     (Some(run), engine) => Ok((Status::Fail, self.explainer.failure(goal, run)?, engine)),
                 });
-                findings.push(finding(id, subject.span, subject, settled));
+                findings.push(finding(kind, id, subject.span, subject, settled));
             }
         }
         if subject.duties != Duties::Ibm {
@@ -163,15 +181,14 @@ impl<'a> Checker<'a> {
         &self,
         about_data: bool,
         work: impl FnOnce(&Budget) -> Result<(Status, Account, Engine), Stop>,
-    ) -> Settled {
-        if let Some(reason) = self.subject.doubt(about_data) {
-            return Err(reason);
-        }
-        let settled = work(&Budget::start(self.options)).map_err(|stop| stop.to_string())?;
-        if settled.0 == Status::Pass {
-            self.has_every_run()?;
-        }
-        Ok(settled)
+    ) -> (Settled, Cost) {
+        metered(self.subject, about_data, self.options, |budget| {
+            let settled = work(budget)?;
+            if settled.0 == Status::Pass {
+                self.has_every_run(budget)?;
+            }
+            Ok(settled)
+        })
     }
 
     /// One search settles them all.
@@ -183,16 +200,16 @@ impl<'a> Checker<'a> {
         {
             transition.element.into_iter().for_each(|element| executions[element].push(id));
         }
-        let budget = Budget::start(self.options);
+        let budget = self.options.budget();
         let firings = subject.doubt(false).map_or_else(|| Ok(self.decider(&budget).firings(&budget)), Err);
-        let mut dead = 0;
+        let (cost, mut dead) = (budget.cost().shared_by(actions.len()), 0);
         let mut settle = |element: ElementId| {
-            let (fired, rest) = firings.as_ref().map_err(String::clone)?;
+            let (fired, rest) = firings.as_ref().map_err(UnknownReason::clone)?;
             if let Some(engine) = executions[element].iter().find_map(|&id| fired[id]) {
                 return Ok((Status::Pass, Account::plain("it executes in some run"), engine));
             }
-            let engine = rest.map_err(|stop| stop.to_string())?;
-            self.has_every_run()?;
+            let engine = (*rest)?;
+            self.has_every_run(&budget)?;
             dead += 1;
             Ok((
                 Status::Fail,
@@ -200,14 +217,16 @@ impl<'a> Checker<'a> {
                     element,
                     &executions[element],
                     fired,
-                    dead <= TRACED && budget.check().is_ok(),
+                    dead <= Threshold::TracedDeadActions.get() && budget.check().is_ok(),
                 ),
                 engine,
             ))
         };
         actions
             .into_iter()
-            .map(|(id, element)| finding(id, subject.diagram[element].span, subject, settle(element)))
+            .map(|(id, element)| {
+                finding(CheckKind::Runs, id, subject.diagram[element].span, subject, (settle(element), cost))
+            })
             .collect()
     }
 
@@ -229,7 +248,7 @@ impl<'a> Checker<'a> {
                     }
                 }
             });
-            finding(id, subject.variables[variable].span, subject, settled)
+            finding(CheckKind::Initialised, id, subject.variables[variable].span, subject, settled)
         };
         checks.filter(|(id, _)| (self.wanted)(id)).map(check).collect()
     }

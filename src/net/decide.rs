@@ -14,14 +14,7 @@ use super::observers::is_always;
 use super::reduce::{Reduced, Safety};
 use super::search::{Search, cover::cover, descent::descend, walk::walk};
 use super::{Budget, Engine, Stop, Strategy, sat};
-
-const FIRST_SEARCH_STATES: usize = 1000;
-const SECOND_SEARCH_STATES: usize = 30_000;
-/// In bytes of proof, and so many more for each transition, since the clauses count too.
-const SAT_TURN: usize = 1 << 20;
-const SAT_TURN_PER_TRANSITION: usize = 1000;
-/// How many times as long its second turn is.
-const SAT_TURN_GROWTH: usize = 16;
+use crate::runtime::tuning::{Technique, Threshold};
 
 /// Answers goals about one net, in terms of that net.
 pub struct Decider<'g> {
@@ -42,7 +35,12 @@ struct Attempt<'r> {
 
 impl<'g> Decider<'g> {
     pub fn new(game: &'g Game<'g>, strategy: Strategy, budget: &Budget) -> Self {
-        Self::with_reductions(game, strategy, strategy == Strategy::Auto, budget)
+        Self::with_reductions(
+            game,
+            strategy,
+            strategy == Strategy::Auto && Technique::NetReductions.is_on(),
+            budget,
+        )
     }
 
     pub fn with_reductions(game: &'g Game<'g>, strategy: Strategy, reduce: bool, budget: &Budget) -> Self {
@@ -80,7 +78,7 @@ impl<'g> Decider<'g> {
         let watches_safety = |reduced: &Reduced| reduced.net.places.iter().any(|place| place.must_be_safe);
         let can_coarsen = goal != Goal::Unsafe && self.reduced.as_ref().is_some_and(watches_safety);
         let first = self.attempt(self.reduced.as_ref(), goal, !can_coarsen, budget);
-        if can_coarsen && first.answer.is_err() {
+        if can_coarsen && first.answer.as_ref().is_err_and(|stop| !matches!(stop, Stop::Fault(_))) {
             let coarser = self.coarser.get_or_init(|| Reduced::new(self.game, Safety::Ignored, budget));
             return self.attempt(Some(coarser), goal, true, budget);
         }
@@ -116,8 +114,8 @@ impl<'g> Decider<'g> {
             Strategy::Sat => sat::decide(game, goal, usize::MAX, &mut fired, budget).map(by_engine),
             _ => {
                 let mut search = Search::new(game, goal);
-                match search.run(FIRST_SEARCH_STATES, &mut fired, budget) {
-                    Err(Stop::Effort) if patient => self.take_turns(game, goal, search, &mut fired, budget),
+                match search.run(Threshold::FirstStates.get(), &mut fired, budget) {
+                    Err(Stop::Quota) if patient => self.take_turns(game, goal, search, &mut fired, budget),
                     answer => answer.map(by_engine),
                 }
             }
@@ -133,31 +131,35 @@ impl<'g> Decider<'g> {
         fired: &mut Fired,
         budget: &Budget,
     ) -> Result<(Option<Run>, Engine), Stop> {
-        let sat_turn = SAT_TURN + SAT_TURN_PER_TRANSITION * game.net.transitions.len();
-        let mut sat_may_help = self.strategy == Strategy::Auto;
+        let sat_turn =
+            Threshold::SatTurn.get() + Threshold::SatTurnPerTransition.get() * game.net.transitions.len();
+        let mut sat_may_help = self.strategy == Strategy::Auto && Technique::NetSat.is_on();
         let mut solve = |effort: usize, fired: &mut Fired| {
             let answer =
-                if sat_may_help { sat::decide(game, goal, effort, fired, budget) } else { Err(Stop::Effort) };
-            sat_may_help &= answer == Err(Stop::Effort);
+                if sat_may_help { sat::decide(game, goal, effort, fired, budget) } else { Err(Stop::Quota) };
+            sat_may_help &= answer == Err(Stop::Quota);
             inconclusive(answer).map(|run| (run, Engine::Sat))
         };
         let searched = |answer: Answer| answer.map(|run| (run, Engine::Search));
-        let is_open = |answer: &Result<_, Stop>| matches!(answer, Err(Stop::Effort));
+        let is_open = |answer: &Result<_, Stop>| matches!(answer, Err(Stop::Quota));
 
-        let mut answer = searched(inconclusive(walk(game, goal, fired, budget)));
+        let mut answer = Err(Stop::Quota);
+        if Technique::RandomWalks.is_on() {
+            answer = searched(inconclusive(walk(game, goal, fired, budget)));
+        }
         if is_open(&answer) {
             answer = solve(sat_turn, fired);
         }
         if is_open(&answer) {
-            answer = searched(search.run(SECOND_SEARCH_STATES, fired, budget));
+            answer = searched(search.run(Threshold::SecondStates.get(), fired, budget));
         }
-        if is_open(&answer) {
+        if is_open(&answer) && Technique::UnboundedProofs.is_on() {
             let proof =
                 if goal == Goal::Stuck { descend(game, budget) } else { cover(game, goal, fired, budget) };
             answer = searched(inconclusive(proof));
         }
         if is_open(&answer) {
-            answer = solve(sat_turn.saturating_mul(SAT_TURN_GROWTH), fired);
+            answer = solve(sat_turn.saturating_mul(Threshold::SatTurnGrowth.get()), fired);
         }
         if is_open(&answer) {
             answer = searched(search.run(usize::MAX, fired, budget));
@@ -165,7 +167,7 @@ impl<'g> Decider<'g> {
         if answer == Err(Stop::Memory) {
             drop(search);
             answer = solve(usize::MAX, fired)
-                .map_err(|stop| if stop == Stop::Effort { Stop::Memory } else { stop });
+                .map_err(|stop| if stop == Stop::Quota { Stop::Memory } else { stop });
         }
         answer
     }
@@ -182,5 +184,5 @@ pub fn stay_safe(net: &Net, places: &[PlaceId], budget: &Budget) -> Result<bool,
 
 /// Turns an engine's own limits into the end of its turn.
 fn inconclusive(answer: Answer) -> Answer {
-    answer.map_err(|stop| if matches!(stop, Stop::Timeout | Stop::Interrupted) { stop } else { Stop::Effort })
+    answer.map_err(|stop| if stop.is_final() { stop } else { Stop::Quota })
 }

@@ -29,9 +29,12 @@ pub use check::{check_subject, check_workflows};
 pub use data::{Confinement, Hop, Injection, Proposition, Reached, Route, confinement};
 pub(crate) use decide::stay_safe;
 pub(crate) use observers::{places_in, size_of_step};
-pub(crate) use options::Budget;
-pub use options::{Options, Semantics, Soundness, Stop, Strategy};
+pub use options::{Options, Semantics, Soundness, Strategy};
 pub use outcome::*;
 pub use sat::clauses;
 pub use subject::{Duties, Subject};
 pub use translate::{Detail, Library, of_event};
+
+pub(crate) use crate::runtime::Budget;
+pub use crate::runtime::Stop;
+pub use crate::runtime::outcome::Status;

@@ -9,19 +9,20 @@ use bauml_lang::workflow::{Access, Atom, Condition, Formula, ImproperEnd, Narrow
 use super::decide::Decider;
 use super::game::{Game, Goal};
 use super::{Budget, Stop, Strategy, Subject};
+use crate::runtime::outcome::UnknownReason;
 
 /// The reason that an unknown check gives.
-pub fn reason(narrowing: &Narrowing) -> String {
-    format!("it may depend on {}, which is not modelled", narrowing.what)
+pub fn reason(narrowing: &Narrowing) -> UnknownReason {
+    UnknownReason::Unmodelled(narrowing.what.clone())
 }
 
 /// Why the absence of a run proves nothing about the generated checks, if so.
-pub fn doubt_about_checks(subject: &Subject, budget: &Budget) -> Result<(), String> {
+pub fn doubt_about_checks(subject: &Subject, budget: &Budget) -> Result<(), UnknownReason> {
     doubt(&subject.net, |narrowing| narrowing.confined_to.is_none(), budget)
 }
 
 /// The same for a query.
-pub fn doubt_about_query(subject: &Subject, formula: &Formula, budget: &Budget) -> Result<(), String> {
+pub fn doubt_about_query(subject: &Subject, formula: &Formula, budget: &Budget) -> Result<(), UnknownReason> {
     if subject.net.narrowings.is_empty() {
         return Ok(());
     }
@@ -63,14 +64,14 @@ fn counts_steps(formula: &Formula) -> bool {
 }
 
 /// Looks for a run into one of the narrowings that matter, by making each an improper end.
-fn doubt(net: &Net, matters: impl Fn(&Narrowing) -> bool, budget: &Budget) -> Result<(), String> {
+fn doubt(net: &Net, matters: impl Fn(&Narrowing) -> bool, budget: &Budget) -> Result<(), UnknownReason> {
     let narrowings: Vec<_> = net.narrowings.iter().filter(|narrowing| matters(narrowing)).collect();
     if narrowings.is_empty() {
         return Ok(());
     }
     let end = |narrowing: &&Narrowing| ImproperEnd {
         condition: narrowing.condition.clone(),
-        message: reason(narrowing),
+        message: String::new(),
         element: None,
     };
     let mut net = Net {
@@ -86,8 +87,8 @@ fn doubt(net: &Net, matters: impl Fn(&Narrowing) -> bool, budget: &Budget) -> Re
         let (run, _) = Decider::new(&game, Strategy::Auto, budget).find(Goal::Improper, budget)?;
         run.map(|run| game.improper_end(&game.replay(&run)?).ok_or(Stop::Replay)).transpose()
     };
-    match reached().map_err(|stop| stop.to_string())? {
-        Some(end) => Err(net.improper_ends[end].message.clone()),
+    match reached()? {
+        Some(end) => Err(reason(narrowings[end])),
         None => Ok(()),
     }
 }

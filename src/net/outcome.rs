@@ -5,6 +5,9 @@ use std::collections::BTreeMap;
 use bauml_lang::source::Span;
 use bauml_lang::workflow::{Diagram, ElementId, Note};
 
+use crate::runtime::cost::Cost;
+use crate::runtime::outcome::{CheckKind, Status, UnknownReason};
+
 /// The checks of one workflow, or of one event's activity.
 #[derive(Clone, Debug)]
 pub struct WorkflowReport {
@@ -33,8 +36,12 @@ impl WorkflowReport {
 #[derive(Clone, Debug)]
 pub struct Finding {
     pub id: String,
+    pub kind: CheckKind,
     pub status: Status,
-    /// What was shown, what goes wrong, or why the answer is unknown. One sentence.
+    /// Set exactly when the status is unknown.
+    pub reason: Option<UnknownReason>,
+    pub cost: Cost,
+    /// What was shown or what goes wrong, in one sentence. It is empty if the status is unknown.
     pub message: String,
     /// The likely cause of a failure, such as "exclusive split at A meets parallel join at B".
     pub cause: Option<String>,
@@ -47,13 +54,6 @@ pub struct Finding {
     /// A counterexample, or the witness of a `ctl` query that passes. Replayed on the unreduced net,
     /// and left out if it is too long to show.
     pub trace: Option<Trace>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Status {
-    Pass,
-    Fail,
-    Unknown,
 }
 
 /// What settled a check.

@@ -6,6 +6,7 @@ use bauml_lang::workflow::{
 };
 
 use super::Stop;
+use crate::runtime::outcome::UnknownReason;
 
 #[derive(Clone, Debug)]
 pub struct Subject {
@@ -58,11 +59,10 @@ impl Subject {
     }
 
     /// Why the net does not stand for the workflow: at all, or as far as its variables go.
-    pub fn doubt(&self, about_data: bool) -> Option<String> {
+    pub fn doubt(&self, about_data: bool) -> Option<UnknownReason> {
         let unmodelled =
             self.unmodelled.iter().find(|part| about_data || part.affects == Affects::Everything);
-        let unmodelled = unmodelled.map(|part| format!("it depends on {}, which is not modelled", part.what));
-        self.unbuilt.map(|stop| stop.to_string()).or(unmodelled)
+        self.unbuilt.map(Into::into).or(unmodelled.map(|part| UnknownReason::Unmodelled(part.what.clone())))
     }
 
     /// The workflow's own action of this name, else each copy of a called one.

@@ -1,7 +1,6 @@
 //! Each engine alone, with reductions on and off, against the plain reachability graph of random nets.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::time::Duration;
 
 use bauml_lang::workflow::{Condition, ImproperEnd, Net, Place, Transition};
 use fastrand::Rng;
@@ -11,7 +10,10 @@ use proptest::test_runner::{Config, RngSeed};
 use super::decide::Decider;
 use super::game::{Fired, Game, Goal, normalise};
 use super::search::{cover::cover, descent::descend};
-use super::{Budget, Options, Strategy};
+use super::{Budget, Strategy};
+use crate::runtime::Limits;
+use crate::runtime::cost::Activity;
+use crate::runtime::tuning::{Technique, Tuning};
 
 const MOST_STATES: usize = 300;
 
@@ -174,12 +176,11 @@ fn random_net(random: &mut Rng) -> Net {
 fn agree(net: &Net) {
     let (plain, game) = (Plain::of(net), Game::new(net));
     // Engines may give up on an infinite net, but must not be wrong about the part that is known.
-    let timeout = if plain.is_complete { Duration::from_secs(600) } else { Duration::from_millis(3) };
+    let steps = if plain.is_complete { u64::MAX } else { 1_000_000 };
+    let budget =
+        |steps| Budget::start(&Limits { effort: Some(steps), ..Limits::default() }, Activity::StateSearch);
     // The proofs for infinite nets get their turn only after a long search, so they are tried alone.
-    let (brief, mut fired) = (
-        || Budget::start(&Options { timeout: Duration::from_millis(20), ..Options::default() }),
-        Fired::none(net),
-    );
+    let (brief, mut fired) = (|| budget(5_000_000), Fired::none(net));
     assert!(
         descend(&game, &brief()).is_err() || plain.goals(net, Goal::Stuck).is_empty(),
         "descent in {net:?}"
@@ -192,9 +193,7 @@ fn agree(net: &Net) {
     }
     for strategy in [Strategy::Auto, Strategy::Search, Strategy::Sat] {
         // The SAT encoding need not end on a net with cycles.
-        let timeout =
-            if strategy == Strategy::Sat { timeout.min(Duration::from_millis(100)) } else { timeout };
-        let budget = || Budget::start(&Options { timeout, ..Options::default() });
+        let budget = || budget(if strategy == Strategy::Sat { steps.min(30_000_000) } else { steps });
         for reduce in [false, true] {
             let decider = Decider::with_reductions(&game, strategy, reduce, &budget());
             let may_give_up = !plain.is_complete || strategy == Strategy::Sat;
@@ -229,6 +228,13 @@ proptest! {
 
     #[test]
     fn each_engine_agrees_with_the_reachability_graph(seed: u64) {
-        agree(&random_net(&mut Rng::with_seed(seed)));
+        let (mut random, mut tuning) = (Rng::with_seed(seed), Tuning::default());
+        let net = random_net(&mut random);
+        if random.bool() {
+            Technique::ALL.iter().for_each(|&technique| tuning.switch(technique, random.bool()));
+            // The other techniques get their turn only after the first search.
+            tuning.set("first-states=2").unwrap();
+        }
+        tuning.during(|| agree(&net));
     }
 }

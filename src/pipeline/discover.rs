@@ -1,19 +1,84 @@
-//! Which files a path on the command line stands for.
+//! Which files the paths on the command line stand for, and how each is loaded.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
 
-use crate::import::{Root, Syntax, read};
+use super::{Settings, load_from};
+use crate::import::bpmn::ProcessIndex;
+use crate::import::{AnyFormat, Root, Syntax, read};
+use crate::report::FileReport;
 use crate::runtime::files::{Files, Unlisted};
 
-pub(super) enum Found {
+/// The models of a run, in the order of its report.
+pub struct Inputs<'a> {
+    settings: &'a Settings,
+    found: &'a [Found],
+    /// Where a call can find a process of another file.
+    processes: &'a ProcessIndex<'a>,
+    /// The real paths of the files that others import.
+    imported: OnceLock<BTreeSet<PathBuf>>,
+}
+
+impl<'a> Inputs<'a> {
+    pub fn new(settings: &'a Settings, found: &'a [Found], processes: &'a ProcessIndex<'a>) -> Self {
+        Self { settings, found, processes, imported: OnceLock::new() }
+    }
+
+    pub fn len(&self) -> usize {
+        self.found.len()
+    }
+
+    /// Loads a file and has it checked. `None` is a file that does not belong in the report.
+    pub fn report(&self, position: usize, check: impl FnOnce(&mut FileReport)) -> Option<FileReport> {
+        let (path, is_named) = match &self.found[position] {
+            Found::Named(path) => (path, true),
+            Found::InFolder(path) => (path, false),
+            Found::Nothing(path, why) => return Some(FileReport::refused(path, why.clone())),
+        };
+        let loader = AnyFormat::new(&*self.settings.files).among(self.processes);
+        let mut report = FileReport::loaded(path, bauml_lang::load(path, &loader, &self.settings.queries));
+        check(&mut report);
+        // A part need not make sense alone, and its faults show in the model that imports it.
+        (is_named || report.errors.is_empty() || !self.is_imported(path)).then_some(report)
+    }
+
+    fn is_imported(&self, path: &Path) -> bool {
+        let files = &*self.settings.files;
+        let imports = |found: &Found| {
+            let Found::InFolder(path) = found else { return Vec::new() };
+            let loaded = load_from(files, path, &[]);
+            let parts = (1..).map_while(|file| loaded.sources.get(file).ok());
+            // Files that import each other in a cycle must not all be left out.
+            let is_whole = loaded.errors.is_empty();
+            parts
+                .filter(|_| is_whole)
+                .filter_map(|part| files.real_path(Path::new(part.name())).ok())
+                .collect()
+        };
+        let imported = self.imported.get_or_init(|| self.found.iter().flat_map(imports).collect());
+        files.real_path(path).is_ok_and(|path| imported.contains(&path))
+    }
+}
+
+pub enum Found {
     Named(PathBuf),
     InFolder(PathBuf),
     /// A folder that cannot be read or has no model, and why.
     Nothing(PathBuf, String),
 }
 
+impl Found {
+    pub fn model(&self) -> Option<&Path> {
+        match self {
+            Found::Named(path) | Found::InFolder(path) => Some(path),
+            Found::Nothing(..) => None,
+        }
+    }
+}
+
 /// The file itself, or the models under the folder in order of name. Hidden entries are passed over.
-pub(super) fn models(files: &dyn Files, path: &Path) -> Vec<Found> {
+pub fn models(files: &dyn Files, path: &Path) -> Vec<Found> {
     let Some(entries) = files.list(path) else { return vec![Found::Named(path.into())] };
     let found = entries.into_iter().filter_map(|entry| match entry {
         Ok(path) => is_model(files, &path).then_some(Found::InFolder(path)),

@@ -3,18 +3,12 @@
 use bauml_lang::model::{Goal, Model};
 use bauml_lang::source::Span;
 
-use super::wording;
+use super::{reasons, wording};
 use crate::interpret::Run;
-use crate::net::{self, Finding, WorkflowReport};
+use crate::net::{Finding, WorkflowReport};
+use crate::runtime::cost::Cost;
+use crate::runtime::outcome::{CheckKind, Status, UnknownReason};
 use crate::verify::{Outcome, Verdict};
-
-/// In the order of a report.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Status {
-    Fail,
-    Unknown,
-    Pass,
-}
 
 #[derive(Clone, Copy, Debug)]
 pub enum Entry<'a> {
@@ -23,29 +17,11 @@ pub enum Entry<'a> {
 }
 
 impl Status {
-    pub fn of(outcome: &Outcome) -> Self {
-        match (&outcome.verdict, outcome.check.expects_reachable) {
-            (Verdict::Unknown(_), _) => Self::Unknown,
-            (Verdict::Reachable(_), true) | (Verdict::Unreachable(_), false) => Self::Pass,
-            _ => Self::Fail,
-        }
-    }
-
     pub fn word(self) -> &'static str {
         match self {
             Self::Fail => "fail",
             Self::Unknown => "unknown",
             Self::Pass => "pass",
-        }
-    }
-}
-
-impl From<net::Status> for Status {
-    fn from(status: net::Status) -> Self {
-        match status {
-            net::Status::Fail => Self::Fail,
-            net::Status::Unknown => Self::Unknown,
-            net::Status::Pass => Self::Pass,
         }
     }
 }
@@ -58,15 +34,40 @@ impl<'a> Entry<'a> {
         }
     }
 
+    /// What it asks.
+    pub fn check_kind(self) -> CheckKind {
+        match self {
+            Self::Data(_, outcome) => CheckKind::of(outcome.check.goal),
+            Self::Flow(_, finding) => finding.kind,
+        }
+    }
+
     /// What its id starts with, such as `live` or `query`.
-    pub fn kind(self) -> &'a str {
-        self.id().split(':').next().unwrap_or_default()
+    pub fn kind(self) -> &'static str {
+        self.check_kind().name()
     }
 
     pub fn status(self) -> Status {
         match self {
-            Self::Data(_, outcome) => Status::of(outcome),
-            Self::Flow(_, finding) => finding.status.into(),
+            Self::Data(_, outcome) => outcome.status(),
+            Self::Flow(_, finding) => finding.status,
+        }
+    }
+
+    /// Set exactly when its status is unknown.
+    pub fn unknown_reason(self) -> Option<&'a UnknownReason> {
+        match self {
+            Self::Data(_, Outcome { verdict: Verdict::Unknown(unknown), .. }) => Some(&unknown.reason),
+            Self::Data(..) => None,
+            Self::Flow(_, finding) => finding.reason.as_ref(),
+        }
+    }
+
+    /// The effort that it took.
+    pub fn cost(self) -> Cost {
+        match self {
+            Self::Data(_, outcome) => outcome.cost,
+            Self::Flow(_, finding) => finding.cost,
         }
     }
 
@@ -91,7 +92,9 @@ impl<'a> Entry<'a> {
     pub fn message(self) -> String {
         match self {
             Self::Data(model, outcome) => wording::verdict(model, outcome),
-            Self::Flow(_, finding) => finding.message.clone(),
+            Self::Flow(_, finding) => {
+                finding.reason.as_ref().map_or_else(|| finding.message.clone(), reasons::of_workflow)
+            }
         }
     }
 
@@ -109,8 +112,8 @@ impl<'a> Entry<'a> {
             Self::Data(_, outcome) => outcome.follows_from.as_deref(),
             // An action that is dead for the very cause of a run that goes wrong.
             Self::Flow(report, finding) => {
-                finding.cause.as_ref().filter(|_| self.kind() == "runs")?;
-                let mut soundness = report.findings.iter().take_while(|other| !other.id.starts_with("runs:"));
+                finding.cause.as_ref().filter(|_| finding.kind == CheckKind::Runs)?;
+                let mut soundness = report.findings.iter().take_while(|other| other.kind != CheckKind::Runs);
                 soundness
                     .find(|other| other.trace.is_some() && other.cause == finding.cause)
                     .map(|other| &*other.id)
@@ -119,9 +122,9 @@ impl<'a> Entry<'a> {
     }
 
     /// Why a pass says less than it seems to.
-    pub fn warning(self) -> Option<&'a str> {
+    pub fn warning(self) -> Option<String> {
         match self {
-            Self::Data(_, outcome) => outcome.warning.as_deref(),
+            Self::Data(_, outcome) => outcome.warning.as_ref().map(reasons::of_warning),
             Self::Flow(..) => None,
         }
     }

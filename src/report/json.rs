@@ -5,10 +5,10 @@ use bauml_lang::source::{Diagnostic, Span};
 use serde::{Serialize, Serializer};
 use serde_json::{Value as Json, json};
 
-use super::{Entry, FileReport, Place, Places, Report, Tally, wording, workflow};
+use super::{Entry, FileReport, Place, Places, Report, Tally, reasons, stats, wording, workflow};
 use crate::interpret::{Names, State, Value};
 use crate::saved::{VERSION, Writer};
-use crate::verify::{OpenStep, Outcome, Verdict};
+use crate::verify::{InductionCounterexample, Outcome, Verdict};
 
 #[derive(Serialize)]
 struct Whole<'a> {
@@ -25,7 +25,7 @@ struct File<'a> {
     errors: Vec<Json>,
     warnings: Vec<Json>,
     #[serde(serialize_with = "checks")]
-    checks: &'a FileReport,
+    checks: (&'a FileReport, Effort),
 }
 
 #[derive(Serialize)]
@@ -38,7 +38,9 @@ struct Check<'a> {
     #[serde(skip_serializing_if = "Option::is_none")]
     follows_from: Option<&'a str>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    warning: Option<&'a str>,
+    warning: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    effort: Option<Json>,
     #[serde(flatten)]
     evidence: Evidence<'a>,
 }
@@ -50,12 +52,29 @@ enum Evidence<'a> {
     Flow(workflow::Fields<'a>),
 }
 
+/// Whether each check says where its effort went.
+#[derive(Clone, Copy, PartialEq)]
+enum Effort {
+    Shown,
+    Hidden,
+}
+
+/// The report as `--format json` prints it.
 pub fn render(report: &Report) -> String {
+    write(report, Effort::Hidden)
+}
+
+/// As [`render`], and each check has the `effort` that it took.
+pub fn render_with_stats(report: &Report) -> String {
+    write(report, Effort::Shown)
+}
+
+fn write(report: &Report, effort: Effort) -> String {
     let Tally { failed, unknown, passed } = Tally::of(report.entries());
     let whole = Whole {
         version: json!(VERSION),
         summary: json!({ "failed": failed, "unknown": unknown, "passed": passed }),
-        files: report.files.iter().map(file).collect(),
+        files: report.files.iter().map(|one| file(one, effort)).collect(),
         error: report.error.as_deref(),
     };
     serde_json::to_string_pretty(&whole)
@@ -63,20 +82,20 @@ pub fn render(report: &Report) -> String {
         + "\n"
 }
 
-fn file(file: &FileReport) -> File<'_> {
+fn file(file: &FileReport, effort: Effort) -> File<'_> {
     let places = &Places::new(&file.sources);
     File {
         path: &file.path,
         errors: file.errors.iter().map(|error| diagnostic(places, error)).collect(),
         warnings: file.remarks().map(|warning| diagnostic(places, &warning)).collect(),
-        checks: file,
+        checks: (file, effort),
     }
 }
 
 /// One at a time, since a large net has a check for each of its transitions.
-fn checks<S: Serializer>(file: &&FileReport, serializer: S) -> Result<S::Ok, S::Error> {
+fn checks<S: Serializer>(&(file, effort): &(&FileReport, Effort), serializer: S) -> Result<S::Ok, S::Error> {
     let places = Places::new(&file.sources);
-    serializer.collect_seq(file.entries().map(|entry| check(&places, entry)))
+    serializer.collect_seq(file.entries().map(|entry| check(&places, entry, effort)))
 }
 
 fn diagnostic(places: &Places, diagnostic: &Diagnostic) -> Json {
@@ -86,7 +105,7 @@ fn diagnostic(places: &Places, diagnostic: &Diagnostic) -> Json {
     json
 }
 
-fn check<'a>(places: &Places, entry: Entry<'a>) -> Check<'a> {
+fn check<'a>(places: &Places, entry: Entry<'a>, effort: Effort) -> Check<'a> {
     let evidence = match entry {
         Entry::Data(model, outcome) => {
             let mut fields = json!({});
@@ -102,6 +121,7 @@ fn check<'a>(places: &Places, entry: Entry<'a>) -> Check<'a> {
         place: places.of(entry.span()),
         follows_from: entry.follows_from(),
         warning: entry.warning(),
+        effort: (effort == Effort::Shown).then(|| stats::json(&entry.cost())),
         evidence,
     }
 }
@@ -123,16 +143,15 @@ fn verdict(model: &Model, places: &Places, outcome: &Outcome) -> Json {
             });
             json!({ "verdict": "unreachable", "proof": proof })
         }
-        Verdict::Unknown(doubt) => json!({
-            "verdict": "unknown",
-            "reason": doubt.reason,
-            "advice": doubt.advice,
-            "open_step": doubt.open_step.as_ref().map(|step| open_step(model, step)),
-        }),
+        Verdict::Unknown(unknown) => {
+            let reasons::Explanation { reason, advice } = reasons::of_data(unknown);
+            let step = unknown.coverage.counterexample.as_ref().map(|step| open_step(model, step));
+            json!({ "verdict": "unknown", "reason": reason, "advice": advice, "open_step": step })
+        }
     }
 }
 
-fn open_step(model: &Model, step: &OpenStep) -> Json {
+fn open_step(model: &Model, step: &InductionCounterexample) -> Json {
     let state = State::from(&step.state);
     let writer = Writer { model, names: Names::in_state(model, &state) };
     let arguments: Vec<_> = step.arguments.iter().map(Value::from).collect();

@@ -9,7 +9,9 @@ pub mod json;
 pub mod junit;
 mod place;
 pub(crate) mod printable;
+pub mod reasons;
 pub mod sarif;
+pub mod stats;
 pub(crate) mod story;
 mod tables;
 pub mod text;
@@ -21,19 +23,22 @@ use std::path::Path;
 use bauml_lang::Loaded;
 use bauml_lang::model::Model;
 use bauml_lang::source::{Diagnostic, Sources};
-pub use entry::{Entry, Status};
+pub use entry::Entry;
 use place::{Place, Places};
 pub use wording::count;
 
 use crate::net::WorkflowReport;
 pub use crate::report::printable::printable;
-use crate::verify::Outcome;
+pub use crate::runtime::outcome::Status;
+use crate::verify::{Outcome, Warning};
 
 #[derive(Debug)]
 pub struct Report {
     pub files: Vec<FileReport>,
     /// What is wrong with the request as a whole, such as a selection that matches no check.
     pub error: Option<String>,
+    /// Whether a warning counts as a failure in the exit code.
+    pub deny_warnings: bool,
 }
 
 #[derive(Debug)]
@@ -67,9 +72,18 @@ impl Report {
         match Tally::of(self.entries()) {
             _ if self.error.is_some() || self.files.iter().any(|file| !file.errors.is_empty()) => 2,
             Tally { failed: 1.., .. } => 1,
+            _ if self.deny_warnings && self.warnings() > 0 => 1,
             Tally { unknown: 1.., .. } => 3,
             _ => 0,
         }
+    }
+
+    /// The number of warnings about the models. That a witness may not be the shortest says nothing against one.
+    pub fn warnings(&self) -> usize {
+        let of_checks =
+            self.files.iter().flat_map(|file| &file.outcomes).filter_map(|one| one.warning.as_ref());
+        let of_checks = of_checks.filter(|warning| !matches!(warning, Warning::MayNotBeShortest { .. }));
+        of_checks.count() + self.files.iter().flat_map(FileReport::remarks).count()
     }
 }
 

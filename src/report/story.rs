@@ -4,7 +4,7 @@ use bauml_lang::model::{EventId, Model, NodeKind, Type, VariableId};
 
 use crate::interpret::scenario::{Link, ObjectId};
 use crate::interpret::{Act, Cause, Halt, Names, Run, State, Value, ocl_literal};
-use crate::verify::OpenStep;
+use crate::verify::InductionCounterexample;
 
 pub(crate) struct Teller<'a> {
     pub model: &'a Model,
@@ -57,7 +57,7 @@ impl<'a> Teller<'a> {
     }
 
     /// With the state before the step, and the step's event in words.
-    pub fn of_open_step(model: &'a Model, step: &OpenStep) -> (Self, State, String) {
+    pub fn of_open_step(model: &'a Model, step: &InductionCounterexample) -> (Self, State, String) {
         let state = State::from(&step.state);
         let teller = Self { model, names: Names::in_state(model, &state) };
         let call = teller.event(step.event, &step.arguments.iter().map(Value::from).collect::<Vec<_>>());

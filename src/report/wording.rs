@@ -86,7 +86,7 @@ fn claims(model: &Model, goal: Goal) -> (String, String) {
 
 pub(super) fn method_name(method: Method) -> &'static str {
     match method {
-        Method::Constraints => "constraints",
+        Method::Constraints | Method::Contracts | Method::NeverCreated => "constraints",
         Method::Induction => "induction",
         Method::Lemmas => "lemmas",
         Method::Finiteness => "finiteness",
@@ -96,6 +96,8 @@ pub(super) fn method_name(method: Method) -> &'static str {
 pub(super) fn proof_summary(proof: &Proof) -> &'static str {
     match proof.method {
         Method::Constraints => "no valid state allows it",
+        Method::Contracts => "no event brings it about, whatever valid state it starts from",
+        Method::NeverCreated => "it needs something that no event creates",
         Method::Induction => "no initial state allows it, and no event brings it about",
         Method::Lemmas => "no initial state allows it, and with these lemmas no event brings it about",
         Method::Finiteness => "only an infinite database would allow it",

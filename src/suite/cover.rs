@@ -4,10 +4,10 @@ use std::cmp::Reverse;
 use std::collections::BTreeSet;
 
 use bauml_lang::model::{Check, Model};
-use rayon::prelude::*;
 
 use super::{Case, Purpose};
 use crate::interpret::reaches;
+use crate::runtime::threads;
 use crate::verify::Outcome;
 
 pub(super) fn cases(model: &Model, outcomes: &[Outcome]) -> Vec<Case> {
@@ -18,7 +18,7 @@ pub(super) fn cases(model: &Model, outcomes: &[Outcome]) -> Vec<Case> {
         let shows = |check: &Check| case.covers.contains(&check.id) || reaches(model, &case.run, check.goal);
         (0..outcomes.len()).filter(|&goal| shows(&outcomes[goal].check)).collect()
     };
-    let shown: Vec<_> = candidates.par_iter().map(shown).collect();
+    let shown: Vec<_> = threads::map(&candidates, shown);
     let lengths: Vec<_> = candidates.iter().map(|case| case.run.length()).collect();
     let chosen = choose(&shown, &lengths);
     let kept =

@@ -13,8 +13,10 @@ use bauml_lang::model::{Check, Goal, Model, Obstacle};
 use serde::Serialize;
 
 use crate::interpret::Run;
+use crate::report::reasons;
+use crate::runtime::{Fault, Stop};
 use crate::saved::{SavedRun, VERSION, Writer, follow};
-use crate::verify::{Outcome, Verdict};
+use crate::verify::{self, Outcome, Unknown, Verdict};
 
 /// The name of a scenario lists its events if it has no more than this.
 const MOST_NAMED: usize = 5;
@@ -76,9 +78,12 @@ impl<'a> Suite<'a> {
         cases.extend(unwanted.iter().filter_map(|outcome| Case::of(model, outcome, Purpose::Flaw)));
 
         let covered: BTreeSet<_> = cases.iter().flat_map(|case| &case.covers).collect();
-        let missed = wanted.iter().chain(&refusals).filter(|outcome| !covered.contains(&outcome.check.id));
-        let left_out: Vec<_> = missed.map(|outcome| Gap::of(model, outcome)).collect();
-        let goals = wanted.len() + refusals.len();
+        // A query that should be unreachable needs no scenario once it is proved. Until then it may hide a flaw.
+        let undecided = unwanted.iter().filter(|outcome| matches!(outcome.verdict, Verdict::Unknown(_)));
+        let goals: Vec<_> = wanted.iter().chain(&refusals).chain(undecided).collect();
+        let missed = goals.iter().filter(|outcome| !covered.contains(&outcome.check.id));
+        let (left_out, goals): (Vec<_>, _) =
+            (missed.map(|outcome| Gap::of(model, outcome)).collect(), goals.len());
         Self { model, cases, coverage: Coverage { goals, covered: goals - left_out.len(), left_out } }
     }
 
@@ -125,7 +130,7 @@ impl Case {
 impl Gap {
     fn of(model: &Model, outcome: &Outcome) -> Self {
         let (impossible, reason) = match (&outcome.verdict, outcome.check.goal) {
-            (Verdict::Unknown(doubt), _) => (false, doubt.reason.clone()),
+            (Verdict::Unknown(unknown), _) => (false, reasons::of_data(unknown).reason),
             (_, Goal::Refused(_, Obstacle::Precondition(..))) => {
                 (true, "it is never the only precondition that fails".into())
             }
@@ -140,9 +145,10 @@ impl Gap {
 fn replayable(model: &Model, outcome: Outcome) -> Outcome {
     let Verdict::Reachable(run) = &outcome.verdict else { return outcome };
     let Err(difference) = follow(model, &Writer::run(model, run)) else { return outcome };
-    let reason = format!("its scenario does not replay once saved: {}", difference.message);
-    Outcome {
-        verdict: Verdict::Unknown(crate::verify::Doubt { reason, advice: String::new(), open_step: None }),
-        ..outcome
-    }
+    let coverage = verify::Coverage {
+        rejection: Some(format!("once saved: {}", difference.message)),
+        ..Default::default()
+    };
+    let unknown = Unknown { reason: Stop::Fault(Fault::Replay).into(), coverage, timeout: None };
+    Outcome { verdict: Verdict::Unknown(Box::new(unknown)), ..outcome }
 }

@@ -5,8 +5,11 @@ use bauml_lang::model::{ClassId, ClassKind};
 use super::Translation;
 
 /// What is left out, and how the user can avoid it.
+#[derive(Clone, Debug)]
 pub struct Gap {
+    /// The part of the model, as a sentence.
     pub what: String,
+    /// What to change.
     pub advice: &'static str,
 }
 

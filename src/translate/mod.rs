@@ -21,6 +21,7 @@ use ahash::AHashMap;
 use bauml_lang::model::{Check, ClassId, ConstraintId, Goal, Model, QueryId};
 use bauml_lang::source::{Sources, Span};
 use codespan_reporting::files::Files;
+pub use gaps::Gap;
 pub use goals::queries::Milestone;
 pub use goals::tables::{Site, Test};
 pub use ocl::opaque::Approximation;
@@ -32,7 +33,7 @@ use self::logic::{Definition, Prop, Var};
 use self::state::fluents::Fluent;
 use self::state::vocabulary::Vocabulary;
 use self::transition::inputs::{Input, Supply};
-use crate::runtime::deadline::Cutoff;
+use crate::runtime::Stop;
 use crate::solver::datalog::{Comparison, Origin, PredicateId, Schema, Sort};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -88,7 +89,7 @@ pub struct Translation<'m> {
 
 impl<'m> Translation<'m> {
     /// `waived` is a constraint not to enforce.
-    pub fn new(model: &'m Model, purpose: Purpose, waived: Option<ConstraintId>) -> Result<Self, Cutoff> {
+    pub fn new(model: &'m Model, purpose: Purpose, waived: Option<ConstraintId>) -> Result<Self, Stop> {
         let mut rules = Rules::default();
         let words = Vocabulary::new(model, &mut rules);
         let (time, earlier) = Var::clock("T", Sort::TIME);
@@ -205,7 +206,7 @@ impl<'m> Translation<'m> {
 }
 
 /// The schema that a search solves, with a goal for each check.
-pub fn datalog_text(model: &Model, checks: &[Check], sources: &Sources) -> Result<String, Cutoff> {
+pub fn datalog_text(model: &Model, checks: &[Check], sources: &Sources) -> Result<String, Stop> {
     let mut translation = Translation::new(model, Purpose::Search, None)?;
     checks.iter().for_each(|check| _ = translation.goal(check.goal, &check.id));
     Ok(translation.to_text(sources))

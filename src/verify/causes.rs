@@ -6,7 +6,9 @@ use bauml_lang::model::{
 
 use super::{Outcome, Verdict};
 
-pub fn group(model: &Model, outcomes: &mut [Outcome]) {
+/// Sets `follows_from` in each outcome.
+pub fn group_by_cause(model: &Model, outcomes: &mut [Outcome]) {
+    outcomes.iter_mut().for_each(|outcome| outcome.follows_from = None);
     let is_dead = |outcome: &&Outcome| {
         outcome.check.expects_reachable && matches!(outcome.verdict, Verdict::Unreachable(_))
     };

@@ -1,47 +1,65 @@
-//! Settles the checks of a BAUML model: cuts it into slices, and has search and proof take [`turns`] on each.
+//! Settles the checks of a BAUML model.
+//!
+//! The model is cut into [`slice`]s. For each, [`settle`] sets a [`problem`], and the [`scheduler`] gives rounds
+//! of counted effort to each [`engine`]: [`search`] for a witness, and [`induction`] for a proof.
 
 mod causes;
-mod doubt;
+mod engine;
 mod induction;
+mod ledger;
 mod outcome;
-mod premise;
+mod problem;
+mod round;
+mod scheduler;
 mod search;
+mod settle;
 mod slice;
-mod study;
-mod turns;
+mod vacuity;
+mod witness;
 
 use std::collections::BTreeMap;
-use std::time::{Duration, Instant};
 
 use bauml_lang::model::{Check, ConstraintId, Goal, Model};
+pub use causes::group_by_cause;
 pub use outcome::*;
-use rayon::prelude::*;
 
-use self::turns::Request;
-use crate::runtime::deadline::Deadline;
-use crate::verify::slice::{Slice, Slicer};
-pub use crate::verify::study::Options;
+use self::engine::Constructor;
+use self::settle::Request;
+use self::slice::{Slice, Slicer};
+use crate::runtime::cost::{Activity, Cost};
+use crate::runtime::tuning::{Technique, Threshold};
+use crate::runtime::{Budget, Limits, ambient, threads};
 
-/// A rule that takes longer to evaluate on the empty state stays in every slice.
-const TIME_TO_SLICE: Duration = Duration::from_millis(500);
+/// Their discoveries are taken in in this order.
+const ENGINES: &[Constructor] = &[search::Search::start, induction::Prover::start];
 
 type Listener<'a> = &'a (dyn Fn(&Outcome) + Sync);
 
 /// One outcome for each check, in their order.
-pub fn verify(model: &Model, checks: &[Check], options: &Options, on_settled: Listener) -> Vec<Outcome> {
-    let deadline = Deadline { at: Some(Instant::now() + TIME_TO_SLICE), cancel: options.cancel.clone() };
-    let slicer = deadline.during(|| Slicer::new(model));
-    let request = Request { checks, options, certifies: false, on_settled };
-    in_order(model, checks, slicer.needs_objects(), on_settled, |positions| {
-        let groups = slicer.group(positions.into_iter().map(|at| (at, checks[at].goal))).into_par_iter();
-        groups.flat_map(|(cone, positions)| settle(&slicer.cut(cone), positions, &request)).collect()
-    })
+pub fn verify(model: &Model, checks: &[Check], limits: &Limits, on_settled: Listener) -> Vec<Outcome> {
+    let request = Request { checks, limits, engines: ENGINES, certifies: false, on_settled };
+    if Technique::Slicing.is_on() { in_slices(model, &request) } else { unsliced(model, &request) }
 }
 
 /// As [`verify`], and each proof comes with its obligations, which are about the whole model.
-pub fn certify(model: &Model, checks: &[Check], options: &Options) -> Vec<Outcome> {
-    let request = Request { checks, options, certifies: true, on_settled: &|_| {} };
-    in_order(model, checks, true, &|_| {}, |positions| settle(&Slice::uncut(model), positions, &request))
+pub fn certify(model: &Model, checks: &[Check], limits: &Limits) -> Vec<Outcome> {
+    unsliced(model, &Request { checks, limits, engines: ENGINES, certifies: true, on_settled: &|_| {} })
+}
+
+fn unsliced(model: &Model, request: &Request) -> Vec<Outcome> {
+    let settle = |positions| settle(&Slice::uncut(model), positions, request);
+    in_order(model, request.checks, true, request.on_settled, settle)
+}
+
+fn in_slices(model: &Model, request: &Request) -> Vec<Outcome> {
+    let limits = Limits { effort: Some(Threshold::SlicingSteps.amount()), ..request.limits.lifted() };
+    let slicer = ambient::during(&Budget::start(&limits, Activity::Translation), || Slicer::new(model));
+    in_order(model, request.checks, slicer.needs_objects(), request.on_settled, |positions| {
+        let groups = slicer.group(positions.into_iter().map(|at| (at, request.checks[at].goal)));
+        let outcomes =
+            threads::map(groups, |(cone, positions)| settle(&slicer.cut(cone), positions, request));
+        outcomes.into_iter().flatten().collect()
+    })
 }
 
 /// For each constraint, a check that passes when the rest of the model does not guarantee it.
@@ -70,8 +88,9 @@ fn in_order(
         outcomes.first().cloned()
     {
         for at in rest.extract_if(.., |at| waived(&checks[*at]).is_none()) {
-            let warning = (!checks[at].expects_reachable).then(|| premise::VACUOUS.into());
-            let outcome = Outcome { check: checks[at].clone(), warning, ..inconsistent.clone() };
+            let warning = (!checks[at].expects_reachable).then_some(Warning::Vacuous);
+            let outcome =
+                Outcome { check: checks[at].clone(), warning, cost: Cost::default(), ..inconsistent.clone() };
             on_settled(&outcome);
             outcomes.push((at, outcome));
         }
@@ -79,7 +98,7 @@ fn in_order(
     outcomes.extend(settle(rest));
     outcomes.sort_by_key(|(at, _)| *at);
     let mut outcomes: Vec<_> = outcomes.into_iter().map(|(_, outcome)| outcome).collect();
-    causes::group(model, &mut outcomes);
+    group_by_cause(model, &mut outcomes);
     outcomes
 }
 
@@ -92,8 +111,8 @@ fn settle(slice: &Slice, positions: Vec<usize>, request: &Request) -> Vec<(usize
     let mut groups = BTreeMap::<_, Vec<usize>>::new();
     positions.into_iter().for_each(|at| groups.entry(waived(&request.checks[at])).or_default().push(at));
     let settle = |(waived, positions): (_, Vec<usize>)| {
-        let outcomes = turns::settle(slice, waived, &positions, request);
+        let outcomes = settle::settle(slice, waived, &positions, request);
         positions.into_iter().zip(outcomes)
     };
-    groups.into_par_iter().flat_map_iter(settle).collect()
+    threads::map(groups, settle).into_iter().flatten().collect()
 }

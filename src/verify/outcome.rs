@@ -1,40 +1,145 @@
 //! What verifying a BAUML model says about each of its checks.
 
-use bauml_lang::model::Check;
+use std::time::Duration;
+
+use bauml_lang::model::{Check, EventId};
 
 use crate::interpret::Run;
-pub use crate::translate::Reason;
-pub use crate::verify::induction::{Method, OpenStep, Proof};
+use crate::interpret::scenario::{Datum, Snapshot};
+use crate::runtime::cost::Cost;
+use crate::runtime::outcome::{Status, UnknownReason};
+pub use crate::translate::{Gap, Reason};
 
+/// A check of a model's data, with its result.
 #[derive(Clone, Debug)]
 pub struct Outcome {
+    /// What was asked.
     pub check: Check,
+    /// The answer, with its evidence.
     pub verdict: Verdict,
     /// The id of the failed check that this one falls with, as a task does with the dead state that it needs.
     pub follows_from: Option<String>,
-    /// Set when a pass says less than it seems to, as for a vacuous query.
-    pub warning: Option<String>,
+    /// Set when the verdict says less than it seems to.
+    pub warning: Option<Warning>,
+    /// The effort that it took.
+    pub cost: Cost,
 }
 
 impl Outcome {
     pub(super) fn new(check: &Check, verdict: Verdict) -> Outcome {
-        Outcome { check: check.clone(), verdict, follows_from: None, warning: None }
+        Outcome { check: check.clone(), verdict, follows_from: None, warning: None, cost: Cost::default() }
+    }
+
+    /// Whether the verdict is the one that the check expects.
+    pub fn status(&self) -> Status {
+        match (&self.verdict, self.check.expects_reachable) {
+            (Verdict::Unknown(_), _) => Status::Unknown,
+            (Verdict::Reachable(_), true) | (Verdict::Unreachable(_), false) => Status::Pass,
+            _ => Status::Fail,
+        }
     }
 }
 
+/// Whether some run reaches a check's goal.
 #[derive(Clone, Debug)]
 pub enum Verdict {
-    /// A run that the interpreter has replayed.
+    /// One does, and the interpreter has replayed it.
     Reachable(Box<Run>),
+    /// None does, for any number of objects and events.
     Unreachable(Proof),
-    Unknown(Doubt),
+    /// Neither is shown.
+    Unknown(Box<Unknown>),
 }
 
+/// Why a verdict says less than it seems to.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Warning {
+    /// The query holds only because its first step is unreachable.
+    Vacuous,
+    /// The witness is not shown to be the shortest.
+    MayNotBeShortest {
+        /// No run with fewer events reaches the goal.
+        least_events: usize,
+    },
+}
+
+/// Why a goal is unreachable.
 #[derive(Clone, Debug)]
-pub struct Doubt {
-    /// Why the work stopped, and what it covered.
-    pub reason: String,
-    /// What the user can do next.
-    pub advice: String,
-    pub open_step: Option<OpenStep>,
+pub struct Proof {
+    /// The kind of argument.
+    pub method: Method,
+    /// The parts of the model that the proof rests on.
+    pub because: Vec<Reason>,
+    /// Whether it was shown that the proof fails without any one of them.
+    pub minimal: bool,
+    /// The invariants that the proof uses, as OCL.
+    pub lemmas: Vec<String>,
+    /// The obligations in SMT-LIB, if they were asked for.
+    pub certificate: Option<String>,
+}
+
+/// The kinds of proof, simplest first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Method {
+    /// No valid state allows it.
+    Constraints,
+    /// No event brings it about, whatever valid state it starts from.
+    Contracts,
+    /// It needs an object or a link that nothing creates.
+    NeverCreated,
+    /// No initial state allows it, and no event brings it about.
+    Induction,
+    /// Induction, with lemmas.
+    Lemmas,
+    /// Only an infinite state would allow it.
+    Finiteness,
+}
+
+/// A check that is not settled.
+#[derive(Clone, Debug)]
+pub struct Unknown {
+    /// Why the work ended.
+    pub reason: UnknownReason,
+    /// How far it had got.
+    pub coverage: Coverage,
+    /// The time that the check had, if time was what limited it.
+    pub timeout: Option<Duration>,
+}
+
+impl Unknown {
+    /// For a check on which no engine has worked, or whose result cannot be used.
+    pub fn because(reason: UnknownReason) -> Verdict {
+        Verdict::Unknown(Box::new(Unknown { reason, coverage: Coverage::default(), timeout: None }))
+    }
+}
+
+/// What the engines have ruled out for a goal, and what stood in their way.
+#[derive(Clone, Debug, Default)]
+pub struct Coverage {
+    /// No run with fewer events reaches the goal.
+    pub least_events: usize,
+    /// That holds for loops that repeat up to this often, if the model has any.
+    pub loop_bound: Option<usize>,
+    /// Whether the search for runs ended for a lack of memory.
+    pub outgrew_memory: bool,
+    /// Set if the translation leaves out some runs, so that nothing can be proved.
+    pub gap: Option<Gap>,
+    /// Why the interpreter rejected a run that the solver proposed.
+    pub rejection: Option<String>,
+    /// If so, the operations that the solver only approximates.
+    pub approximated: Vec<String>,
+    /// The step that induction could not rule out.
+    pub counterexample: Option<InductionCounterexample>,
+}
+
+/// A counterexample to induction: a valid state, perhaps one that no run reaches, and an event that leads
+/// from it to the goal.
+#[derive(Clone, Debug)]
+pub struct InductionCounterexample {
+    /// The state before the event.
+    pub state: Snapshot,
+    /// The event.
+    pub event: EventId,
+    /// One for each of its parameters.
+    pub arguments: Vec<Datum>,
 }

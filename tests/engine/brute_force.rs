@@ -2,7 +2,8 @@
 
 use std::cell::Cell;
 
-use bauml::solver::cqc::{Answer, Budget, Condition, Question, Satisfiability, Solver};
+use bauml::runtime::Budget;
+use bauml::solver::cqc::{Answer, Condition, Question, Satisfiability, Solver};
 use bauml::solver::datalog::{Constant, Instance, PredicateId, Schema, SortId, evaluate};
 use proptest::prelude::*;
 use proptest::sample::select;
@@ -91,9 +92,9 @@ fn predicate(schema: &Schema, name: &str) -> PredicateId {
 fn is_found_lazily(schema: &Schema) -> Option<bool> {
     let goal = Condition { predicate: predicate(schema, "goal"), arguments: Vec::new(), holds: true };
     let (question, budget) = (Question { all: vec![goal], ..Question::default() }, Budget::default());
-    match Solver::new(schema, Default::default()).lazy().solve(&question, &mut budget.with_effort(2_000)) {
-        Answer::Found => Some(true),
-        Answer::Impossible(_) => Some(false),
+    match Solver::new(schema, Default::default()).lazy().solve(&question, &mut budget.with_quota(2_000)) {
+        Answer::Sat => Some(true),
+        Answer::Unsat(_) => Some(false),
         Answer::Unknown(_) => None,
     }
 }

@@ -3,21 +3,23 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use bauml::verify::{Options, Verdict, verify};
+use bauml::report::reasons;
+use bauml::runtime::Limits;
+use bauml::verify::{Verdict, verify};
 
-use crate::support::{model, options};
+use crate::support::{effort, model, options};
 
-fn reason(text: &str, options: &Options) -> String {
+fn reason(text: &str, options: &Limits) -> String {
     let model = model(text);
     let checks: Vec<_> = model.checks.iter().filter(|check| check.id == "query:q").cloned().collect();
     match verify(&model, &checks, options, &|_| {}).swap_remove(0).verdict {
-        Verdict::Unknown(doubt) => doubt.reason,
+        Verdict::Unknown(unknown) => reasons::of_data(&unknown).reason,
         other => panic!("{other:?}"),
     }
 }
 
-fn briefly() -> Options {
-    Options { timeout: Duration::from_millis(200), ..options() }
+fn briefly() -> Limits {
+    Limits { timeout: Some(Duration::from_millis(200)), ..options().lifted() }
 }
 
 /// Each of the constraints unfolds into a trillion parts.
@@ -31,6 +33,7 @@ fn vast() -> String {
 #[test]
 fn the_timeout_ends_a_translation() {
     assert_eq!(reason(&vast(), &briefly()), "translating the model took more than 0.2 s");
+    assert_eq!(reason(&vast(), &effort(200)), "translating the model took more than its effort");
 }
 
 #[test]
@@ -50,7 +53,7 @@ fn the_timeout_ends_the_evaluation_of_rules_on_the_empty_state() {
 
 #[test]
 fn an_interruption_ends_a_translation() {
-    assert_eq!(reason(&vast(), &Options { cancel: Arc::new(true.into()), ..options() }), "interrupted");
+    assert_eq!(reason(&vast(), &Limits { cancel: Arc::new(true.into()), ..options() }), "interrupted");
 }
 
 #[test]
@@ -60,6 +63,7 @@ fn a_replay_that_is_cut_short_is_not_blamed_on_the_model() {
               Sequence{1..2000}->iterate(j; b : Integer = a | b + 1)) > n }
         possible q: A.allInstances()->size() = 1000";
     assert_eq!(reason(text, &briefly()), "no witness and no proof within 0.2 s");
+    assert_eq!(reason(text, &effort(200)), "no witness and no proof within its effort");
 }
 
 #[cfg(target_os = "linux")]

@@ -2,7 +2,7 @@
 
 use bauml::verify::{Method, Proof, Verdict, redundancy_checks, verify};
 
-use crate::support::{model, options, outcomes, proof};
+use crate::support::{effort, model, options, outcomes, proof};
 
 const MACHINE: &str = "
     class Machine { coins : Integer  cans : Integer  constraint few: cans <= 9  constraint fewer: cans <= 5 }
@@ -27,7 +27,7 @@ fn underlined<'a>(text: &'a str, proof: &Proof) -> Vec<&'a str> {
 #[test]
 fn a_task_that_cannot_execute_names_the_postcondition_and_the_constraint() {
     let proof = proof(MACHINE, "executable:Fill.overfill");
-    assert_eq!((proof.method, proof.minimal), (Method::Constraints, true));
+    assert_eq!((proof.method, proof.minimal), (Method::Contracts, true));
     let reasons: Vec<_> = proof.because.iter().map(|reason| reason.what.as_str()).collect();
     assert_eq!(reasons, ["the constraint `fewer`", "a postcondition of `overfill`"]);
     assert_eq!(underlined(MACHINE, &proof)[1], "m.cans = 7");
@@ -173,11 +173,10 @@ fn a_users_query_serves_as_a_lemma_and_without_it_the_open_step_is_shown() {
     let hinted = format!("{text} always hint(p : Pair): p.c = 3 * p.a + 5 * p.b");
     assert_eq!(proof(&hinted, "query:stray").method, Method::Lemmas);
 
-    let (model, options) = (model(text), options());
+    let (model, options) = (model(text), effort(2_000));
     let check = model.checks.iter().find(|check| check.id == "query:stray").unwrap().clone();
-    let options = bauml::verify::Options { timeout: std::time::Duration::from_secs(2), ..options };
     let Verdict::Unknown(doubt) = verify(&model, &[check], &options, &|_| {}).swap_remove(0).verdict else {
         panic!("decided")
     };
-    assert_eq!(doubt.open_step.map(|step| step.state.objects.len()), Some(1));
+    assert_eq!(doubt.coverage.counterexample.map(|step| step.state.objects.len()), Some(1));
 }

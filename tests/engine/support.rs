@@ -1,11 +1,10 @@
 //! Short ways to ask the engine.
 
-use std::time::Duration;
-
 use bauml::interpret::Run;
-use bauml::solver::cqc::{Budget, Satisfiability, satisfy};
+use bauml::runtime::{Budget, Limits};
+use bauml::solver::cqc::{Satisfiability, satisfy};
 use bauml::solver::datalog::{Schema, parse_goal};
-use bauml::verify::{Options, Outcome, Proof, Verdict, verify};
+use bauml::verify::{Outcome, Proof, Verdict, verify};
 use bauml_lang::model::Model;
 
 /// Enough for any schema here, and counted, so that a slow machine gives the same answer.
@@ -13,7 +12,7 @@ const EFFORT: u64 = 50_000;
 
 pub fn solve(text: &str, goal: &str) -> (Schema, Satisfiability) {
     let (schema, _, goal) = parse_goal(text, goal).unwrap_or_else(|error| panic!("{error} in\n{text}"));
-    let answer = satisfy(&schema, goal, &mut Budget::default().with_effort(EFFORT));
+    let answer = satisfy(&schema, goal, &mut Budget::default().with_quota(EFFORT));
     (schema, answer)
 }
 
@@ -22,8 +21,14 @@ pub fn model(text: &str) -> Model {
     loaded.model.unwrap_or_else(|| panic!("{:?}", loaded.errors))
 }
 
-pub fn options() -> Options {
-    Options { timeout: Duration::from_secs(120), cancel: Default::default() }
+/// The default, which is counted.
+pub fn options() -> Limits {
+    Limits::default()
+}
+
+/// About as much work as so many milliseconds allow.
+pub fn effort(milliseconds: u64) -> Limits {
+    Limits { effort: Some(milliseconds * 1_000_000), ..Limits::default() }
 }
 
 /// The outcomes of the checks whose id starts with the prefix.

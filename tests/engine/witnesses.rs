@@ -1,12 +1,11 @@
 //! Witnesses are short, and have nothing to spare.
 
 use std::path::Path;
-use std::time::Duration;
 
 use bauml::interpret::Value;
-use bauml::verify::{Options, Verdict, verify};
+use bauml::verify::{Verdict, Warning, verify};
 
-use crate::support::{options, outcomes, witness};
+use crate::support::{effort, outcomes, witness};
 
 #[test]
 fn a_blacklisted_user_rents_in_two_events() {
@@ -54,7 +53,7 @@ fn what_is_only_approximated_is_never_a_wrong_verdict() {
         possible sized(w : Word): w.text.size() = 7";
     let outcomes = outcomes(text, "query:");
     let Verdict::Unknown(doubt) = &outcomes[0].verdict else { panic!("{:?}", outcomes[0].verdict) };
-    assert!(doubt.reason.contains("`toUpperCase`"), "{}", doubt.reason);
+    assert!(doubt.coverage.approximated.concat().contains("`toUpperCase`"), "{doubt:?}");
     assert!(matches!(outcomes[1].verdict, Verdict::Reachable(_)));
 }
 
@@ -84,7 +83,7 @@ fn a_goal_hundreds_of_events_away_is_reached_and_not_called_shortest() {
         possible far(m : Meter): m.n = 400";
     let outcome = outcomes(text, "query:far").swap_remove(0);
     assert!(matches!(outcome.verdict, Verdict::Reachable(run) if run.events.len() == 400));
-    assert!(outcome.warning.unwrap().starts_with("a shorter run may exist"));
+    assert!(matches!(outcome.warning, Some(Warning::MayNotBeShortest { .. })));
 }
 
 #[test]
@@ -137,7 +136,10 @@ fn where_the_schema_leaves_runs_out_no_witness_is_called_shortest() {
     let text = &[include_str!("reachable/two-states-at-once.bauml"), twice]
         .join("\n")
         .replace("pre: d.oclIsKindOf(A) and", "pre: true or");
-    assert_eq!(outcomes(text, "query:").swap_remove(0).warning.as_deref(), Some("a shorter run may exist"));
+    assert_eq!(
+        outcomes(text, "query:").swap_remove(0).warning,
+        Some(Warning::MayNotBeShortest { least_events: 0 })
+    );
 }
 
 /// The schema only approximates these models, in which the named checks are reachable.
@@ -155,8 +157,7 @@ fn what_the_schema_cannot_say_proves_nothing_false() {
         let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/engine/reachable").join(file);
         let model = bauml::load(&path, &[]).model.unwrap();
         let checks: Vec<_> = model.checks.iter().filter(|check| check.id.starts_with(id)).cloned().collect();
-        let outcomes =
-            verify(&model, &checks, &Options { timeout: Duration::from_millis(300), ..options() }, &|_| {});
+        let outcomes = verify(&model, &checks, &effort(300), &|_| {});
         assert!(
             !outcomes.is_empty()
                 && !outcomes.iter().any(|own| matches!(own.verdict, Verdict::Unreachable(_))),

@@ -14,8 +14,6 @@ mod mutate;
 #[path = "../fuzz/readers.rs"]
 mod readers;
 
-use std::time::Duration;
-
 use bauml::verify::{self, Outcome, Verdict};
 use bauml_lang::Loaded;
 use bauml_lang::model::Model;
@@ -32,11 +30,11 @@ fn model(text: &str) -> Model {
 
 /// The ids of the checks that fail. None may be unknown.
 fn failures(model: &Model) -> Vec<String> {
-    let options = verify::Options { timeout: Duration::from_secs(60), cancel: Default::default() };
+    let options = bauml::runtime::Limits::default();
     let outcomes =
         bauml::on_pool(Some(1), || verify::verify(model, &model.checks, &options, &|_| {})).unwrap();
     let fails = |outcome: &Outcome| match &outcome.verdict {
-        Verdict::Unknown(doubt) => panic!("{}: {}", outcome.check.id, doubt.reason),
+        Verdict::Unknown(doubt) => panic!("{}: {doubt:?}", outcome.check.id),
         verdict => matches!(verdict, Verdict::Reachable(_)) != outcome.check.expects_reachable,
     };
     outcomes.into_iter().filter(fails).map(|outcome| outcome.check.id).collect()

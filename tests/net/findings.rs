@@ -125,7 +125,7 @@ fn a_finding_says_which_engine_settled_it() {
 #[test]
 fn an_interrupted_check_is_unknown() {
     let options = patient();
-    options.interrupt.store(true, std::sync::atomic::Ordering::Relaxed);
+    options.limits.cancel.store(true, std::sync::atomic::Ordering::Relaxed);
     let checked = check_model(&model(&[("claim.bauml", CLAIM)]), &options);
     for id in
         ["completes:Claim", "proper:Claim", "safe:Claim", "query:alwaysFinishes", "query:oneLetterAtMost"]

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use bauml::net::{self, Detail, Library, Options, Route, Semantics, Status, Stop, Strategy};
+use bauml::runtime::Limits;
 
 use crate::support::{Checked, check, check_file, check_model, model, patient};
 
@@ -17,7 +18,7 @@ fn checked(name: &str, text: &str, options: Options) -> Checked {
 #[track_caller]
 fn assert_stopped(checked: &Checked, id: &str, stop: Stop) {
     let finding = checked.get(id);
-    assert_eq!((finding.status, &finding.message), (Status::Unknown, &stop.to_string()));
+    assert_eq!((finding.status, &finding.reason), (Status::Unknown, &Some(stop.into())));
 }
 
 /// Its branches have no order, and its queries need each of their interleavings.
@@ -44,7 +45,11 @@ fn doubling_calls(levels: usize) -> String {
 
 #[test]
 fn a_query_with_too_many_states_is_unknown() {
-    let checked = checked("model.bauml", &interleaved(), Options { memory: 1 << 20, ..patient() });
+    let checked = checked(
+        "model.bauml",
+        &interleaved(),
+        Options { limits: Limits { memory: 1 << 20, ..Limits::default() }, ..patient() },
+    );
     assert_stopped(&checked, "query:branching", Stop::Memory);
     assert_stopped(&checked, "query:linear", Stop::Memory);
     assert_eq!(checked.get("completes:W").status, Status::Pass);
@@ -52,13 +57,18 @@ fn a_query_with_too_many_states_is_unknown() {
 
 #[test]
 fn a_formula_for_the_solver_counts_towards_memory() {
-    let options = Options { memory: 10_000, strategy: Strategy::Sat, ..patient() };
+    let options = Options {
+        limits: Limits { memory: 10_000, ..Limits::default() },
+        strategy: Strategy::Sat,
+        ..patient()
+    };
     assert_stopped(&checked("model.bauml", &interleaved(), options), "safe:W", Stop::Memory);
 }
 
 #[test]
 fn an_interrupt_ends_the_checks_and_the_flattening_of_calls() {
-    let options = Options { interrupt: Arc::new(true.into()), ..patient() };
+    let options =
+        Options { limits: Limits { cancel: Arc::new(true.into()), ..Limits::default() }, ..patient() };
     let text = interleaved() + &doubling_calls(2);
     let checked = checked("model.bauml", &text, options.clone());
     for id in ["completes:W", "safe:W", "query:branching", "query:linear", "runs:W2.b"] {

@@ -1,7 +1,6 @@
 //! Loads a model from text in any format, and checks its workflows.
 
 use std::path::Path;
-use std::time::Duration;
 
 use bauml::InMemory;
 use bauml::net::{self, Finding, Options, Status};
@@ -19,9 +18,9 @@ pub fn model(files: &[(&str, &str)]) -> Model {
     loaded.model.unwrap_or_else(|| panic!("{:?} in {}", loaded.errors, files[0].1))
 }
 
-/// No verdict in a test may depend on how busy the machine is.
+/// The default, whose effort is counted.
 pub fn patient() -> Options {
-    Options { timeout: Duration::from_secs(600), ..Options::default() }
+    Options::default()
 }
 
 pub struct Checked(pub Vec<Finding>);

@@ -1,8 +1,11 @@
 //! Holds the verifier's verdicts against brute force, and shrinks a model on which they differ.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::time::Duration;
 
+use bauml::Tuning;
+use bauml::report::reasons;
+use bauml::runtime::outcome::UnknownReason;
+use bauml::runtime::{Limits, Stop};
 use bauml::verify::{self, Verdict};
 use bauml_lang::model::{Check, Model};
 
@@ -25,6 +28,8 @@ pub enum Agreement {
     NotShortest,
     /// The verifier has a witness, or a shorter one, that a complete search has not.
     NotEnumerated,
+    /// The verifier has caught itself in a contradiction.
+    InternalFault,
     Panic,
 }
 
@@ -34,37 +39,51 @@ impl Agreement {
     }
 }
 
+/// How the verifier is run on one model.
+pub struct Trial {
+    pub limits: Limits,
+    pub tuning: Tuning,
+}
+
 pub struct Comparison {
     pub check: String,
     pub agreement: Agreement,
     pub detail: String,
 }
 
-pub fn compare(model: &Model, checks: &[Check], size: Size, timeout: Duration) -> Vec<Comparison> {
+pub fn compare(model: &Model, checks: &[Check], size: Size, trial: &Trial) -> Vec<Comparison> {
     let space = explore(model);
     let is_complete = space.is_complete && size == Size::Finite;
-    let settings = verify::Options { timeout, cancel: Default::default() };
-    let settle = || bauml::on_pool(Some(1), || verify::verify(model, checks, &settings, &|_| {})).unwrap();
+    let verify = || trial.tuning.during(|| verify::verify(model, checks, &trial.limits, &|_| {}));
+    let settle = || bauml::on_pool(Some(1), verify).unwrap();
     let Ok(outcomes) = catch_unwind(AssertUnwindSafe(settle)) else {
         return vec![Comparison { check: String::new(), agreement: Agreement::Panic, detail: String::new() }];
     };
-    let judge = |verify::Outcome { check, verdict, .. }| {
+    let judge = |verify::Outcome { check, verdict, warning, .. }| {
         let shortest = space.shortest.get(&check.goal).copied();
         let agreement = match (&verdict, shortest) {
             (Verdict::Reachable(run), Some(length)) if run.length() == length => Agreement::Reached,
-            (Verdict::Reachable(run), Some(length)) if run.length() > length => Agreement::NotShortest,
+            (Verdict::Reachable(run), Some(length)) if run.length() > length => match warning {
+                Some(verify::Warning::MayNotBeShortest { least_events }) if least_events <= length => {
+                    Agreement::Reached
+                }
+                _ => Agreement::NotShortest,
+            },
             (Verdict::Reachable(_), _) if is_complete => Agreement::NotEnumerated,
             (Verdict::Reachable(_), _) => Agreement::ReachedBeyond,
             (Verdict::Unreachable(_), Some(_)) => Agreement::WrongProof,
             (Verdict::Unreachable(_), None) if is_complete => Agreement::Proved,
             (Verdict::Unreachable(_), None) => Agreement::ProvedUnopposed,
+            (Verdict::Unknown(why), _) if matches!(why.reason, UnknownReason::Stopped(Stop::Fault(_))) => {
+                Agreement::InternalFault
+            }
             (Verdict::Unknown(_), Some(_)) => Agreement::Missed,
             (Verdict::Unknown(_), None) => Agreement::Unknown,
         };
         let said = match verdict {
             Verdict::Reachable(run) => format!("a witness of {} events", run.length()),
             Verdict::Unreachable(proof) => format!("a proof by {:?}", proof.method),
-            Verdict::Unknown(doubt) => doubt.reason,
+            Verdict::Unknown(unknown) => reasons::of_data(&unknown).reason,
         };
         Comparison {
             check: check.id,
@@ -76,7 +95,7 @@ pub fn compare(model: &Model, checks: &[Check], size: Size, timeout: Duration) -
 }
 
 /// Removes declarations and lines for as long as the same check shows the same disagreement.
-pub fn shrink(text: &str, found: &Comparison, timeout: Duration) -> String {
+pub fn shrink(text: &str, found: &Comparison, trial: &Trial) -> String {
     let persists = |lines: &[&str]| {
         bauml_lang::load_text(&lines.join("\n")).model.is_some_and(|model| {
             // The other checks may supply lemmas, so the fault may need them.
@@ -84,7 +103,7 @@ pub fn shrink(text: &str, found: &Comparison, timeout: Duration) -> String {
                 |other: &Comparison| (&other.check, other.agreement) == (&found.check, found.agreement);
             let is_wanted = |check: &&Check| found.agreement.is_fault() || check.id == found.check;
             let checks: Vec<_> = model.checks.iter().filter(is_wanted).cloned().collect();
-            compare(&model, &checks, Size::Unbounded, timeout).iter().any(is_same)
+            compare(&model, &checks, Size::Unbounded, trial).iter().any(is_same)
         })
     };
     let mut lines: Vec<_> = text.lines().collect();

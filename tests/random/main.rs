@@ -1,7 +1,8 @@
 //! Random models, on which the verifier must agree with brute force.
 //!
 //! `RANDOM_SEEDS=0..10000` sets the models to try. With `RANDOM_OUT=folder`, each disagreement is shrunk and
-//! written there, and so is each model with an unknown check. `RANDOM_MILLISECONDS` is the time for a check.
+//! written there, and so is each model with an unknown check. `RANDOM_MILLISECONDS` is the effort for a check,
+//! in millions of steps. Odd seeds run with some techniques off and some thresholds changed.
 
 #![allow(clippy::unwrap_used, clippy::panic, reason = "a test's helpers fail as the test does")]
 
@@ -12,16 +13,29 @@ mod generate;
 use std::collections::BTreeMap;
 use std::ops::Range;
 use std::path::PathBuf;
-use std::time::Duration;
 
+use bauml::runtime::Limits;
+use bauml::{Technique, Threshold, Tuning};
 use bauml_lang::model::{Expr, Model};
 use bauml_lang::print;
-use compare::{Agreement, Comparison, compare, shrink};
+use compare::{Agreement, Comparison, Trial, compare, shrink};
 use generate::Size;
 
-/// A check that takes longer is unknown, which is no fault.
-fn timeout() -> Duration {
-    Duration::from_millis(std::env::var("RANDOM_MILLISECONDS").map_or(200, |text| text.parse().unwrap()))
+/// A check that needs more effort is unknown, which is no fault.
+fn trial(seed: u64) -> Trial {
+    let millions: u64 = std::env::var("RANDOM_MILLISECONDS").map_or(100, |text| text.parse().unwrap());
+    let (mut tuning, mut random) = (Tuning::default(), fastrand::Rng::with_seed(seed));
+    if seed % 2 == 1 {
+        Technique::ALL.iter().for_each(|&technique| tuning.switch(technique, random.u8(..4) > 0));
+        for threshold in Threshold::ALL {
+            let (usual, range) = (threshold.default(), threshold.range());
+            let value =
+                [*range.start(), usual / 4, 2 * usual].get(random.usize(..24)).copied().unwrap_or(usual);
+            let value = value.clamp(*range.start(), *range.end());
+            tuning.set(&format!("{}={value}", threshold.setting().name)).unwrap();
+        }
+    }
+    Trial { limits: Limits { effort: Some(millions * 1_000_000), ..Limits::default() }, tuning }
 }
 
 fn seeds(usual: Range<u64>) -> Range<u64> {
@@ -40,7 +54,7 @@ fn agree(size: Size, usual: Range<u64>) -> BTreeMap<Agreement, usize> {
     let (mut counts, mut faults) = (BTreeMap::new(), Vec::new());
     for seed in seeds(usual) {
         let (text, model) = generate::model(seed, size);
-        let comparisons = compare(&model, &model.checks, size, timeout());
+        let comparisons = compare(&model, &model.checks, size, &trial(seed));
         comparisons.iter().for_each(|one| *counts.entry(one.agreement).or_default() += 1);
         if seed % 100 == 99 {
             println!("{size:?} up to {seed}: {counts:?}");
@@ -53,7 +67,7 @@ fn agree(size: Size, usual: Range<u64>) -> BTreeMap<Agreement, usize> {
             comparisons.iter().filter(|one| one.agreement >= Agreement::Unknown).map(line).collect();
         if let Some(folder) = folder().filter(|_| worst.agreement >= Agreement::Unknown) {
             let text =
-                if worst.agreement.is_fault() { shrink(&text, worst, timeout()) } else { text.clone() };
+                if worst.agreement.is_fault() { shrink(&text, worst, &trial(seed)) } else { text.clone() };
             std::fs::write(
                 folder.join(format!("{:?}-{size:?}-{seed}.bauml", worst.agreement)),
                 title.clone() + &text,

@@ -13,6 +13,8 @@ use crate::net::game::{Game, weight};
 use crate::net::graph::Frontier;
 use crate::net::store::Store;
 use crate::net::{Budget, Options, Stop, Subject};
+use crate::runtime::cost::price;
+use crate::runtime::outcome::UnknownReason;
 
 /// Once the paths have this many hops in all, each further one keeps only its last few.
 const MOST_HOPS: usize = 100_000;
@@ -23,7 +25,7 @@ pub struct Confinement {
     /// In the order in which the search found them.
     pub reached: Vec<Reached>,
     /// The variables and actions that were still open when the search ended, and why it ended.
-    pub undecided: Option<(Vec<String>, String)>,
+    pub undecided: Option<(Vec<String>, UnknownReason)>,
 }
 
 #[derive(Clone, Debug)]
@@ -84,10 +86,7 @@ pub fn confinement<'n>(
             open.values_mut().for_each(|suspect| *suspect = true);
             Some(reason)
         }
-        None => spread
-            .search(&mut open, &mut region.reached, &Budget::start(options))
-            .err()
-            .map(|stop| stop.to_string()),
+        None => spread.search(&mut open, &mut region.reached, &options.budget()).err().map(Into::into),
     };
     let unsure = open
         .into_iter()
@@ -191,6 +190,7 @@ impl Spread<'_> {
                     parents.push((current, firing));
                     frontier.push(number);
                 }
+                budget.count(price::NET_STATE + price::NET_NODE * next.len() as u64);
                 budget.check_holding(store.bytes() + parents.capacity() * size_of::<(usize, Firing)>())
             })?;
         }

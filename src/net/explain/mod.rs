@@ -21,6 +21,7 @@ use super::game::{Game, Goal, Run, weight};
 use super::observers::places_in;
 use super::sat::up_to_overflow;
 use super::{Stop, Subject, Trace, narrowing};
+use crate::runtime::outcome::UnknownReason;
 
 /// How many steps the long runs of one workflow's checks may have together, or those of one query.
 const MOST_STEPS_SHOWN: usize = 200_000;
@@ -40,7 +41,7 @@ pub struct Account {
     pub culprits: Vec<ElementId>,
     pub trace: Option<Trace>,
     /// Why the run may not be a failure of the source: it is stuck where the net leaves something out.
-    pub doubt: Option<String>,
+    pub doubt: Option<UnknownReason>,
 }
 
 impl Account {
@@ -93,7 +94,7 @@ impl<'a> Explainer<'a> {
         Ok(Account { doubt, ..self.shown(message.ok_or(Stop::Replay)?, Vec::new(), run, None)? })
     }
 
-    fn narrowed_at(&self, marking: &[u32]) -> Option<String> {
+    fn narrowed_at(&self, marking: &[u32]) -> Option<UnknownReason> {
         let net = &self.subject.net;
         let applies = |narrowing: &&Narrowing| {
             narrowing.confined_to.is_none() && net.holds(&narrowing.condition, marking)

@@ -5,17 +5,22 @@ use bauml_lang::workflow::PlaceId;
 
 use super::workbench::{ALWAYS, Agenda, PUTS, StepId, TAKES, Workbench};
 use crate::net::Budget;
+use crate::runtime::cost::{Activity, price};
+use crate::runtime::tuning::Threshold;
 
-/// How many arcs one fusion may add.
-const GROWTH: usize = 12;
 /// Heavier arcs are not fused, so that sums of weights stay far from overflow.
 const HEAVIEST: u32 = 1 << 10;
 
 pub fn apply(bench: &mut Workbench, budget: &Budget) {
+    budget.doing(Activity::Reduction, || apply_until_stable(bench, budget));
+}
+
+fn apply_until_stable(bench: &mut Workbench, budget: &Budget) {
     let (mut step_twins, mut place_twins) = (AHashMap::new(), AHashMap::new());
     // Fusing a choice copies its producers, so it waits until nothing cheaper is left.
     let mut choices = Agenda::default();
     for round in 0usize.. {
+        budget.count(price::NET_STATE);
         if round % 1024 == 1023 && budget.check().is_err() {
             return;
         }
@@ -167,7 +172,7 @@ fn can_fuse(bench: &Workbench, place: PlaceId) -> bool {
     let [taker_arcs, giver_arcs] =
         [&consumers, &producers].map(|steps| steps.clone().map(|step| step.size()).sum::<usize>());
     let fused_arcs = takers * (giver_arcs - givers) + givers * (taker_arcs - takers);
-    if fused_arcs > taker_arcs + giver_arcs + GROWTH {
+    if fused_arcs > taker_arcs + giver_arcs + Threshold::FusionGrowth.get() {
         return false;
     }
     let mut outputs = consumers.flat_map(|step| step.arcs[PUTS].iter());

@@ -15,9 +15,14 @@ use varisat::{CnfFormula, Lit};
 
 use super::game::{Answer, Fired, Game, Goal, Run};
 use super::{Budget, Engine, Stop};
+use crate::runtime::cost::Activity;
 
 /// `effort` bounds the work, in bytes of proof.
 pub fn decide(game: &Game, goal: Goal, effort: usize, fired: &mut Fired, budget: &Budget) -> Answer {
+    budget.doing(Activity::Sat, || deepen(game, goal, effort, fired, budget))
+}
+
+fn deepen(game: &Game, goal: Goal, effort: usize, fired: &mut Fired, budget: &Budget) -> Answer {
     let meter = Meter::new(budget, effort);
     let mut runs = Unrolling::new(game, meter.solver());
     let all_distinct = runs.circuit.fresh();

@@ -9,6 +9,7 @@ use varisat::{ExtendFormula, Lit, ProofFormat, Var};
 
 use crate::net::observers::places_in;
 use crate::net::{Budget, Stop};
+use crate::runtime::cost::price;
 
 /// A rough measure of what varisat keeps for each literal of a formula.
 const BYTES_PER_LITERAL: usize = 60;
@@ -36,7 +37,7 @@ impl Meter {
     fn check(&self) -> Result<(), Stop> {
         let Gauges { budget, bytes_left, literals, state } = &*self.0;
         state.get()?;
-        let effort = if bytes_left.get() == 0 { Err(Stop::Effort) } else { Ok(()) };
+        let effort = if bytes_left.get() == 0 { Err(Stop::Quota) } else { Ok(()) };
         // Nothing counts the clauses that are learnt.
         state.set(
             budget.check_holding(literals.get() * BYTES_PER_LITERAL).and(budget.check_room()).and(effort),
@@ -55,7 +56,8 @@ impl Meter {
 impl io::Write for Meter {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         self.0.bytes_left.update(|left| left.saturating_sub(bytes.len()));
-        self.check().map(|()| bytes.len()).map_err(|stop| io::Error::other(stop.to_string()))
+        self.0.budget.count(bytes.len() as u64 * price::PROOF_BYTE);
+        self.check().map(|()| bytes.len()).map_err(|_| io::ErrorKind::Other.into())
     }
 
     fn flush(&mut self) -> io::Result<()> {
@@ -73,9 +75,11 @@ impl Solver {
     /// The value of each variable in a model.
     pub fn solve(&mut self, assumptions: &[Lit]) -> Result<Option<Model>, Stop> {
         let Self { inner, meter } = self;
+        // Even a call that learns nothing assigns every variable.
+        meter.0.budget.count(meter.0.literals.get() as u64 * price::NET_NODE);
         meter.check()?;
         inner.assume(assumptions);
-        if !inner.solve().map_err(|_| meter.check().err().unwrap_or(Stop::Effort))? {
+        if !inner.solve().map_err(|_| meter.check().err().unwrap_or(Stop::Quota))? {
             return Ok(None);
         }
         let literals = inner.model().unwrap_or_default();
@@ -87,7 +91,8 @@ impl Solver {
 
 impl ExtendFormula for Solver {
     fn add_clause(&mut self, clause: &[Lit]) {
-        let Gauges { literals, state, .. } = &*self.meter.0;
+        let Gauges { budget, literals, state, .. } = &*self.meter.0;
+        budget.count(clause.len() as u64 * price::LITERAL);
         literals.update(|count| count + clause.len());
         let is_due = literals.get() % LITERALS_BETWEEN_CHECKS < clause.len();
         if (if is_due { self.meter.check() } else { state.get() }).is_ok() {

@@ -9,9 +9,8 @@ use crate::net::game::{Answer, COUNTLESS, Fired, Game, Goal};
 use crate::net::observers::places_in;
 use crate::net::store::Store;
 use crate::net::{Budget, Engine, Stop};
-
-/// Roughly how many counts it may compare.
-const EFFORT: usize = 100_000_000;
+use crate::runtime::cost::price;
+use crate::runtime::tuning::Threshold;
 
 /// Never finds a run: it proves the goal unreachable or gives up.
 pub fn cover(game: &Game, goal: Goal, fired: &mut Fired, budget: &Budget) -> Answer {
@@ -35,8 +34,8 @@ pub fn cover(game: &Game, goal: Goal, fired: &mut Fired, budget: &Budget) -> Ans
                 Goal::Stuck => true,
                 Goal::Firings => false,
             };
-        if suspect || effort > EFFORT {
-            return Err(Stop::Effort);
+        if suspect || effort > Threshold::CoverWork.get() {
+            return Err(Stop::Quota);
         }
         let may_fire = |&id: &usize| {
             let transition = &net.transitions[id];
@@ -55,7 +54,7 @@ pub fn cover(game: &Game, goal: Goal, fired: &mut Fired, budget: &Budget) -> Ans
             return Ok(None);
         }
         if goal == Goal::Firings && fired.by[id].is_none() {
-            return Err(Stop::Effort);
+            return Err(Stop::Quota);
         }
         let mut successor = fire(game, id, marking)?;
         let halted = game.halted(&successor);
@@ -68,7 +67,9 @@ pub fn cover(game: &Game, goal: Goal, fired: &mut Fired, budget: &Budget) -> Ans
                     .for_each(|(new, _)| *new = COUNTLESS);
             }
         }
-        effort += (path.len() + widest.len() + 8) * successor.len();
+        let compared = (path.len() + widest.len() + 8) * successor.len();
+        effort += compared;
+        budget.count(price::NET_STATE + compared as u64);
         if widest.iter().any(|wide| below(&successor, wide)) || !store.insert(&successor).1 {
             continue;
         }

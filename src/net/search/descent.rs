@@ -11,9 +11,8 @@ use super::cover::may_be;
 use crate::net::game::{Answer, COUNTLESS, Game};
 use crate::net::store::Store;
 use crate::net::{Budget, Stop};
-
-/// Roughly how many counts it may copy for one ceiling.
-const EFFORT: usize = 60_000_000;
+use crate::runtime::cost::price;
+use crate::runtime::tuning::Threshold;
 
 /// Never finds a run: it proves that no marking is stuck, or gives up.
 pub fn descend(game: &Game, budget: &Budget) -> Answer {
@@ -33,7 +32,7 @@ pub fn descend(game: &Game, budget: &Budget) -> Answer {
             return Ok(None);
         }
     }
-    Err(Stop::Effort)
+    Err(Stop::Quota)
 }
 
 /// The most tokens that a condition tells apart from fewer.
@@ -58,8 +57,13 @@ struct Descent<'a> {
 impl Descent<'_> {
     fn visit(&mut self, store: &mut Store, marking: &[u32]) -> Result<bool, Stop> {
         self.effort += marking.len() + 50;
+        self.budget.count(price::NET_STATE + price::NET_NODE * marking.len() as u64);
         self.budget.check_holding(store.bytes())?;
-        if self.effort > EFFORT { Err(Stop::Effort) } else { Ok(store.insert(marking).1) }
+        if self.effort > Threshold::DescentWork.get() {
+            Err(Stop::Quota)
+        } else {
+            Ok(store.insert(marking).1)
+        }
     }
 
     fn holds(&mut self) -> Result<bool, Stop> {

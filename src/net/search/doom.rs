@@ -5,9 +5,7 @@ use bauml_lang::workflow::{Condition, PlaceId};
 
 use crate::net::game::Game;
 use crate::net::observers::conjuncts;
-
-/// How many sinks get a trap of their own.
-const SINKS: usize = 8;
+use crate::runtime::tuning::Threshold;
 
 #[derive(Default)]
 pub struct Doom {
@@ -38,7 +36,7 @@ impl Doom {
             candidates[sink] = true;
             largest_trap(game, candidates).into_iter().filter(|&place| place != sink).collect()
         };
-        let feeders = sinks.iter().take(SINKS).map(feeders).collect();
+        let feeders = sinks.iter().take(Threshold::TrapSinks.get()).map(feeders).collect();
         Self { trap: largest_trap(game, draining), sinks, feeders }
     }
 

@@ -17,6 +17,8 @@ use super::game::{Answer, Fired, Game, Goal, Run};
 use super::graph::Graph;
 use super::store::Store;
 use super::{Budget, Engine, Stop};
+use crate::runtime::cost::price;
+use crate::runtime::tuning::Technique;
 
 /// Tells from one marking whether the goal has been reached.
 pub struct Detector<'g> {
@@ -104,7 +106,7 @@ impl<'g> Search<'g> {
                 }
                 found
             } else if self.store.len() > states {
-                return Err(Stop::Effort);
+                return Err(Stop::Quota);
             } else {
                 // A path longer than the net may be an endless one that puts a transition off.
                 let depth = self.visits[self.frontier].depth as usize;
@@ -126,18 +128,21 @@ impl<'g> Search<'g> {
         fired: &mut Fired,
         budget: &Budget,
     ) -> Result<Option<usize>, Stop> {
+        let step = price::NET_STATE + price::NET_NODE * self.marking.len() as u64;
+        budget.count(step + price::NET_NODE * self.game.net.transitions.len() as u64);
         budget.check()?;
         self.store.load(state, &mut self.marking);
         let mut enabled: Vec<_> = self.game.enabled(&self.marking).collect();
         enabled.iter().for_each(|&transition| fired.note(transition, Engine::Search));
         let all = enabled.len();
-        if !fully {
+        if !fully && Technique::StubbornSets.is_on() {
             self.stubborn.narrow(&self.marking, &mut enabled, budget)?;
         }
         self.visits[state].full = enabled.len() == all;
         self.visits[state].finished = self.detector.goal == Goal::Stuck && self.game.finished(&self.marking);
         let mut edges = Vec::with_capacity(enabled.len());
         for transition in enabled {
+            budget.count(step);
             self.successor.copy_from_slice(&self.marking);
             self.game.fire(transition, &mut self.successor)?;
             let (next, new) = self.store.insert(&self.successor);

@@ -11,9 +11,9 @@ use bauml_lang::workflow::{Condition, PlaceId, TransitionId};
 use crate::net::game::{Game, Goal};
 use crate::net::observers::{Observers, places_in};
 use crate::net::{Budget, Stop};
+use crate::runtime::cost::price;
+use crate::runtime::tuning::Threshold;
 
-/// How many enabled transitions are tried as the seed of a set.
-const SEEDS: usize = 12;
 /// Where all guards watch one place, each transition upsets all others. So only this many pairs are kept.
 const MOST_UPSETS: usize = 4_000_000;
 
@@ -78,7 +78,11 @@ impl<'g> Stubborn<'g> {
         enabled: &mut Vec<TransitionId>,
         budget: &Budget,
     ) -> Result<(), Stop> {
-        let seeds: Vec<_> = enabled.iter().copied().step_by(enabled.len().div_ceil(SEEDS).max(1)).collect();
+        let seeds: Vec<_> = enabled
+            .iter()
+            .copied()
+            .step_by(enabled.len().div_ceil(Threshold::StubbornSeeds.get()).max(1))
+            .collect();
         for seed in seeds {
             if enabled.len() > 1
                 && let Some(smaller) = self.close(seed, marking, enabled.len(), budget)?
@@ -104,6 +108,7 @@ impl<'g> Stubborn<'g> {
         let (mut enabled, mut next) = (Vec::new(), 0);
         while let Some(&id) = self.pending.get(next) {
             next += 1;
+            budget.count(4 * price::NET_NODE);
             if next.is_multiple_of(64) {
                 budget.check()?;
             }

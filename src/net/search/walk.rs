@@ -3,9 +3,8 @@
 use super::Detector;
 use crate::net::game::{Answer, Fired, Game, Goal};
 use crate::net::{Budget, Engine, Stop};
-
-/// Roughly how many places and transitions all the walks together may look at.
-const EFFORT: usize = 3_000_000;
+use crate::runtime::cost::price;
+use crate::runtime::tuning::Threshold;
 
 pub fn walk(game: &Game, goal: Goal, fired: &mut Fired, budget: &Budget) -> Answer {
     let detector = Detector::new(game, goal);
@@ -14,7 +13,8 @@ pub fn walk(game: &Game, goal: Goal, fired: &mut Fired, budget: &Budget) -> Answ
     let mut order: Vec<usize> = (0..game.net.transitions.len()).collect();
     let (mut marking, mut run) = (game.net.initial_marking(), Vec::<usize>::new());
     let mut longest = 4 * size;
-    for _ in 0..(EFFORT / size.max(100)).max(1000) {
+    for _ in 0..(Threshold::WalkWork.get() / size.max(100)).max(1000) {
+        budget.count(price::NET_NODE * size as u64);
         budget.check_holding(size_of_val(&run[..]))?;
         random.shuffle(&mut order);
         let before = run.len();
@@ -40,5 +40,5 @@ pub fn walk(game: &Game, goal: Goal, fired: &mut Fired, budget: &Budget) -> Answ
             (marking, run) = (game.net.initial_marking(), Vec::new());
         }
     }
-    Err(Stop::Effort)
+    Err(Stop::Quota)
 }

@@ -159,6 +159,7 @@ impl Tableau<'_> {
     /// Leaves out each way that asks more than another.
     fn either(&self, mut ways: Vec<Duty>, more: impl IntoIterator<Item = Duty>) -> Result<Vec<Duty>, Stop> {
         for way in more {
+            self.budget.count((ways.len() * way.bytes() / 4) as u64);
             self.budget.check_holding(ways.len() * way.bytes())?;
             if !ways.iter().any(|easier| easier.is_within(&way)) {
                 ways.retain(|harder| !way.is_within(harder));

@@ -12,8 +12,7 @@ use crate::net::data::{Injection, Machine, Proposition};
 use crate::net::game::{Game, Run};
 use crate::net::reduce::{Reduced, Safety};
 use crate::net::{Budget, Stop, stay_safe};
-
-const MOST_STATES: usize = 200_000;
+use crate::runtime::tuning::Threshold;
 
 /// `None` if the formula holds. Else a run that may refute it, with any loop taken twice.
 pub fn suspect(
@@ -29,7 +28,7 @@ pub fn suspect(
         let carriers = (0..original.places.len()).filter(|&place| original.places[place].carries_faults);
         let carriers: Vec<_> = carriers.filter(|&place| !exact.game.consumers[place].is_empty()).collect();
         if !stay_safe(original, &carriers, budget)? {
-            return Err(Stop::Effort);
+            return Err(Stop::Quota);
         }
     }
     let watched = watch(exact);
@@ -59,7 +58,13 @@ pub fn suspect(
     let game = Game::new(&net);
     let machine = Machine::new(variables, &game, injection.as_ref(), &propositions);
     let pace = if reduced.hides_loops { Pace::LooseForEver } else { Pace::Loose };
-    let path = counterexample(&mut Space::new(&machine, MOST_STATES), formula, atoms, pace, budget)?;
+    let path = counterexample(
+        &mut Space::new(&machine, Threshold::ReducedTemporalStates.get()),
+        formula,
+        atoms,
+        pace,
+        budget,
+    )?;
     path.map(|path| {
         let (mut run, loop_from) = path.run();
         run.extend_from_within(loop_from.unwrap_or(run.len())..);

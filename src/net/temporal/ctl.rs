@@ -8,6 +8,7 @@ use bauml_lang::workflow::{Atom, Formula};
 use super::space::{Path, Space};
 use crate::net::graph::{Frontier, Graph};
 use crate::net::{Budget, Stop};
+use crate::runtime::cost::price;
 
 /// A position among the terms, which come after their operands.
 type TermId = usize;
@@ -155,6 +156,7 @@ impl<'a> Labels<'a> {
                     }
                 }
             };
+            budget.count(price::NET_STATE / 2 * graph.len() as u64);
             let [sure, possible] = [SURE, POSSIBLE].map(|side| budget.check().map(|()| set(side)));
             sets.push([sure?, possible?]);
         }

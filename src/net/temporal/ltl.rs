@@ -12,6 +12,7 @@ use super::automaton::{Automaton, Duty};
 use super::space::{IDLE, Path, Space};
 use crate::net::graph::{Frontier, Graph};
 use crate::net::{Budget, Stop};
+use crate::runtime::cost::price;
 
 /// How the steps of the space stand to those of the workflow.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -114,6 +115,7 @@ impl Product {
                 Mover::Net => [duty as usize].into(),
                 _ => self.automaton.step(duty as usize, space.truths(state as usize), budget)?,
             };
+            budget.count(price::NET_STATE * (1 + duties.len() as u64));
             let nodes = duties.iter().map(|&duty| Node { state, duty: duty as u32, mover });
             edges.extend(nodes.map(|next| (self.nodes.insert_full(next).0 as u32, label)));
         }
@@ -153,6 +155,7 @@ impl Product {
         let start = path.end();
         let inside = |node: usize| component[node] == component[start];
         for until in self.postponed(start) {
+            budget.count(price::NET_STATE / 10 * graph.len() as u64);
             budget.check()?;
             if !path.edges[stem..].iter().any(|edge| meets(edge.0 as usize, until)) {
                 let onward = graph.route(path.end(), inside, |node| inside(node) && meets(node, until));

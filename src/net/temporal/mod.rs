@@ -18,9 +18,8 @@ use super::decide::Decider;
 use super::explain::{Account, Explainer};
 use super::game::{Game, Goal};
 use super::{Budget, Engine, Status, Stop, Strategy, Subject, narrowing};
-
-/// How many counts the first, short search may store, in states of the net's size.
-const SHORT_SEARCH: usize = 2_000_000;
+use crate::runtime::outcome::UnknownReason;
+use crate::runtime::tuning::Threshold;
 
 /// The error says why the answer is unknown.
 pub fn answer(
@@ -28,16 +27,12 @@ pub fn answer(
     query: &TemporalQuery,
     strategy: Strategy,
     budget: &Budget,
-) -> Result<(Status, Account, Engine), String> {
-    let missing = |name: &str| {
-        format!(
-            "`{name}` is no action or variable of `{}` or of a call that is flattened into it",
-            subject.name
-        )
-    };
+) -> Result<(Status, Account, Engine), UnknownReason> {
+    let missing =
+        |name: &str| UnknownReason::NoSuchName { name: name.into(), workflow: subject.name.clone() };
     let atoms = query.formula.atoms();
     let look_up = |atom| {
-        budget.check().map_err(|stop| stop.to_string())?;
+        budget.check()?;
         Proposition::new(subject, atom).map_err(missing)
     };
     let propositions: Vec<_> = atoms.iter().copied().map(look_up).collect::<Result<_, _>>()?;
@@ -55,7 +50,7 @@ pub fn answer(
         budget,
     };
     let settled = if strategy == Strategy::Auto { question.settle() } else { question.search(usize::MAX) };
-    let settled = settled.map_err(|stop| stop.to_string())?;
+    let settled = settled?;
     // A run of the net is a run of the workflow, but the workflow may have more.
     let holds = settled.0 == Status::Pass;
     let rests_on_a_run =
@@ -64,11 +59,10 @@ pub fn answer(
         narrowing::doubt_about_query(subject, &query.formula, budget)?;
     }
     match undercounted(subject, &atoms).filter(|_| !rests_on_a_run) {
-        Some(element) => Err(format!(
-            "it depends on the {} `{}`, which can have more instances than are modelled",
-            element.noun,
-            element.title()
-        )),
+        Some(element) => {
+            let what = format!("the {} `{}` having more instances", element.noun, element.title());
+            Err(UnknownReason::Unmodelled(what))
+        }
         None => Ok(settled),
     }
 }
@@ -130,11 +124,12 @@ impl Question<'_> {
         ) {
             Ok(None) => return self.verdict(value, None, Engine::Reduction),
             Ok(run) => run,
+            Err(stop) if stop.is_final() => return Err(stop),
             Err(_) => None,
         };
         // A search finds shorter runs than the reduced net does.
-        match self.search(SHORT_SEARCH / (explainer.game.net.places.len() + 100)) {
-            Err(Stop::Effort) => {}
+        match self.search(Threshold::ShortTemporalSearch.get() / (explainer.game.net.places.len() + 100)) {
+            Err(Stop::Quota) => {}
             settled => return settled,
         }
         if let Some(Ok(mut space)) = suspect.map(|run| Space::along(self.machine, &run, budget))

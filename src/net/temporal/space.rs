@@ -5,6 +5,7 @@ use crate::net::game::Run;
 use crate::net::graph::{Edge, Graph};
 use crate::net::store::Store;
 use crate::net::{Budget, Stop};
+use crate::runtime::cost::price;
 
 /// The label of a step that is no transition's, as when a run that has ended repeats its last state.
 pub const IDLE: u32 = u32::MAX;
@@ -105,10 +106,12 @@ impl<'a> Space<'a> {
         let Some(limit) = self.limit.filter(|_| !self.is_expanded(number)) else { return Ok(()) };
         self.store.load(number, &mut self.state);
         let (machine, state, mut edges) = (self.machine, self.state.clone(), Vec::new());
+        budget.count(price::NET_NODE * machine.game.net.transitions.len() as u64);
         machine.steps(&state, |firing, next| {
+            budget.count(price::NET_STATE + price::NET_NODE * next.len() as u64);
             edges.push((self.number(next), firing.transition as u32));
             if self.store.len() > limit {
-                return Err(Stop::Effort);
+                return Err(Stop::Quota);
             }
             if edges.len() % 64 == 1 { budget.check_holding(self.bytes()) } else { Ok(()) }
         })?;

@@ -67,18 +67,18 @@ impl<'w> Library<'w> {
                 .map(|callee| copies[callee].saturating_add(workflows[callee].diagram.elements.len()));
             copies[caller] = sizes.fold(0, usize::saturating_add);
         }
-        Self { workflows, positions, circles, copies, budget: Budget::untimed(&Options::default()) }
+        Self { workflows, positions, circles, copies, budget: Options::default().unlimited() }
     }
 
     #[must_use]
     pub fn interruptible(self, options: &Options) -> Self {
-        Self { budget: Budget::untimed(options), ..self }
+        Self { budget: options.unlimited(), ..self }
     }
 
     /// For a workflow with calls to flatten, a subject that has its checks but no net.
     pub(super) fn outline(&self, position: usize, options: &Options) -> Option<Subject> {
         (self.copies[position] > 0 && options.soundness == Soundness::Standard).then(|| Subject {
-            unbuilt: Some(Stop::Effort),
+            unbuilt: Some(Stop::Quota),
             ..Subject::blank(&self.workflows[position], Duties::All)
         })
     }

@@ -14,13 +14,14 @@ use ahash::AHashMap;
 use bauml_lang::model::Goal;
 use bauml_lang::source::Diagnostic;
 use maud::{DOCTYPE, Markup, PreEscaped, html};
-use rayon::prelude::*;
 
 use self::excerpt::excerpt;
 use self::tokens::Board;
 use super::{Entry, FileReport, Places, Report, Status, Tally, count, printable, wording};
 use crate::interpret::Run;
 use crate::report::diagram::{self, Figure, Kind, Layout, Tone, svg};
+use crate::report::reasons;
+use crate::runtime::threads;
 use crate::verify::{Outcome, Proof, Verdict};
 
 /// In a report on more files than this, those that pass get no diagrams and no witnesses.
@@ -35,14 +36,10 @@ pub fn render(report: &Report) -> String {
         [only] => (printable(&only.path).into_owned(), true),
         _ => (count(files.len(), "file"), false),
     };
-    let sections: Vec<_> = files
-        .par_iter()
-        .enumerate()
-        .map(|(number, file)| {
-            let is_sound = file.errors.is_empty() && Tally::of(file.entries()).status() == Status::Pass;
-            Section::new(file, number, !is_sound || files.len() <= MOST_FILES_IN_FULL).render()
-        })
-        .collect();
+    let sections: Vec<_> = threads::map(files.iter().enumerate(), |(number, file)| {
+        let is_sound = file.errors.is_empty() && Tally::of(file.entries()).status() == Status::Pass;
+        Section::new(file, number, !is_sound || files.len() <= MOST_FILES_IN_FULL).render()
+    });
     let page = html! {
         (DOCTYPE)
         html lang="en" {
@@ -173,7 +170,7 @@ impl<'a> Section<'a> {
                     span { (prose(&entry.message())) }
                     @if !fallen.is_empty() { span.faint { "and " (fallen.len()) " more" } }
                 }
-                @if let Some(warning) = entry.warning() { p.problem { (prose(warning)) } }
+                @if let Some(warning) = entry.warning() { p.problem { (prose(&warning)) } }
                 @if self.is_in_full {
                     (excerpt(&self.places, entry.span(), entry.steps().last().copied(), ""))
                     (self.evidence(entry))
@@ -196,10 +193,11 @@ impl<'a> Section<'a> {
         };
         match &outcome.verdict {
             Verdict::Unreachable(proof) => self.proof(proof),
-            Verdict::Unknown(doubt) => html! {
-                p { b { "Why: " } (prose(&doubt.reason)) }
-                @if !doubt.advice.is_empty() { p { b { "Next: " } (prose(&doubt.advice)) } }
-                @if let Some(step) = &doubt.open_step { (witness::open_step(model, step)) }
+            Verdict::Unknown(unknown) => html! {
+                @let why = reasons::of_data(unknown);
+                p { b { "Why: " } (prose(&why.reason)) }
+                p { b { "Next: " } (prose(&why.advice)) }
+                @if let Some(step) = &unknown.coverage.counterexample { (witness::open_step(model, step)) }
             },
             Verdict::Reachable(run) => {
                 let id = |position| format!("witness-{}-{position}", self.number);
@@ -244,7 +242,7 @@ impl<'a> Section<'a> {
             });
             (figure.kind, framed(&figure.title, drawn))
         };
-        let drawn: Vec<_> = figures.par_iter().map(draw).collect();
+        let drawn: Vec<_> = threads::map(&figures, draw);
         // An event's activity is drawn once, and its board only where a token plays on it.
         let is_event = |board: &&Board| model.events.iter().any(|event| event.name == board.workflow.name);
         let (events, workflows): (Vec<_>, Vec<_>) = self.boards.iter().partition(is_event);

@@ -9,7 +9,7 @@ use crate::interpret::{Run, State};
 use crate::report::printable;
 use crate::report::story::{Mark, Teller};
 use crate::report::tables::Table;
-use crate::verify::OpenStep;
+use crate::verify::InductionCounterexample;
 
 pub(super) fn render(model: &Model, run: &Run) -> Markup {
     let teller = Teller::of_run(model, run);
@@ -45,7 +45,7 @@ pub(super) fn render(model: &Model, run: &Run) -> Markup {
     }
 }
 
-pub(super) fn open_step(model: &Model, step: &OpenStep) -> Markup {
+pub(super) fn open_step(model: &Model, step: &InductionCounterexample) -> Markup {
     let (teller, state, call) = Teller::of_open_step(model, step);
     html! {
         p { b { "The proof could not rule out " } (printable(&call)) " in this state, which is valid but perhaps never reached." }

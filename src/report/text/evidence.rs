@@ -8,8 +8,8 @@ use unicode_width::UnicodeWidthStr;
 use super::{Page, heading, style};
 use crate::interpret::{Run, State};
 use crate::report::story::{Mark, Teller};
-use crate::report::{Entry, Status, printable, wording, workflow};
-use crate::verify::{Doubt, Outcome, Proof, Verdict};
+use crate::report::{Entry, Status, printable, reasons, wording, workflow};
+use crate::verify::{Outcome, Proof, Unknown, Verdict};
 
 /// With their indent, tables that share lines fit a terminal of 80 columns.
 const BAND_WIDTH: usize = 77;
@@ -35,12 +35,12 @@ pub(in crate::report) fn check(page: &mut Page, entry: Entry) {
         Entry::Data(model, outcome) => match &outcome.verdict {
             Verdict::Reachable(run) => witness(page, model, run),
             Verdict::Unreachable(found) => proof(page, found),
-            Verdict::Unknown(open) => doubt(page, model, open),
+            Verdict::Unknown(open) => unknown(page, model, open),
         },
         Entry::Flow(report, finding) => workflow::text(page, report, finding),
     }
     if let Some(warning) = entry.warning() {
-        page.line(1, &[(style::DOUBTFUL, "Warning: "), (style::PLAIN, warning)]);
+        page.line(1, &[(style::DOUBTFUL, "Warning: "), (style::PLAIN, &warning)]);
     }
     page.gap();
 }
@@ -119,12 +119,11 @@ fn proof(page: &mut Page, proof: &Proof) {
     wording::proof_basis(proof).into_iter().for_each(|sentence| page.plain(1, sentence));
 }
 
-fn doubt(page: &mut Page, model: &Model, doubt: &Doubt) {
-    page.line(1, &[(style::HEADING, "Why: "), (style::PLAIN, &doubt.reason)]);
-    if !doubt.advice.is_empty() {
-        page.line(1, &[(style::HEADING, "Next: "), (style::PLAIN, &doubt.advice)]);
-    }
-    let Some(step) = &doubt.open_step else { return };
+fn unknown(page: &mut Page, model: &Model, unknown: &Unknown) {
+    let why = reasons::of_data(unknown);
+    page.line(1, &[(style::HEADING, "Why: "), (style::PLAIN, &why.reason)]);
+    page.line(1, &[(style::HEADING, "Next: "), (style::PLAIN, &why.advice)]);
+    let Some(step) = &unknown.coverage.counterexample else { return };
     let (teller, state, call) = Teller::of_open_step(model, step);
     page.gap();
     page.line(1, &[(style::HEADING, "The proof could not rule out "), (style::PLAIN, &call)]);

@@ -10,7 +10,7 @@ use anstyle::Style;
 use bauml_lang::source::{Diagnostic, Sources};
 pub use page::{Page, style};
 
-use super::{Entry, FileReport, Report, Status, Tally, count};
+use super::{Entry, FileReport, Report, Status, Tally, count, reasons};
 use crate::verify::{Outcome, Verdict};
 
 /// More unknown checks than this, for one and the same reason, are listed and not shown one by one.
@@ -27,36 +27,66 @@ pub struct Detail {
 
 /// The text has ANSI styles; [`plain`] takes them out.
 pub fn render(report: &Report, detail: &Detail) -> String {
-    let is_alone = report.entries().nth(1).is_none();
-    let mut text = String::new();
-    for part in report.files.iter().map(|one| file(one, detail, is_alone)) {
-        // A file that has more to say than its summary stands apart.
-        let is_long = part.trim_end().contains('\n');
-        let above = if is_long && !text.is_empty() && !text.ends_with("\n\n") { "\n" } else { "" };
-        let below = if is_long && report.files.len() > 1 { "\n" } else { "" };
-        text.extend([above, &part, below]);
-    }
-    if report.files.len() != 1 && report.error.is_none() {
-        let sources = Sources::new();
-        let mut page = Page::new(&sources);
-        let tally = Tally::of(report.entries());
-        let unread = report.files.iter().filter(|file| !file.errors.is_empty()).count();
-        let unread =
-            if unread > 0 { format!("; {} not checked", count(unread, "file")) } else { String::new() };
-        let total = format!("{}: ", count(report.files.len(), "file"));
-        page.line(
-            0,
-            &[
-                (style::HEADING, &total),
-                (style_of(tally.status()), &tally.to_string()),
-                (style::BAD, &unread),
-            ],
-        );
-        text += &page.take();
-    }
-    text
+    let mut stream = Stream::default();
+    let files: String = report.files.iter().map(|file| stream.file(file, detail)).collect();
+    files + &stream.end(report)
 }
 
+/// Gives the text of [`render`] piece by piece, as the files are finished.
+#[derive(Debug, Default)]
+pub struct Stream {
+    checks: usize,
+    /// The only check of a report is shown in full. So from the first check until there is a second, each file
+    /// waits here, in that form and in the usual one.
+    waiting: Vec<[String; 2]>,
+    /// Whether the last file that was written took several lines.
+    was_long: Option<bool>,
+}
+
+impl Stream {
+    /// What can be printed now that this file is finished.
+    pub fn file(&mut self, report: &FileReport, detail: &Detail) -> String {
+        self.checks += report.entries().take(2).count();
+        if self.checks == 1 {
+            self.waiting.push([true, false].map(|is_alone| file(report, detail, is_alone)));
+            return String::new();
+        }
+        let waiting = std::mem::take(&mut self.waiting).into_iter().map(|[_, usual]| usual);
+        waiting.chain([file(report, detail, false)]).map(|part| self.spaced(part)).collect()
+    }
+
+    /// The rest, with the total if there is more than one file.
+    pub fn end(&mut self, report: &Report) -> String {
+        let waiting = std::mem::take(&mut self.waiting).into_iter().map(|[alone, _]| alone);
+        let mut text: String = waiting.map(|part| self.spaced(part)).collect();
+        if report.files.len() != 1 && report.error.is_none() {
+            text += &self.spaced(total(report));
+        }
+        text
+    }
+
+    /// A file that has more to say than its summary stands apart.
+    fn spaced(&mut self, part: String) -> String {
+        let is_long = part.trim_end().contains('\n');
+        let needs_gap = self.was_long.replace(is_long).is_some_and(|was_long| was_long || is_long);
+        if needs_gap { format!("\n{part}") } else { part }
+    }
+}
+
+fn total(report: &Report) -> String {
+    let sources = Sources::new();
+    let (mut page, tally) = (Page::new(&sources), Tally::of(report.entries()));
+    let unread = report.files.iter().filter(|file| !file.errors.is_empty()).count();
+    let unread = if unread > 0 { format!("; {} not checked", count(unread, "file")) } else { String::new() };
+    let files = format!("{}: ", count(report.files.len(), "file"));
+    page.line(
+        0,
+        &[(style::HEADING, &files), (style_of(tally.status()), &tally.to_string()), (style::BAD, &unread)],
+    );
+    page.take()
+}
+
+/// The text without its styles.
 pub fn plain(styled: &str) -> String {
     anstream::adapter::strip_str(styled).to_string()
 }
@@ -79,7 +109,7 @@ fn file(file: &FileReport, detail: &Detail, is_alone: bool) -> String {
     let mut page = Page::new(&file.sources);
     file.errors.iter().for_each(|error| page.error(error));
     let groups = file.groups();
-    let mut alike = BTreeMap::<&str, Vec<Entry>>::new();
+    let mut alike = BTreeMap::<String, Vec<Entry>>::new();
     for entry in file.entries() {
         if let Some(reason) = bare_reason(entry) {
             alike.entry(reason).or_default().push(entry);
@@ -90,7 +120,7 @@ fn file(file: &FileReport, detail: &Detail, is_alone: bool) -> String {
     let (passes, findings): (Vec<_>, Vec<_>) =
         groups.iter().partition(|(entry, _)| entry.status() == Status::Pass);
     for (entry, fallen) in findings {
-        match bare_reason(*entry).and_then(|reason| alike.get(reason)).map(Vec::as_slice) {
+        match bare_reason(*entry).and_then(|reason| alike.get(&reason)).map(Vec::as_slice) {
             Some([first, others @ ..]) if first.id() == entry.id() => {
                 evidence::check(&mut page, *entry);
                 list(&mut page, "Unknown for the same reason:", others);
@@ -126,12 +156,14 @@ fn file(file: &FileReport, detail: &Detail, is_alone: bool) -> String {
 }
 
 /// Why a check is unknown, if that is all there is to say of it.
-fn bare_reason<'a>(entry: Entry<'a>) -> Option<&'a str> {
+fn bare_reason(entry: Entry) -> Option<String> {
     match entry {
-        Entry::Data(_, Outcome { verdict: Verdict::Unknown(doubt), .. }) if doubt.open_step.is_none() => {
-            Some(&doubt.reason)
+        Entry::Data(_, Outcome { verdict: Verdict::Unknown(unknown), .. })
+            if unknown.coverage.counterexample.is_none() =>
+        {
+            Some(reasons::of_data(unknown).reason)
         }
-        Entry::Flow(_, finding) if entry.status() == Status::Unknown => Some(&finding.message),
+        Entry::Flow(_, finding) => finding.reason.as_ref().map(reasons::of_workflow),
         _ => None,
     }
 }

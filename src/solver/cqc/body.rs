@@ -9,10 +9,8 @@ use super::Stop;
 use super::formula::{Closure, Formula, Gate, Quantifier, Shape, Value, Values};
 use super::ground::{Grounder, Halt, Row};
 use super::program::Body;
+use crate::runtime::tuning::Threshold;
 use crate::solver::datalog::{Atom, Clock, Comparison, Literal, Number, Operator, Sort, Term, Variable};
-
-/// A longer range of integers is left to a quantifier.
-const MAX_LISTED_RANGE: i64 = 64;
 
 /// What to do about a variable whose values cannot be listed in advance.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -227,7 +225,7 @@ impl Grounder {
                 Formula::TRUE => {}
                 Formula::FALSE => return Ok(None),
                 fits if positive => or_false!(reading.require(fits)),
-                _ => return Err(Stop::Stuck),
+                _ => return Err(Stop::Incomplete),
             }
         }
         Ok(Some(()))
@@ -239,7 +237,7 @@ impl Grounder {
                 let tick = self
                     .store
                     .constant(value)
-                    .ok_or(Stop::Stuck)?
+                    .ok_or(Stop::Incomplete)?
                     .to_i64()
                     .and_then(|n| usize::try_from(n).ok());
                 let late = tick.is_some_and(|tick| tick > self.clocks.last(clock));
@@ -281,7 +279,7 @@ impl Grounder {
                 let mut ticks = SmallVec::new();
                 for stamp in stamps {
                     let stamp = or_false!(self.term(reading, stamp)?);
-                    ticks.push(self.store.constant(stamp).and_then(Number::to_i64).ok_or(Stop::Stuck)?);
+                    ticks.push(self.store.constant(stamp).and_then(Number::to_i64).ok_or(Stop::Incomplete)?);
                 }
                 self.store.value(Shape::Symbol(*sort, name.clone(), ticks), Sort::Symbolic(*sort))
             }
@@ -414,7 +412,10 @@ impl Grounder {
                     return Ok(Default::default());
                 };
                 let width = self.store.subtract(high, low);
-                let known = self.store.constant(width).filter(|width| **width < MAX_LISTED_RANGE.into());
+                let known = self
+                    .store
+                    .constant(width)
+                    .filter(|width| **width < (Threshold::ListedRange.get() as i64).into());
                 let last = match (known, mode) {
                     (Some(width), _) => width.floor().to_i64().unwrap_or(-1),
                     (None, Mode::Sample) => self.range_reach,

@@ -13,6 +13,8 @@ use super::formula::{Formula, Gate, Shape, Value};
 use super::ground::Grounder;
 use super::refine::Lemmas;
 use super::world::{Datum, World};
+use crate::runtime::Fault;
+use crate::runtime::cost::price;
 use crate::solver::smt::Node;
 
 #[derive(Default)]
@@ -74,6 +76,7 @@ impl Candidate {
 impl Justification<'_> {
     fn drain(&mut self) -> Result<(), Stop> {
         loop {
+            self.grounder.budget.count(price::CANDIDATE_NODE);
             if let Some(value) = self.stack.pop() {
                 if self.seen.insert(value) {
                     self.visit_value(value);
@@ -95,8 +98,12 @@ impl Justification<'_> {
             Gate::And(parts) if formula.is_positive() => self.formulas.extend(parts),
             Gate::And(parts) => {
                 if !parts.iter().any(|&part| self.candidate.world.known(part) == Some(false)) {
-                    self.formulas
-                        .push(!*parts.iter().find(|&&part| self.encoder.holds(!part)).ok_or(Stop::Stuck)?);
+                    self.formulas.push(
+                        !*parts
+                            .iter()
+                            .find(|&&part| self.encoder.holds(!part))
+                            .ok_or(Stop::Fault(Fault::SolverState))?,
+                    );
                 }
             }
             Gate::Equal(left, right) => self.stack.extend([left, right]),
@@ -203,7 +210,7 @@ impl Justification<'_> {
             let element =
                 class(value).and_then(|class| representatives.get(&class)).map(|&e| Datum::Element(e));
             let number = || encoder.column(value).map(|column| Datum::Number(encoder.core.number(column)));
-            candidate.world.assign(value, element.or_else(number).ok_or(Stop::Stuck)?);
+            candidate.world.assign(value, element.or_else(number).ok_or(Stop::Fault(Fault::SolverState))?);
         }
 
         let mut first: BTreeMap<_, Formula> = BTreeMap::new();

@@ -4,10 +4,8 @@ use super::body::Mode;
 use super::encode::Trigger;
 use super::formula::{Closure, Formula, Value};
 use super::{Question, Solver, Stop};
+use crate::runtime::tuning::Threshold;
 use crate::solver::datalog::{Origin, PredicateId};
-
-/// A denial with more ground instances than this at one time is added only where it is violated.
-const EAGER_INSTANCES: usize = 12;
 
 /// A ground instance of a denial, as the formula that it is not violated.
 pub struct Obligation {
@@ -67,7 +65,7 @@ impl Solver {
             origin,
             asserted: false,
         }));
-        if rows.len() <= EAGER_INSTANCES {
+        if rows.len() <= Threshold::EagerInstances.get() {
             (first..self.obligations.len()).try_for_each(|at| self.enforce(at))?;
         }
         Ok(())

@@ -6,11 +6,10 @@ use ahash::AHashMap;
 use super::Stop;
 use super::formula::{Formula, Gate, Shape, Value};
 use super::ground::Grounder;
+use crate::runtime::tuning::Threshold;
 use crate::solver::datalog::PredicateId;
 use crate::solver::smt::{Column, Core, Lit, Node};
 
-/// About a third of a gigabyte of clauses.
-const MAX_VARIABLES: usize = 700_000;
 /// The name of the predicate that is false of exactly the stamped symbols.
 const PLAIN: u32 = u32::MAX;
 
@@ -146,7 +145,7 @@ impl Encoder {
     pub fn finish(&mut self, grounder: &mut Grounder) -> Result<(), Stop> {
         loop {
             grounder.budget.tick()?;
-            if self.core.size() > MAX_VARIABLES {
+            if self.core.size() > Threshold::SatVariables.get() {
                 return Err(Stop::Memory);
             }
             if let Some(formula) = self.to_define.pop() {

@@ -12,10 +12,9 @@ use super::formula::{Closure, Formula, Gate, Quantifier, Shape, Store, Value, Va
 use super::program::Program;
 use super::triggers::Triggers;
 use super::{Budget, Stop, deep};
+use crate::runtime::Fault;
+use crate::runtime::tuning::Threshold;
 use crate::solver::datalog::{Clock, Clocks, Constant, Literal, PredicateId, Sort};
-
-/// About half a gigabyte of formula.
-const MAX_NODES: usize = 2_000_000;
 
 /// Values, and the condition under which they belong to a list.
 pub type Row = (Formula, Values);
@@ -35,7 +34,7 @@ impl From<Stop> for Halt {
 impl From<Halt> for Stop {
     fn from(halt: Halt) -> Stop {
         match halt {
-            Halt::Open => Stop::Stuck,
+            Halt::Open => Stop::Incomplete,
             Halt::Stop(stop) => stop,
         }
     }
@@ -83,7 +82,9 @@ impl Grounder {
             return Ok((self.store.simplified(formula), value));
         }
         self.budget.tick()?;
-        if self.store.gate_count() + self.store.value_count() + self.decisions.len() > MAX_NODES {
+        if self.store.gate_count() + self.store.value_count() + self.decisions.len()
+            > Threshold::FormulaNodes.get()
+        {
             return Err(Stop::Memory);
         }
         let decision = match self.is_guessed(predicate) {
@@ -285,7 +286,7 @@ impl Grounder {
     pub fn quantifier(&self, formula: Formula) -> Result<Arc<Quantifier>, Stop> {
         match self.store.gate(formula) {
             Gate::Exists(quantifier) => Ok(quantifier.clone()),
-            _ => Err(Stop::Stuck),
+            _ => Err(Stop::Fault(Fault::SolverState)),
         }
     }
 

@@ -13,7 +13,6 @@
 
 mod arithmetic;
 mod body;
-mod budget;
 mod candidate;
 mod denials;
 mod encode;
@@ -29,9 +28,9 @@ mod tally;
 mod triggers;
 mod world;
 
-pub use budget::{Budget, Stop};
 pub use question::{Answer, Condition, Explanation, Question};
 pub use satisfy::{Satisfiability, satisfy};
 pub use solver::Solver;
 
 use crate::runtime::stack::deep;
+use crate::runtime::{Budget, Stop};

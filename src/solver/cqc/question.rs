@@ -41,8 +41,8 @@ pub struct Question {
 #[derive(Clone, Debug)]
 pub enum Answer {
     /// There is an instance. [`Solver::instance`](super::Solver::instance) and [`Solver::table`](super::Solver::table) read it.
-    Found,
-    Impossible(Explanation),
+    Sat,
+    Unsat(Explanation),
     Unknown(Stop),
 }
 

@@ -13,16 +13,7 @@ use super::formula::{Formula, Gate, Shape, Value, Values};
 use super::ground::Grounder;
 use super::tally::Tally;
 use super::world::Datum;
-
-/// Terms up to this generation get elements of their own without first trying the older ones.
-const FREE_GENERATIONS: u32 = 2;
-/// How many violations of one quantifier are repaired at once.
-const REPAIRS_AT_ONCE: usize = 16;
-
-/// After this many candidates, every term first tries the older ones.
-const FREE_CANDIDATES: u32 = 4;
-/// With more elements than this, trying each is no shortcut.
-const MAX_OPTIONS: usize = 12;
+use crate::runtime::tuning::{Technique, Threshold};
 
 pub struct Instantiation {
     pub value: Value,
@@ -52,7 +43,7 @@ pub struct Bounds {
     /// The values for which one was tried.
     pub tried: AHashSet<Value>,
     /// How many candidates the call has seen.
-    pub candidates: u32,
+    pub candidates: usize,
 }
 
 pub struct Refinement<'a> {
@@ -98,14 +89,17 @@ impl Refinement<'_> {
     }
 
     fn instantiate(&mut self, exists: Formula) -> Result<(), Stop> {
-        for value in self.candidate.world.witnesses(self.grounder, exists, REPAIRS_AT_ONCE)? {
-            if self.tries_older_elements(value) && self.grounder.store.generation(value) > FREE_GENERATIONS {
+        for value in
+            self.candidate.world.witnesses(self.grounder, exists, Threshold::InstancesAtOnce.get())?
+        {
+            if self.tries_older_elements(value) && self.grounder.store.generation(value) > free_generations()
+            {
                 continue;
             }
             let body = self.grounder.instance(exists, value)?;
             let instances = self.lemmas.instances.entry(exists).or_default();
             match instances.iter_mut().find(|instance| instance.value == value) {
-                Some(known) if known.always => return Err(Stop::Stuck),
+                Some(known) if known.always => return Err(Stop::Incomplete),
                 Some(known) => (known.always, self.faulted) = (true, true),
                 None => {
                     instances.push(Instantiation { value, body, always: false });
@@ -122,7 +116,8 @@ impl Refinement<'_> {
     pub fn tries_older_elements(&mut self, value: Value) -> bool {
         let (store, population) = (&self.grounder.store, &self.grounder.population);
         let (sort, age) = (store.sort(value), |value: Value| (store.generation(value), value));
-        let free = if self.bounds.candidates < FREE_CANDIDATES { FREE_GENERATIONS } else { 0 };
+        let free =
+            if self.bounds.candidates < Threshold::FreeCandidates.get() { free_generations() } else { 0 };
         if age(value).0 <= free || self.bounds.tried.contains(&value) {
             return self.candidate.bounded.contains(&value);
         }
@@ -131,7 +126,8 @@ impl Refinement<'_> {
         let mut older: Vec<Value> =
             population.elements.iter().chain(numbers).filter(is_older).copied().collect();
         older.sort_unstable();
-        if older.is_empty() || older.len() > MAX_OPTIONS {
+        if !Technique::TermReuse.is_on() || older.is_empty() || older.len() > Threshold::ReusedElements.get()
+        {
             return false;
         }
         self.candidate.bounded.push(value);
@@ -167,7 +163,7 @@ impl Refinement<'_> {
         if elements
             .iter()
             .filter(|&&key| {
-                self.tries_older_elements(key) && self.grounder.store.generation(key) > FREE_GENERATIONS
+                self.tries_older_elements(key) && self.grounder.store.generation(key) > free_generations()
             })
             .count()
             > 0
@@ -190,8 +186,13 @@ impl Refinement<'_> {
 
     /// Where another product shares a factor, and the other factors are `c` apart, the two are `c` such factors apart.
     fn relate(&mut self, product: Value, factors: [Value; 2]) -> Result<(), Stop> {
-        for other in
-            self.candidate.products.clone().into_iter().filter(|&other| other != product).take(MAX_OPTIONS)
+        for other in self
+            .candidate
+            .products
+            .clone()
+            .into_iter()
+            .filter(|&other| other != product)
+            .take(Threshold::ReusedElements.get())
         {
             let Shape::Operation(_, u, v) = *self.grounder.store.shape(other) else { continue };
             for ([x, y], [u, v]) in [(0, [u, v]), (0, [v, u]), (1, [u, v]), (1, [v, u])]
@@ -225,7 +226,7 @@ impl Refinement<'_> {
             return Ok(());
         }
         if a.bits() + b.bits() > 512 {
-            return Err(Stop::Stuck);
+            return Err(Stop::Incomplete);
         }
         self.relate(product, [x, y])?;
         let smaller = usize::from((!b.is_integer(), b.abs()) < (!a.is_integer(), a.abs()));
@@ -236,4 +237,8 @@ impl Refinement<'_> {
         self.bounds.assumed.push(self.grounder.store.equal([x, y][smaller], point[smaller]));
         Ok(())
     }
+}
+
+fn free_generations() -> u32 {
+    Threshold::FreeGenerations.get() as u32
 }

@@ -3,11 +3,9 @@
 use std::collections::BTreeSet;
 
 use super::{Answer, Budget, Condition, Question, Solver, Stop};
-use crate::runtime::deadline;
+use crate::runtime::tuning::Threshold;
+use crate::runtime::{Fault, ambient};
 use crate::solver::datalog::{Clock, Clocks, Instance, Origin, PredicateId, Schema, evaluate};
-
-/// The effort to show that an explanation needs one of its denials.
-const EFFORT_TO_MINIMISE: u64 = 2_000;
 
 #[derive(Clone, Debug)]
 pub enum Satisfiability {
@@ -31,16 +29,13 @@ pub fn satisfy(schema: &Schema, goal: PredicateId, budget: &mut Budget) -> Satis
         let clocks = Clocks { time, round: if has_rounds { time + 2 } else { 0 } };
         let mut solver = Solver::new(schema, clocks);
         match solver.solve(&question, budget) {
-            Answer::Found => {
-                let confirm = || {
-                    let instance = confirmed(schema, goal, &mut solver);
-                    let stop = || deadline::check().map_or_else(Stop::from, |()| Stop::Stuck);
-                    instance.map_or_else(|| Satisfiability::Unknown(stop(), time), Satisfiability::Instance)
-                };
-                return budget.deadline.during(confirm);
+            Answer::Sat => {
+                let instance = ambient::during(budget, || confirmed(schema, goal, &mut solver));
+                return instance
+                    .map_or_else(|stop| Satisfiability::Unknown(stop, time), Satisfiability::Instance);
             }
-            Answer::Impossible(_) if has_rounds || solver.saw_horizon() => time += 1,
-            Answer::Impossible(_) => {
+            Answer::Unsat(_) if has_rounds || solver.saw_horizon() => time += 1,
+            Answer::Unsat(_) => {
                 return Satisfiability::Impossible(explain(schema, clocks, &question, budget));
             }
             Answer::Unknown(stop) => return Satisfiability::Unknown(stop, time),
@@ -48,24 +43,26 @@ pub fn satisfy(schema: &Schema, goal: PredicateId, budget: &mut Budget) -> Satis
     }
 }
 
-fn confirmed(schema: &Schema, goal: PredicateId, solver: &mut Solver) -> Option<Instance> {
-    let mut instance = solver.instance().ok()?;
+fn confirmed(schema: &Schema, goal: PredicateId, solver: &mut Solver) -> Result<Instance, Stop> {
+    let mut instance = solver.instance()?;
     instance.complete(schema);
-    let database = evaluate(schema, &instance)?;
-    (database.violated.is_empty() && !database.tuples(goal).is_empty()).then_some(instance)
+    let database =
+        evaluate(schema, &instance).ok_or_else(|| ambient::check().err().unwrap_or(Stop::Memory))?;
+    let is_confirmed = database.violated.is_empty() && !database.tuples(goal).is_empty();
+    if is_confirmed { Ok(instance) } else { Err(Stop::Fault(Fault::Replay)) }
 }
 
 fn explain(schema: &Schema, clocks: Clocks, question: &Question, budget: &mut Budget) -> BTreeSet<Origin> {
     let all: BTreeSet<Origin> = schema.rules.iter().filter_map(|rule| rule.origin).collect();
     let mut solver = Solver::new(schema, clocks).switchable();
-    let Answer::Impossible(first) = solver.solve(question, budget) else { return all };
+    let Answer::Unsat(first) = solver.solve(question, budget) else { return all };
     let mut needed = first.origins;
     for origin in needed.clone() {
         let waived =
             all.iter().copied().filter(|other| *other == origin || !needed.contains(other)).collect();
         let without = Question { waived, ..question.clone() };
-        if let Answer::Impossible(smaller) =
-            budget.at_most(EFFORT_TO_MINIMISE, |budget| solver.solve(&without, budget))
+        if let Answer::Unsat(smaller) =
+            budget.at_most(Threshold::CoreQuota.amount(), |budget| solver.solve(&without, budget))
         {
             needed = smaller.origins;
         }

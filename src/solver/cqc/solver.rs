@@ -12,11 +12,12 @@ use super::refine::{Bounds, Lemmas, Refinement};
 use super::smtlib::Printer;
 use super::world::World;
 use super::{Answer, Budget, Condition, Explanation, Question, Stop};
+use crate::runtime::Fault;
+use crate::runtime::ambient;
+use crate::runtime::cost::price;
+use crate::runtime::tuning::{Technique, Threshold};
 use crate::solver::datalog::{Clocks, Constant, Instance, Origin, PredicateId, Schema, Sort};
 use crate::solver::smt::{Lit, Outcome};
-
-/// A lazy solver grounds all denials once this many candidates of one question have each brought in more.
-const MAX_AWAKENINGS: usize = 16;
 
 #[derive(Default)]
 pub struct Solver {
@@ -33,6 +34,7 @@ pub struct Solver {
     world: World,
     is_lazy: bool,
     malformed: bool,
+    rules_read: usize,
 }
 
 impl Solver {
@@ -51,11 +53,13 @@ impl Solver {
     /// Grounds a denial only once a candidate has the facts that could violate it. That suits questions
     /// that concern a small part of a large schema.
     pub fn lazy(self) -> Solver {
-        Solver { is_lazy: true, ..self }
+        Solver { is_lazy: Technique::LazyDenials.is_on(), ..self }
     }
 
     /// Takes in what was appended to the schema. New rules must define new predicates.
     pub fn extend(&mut self, schema: &Schema) {
+        ambient::count(schema.rules.len().saturating_sub(self.rules_read) as u64 * price::RULE);
+        self.rules_read = schema.rules.len();
         self.malformed |= self.grounder.program.extend(schema).is_none();
         if !self.malformed {
             self.grounder.triggers.extend(&self.grounder.program);
@@ -112,11 +116,22 @@ impl Solver {
 
     /// Forgets all but the schema. From now on the given base predicates have exactly these facts.
     pub fn restart(&mut self, clocks: Clocks, fixed: &BTreeMap<PredicateId, Vec<Vec<Constant>>>) {
-        let Solver { grounder: Grounder { program, mut triggers, .. }, switches, is_lazy, malformed, .. } =
-            std::mem::take(self);
+        let Solver {
+            grounder: Grounder { program, mut triggers, .. },
+            switches,
+            is_lazy,
+            malformed,
+            rules_read,
+            ..
+        } = std::mem::take(self);
         triggers.forget();
-        *self =
-            Solver { switches: switches.map(|_| BTreeMap::new()), is_lazy, malformed, ..Solver::default() };
+        *self = Solver {
+            switches: switches.map(|_| BTreeMap::new()),
+            is_lazy,
+            malformed,
+            rules_read,
+            ..Solver::default()
+        };
         let grounder = &mut self.grounder;
         (grounder.program, grounder.triggers, grounder.clocks) = (program, triggers, clocks);
         for (&predicate, tuples) in fixed.iter().filter(|_| !malformed) {
@@ -137,12 +152,15 @@ impl Solver {
         self.grounder.budget = budget.clone();
         let answer = self.search(question).unwrap_or_else(Answer::Unknown);
         *budget = self.grounder.budget.clone();
+        if let Answer::Unknown(Stop::Fault(fault)) = answer {
+            budget.report(fault);
+        }
         answer
     }
 
     fn search(&mut self, question: &Question) -> Result<Answer, Stop> {
         if self.malformed {
-            return Err(Stop::Stuck);
+            return Err(Stop::Fault(Fault::Schema));
         }
         self.grounder.budget.check()?;
         if !self.is_lazy {
@@ -171,7 +189,7 @@ impl Solver {
             self.grounder.budget.spend(1)?;
             // A bound is a guess, and not worth a long search.
             let patience =
-                if bounds.assumed.is_empty() { u64::MAX } else { 100 + 20 * u64::from(bounds.candidates) };
+                if bounds.assumed.is_empty() { u64::MAX } else { 100 + 20 * bounds.candidates as u64 };
             let core = match self
                 .grounder
                 .budget
@@ -186,14 +204,14 @@ impl Solver {
                     if awake < self.grounder.triggers.count {
                         awakenings += 1;
                     } else if is_legal {
-                        return Ok(Answer::Found);
+                        return Ok(Answer::Sat);
                     }
-                    if awakenings == MAX_AWAKENINGS {
+                    if awakenings == Threshold::LazyCandidates.get() {
                         self.grounder.triggers.enforce_all();
                     }
                     continue;
                 }
-                Err(Stop::Effort) if self.grounder.budget.effort_left() > 0 => {
+                Err(Stop::Quota) if self.grounder.budget.quota_left() > 0 => {
                     bounds.assumed.clear();
                     continue;
                 }
@@ -205,7 +223,7 @@ impl Solver {
                 .collect();
             if used.is_empty() {
                 let origins = self.switches.iter().flatten().filter(|(_, lit)| core.contains(lit));
-                return Ok(Answer::Impossible(Explanation {
+                return Ok(Answer::Unsat(Explanation {
                     conditions: (0..question.all.len())
                         .filter(|at| core.contains(&needed[first_goal + at]))
                         .collect(),
@@ -279,7 +297,7 @@ impl Solver {
 
     /// The instance that was last found. Its total functions have values only where something read them.
     pub fn instance(&mut self) -> Result<Instance, Stop> {
-        self.grounder.budget = self.grounder.budget.with_effort(u64::MAX);
+        self.grounder.budget = self.grounder.budget.with_quota(u64::MAX);
         self.world.instance(&mut self.grounder)
     }
 
@@ -296,7 +314,7 @@ impl Solver {
         if grounder.triggers.is_empty(rows) {
             return Ok(Vec::new());
         }
-        grounder.budget = budget.with_effort(u64::MAX);
+        grounder.budget = budget.with_quota(u64::MAX);
         let now = grounder.store.natural(time);
         let sorts = grounder.program.predicates[rows.0].sorts.iter();
         let given: Values =

@@ -15,14 +15,11 @@ use super::formula::{Closure, Formula, Shape, Value, Values};
 use super::ground::Grounder;
 use super::refine::Refinement;
 use super::world::Datum;
+use crate::runtime::tuning::{Technique, Threshold};
 use crate::solver::datalog::{Number, Sort};
 
-/// After this many candidates, totals are compared even if they are about different elements.
-const PATIENCE: u32 = 16;
-/// Fewer members than these are found one by one, and more would not fit in a witness.
-const SKETCHED: std::ops::Range<usize> = 8..50_000;
-/// How many other totals one is compared with.
-const MAX_PARTNERS: usize = 4;
+/// More copies than this would not fit in a witness.
+const MOST_COPIES: usize = 50_000;
 
 pub struct Tally {
     parts: Vec<(Value, Number, Arc<Closure>)>,
@@ -80,7 +77,7 @@ impl Refinement<'_> {
         if wrong.is_empty() || (self.may_sketch && !self.faulted && self.sketch(&wrong)?) {
             return Ok(());
         }
-        for fault in &wrong {
+        for fault in wrong.iter().filter(|_| Technique::SumDifferences.is_on()) {
             self.combine(fault.tally)?;
         }
         // Differences come first: they often end a proof that single totals would grow in for ever.
@@ -109,7 +106,7 @@ impl Refinement<'_> {
         growth.into_iter().try_for_each(|(at, keys)| self.grow(at, keys))?;
         grown.retain(|&at| self.lemmas.tallies[at].parts.len() > 1);
         grown.into_iter().try_for_each(|at| self.probe(at))?;
-        if self.faulted { Ok(()) } else { Err(Stop::Stuck) }
+        if self.faulted { Ok(()) } else { Err(Stop::Incomplete) }
     }
 
     /// Where counts are short of many members and nothing else is wrong, lets one member stand for the rest.
@@ -130,8 +127,8 @@ impl Refinement<'_> {
             }
             copies.entry(member).and_modify(|count| *count = lacking.max(*count)).or_insert(lacking);
         }
-        let is_worth_it =
-            SKETCHED.contains(&copies.values().fold(0, |sum: usize, count| sum.saturating_add(*count)));
+        let is_worth_it = (Threshold::SketchFrom.get()..MOST_COPIES)
+            .contains(&copies.values().fold(0, |sum: usize, count| sum.saturating_add(*count)));
         self.candidate.world.copies = if is_worth_it { copies } else { Default::default() };
         Ok(is_worth_it)
     }
@@ -247,11 +244,13 @@ impl Refinement<'_> {
                 let (is_sum, about) = self.subject(&closure)?;
                 let shared = about.iter().filter(|datum| own.1.contains(datum)).count();
                 let is_close = is_sum == own.0 && (shared > 0 || about.len() + own.1.len() == 0);
-                partners.extend((is_close || self.bounds.candidates >= PATIENCE).then_some((
-                    !is_close,
-                    usize::MAX - shared,
-                    other,
-                )));
+                partners.extend(
+                    (is_close || self.bounds.candidates >= Threshold::UnrelatedSumsAfter.get()).then_some((
+                        !is_close,
+                        usize::MAX - shared,
+                        other,
+                    )),
+                );
             }
         }
         partners.sort_unstable();
@@ -259,7 +258,7 @@ impl Refinement<'_> {
         let alike = |other: Value| matches!(self.grounder.store.shape(other), Shape::Total(c) if self.key_sorts(c) == sorts);
         let pair =
             |other: &Value| vec![(total.min(*other), Number::ONE), (total.max(*other), Number::MINUS_ONE)];
-        let mut combinations: Vec<_> = partners.iter().take(MAX_PARTNERS).map(pair).collect();
+        let mut combinations: Vec<_> = partners.iter().take(Threshold::SumPartners.get()).map(pair).collect();
         for &sum in &self.candidate.sums_of_totals {
             let mut terms = self.grounder.store.linear(sum).1;
             terms.retain(|(term, _)| alike(*term));

@@ -8,6 +8,8 @@ use super::{
     Aggregate, Atom, Clock, Comparison, Constant, Instance, Literal, Number, PredicateId, Rule, Schema, Sort,
     Stratum, Term, schedule, stratify,
 };
+use crate::runtime::ambient;
+use crate::runtime::cost::price;
 
 /// Evaluation gives up after this many steps, since arithmetic can derive facts without end.
 const MAX_STEPS: usize = 50_000_000;
@@ -28,7 +30,7 @@ impl Database {
     }
 }
 
-/// `None` if the schema is not stratified or derives too much, or if the deadline passes.
+/// `None` if the schema is not stratified or derives too much, or if the thread's budget ends.
 pub fn evaluate(schema: &Schema, instance: &Instance) -> Option<Database> {
     let relations = schema.predicate_ids().map(|id| instance.tuples(id).cloned().collect()).collect();
     let mut rules = vec![Vec::new(); schema.predicates.len()];
@@ -121,8 +123,7 @@ impl Evaluation<'_> {
     }
 
     fn step(&self) -> bool {
-        self.steps
-            .update(|steps| if crate::runtime::deadline::after(1).is_ok() { steps + 1 } else { MAX_STEPS });
+        self.steps.update(|steps| if ambient::charge(price::VALUE).is_ok() { steps + 1 } else { MAX_STEPS });
         self.steps.get() < MAX_STEPS
     }
 

@@ -8,7 +8,7 @@
 use ahash::AHashMap;
 
 use super::simplex::{Column, Near, Simplex, Sum, add, factor};
-use crate::solver::cqc::{Budget, Stop};
+use crate::runtime::{Budget, Stop};
 use crate::solver::datalog::Number;
 
 /// Larger factors than this make a cut more trouble than it is worth.

@@ -17,7 +17,8 @@ use self::sat::{Conflict, Sat, Theory};
 pub use self::sat::{Lit, Outcome};
 pub use self::simplex::{Column, Sum, add};
 use self::simplex::{Near, Simplex};
-use super::cqc::{Budget, Stop};
+use crate::runtime::tuning::Technique;
+use crate::runtime::{Budget, Stop};
 use crate::solver::datalog::Number;
 
 #[derive(Default)]
@@ -191,6 +192,7 @@ impl Core {
             budget.spend(2)?;
             branches += 1;
             let cut = match branches % 6 {
+                _ if !Technique::IntegerCuts.is_on() => None,
                 3 => arithmetic.cut(2, budget)?,
                 0 => arithmetic
                     .cut(2, budget)

@@ -4,7 +4,8 @@ use std::ops::Not;
 
 use super::agenda::Agenda;
 use super::order::Order;
-use crate::solver::cqc::{Budget, Stop};
+use crate::runtime::Fault;
+use crate::runtime::{Budget, Stop};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Lit(u32);
@@ -275,7 +276,7 @@ impl Sat {
         };
         let open = options.iter().copied().filter(|lit| self.values[lit.index()].is_none());
         // The clauses imply each demand, so one option is always left.
-        open.min_by_key(|&lit| !preferred(&self.phases, lit)).map(Some).ok_or(Stop::Stuck)
+        open.min_by_key(|&lit| !preferred(&self.phases, lit)).map(Some).ok_or(Stop::Fault(Fault::SolverState))
     }
 
     fn propagate(

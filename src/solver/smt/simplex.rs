@@ -4,7 +4,7 @@
 use std::collections::BTreeSet;
 
 use super::sat::{Conflict, Lit};
-use crate::solver::cqc::{Budget, Stop};
+use crate::runtime::{Budget, Stop};
 use crate::solver::datalog::Number;
 
 pub type Column = usize;
@@ -195,7 +195,7 @@ impl Simplex {
             // Each product of fractions takes a greatest common divisor, whose cost is the square of their length.
             let words = factor.bits().div_ceil(64);
             if words > MAX_WORDS {
-                return Err(Stop::Stuck);
+                return Err(Stop::Incomplete);
             }
             self.work += (row.len() * self.variables[entering].rows.len()) as u64 * words * words + 20;
             budget.spend(if self.work >= STEPS_PER_EFFORT {

@@ -29,6 +29,7 @@ impl<'m> Translation<'m> {
     /// Counts one more part of the present statement, and says whether there are too many.
     pub(super) fn is_overworked(&mut self) -> bool {
         self.parts += 1;
+        crate::runtime::ambient::count(crate::runtime::cost::price::TRANSLATED_PART);
         self.parts > MAX_PARTS
     }
 

@@ -4,7 +4,8 @@ use bauml_lang::model::{AssociationId, ClassId, ClassKind, ConstraintId, Navigat
 
 use super::fluents::Fluent;
 use super::{Scalar, State};
-use crate::runtime::deadline::{self, Cutoff};
+use crate::runtime::cost::price;
+use crate::runtime::{Stop, ambient};
 use crate::solver::datalog::{Comparison, Number};
 use crate::translate::logic::{Prop, Term, Var};
 use crate::translate::ocl::collections::Member;
@@ -13,17 +14,17 @@ use crate::translate::ocl::values::{Env, Value};
 use crate::translate::{Purpose, Translation};
 
 impl<'m> Translation<'m> {
-    pub(crate) fn require_validity(&mut self, waived: Option<ConstraintId>) -> Result<(), Cutoff> {
+    pub(crate) fn require_validity(&mut self, waived: Option<ConstraintId>) -> Result<(), Stop> {
         let (model, state) = (self.model, State::at(&self.time));
         for class in model.class_ids() {
-            deadline::check()?;
+            ambient::check()?;
             self.about(&model[class].name);
             self.require_hierarchy(&state, class);
             self.require_key(&state, class);
         }
         self.require_connection(&state)?;
         for id in model.association_ids() {
-            deadline::check()?;
+            ambient::check()?;
             self.about(&model[id].name);
             (0..model[id].roles.len()).for_each(|role| self.require_multiplicity(&state, id, role));
             if let Some(class) = model[id].class {
@@ -31,7 +32,7 @@ impl<'m> Translation<'m> {
             }
         }
         for id in model.constraint_ids().filter(|&id| Some(id) != waived) {
-            deadline::check()?;
+            ambient::check()?;
             let (context, holds, _) = self.constraint(id, &state);
             let origin = self.origin(format!("the constraint `{}`", model[id].name), model[id].span);
             self.rules.require(origin, &context, &holds);
@@ -51,11 +52,11 @@ impl<'m> Translation<'m> {
         (guard, self.truth(&constraint.body, &env.with(this, value, &variables)).yes, variables)
     }
 
-    pub(crate) fn require_initial_state(&mut self) -> Result<(), Cutoff> {
+    pub(crate) fn require_initial_state(&mut self) -> Result<(), Stop> {
         let (model, state) = (self.model, State::at(&self.time));
         let is_first = self.is_initial() & self.time.term().equals(&0.into());
         for condition in &model.initially {
-            deadline::check()?;
+            ambient::check()?;
             self.about("initially");
             let holds = self.truth(condition, &Env::new(std::slice::from_ref(&self.time), &state)).yes;
             let origin = self.origin("a condition on the initial state".into(), condition.span);
@@ -109,7 +110,7 @@ impl<'m> Translation<'m> {
     }
 
     /// An object is in two root classes only through common subclasses.
-    fn require_connection(&mut self, state: &State) -> Result<(), Cutoff> {
+    fn require_connection(&mut self, state: &State) -> Result<(), Stop> {
         let model = self.model;
         self.about("connected");
         for (sort, roots) in self.roots.clone().into_iter().filter(|(_, roots)| roots.len() > 1) {
@@ -122,21 +123,21 @@ impl<'m> Translation<'m> {
                 Prop::any(below.map(|class| self.is_in(state, &object, class)))
             };
             let row = |&a: &ClassId| {
-                deadline::check()?;
+                ambient::check()?;
                 Ok(roots.iter().map(|&b| if a == b { false.into() } else { shared(a, b) }).collect())
             };
-            let mut joined: Vec<Vec<Prop>> = roots.iter().map(row).collect::<Result<_, _>>()?;
+            let mut joined: Vec<Vec<Prop>> = roots.iter().map(row).collect::<Result<_, Stop>>()?;
             let pairs: Vec<(usize, usize)> =
                 (0..roots.len()).flat_map(|a| (0..a).map(move |b| (a, b))).collect();
             for via in 0..roots.len() {
                 for &(a, b) in &pairs {
-                    deadline::after(1)?;
+                    ambient::charge(price::VALUE)?;
                     joined[a][b] = joined[a][b].clone() | (joined[a][via].clone() & joined[via][b].clone());
                     joined[b][a] = joined[a][b].clone();
                 }
             }
             for (a, b) in pairs {
-                deadline::check()?;
+                ambient::check()?;
                 let (first, second) = (&model[roots[b]], &model[roots[a]]);
                 let origin = self.origin(
                     format!(

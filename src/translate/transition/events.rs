@@ -9,7 +9,7 @@ use super::effects::Update;
 use super::inputs::{Choices, Counters, Input, Supply};
 use super::loops::Rounds;
 use super::markings::{Markings, Step};
-use crate::runtime::deadline::{self, Cutoff};
+use crate::runtime::{Stop, ambient};
 use crate::solver::datalog::{Origin, Sort};
 use crate::translate::logic::{Case, Definition, Prop, Term};
 use crate::translate::ocl::values::{Env, Value};
@@ -59,7 +59,7 @@ impl Occurrence<'_> {
 }
 
 impl<'m> Translation<'m> {
-    pub(crate) fn occurrence(&mut self, id: EventId) -> Result<Occurrence<'m>, Cutoff> {
+    pub(crate) fn occurrence(&mut self, id: EventId) -> Result<Occurrence<'m>, Stop> {
         let (model, time) = (self.model, [self.time.clone()]);
         let (event, markings) = (&model[id], Markings::of(&model[id]));
         self.about(&event.name);
@@ -88,7 +88,7 @@ impl<'m> Translation<'m> {
         }
         let (mut passages, mut ends) = (vec![Vec::new(); markings.all.len()], Vec::new());
         for &at in &markings.order {
-            deadline::check()?;
+            ambient::check()?;
             self.about(&event.name);
             let Some(place) = self.merge_places(std::mem::take(&mut ways[at]), &event.locals) else {
                 continue;

@@ -3,10 +3,11 @@
 use std::collections::BTreeSet;
 use std::fmt::Write;
 
-use super::lemmas::{LemmaId, Library};
+use super::lemmas::{LemmaId, LemmaStore};
 use super::obligations::{Obligation, Workbench};
 use super::{Argument, Prover};
-use crate::solver::cqc::{Budget, Condition};
+use crate::runtime::{Budget, Fault};
+use crate::solver::cqc::Condition;
 use crate::solver::datalog::one_line;
 
 impl Prover<'_> {
@@ -14,19 +15,18 @@ impl Prover<'_> {
     pub(super) fn certificate(
         &self,
         bench: &mut Workbench,
-        library: &Library,
+        store: &LemmaStore,
         argument: &Argument,
         budget: &mut Budget,
     ) -> Option<String> {
-        let (mut text, lemmas) = (String::new(), argument.lemmas(library));
+        let (mut text, lemmas) = (String::new(), argument.lemmas(store));
         let name =
             |id: LemmaId| format!("lemma{}", 1 + lemmas.iter().position(|&own| own == id).unwrap_or(0));
         for &id in &lemmas {
-            let kind =
-                if library.lemmas[id].law.is_some() { ", true of every finite valid state" } else { "" };
-            _ = writeln!(text, "; {}{kind}: {}", name(id), one_line(&library.describe(id)));
+            let kind = if store.lemmas[id].law.is_some() { ", true of every finite valid state" } else { "" };
+            _ = writeln!(text, "; {}{kind}: {}", name(id), one_line(&store.describe(id)));
         }
-        for (obligation, assumed) in argument.obligations(library) {
+        for (obligation, assumed) in argument.obligations(store) {
             let (title, last_event) = match obligation {
                 Obligation::Anywhere(_) => ("conclusion: no valid state has the goal".into(), None),
                 Obligation::Start(aim) => {
@@ -38,19 +38,19 @@ impl Prover<'_> {
                 Obligation::LemmaStart(id) => (format!("initiation of {}", name(id)), None),
                 Obligation::LemmaStep(id) => (format!("each event keeps {}", name(id)), Some(1)),
             };
-            if last_event.is_some() && self.study.model.events.is_empty() {
+            if last_event.is_some() && self.problem.model.events.is_empty() {
                 continue;
             }
             // A solver of its own, so that the instances are those of this obligation.
             bench.restart();
             bench.keeps_instances = true;
-            let answer = bench.refute(library, obligation, &assumed, &BTreeSet::new(), budget);
+            let answer = bench.refute(store, obligation, &assumed, &BTreeSet::new(), budget);
             bench.keeps_instances = false;
-            answer.ok()??;
-            let (question, meanings) = bench.question(library, obligation, &assumed)?;
+            answer.ok()?.ok_or_else(|| budget.report(Fault::RefutedProof)).ok()?;
+            let (question, meanings) = bench.question(store, obligation, &assumed)?;
             let events = last_event
                 .into_iter()
-                .flat_map(|time| self.study.model.event_ids().map(move |event| (event, time)));
+                .flat_map(|time| self.problem.model.event_ids().map(move |event| (event, time)));
             let cases: Vec<_> = events
                 .filter_map(|(event, time)| {
                     Some((event, Condition::at(bench.translation.occurs(event)?, time)))
@@ -71,7 +71,7 @@ impl Prover<'_> {
                 _ = writeln!(
                     text,
                     "(push 1) (assert {formula}) (check-sat) (pop 1) ; {}",
-                    one_line(&self.study.model[*event].name)
+                    one_line(&self.problem.model[*event].name)
                 );
             }
             let others: String =

@@ -1,28 +1,50 @@
 //! Why a goal is unreachable: the fewest parts of the model with which its proof still goes through.
+//!
+//! That is a minimal unsatisfiable core, found by deletion: each part in turn is waived, and stays out if the
+//! obligations are still refuted. [`super::blame`] does the same for the parts that a core cannot name.
 
 use std::collections::BTreeSet;
 
-use bauml_lang::model::{ExprKind, Goal, Model, NodeKind, Slot};
+use bauml_lang::model::{Goal, Model};
 
-use super::lemmas::{LemmaId, Library, Scope};
-use super::obligations::{Obligation, Workbench};
-use super::{Argument, Prover, Tools};
-use super::{Method, Proof};
-use crate::solver::cqc::Budget;
+use super::blame::{self, Unused};
+use super::lemmas::{LemmaId, LemmaStore, Scope};
+use super::obligations::{Obligation, Workbench, is_about_states};
+use super::{Argument, Method, Proof, Prover, Tools};
+use crate::runtime::tuning::{Technique, Threshold};
+use crate::runtime::{Budget, Fault, Stop};
 use crate::solver::datalog::Origin;
-use crate::translate::Purpose;
-use crate::translate::Reason;
+use crate::translate::{Purpose, Reason};
+use crate::verify::problem::{GoalId, Problem};
 
-/// With more obligations than this, a proof is not made smaller.
-const MAX_OBLIGATIONS: usize = 80;
+/// Parts of the model that are enough for a proof.
+#[derive(Default)]
+struct Basis {
+    because: Vec<Reason>,
+    /// Whether each was shown to be needed.
+    is_minimal: bool,
+}
+
+/// Asks the obligations of a finished proof again, with parts of the model left out.
+struct Retrial<'a> {
+    problem: &'a Problem<'a>,
+    store: &'a LemmaStore,
+    obligations: &'a [(Obligation, Vec<LemmaId>)],
+    call_quota: u64,
+    budget: &'a mut Budget,
+}
+
+fn is_worth_minimising(obligations: usize) -> bool {
+    Technique::Minimisation.is_on() && obligations <= Threshold::MinimisedObligations.get()
+}
 
 impl Argument {
     /// Each obligation of the proof, with the lemmas that it assumes.
-    pub fn obligations(&self, library: &Library) -> Vec<(Obligation, Vec<LemmaId>)> {
+    pub fn obligations(&self, store: &LemmaStore) -> Vec<(Obligation, Vec<LemmaId>)> {
         let mut all: Vec<_> =
-            self.parts.iter().map(|(obligation, grounds)| (*obligation, grounds.lemmas.clone())).collect();
-        for id in self.lemmas(library).into_iter().filter(|&id| library.lemmas[id].law.is_none()) {
-            let lemma = &library.lemmas[id];
+            self.parts.iter().map(|(obligation, core)| (*obligation, core.lemmas.clone())).collect();
+        for id in self.lemmas(store).into_iter().filter(|&id| store.lemmas[id].law.is_none()) {
+            let lemma = &store.lemmas[id];
             all.extend(
                 (!matches!(lemma.statement.table.scope, Scope::Loop(_)))
                     .then(|| (Obligation::LemmaStart(id), lemma.laws_at_start.clone())),
@@ -32,39 +54,37 @@ impl Argument {
         all
     }
 
-    pub fn lemmas(&self, library: &Library) -> Vec<LemmaId> {
-        library
-            .closure(&self.parts.iter().flat_map(|(_, grounds)| grounds.lemmas.clone()).collect::<Vec<_>>())
+    pub fn lemmas(&self, store: &LemmaStore) -> Vec<LemmaId> {
+        store.closure(&self.parts.iter().flat_map(|(_, core)| core.lemmas.clone()).collect::<Vec<_>>())
     }
 }
 
 impl<'m> Prover<'m> {
     /// Drops each lemma for which the others can stand in wherever it is used.
     pub(super) fn trim(&mut self, tools: &mut Tools<'m>, argument: &mut Argument, budget: &mut Budget) {
-        let Tools { bench, library, .. } = tools;
-        let all = argument.lemmas(library);
-        for &spare in all.iter().rev().filter(|_| 2 * all.len() <= MAX_OBLIGATIONS) {
-            let others: Vec<_> = argument.lemmas(library).into_iter().filter(|&id| id != spare).collect();
+        let Tools { bench, store, .. } = tools;
+        let all = argument.lemmas(store);
+        for &spare in all.iter().rev().filter(|_| is_worth_minimising(2 * all.len())) {
+            let others: Vec<_> = argument.lemmas(store).into_iter().filter(|&id| id != spare).collect();
             let is_history =
-                |id: LemmaId| matches!(library.lemmas[id].statement.table.scope, Scope::History(_));
-            let mut users = argument.obligations(library);
+                |id: LemmaId| matches!(store.lemmas[id].statement.table.scope, Scope::History(_));
+            let mut users = argument.obligations(store);
             users.retain(|(own, assumed)| assumed.contains(&spare) && *own != Obligation::LemmaStep(spare));
             let without = |(obligation, _): (Obligation, _)| {
                 let is_general = matches!(obligation, Obligation::LemmaStep(id) if !is_history(id));
                 let assumed: Vec<_> =
                     others.iter().copied().filter(|&id| !(is_general && is_history(id))).collect();
-                let refute = |budget: &mut Budget| {
-                    bench.refute(library, obligation, &assumed, &BTreeSet::new(), budget)
-                };
-                Some((obligation, budget.at_most(self.patience / 2, refute).ok()??.lemmas))
+                let refute =
+                    |budget: &mut Budget| bench.refute(store, obligation, &assumed, &BTreeSet::new(), budget);
+                Some((obligation, budget.at_most(self.call_quota / 2, refute).ok()??.lemmas))
             };
             for (obligation, lemmas) in
                 users.into_iter().map(without).collect::<Option<Vec<_>>>().unwrap_or_default()
             {
                 match (obligation, argument.parts.iter_mut().find(|(own, _)| *own == obligation)) {
-                    (_, Some((_, grounds))) => grounds.lemmas = lemmas,
-                    (Obligation::LemmaStep(id), _) => library.lemmas[id].support = Some(lemmas),
-                    (Obligation::LemmaStart(id), _) => library.lemmas[id].laws_at_start = lemmas,
+                    (_, Some((_, core))) => core.lemmas = lemmas,
+                    (Obligation::LemmaStep(id), _) => store.lemmas[id].support = Some(lemmas),
+                    (Obligation::LemmaStart(id), _) => store.lemmas[id].laws_at_start = lemmas,
                     _ => {}
                 }
             }
@@ -74,120 +94,172 @@ impl<'m> Prover<'m> {
     pub(super) fn explain(
         &mut self,
         tools: &mut Tools<'m>,
-        goal: usize,
+        goal: GoalId,
         argument: &Argument,
         budget: &mut Budget,
     ) -> Proof {
-        let (library, obligations) = (&tools.library, argument.obligations(&tools.library));
-        let lemmas = argument.lemmas(library);
-        let laws = || lemmas.iter().filter_map(|&id| library.lemmas[id].law.as_ref());
-        let method = if laws().any(|law| law.needs_finiteness) {
+        let (store, obligations) = (&tools.store, argument.obligations(&tools.store));
+        let lemmas = argument.lemmas(store);
+        let laws = || lemmas.iter().filter_map(|&id| store.lemmas[id].law.as_ref());
+        let (model, target) = (self.problem.model, self.problem.goal(goal));
+        let mut method = if laws().any(|law| law.needs_finiteness) {
             Method::Finiteness
         } else if laws().count() < lemmas.len() {
             Method::Lemmas
         } else if argument.is_inductive {
             Method::Induction
-        } else {
+        } else if is_about_states(model, target) {
             Method::Constraints
+        } else {
+            Method::Contracts
         };
-        let (mut because, mut minimal) = (Vec::new(), false);
+        let mut retrial = Retrial {
+            problem: self.problem,
+            store,
+            obligations: &obligations,
+            call_quota: self.call_quota,
+            budget,
+        };
+        let mut basis = Basis::default();
         // The second schema takes some multiplicities and types for granted, so it may leave them unnamed.
         for (bench, purpose) in tools.explainers.iter_mut().zip([Purpose::Explanation, Purpose::Proof]) {
-            *bench = bench.take().or_else(|| Workbench::new(self.study, purpose, true).ok());
+            *bench = bench.take().or_else(|| Workbench::new(self.problem, purpose, true).ok());
             let Some(bench) = bench else { break };
-            if let Some((origins, is_minimal)) = self.least_origins(bench, library, &obligations, budget) {
-                because.extend(
-                    origins
-                        .into_iter()
-                        .filter_map(|origin| bench.translation.reasons().get_index(origin.0).cloned()),
-                );
-                minimal = is_minimal && purpose == Purpose::Explanation;
-                break;
+            match retrial.minimal_core(bench) {
+                Ok(Some(found)) => {
+                    basis =
+                        Basis { is_minimal: found.is_minimal && purpose == Purpose::Explanation, ..found };
+                    break;
+                }
+                Ok(None) => _ = retrial.budget.report(Fault::RefutedProof),
+                Err(_) => {}
             }
         }
-        because.extend(laws().flat_map(|law| law.because.clone()));
-        because.extend(clashing_postconditions(self.study.model, self.study.goals[goal].0, &because));
+        let of_laws: Vec<_> = laws().flat_map(|law| law.because.clone()).collect();
+        let Basis { mut because, is_minimal: minimal } = retrial.with_postconditions(target, basis, &of_laws);
+        if matches!(method, Method::Constraints | Method::Contracts) {
+            let unused = retrial.needed_empty();
+            method = if unused.is_empty() { method } else { Method::NeverCreated };
+            because.extend(unused);
+        }
         if let (Goal::Applicable(event, _) | Goal::Executable(event, _) | Goal::Branch(event, _), true) =
-            (self.study.goals[goal].0, because.is_empty() && lemmas.is_empty())
+            (self.problem.goal(goal), because.is_empty() && lemmas.is_empty())
         {
-            let event = &self.study.model[event];
+            let event = &self.problem.model[event];
             because.push(Reason { what: format!("the activity of `{}`", event.name), span: event.span });
         }
         let lemmas: indexmap::IndexSet<_, ahash::RandomState> =
-            lemmas.iter().map(|&id| library.describe(id)).collect();
+            lemmas.iter().map(|&id| store.describe(id)).collect();
         because.sort_by(|a, b| (a.span, &a.what).cmp(&(b.span, &b.what)));
         because.dedup();
         Proof { certificate: None, method, because, minimal, lemmas: lemmas.into_iter().collect() }
     }
+}
 
-    /// The origins that the obligations need, and whether each was shown to be needed.
-    fn least_origins(
-        &self,
-        bench: &mut Workbench,
-        library: &Library,
-        obligations: &[(Obligation, Vec<LemmaId>)],
-        budget: &mut Budget,
-    ) -> Option<(BTreeSet<Origin>, bool)> {
+impl Retrial<'_> {
+    /// `None` if an obligation has a counterexample even with nothing waived.
+    fn minimal_core(&mut self, bench: &mut Workbench) -> Result<Option<Basis>, Stop> {
+        let Retrial { store, obligations, call_quota, .. } = *self;
         let all = (0..bench.translation.reasons().len()).map(Origin);
-        let mut refute = |at: usize, kept: Option<&BTreeSet<Origin>>, effort: u64| {
+        let mut refute = |at: usize, kept: Option<&BTreeSet<Origin>>, quota: u64| {
             let waived =
                 all.clone().filter(|origin| kept.is_some_and(|kept| !kept.contains(origin))).collect();
-            budget.at_most(effort, |budget| {
-                bench.refute(library, obligations[at].0, &obligations[at].1, &waived, budget)
-            })
+            let (obligation, assumed) = &obligations[at];
+            self.budget.at_most(quota, |budget| bench.refute(store, *obligation, assumed, &waived, budget))
         };
-        let mut used = (0..obligations.len())
-            .map(|at| Some(refute(at, None, 8 * self.patience).ok()??.origins))
-            .collect::<Option<Vec<_>>>()?;
+        let mut used = Vec::new();
+        for at in 0..obligations.len() {
+            let Some(core) = refute(at, None, 8 * call_quota)? else { return Ok(None) };
+            used.push(core.origins);
+        }
         let union = |used: &[BTreeSet<Origin>]| used.iter().flatten().copied().collect::<BTreeSet<_>>();
-        let mut minimal = obligations.len() <= MAX_OBLIGATIONS;
-        for origin in if minimal { union(&used) } else { BTreeSet::new() } {
+        let mut is_minimal = is_worth_minimising(obligations.len());
+        for origin in if is_minimal { union(&used) } else { BTreeSet::new() } {
             let mut kept = union(&used);
             kept.remove(&origin);
             for (at, used) in used.iter_mut().enumerate() {
-                match used.contains(&origin).then(|| refute(at, Some(&kept), 2 * self.patience)) {
+                match used.contains(&origin).then(|| refute(at, Some(&kept), 2 * call_quota)) {
                     None => {}
-                    Some(Ok(Some(grounds))) => *used = grounds.origins,
+                    Some(Ok(Some(core))) => *used = core.origins,
                     Some(outcome) => {
-                        minimal &= outcome.is_ok();
+                        is_minimal &= outcome.is_ok();
                         break;
                     }
                 }
             }
         }
-        Some((union(&used), minimal))
+        let reasons = bench.translation.reasons();
+        let because = union(&used).into_iter().filter_map(|origin| reasons.get_index(origin.0).cloned());
+        Ok(Some(Basis { because: because.collect(), is_minimal }))
     }
-}
 
-/// The postconditions of a task that cannot execute which write what one of the broken rules is about.
-fn clashing_postconditions(model: &Model, goal: Goal, because: &[Reason]) -> Vec<Reason> {
-    let Goal::Executable(event, node) = goal else { return Vec::new() };
-    let NodeKind::Call { task, .. } = model[event].nodes[node].kind else { return Vec::new() };
-    let is_named = |span| because.iter().any(|reason| reason.span == span);
-    let links =
-        |id: bauml_lang::model::AssociationId| model[id].class.map_or(Slot::Association(id), Slot::Class);
-    let mut slots: BTreeSet<Slot> =
-        model.attribute_ids().filter(|&id| is_named(model[id].span)).map(Slot::Attribute).collect();
-    for id in model.association_ids().filter(|&id| model[id].roles.iter().any(|role| is_named(role.span))) {
-        slots.extend(model[id].roles.iter().map(|role| Slot::Class(role.class)).chain([links(id)]));
+    /// Whether the proof goes through in a changed model too.
+    fn holds_in(&mut self, model: &Model) -> Result<bool, Stop> {
+        let problem = Problem { model, ..self.problem.clone() };
+        let (mut bench, store) = (Workbench::new(&problem, Purpose::Proof, false)?, self.store);
+        for (obligation, assumed) in self.obligations {
+            let refute =
+                |budget: &mut Budget| bench.refute(store, *obligation, assumed, &BTreeSet::new(), budget);
+            if self.budget.at_most(2 * self.call_quota, refute)?.is_none() {
+                return Ok(false);
+            }
+        }
+        Ok(true)
     }
-    for constraint in model.constraints.iter().filter(|constraint| is_named(constraint.span)) {
-        slots.extend(constraint.context.map(|(class, _)| Slot::Class(class)));
-        constraint.body.walk(&mut |part| {
-            slots.extend(match part.kind {
-                ExprKind::Attribute { attribute, .. } => Some(Slot::Attribute(attribute)),
-                ExprKind::Navigate { navigation, .. } => Some(links(navigation.association())),
-                ExprKind::AllInstances { class, .. } | ExprKind::Classify { class, .. } => {
-                    Some(Slot::Class(class))
+
+    fn minimal_core_in(&mut self, model: &Model) -> Option<Basis> {
+        let problem = Problem { model, ..self.problem.clone() };
+        self.minimal_core(&mut Workbench::new(&problem, Purpose::Explanation, true).ok()?).ok()?
+    }
+
+    /// For a task that cannot execute, adds the postconditions that make it break the rules of the basis.
+    fn with_postconditions(&mut self, goal: Goal, mut basis: Basis, of_laws: &[Reason]) -> Basis {
+        basis.because.extend_from_slice(of_laws);
+        let Some(task) = blame::executed_task(self.problem.model, goal) else { return basis };
+        let (mut model, mut needed) = (std::borrow::Cow::Borrowed(self.problem.model), Vec::new());
+        loop {
+            let suspects = blame::suspect_postconditions(&model, task, &basis.because);
+            let Some(post) = suspects.iter().rev().map(|post| post.span).find(|post| !needed.contains(post))
+            else {
+                basis
+                    .because
+                    .extend(suspects.into_iter().map(|post| Reason::postcondition(&model[task], post)));
+                return basis;
+            };
+            let without = basis.is_minimal.then(|| blame::without_postcondition(&model, task, post));
+            let holds = without.as_ref().map(|without| self.holds_in(without));
+            match without
+                .filter(|_| holds == Some(Ok(true)))
+                .and_then(|it| Some((self.minimal_core_in(&it)?, it)))
+            {
+                Some((smaller, without)) => {
+                    (basis, model) = (smaller, std::borrow::Cow::Owned(without));
+                    basis.because.extend_from_slice(of_laws);
                 }
-                _ => None,
-            });
-        });
+                None => {
+                    needed.push(post);
+                    basis.is_minimal &= holds == Some(Ok(false));
+                }
+            }
+        }
     }
-    let clashing =
-        model[task].effects.iter().filter(|effect| effect.slots.iter().any(|slot| slots.contains(slot)));
-    let posts = clashing.filter_map(|effect| {
-        model[task].post.iter().find(|post| (post.span.start..=post.span.end).contains(&effect.span.start))
-    });
-    posts.map(|post| Reason::postcondition(&model[task], post)).collect()
+
+    /// The classes and associations that nothing creates, and without whose emptiness the proof fails.
+    fn needed_empty(&mut self) -> Vec<Reason> {
+        let (model, unused) = (self.problem.model, Unused::all(self.problem.model));
+        let filled = |model: &Model, parts: &[Unused]| {
+            let mut model = model.clone();
+            parts.iter().for_each(|part| part.fill(&mut model));
+            model
+        };
+        if unused.is_empty() || self.holds_in(&filled(model, &unused)) != Ok(false) {
+            return Vec::new();
+        }
+        let (mut relaxed, mut needed) = (model.clone(), Vec::new());
+        for part in unused {
+            let trial = filled(&relaxed, &[part]);
+            if self.holds_in(&trial) == Ok(true) { relaxed = trial } else { needed.push(part.reason(model)) }
+        }
+        needed
+    }
 }

@@ -3,30 +3,36 @@
 use bauml_lang::model::Goal;
 
 use crate::interpret::{Run, reaches, replay};
-use crate::solver::cqc::{Answer, Budget, Condition, Question, Solver};
+use crate::runtime::Budget;
+use crate::runtime::tuning::Threshold;
+use crate::solver::cqc::{Answer, Condition, Question, Solver};
 use crate::solver::datalog::Clocks;
 use crate::translate::{Purpose, Translation};
-use crate::verify::study::Study;
+use crate::verify::problem::Problem;
 
-/// Up to this length every task is run again; beyond it, only those that no run has shown.
-const REPEATS: usize = 3;
-const LONGEST: usize = 6;
-
-pub fn short_runs(study: &Study, budget: &mut Budget) -> Vec<Run> {
-    let Ok(mut translation) = Translation::new(study.model, Purpose::Search, study.waived) else {
+pub fn short_runs(problem: &Problem, budget: &mut Budget) -> Vec<Run> {
+    let Ok(mut translation) = Translation::new(problem.model, Purpose::Search, problem.waived) else {
         return Vec::new();
     };
     let mut solver = Solver::new(translation.schema(), Clocks { time: 0, round: 2 });
-    let checks: Vec<_> = study
+    let checks: Vec<_> = problem
         .model
         .checks
         .iter()
         .filter(|check| matches!(check.goal, Goal::Executable(..) | Goal::Transition(_)))
         .collect();
     let mut runs: Vec<Run> = Vec::new();
-    for (length, check) in (1..=LONGEST).flat_map(|length| checks.iter().map(move |check| (length, check))) {
-        let since = if length <= REPEATS && study.model.events.len() <= REPEATS { length } else { 0 };
-        if runs.iter().any(|run| run.events.len() >= since && reaches(study.model, run, check.goal)) {
+    for (length, check) in
+        (1..=Threshold::SampleLength.get()).flat_map(|length| checks.iter().map(move |check| (length, check)))
+    {
+        let since = if length <= Threshold::SampleRepeats.get()
+            && problem.model.events.len() <= Threshold::SampleRepeats.get()
+        {
+            length
+        } else {
+            0
+        };
+        if runs.iter().any(|run| run.events.len() >= since && reaches(problem.model, run, check.goal)) {
             continue;
         }
         let all = translation
@@ -37,13 +43,13 @@ pub fn short_runs(study: &Study, budget: &mut Budget) -> Vec<Run> {
         solver.extend(translation.schema());
         solver.advance(length);
         match solver.solve(&Question { all, ..Question::default() }, budget) {
-            Answer::Found => runs.extend(
+            Answer::Sat => runs.extend(
                 solver
                     .instance()
                     .ok()
-                    .and_then(|found| replay(study.enforced, &translation.decode(&found, check.goal)).ok()),
+                    .and_then(|found| replay(problem.enforced, &translation.decode(&found, check.goal)).ok()),
             ),
-            Answer::Impossible(_) => {}
+            Answer::Unsat(_) => {}
             Answer::Unknown(_) => break,
         }
     }

@@ -11,11 +11,8 @@ use num_rational::BigRational;
 use num_traits::{One, Zero};
 
 use super::build::{self, compare, number};
-use super::harvest::{Harvest, Phrase};
-
-/// How many quantities of one object are compared with each other.
-const MAX_QUANTITIES: usize = 12;
-const MAX_TALLIES: usize = 60;
+use super::mining::{MinedPredicates, Phrase};
+use crate::runtime::tuning::Threshold;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Kind {
@@ -30,7 +27,7 @@ pub enum Kind {
 
 pub struct Features<'a> {
     pub model: &'a Model,
-    pub harvest: &'a Harvest,
+    pub mined: &'a MinedPredicates,
     /// By class, a variable for iterators.
     pub spare: &'a [VariableId],
     pub with_arithmetic: bool,
@@ -43,27 +40,28 @@ pub struct Features<'a> {
 
 impl Features<'_> {
     pub fn of_the_whole_state(&mut self) {
-        let (model, harvest) = (self.model, self.harvest);
+        let (model, mined) = (self.model, self.mined);
         self.found.extend(
-            harvest
+            mined
                 .conditions
                 .iter()
                 .filter(|own| own.about.is_none())
                 .map(|own| (Kind::Plain, own.expr.clone())),
         );
-        harvest
+        mined
             .quantities
             .iter()
             .filter(|own| own.about.is_none())
             .for_each(|own| self.value(own.expr.clone()));
-        for class in model.class_ids().filter(|_| self.with_arithmetic).take(2 * MAX_QUANTITIES) {
+        for class in model.class_ids().filter(|_| self.with_arithmetic).take(2 * Threshold::Quantities.get())
+        {
             self.found.push((Kind::Plain, Expr::test(Op::IsEmpty, vec![build::instances(class)])));
         }
     }
 
     /// `is_linked` says that the object is itself found by a link, so its own links are not followed.
     pub fn of_object(&mut self, object: &Expr, is_linked: bool) {
-        let (model, harvest) = (self.model, self.harvest);
+        let (model, mined) = (self.model, self.mined);
         let Some(class) = object.ty.class() else { return };
         let mut family = model.ancestors(class);
         let above = family.len();
@@ -95,10 +93,10 @@ impl Features<'_> {
             Some(build::substituted(model, &phrase.expr, variable, object))
         };
         if !is_linked || self.with_arithmetic {
-            self.found.extend(harvest.conditions.iter().filter_map(applied).map(|expr| (Kind::Plain, expr)));
+            self.found.extend(mined.conditions.iter().filter_map(applied).map(|expr| (Kind::Plain, expr)));
         }
         if !is_linked {
-            harvest.quantities.iter().filter_map(applied).for_each(|quantity| self.value(quantity));
+            mined.quantities.iter().filter_map(applied).for_each(|quantity| self.value(quantity));
             navigations(model).filter(|(source, ..)| family.contains(source)).for_each(
                 |(source, navigation, may_lack)| {
                     self.of_links(&build::seen_as(model, object, source), navigation, may_lack);
@@ -119,8 +117,12 @@ impl Features<'_> {
         if self.with_arithmetic {
             self.tally(all.clone(), target);
         }
-        for &below in
-            model.descendants(target).iter().skip(1).filter(|_| self.with_arithmetic).take(MAX_QUANTITIES)
+        for &below in model
+            .descendants(target)
+            .iter()
+            .skip(1)
+            .filter(|_| self.with_arithmetic)
+            .take(Threshold::Quantities.get())
         {
             let is_in = build::is_kind_of(&model.variable(variable, object.span), below);
             self.found.push((Kind::Plain, build::iterate(Loop::Exists, all.clone(), variable, is_in)));
@@ -132,8 +134,10 @@ impl Features<'_> {
         let (model, variable) = (self.model, self.spare[class.0]);
         let member = model.variable(variable, objects.span);
         let attributes = model.ancestors(class).into_iter().flat_map(|own| model[own].attributes.clone());
-        let values: Vec<Expr> =
-            attributes.map(|id| build::attribute(model, &member, id)).take(MAX_QUANTITIES).collect();
+        let values: Vec<Expr> = attributes
+            .map(|id| build::attribute(model, &member, id))
+            .take(Threshold::Quantities.get())
+            .collect();
         let states =
             model.descendants(class).into_iter().skip(1).map(|below| build::is_kind_of(&member, below));
         let flags = values
@@ -142,7 +146,7 @@ impl Features<'_> {
             .flat_map(|flag| [flag.clone(), build::not(flag.clone())]);
         let parts = states
             .chain(flags)
-            .take(MAX_QUANTITIES)
+            .take(Threshold::Quantities.get())
             .map(|test| build::iterate(Loop::Select, objects.clone(), variable, test));
         for part in [objects.clone()].into_iter().chain(parts) {
             let numbers = values.iter().filter(|value| matches!(value.ty, Type::Integer | Type::Real));
@@ -163,7 +167,7 @@ impl Features<'_> {
             Type::Integer | Type::Real | Type::Date if self.with_arithmetic => {
                 let mut thresholds = vec![BigRational::zero()];
                 if let ExprKind::Attribute { attribute, .. } = value.kind {
-                    thresholds.extend(self.harvest.thresholds.get(&attribute).into_iter().flatten().cloned());
+                    thresholds.extend(self.mined.thresholds.get(&attribute).into_iter().flatten().cloned());
                 }
                 self.quantities.push((value, thresholds));
             }
@@ -216,7 +220,9 @@ impl Features<'_> {
         };
         let counters: Vec<_> =
             self.quantities.iter().map(|own| &own.0).zip(&known).filter(is_counter).collect();
-        for tally in self.tallies.iter().take(if counters.is_empty() { 0 } else { MAX_TALLIES }) {
+        for tally in
+            self.tallies.iter().take(if counters.is_empty() { 0 } else { Threshold::Aggregates.get() })
+        {
             let values = samples(tally);
             tests.extend(
                 counters
@@ -225,7 +231,7 @@ impl Features<'_> {
                     .map(|(own, _)| compare(own, Op::NotEqual, tally)),
             );
         }
-        let compared = self.quantities.iter().map(|own| &own.0).zip(&known).take(MAX_QUANTITIES);
+        let compared = self.quantities.iter().map(|own| &own.0).zip(&known).take(Threshold::Quantities.get());
         for (at, (a, of_a)) in compared.clone().enumerate() {
             for (b, of_b) in
                 compared.clone().take(at).filter(|(b, _)| (a.ty == Type::Date) == (b.ty == Type::Date))

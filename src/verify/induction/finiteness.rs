@@ -7,7 +7,7 @@ use num_rational::BigRational;
 use num_traits::One;
 
 use super::build::{self, arithmetic, compare, instances, integer, iterate, size};
-use super::harvest::{Harvest, Phrase, constant};
+use super::mining::{MinedPredicates, Phrase, constant};
 use crate::translate::Reason;
 
 pub struct Law {
@@ -19,7 +19,7 @@ pub struct Law {
 }
 
 /// `variables` has two variables for each class.
-pub fn laws(model: &Model, harvest: &Harvest, variables: [&[VariableId]; 2]) -> Vec<Law> {
+pub fn laws(model: &Model, mined: &MinedPredicates, variables: [&[VariableId]; 2]) -> Vec<Law> {
     let mut laws = Vec::new();
     let variable = |which: usize, class: ClassId| {
         (variables[which][class.0], model.variable(variables[which][class.0], model[class].span))
@@ -60,7 +60,7 @@ pub fn laws(model: &Model, harvest: &Harvest, variables: [&[VariableId]; 2]) -> 
     for association in model.association_ids().filter(|&id| model[id].class.is_some()) {
         laws.extend(link_bounds(model, association, variables[0]));
     }
-    laws.extend(harvest.steps.iter().flat_map(|step| cycles(model, step, variables)));
+    laws.extend(mined.steps.iter().flat_map(|step| cycles(model, step, variables)));
     for class in model.class_ids() {
         laws.extend(key_range(model, class, variable(0, class)));
     }

@@ -2,6 +2,8 @@
 //!
 //! A lemma says that no row of its table has certain entries: "no Rental is Running while its car is OnLot".
 
+use std::sync::Arc;
+
 use ahash::AHashMap;
 use bauml_lang::model::{ClassId, EventId, Expr, ExprKind, Loop, Model, Op, QueryId, VariableId};
 use bauml_lang::print;
@@ -71,9 +73,9 @@ pub struct Lemma {
     pub law: Option<Law>,
 }
 
-pub struct Library {
+pub struct LemmaStore {
     /// The model, with the variables that lemmas use.
-    pub model: Model,
+    pub model: Arc<Model>,
     /// Two for each class.
     pub variables: [Vec<VariableId>; 2],
     pub features: Vec<Feature>,
@@ -82,8 +84,8 @@ pub struct Library {
     lemma_ids: AHashMap<Statement, LemmaId>,
 }
 
-impl Library {
-    pub fn new(model: &Model) -> Library {
+impl LemmaStore {
+    pub fn new(model: &Model) -> LemmaStore {
         let mut model = model.clone();
         let taken: std::collections::BTreeSet<String> =
             model.variables.iter().map(|variable| variable.name.clone()).collect();
@@ -101,8 +103,8 @@ impl Library {
                 })
                 .collect()
         });
-        Library {
-            model,
+        LemmaStore {
+            model: Arc::new(model),
             variables,
             features: Vec::new(),
             lemmas: Vec::new(),
@@ -165,6 +167,25 @@ impl Library {
             done += 1;
         }
         all.into_iter().collect()
+    }
+
+    /// For a lemma of every state, the formula that it is broken.
+    pub fn violation(&self, id: LemmaId) -> Option<Expr> {
+        let Statement { table, entries } =
+            Some(&self.lemmas[id].statement).filter(|it| it.table.scope == Scope::State)?;
+        let entry = |&(feature, holds): &(FeatureId, bool)| {
+            let Test::Holds(expr) = &self.features[feature].test else { return None };
+            Some(build::compare(
+                expr,
+                if holds { Op::Equal } else { Op::NotEqual },
+                &Expr::boolean(true, expr.span),
+            ))
+        };
+        let row = Expr::balanced(Op::And, entries.iter().map(entry).collect::<Option<_>>()?);
+        Some(match table.subject {
+            Some((variable, class)) => build::iterate(Loop::Exists, build::instances(class), variable, row),
+            None => row,
+        })
     }
 
     /// The lemma as OCL, after the words for where it holds.

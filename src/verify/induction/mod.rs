@@ -1,43 +1,46 @@
-//! Proofs that a goal is never reached, for any number of objects and events.
+//! The engine that proves a goal unreachable, for any number of objects and events: k-induction (Sheeran,
+//! Singh and Stålmarck), strengthened by inferred lemmas.
 //!
 //! The questions go from cheap to dear: is the goal at odds with the constraints; is its negation
 //! inductive; is it inductive with lemmas. Each is a call of the solver over one event from a free
-//! state. [`infer`] finds lemmas among the tests of [`features`], and [`explain`] says what was needed.
+//! state. [`houdini`] finds lemmas among the predicates of [`features`], and [`explain`] says what was needed.
 
+mod blame;
 mod build;
 mod certificate;
 mod explain;
 mod explore;
 mod features;
 mod finiteness;
-mod harvest;
-mod infer;
+mod houdini;
 mod lemmas;
+mod mining;
 mod obligations;
-mod proof;
 mod samples;
 mod space;
 
 use std::collections::BTreeSet;
 
-use self::harvest::Harvest;
-use self::infer::Attempt;
-use self::lemmas::{LemmaId, Library};
-use self::obligations::{Aim, Grounds, Obligation, Workbench, is_about_states, span};
-pub use self::proof::{Method, OpenStep, Proof};
+use self::houdini::Attempt;
+use self::lemmas::{LemmaId, LemmaStore};
+use self::mining::MinedPredicates;
+use self::obligations::{Aim, Obligation, UnsatCore, Workbench, is_about_states, span};
 use self::space::Space;
+use super::engine::{Discovery, Engine, Lemma, Shared};
+use super::ledger::Allowance;
+use super::problem::{GoalId, Problem};
+use super::round::{Proving, Round};
+use super::{Coverage, InductionCounterexample, Method, Proof};
 use crate::interpret::{Run, State};
-use crate::solver::cqc::{Budget, Stop};
+use crate::runtime::cost::Activity;
+use crate::runtime::tuning::{Technique, Threshold};
+use crate::runtime::{Budget, Stop, ambient};
 use crate::translate::Purpose;
-use crate::verify::study::{Clock, Proving, Study, Turn};
-
-/// How many reachable states are kept to test candidates on.
-const MAX_STATES: usize = 1_000;
 
 /// A proof before it is explained.
 struct Argument {
     /// The goal's own obligations.
-    parts: Vec<(Obligation, Grounds)>,
+    parts: Vec<(Obligation, UnsatCore)>,
     is_inductive: bool,
 }
 
@@ -45,7 +48,7 @@ struct Argument {
 struct Progress {
     /// The obligations that have a counterexample when nothing is assumed.
     failed: Vec<Obligation>,
-    refuted: Vec<(Obligation, Grounds)>,
+    refuted: Vec<(Obligation, UnsatCore)>,
     attempt: Attempt,
     variant: usize,
     is_hopeless: bool,
@@ -55,85 +58,131 @@ struct Progress {
 struct Tools<'m> {
     bench: Workbench<'m>,
     explainers: [Option<Workbench<'m>>; 2],
-    library: Library,
-    harvest: Harvest,
+    store: LemmaStore,
+    mined: MinedPredicates,
     laws: Vec<LemmaId>,
     /// By tier.
-    spaces: [Space; 2],
+    spaces: Vec<Space>,
     has_explored: bool,
 }
 
 pub struct Prover<'m> {
-    study: &'m Study<'m>,
+    problem: &'m Problem<'m>,
     tools: Option<Tools<'m>>,
     progress: Vec<Progress>,
+    /// Reachable states, which refute candidate lemmas.
     states: Vec<State>,
-    open_steps: Vec<Option<OpenStep>>,
-    /// The effort for one call of the solver.
-    patience: u64,
+    /// How many of the shared states are among them.
+    shared_states: usize,
+    /// The lemmas that the other engines have been told of.
+    shared_lemmas: BTreeSet<LemmaId>,
+    /// What the present round has found.
+    discoveries: Vec<Discovery>,
+    counterexamples: Vec<Option<InductionCounterexample>>,
+    /// The quota for one call of the solver.
+    call_quota: u64,
 }
 
-impl<'m> Prover<'m> {
-    pub fn new(study: &'m Study<'m>) -> Prover<'m> {
-        let (progress, open_steps) = study.goals.iter().map(|_| Default::default()).unzip();
-        Prover { study, tools: None, progress, states: Vec::new(), open_steps, patience: 0 }
+impl Engine for Prover<'_> {
+    fn name(&self) -> &'static str {
+        "induction"
     }
 
-    pub fn can_go_on(&self, goal: usize) -> bool {
+    fn seeks_witnesses(&self) -> bool {
+        false
+    }
+
+    fn can_advance(&self, goal: GoalId) -> bool {
         !self.progress[goal].is_hopeless
     }
 
-    pub fn open_step(&self, goal: usize) -> Option<OpenStep> {
-        self.open_steps[goal].clone()
+    fn run(
+        &mut self,
+        round: Round,
+        goals: &[GoalId],
+        shared: &Shared,
+        allowance: &mut Allowance,
+    ) -> Vec<Discovery> {
+        if goals.is_empty() || round.proving == Proving::Nothing {
+            return Vec::new();
+        }
+        self.observe(shared.states[self.shared_states..].iter());
+        self.shared_states = shared.states.len();
+        let make_tools = || allowance.share(goals, Activity::Translation, || Tools::new(self.problem)).ok();
+        let Some(mut tools) = self.tools.take().or_else(make_tools) else {
+            goals.iter().for_each(|&goal| self.progress[goal].is_hopeless = true);
+            return Vec::new();
+        };
+        self.call_quota = round.quota / 2;
+        for &goal in goals {
+            if self.can_advance(goal) && allowance.covers(goal) {
+                let prove = |budget: &mut Budget| self.prove(&mut tools, goal, round, budget);
+                let proof = allowance.spend(&[goal], Activity::Induction, &mut (2 * round.quota), prove);
+                self.discoveries.extend(proof.map(|proof| Discovery::Proof(goal, proof)));
+            }
+        }
+        self.tools = Some(tools);
+        std::mem::take(&mut self.discoveries)
     }
 
-    pub fn observe<'a>(&mut self, states: impl Iterator<Item = &'a State>) {
+    fn describe(&self, goal: GoalId, coverage: &mut Coverage) {
+        coverage.counterexample = self.counterexamples[goal].clone();
+    }
+}
+
+impl Prover<'_> {
+    pub fn start<'m>(problem: &'m Problem<'m>) -> Result<Box<dyn Engine + 'm>, Stop> {
+        let (progress, counterexamples) = problem.targets.iter().map(|_| Default::default()).unzip();
+        let (tools, states, shared_states, shared_lemmas, discoveries, call_quota) = Default::default();
+        Ok(Box::new(Prover {
+            problem,
+            tools,
+            progress,
+            states,
+            shared_states,
+            shared_lemmas,
+            discoveries,
+            counterexamples,
+            call_quota,
+        }))
+    }
+}
+
+impl<'m> Prover<'m> {
+    fn observe<'a>(&mut self, states: impl Iterator<Item = &'a State>) {
         for state in states {
-            if self.states.len() < MAX_STATES && !self.states.contains(state) {
+            if self.states.len() < Threshold::SharedStates.get() && !self.states.contains(state) {
                 self.states.push(state.clone());
             }
         }
     }
 
-    pub fn turn(&mut self, turn: Turn, open: &[usize], clock: &Clock) -> Vec<(usize, Proof)> {
-        if open.is_empty() || turn.proving == Proving::Nothing {
-            return Vec::new();
-        }
-        let made = || clock.share(open, || Tools::new(self.study)).ok();
-        let Some(mut tools) = self.tools.take().or_else(made) else {
-            open.iter().for_each(|&goal| self.progress[goal].is_hopeless = true);
-            return Vec::new();
-        };
-        let mut proofs = Vec::new();
-        self.patience = turn.effort / 2;
-        for &goal in open {
-            if !self.can_go_on(goal) || !clock.has_time(goal) {
-                continue;
-            }
-            let proof = clock.run(&[goal], &mut (2 * turn.effort), |budget| {
-                let tools = &mut tools;
-                let mut argument = self.argue(tools, goal, turn.proving, budget)?;
-                let budget = &mut budget.with_effort(20 * turn.effort);
-                self.trim(tools, &mut argument, budget);
-                let certificate = self
-                    .study
-                    .certifies
-                    .then(|| self.certificate(&mut tools.bench, &tools.library, &argument, budget));
-                Some(Proof {
-                    certificate: certificate.flatten(),
-                    ..self.explain(tools, goal, &argument, budget)
-                })
-            });
-            proofs.extend(proof.map(|proof| (goal, proof)));
-        }
-        self.tools = Some(tools);
-        proofs
+    fn prove(
+        &mut self,
+        tools: &mut Tools<'m>,
+        goal: GoalId,
+        round: Round,
+        budget: &mut Budget,
+    ) -> Option<Proof> {
+        let mut argument = self.argue(tools, goal, round.proving, budget)?;
+        // The goal is settled, so there is no later round to go on in. Its explanation gets a generous quota.
+        let budget = &mut budget.with_quota(20 * round.quota);
+        let proof = ambient::doing(Activity::Explanation, || {
+            self.trim(tools, &mut argument, budget);
+            let certify = || self.certificate(&mut tools.bench, &tools.store, &argument, budget);
+            let certificate = self.problem.certifies.then(certify).flatten();
+            Proof { certificate, ..self.explain(tools, goal, &argument, budget) }
+        });
+        let new = argument.lemmas(&tools.store).into_iter().filter(|&id| self.shared_lemmas.insert(id));
+        let lemma = |violation| Discovery::Lemma(Lemma { model: tools.store.model.clone(), violation });
+        self.discoveries.extend(new.filter_map(|id| tools.store.violation(id)).map(lemma));
+        Some(proof)
     }
 
     fn argue(
         &mut self,
         tools: &mut Tools<'m>,
-        goal: usize,
+        goal: GoalId,
         proving: Proving,
         budget: &mut Budget,
     ) -> Option<Argument> {
@@ -151,12 +200,12 @@ impl<'m> Prover<'m> {
     fn advance(
         &mut self,
         tools: &mut Tools<'m>,
-        goal: usize,
+        goal: GoalId,
         progress: &mut Progress,
         proving: Proving,
         budget: &mut Budget,
     ) -> Option<Argument> {
-        let (model, kind) = (self.study.model, self.study.goals[goal].0);
+        let (model, kind) = (self.problem.model, self.problem.goal(goal));
         let first = Aim { goal, variant: 0, time: 0 };
         if is_about_states(model, kind)
             && let Some(part) = self.plainly(tools, progress, Obligation::Anywhere(first), budget)
@@ -172,7 +221,9 @@ impl<'m> Prover<'m> {
         // Only a goal about states can hold at time 0, and such a goal has one variant.
         let start = progress.refuted.iter().find(|(own, _)| *own == Obligation::Start(first))?.clone();
         // What is expected to happen is mostly just a few events further away.
-        if proving < if self.study.hoped_for[goal] { Proving::Everything } else { Proving::WhatIsExpected } {
+        if proving
+            < if self.problem.expects_reachable(goal) { Proving::Everything } else { Proving::WhatIsExpected }
+        {
             return None;
         }
         progress.attempt.shelved.clear();
@@ -180,13 +231,16 @@ impl<'m> Prover<'m> {
             if tools.spaces[progress.attempt.tier].with_arithmetic
                 && !std::mem::replace(&mut tools.has_explored, true)
             {
-                let runs = explore::short_runs(self.study, &mut budget.with_effort(4 * self.patience));
+                let runs = explore::short_runs(self.problem, &mut budget.with_quota(4 * self.call_quota));
                 self.observe(runs.iter().flat_map(Run::states));
+                self.discoveries
+                    .push(Discovery::States(runs.iter().flat_map(Run::states).cloned().collect()));
             }
             let aim = Aim { goal, variant: progress.variant, time: 1 };
-            if let Some(grounds) = self.infer(tools, aim, &mut progress.attempt, budget).ok()? {
+            let infer = || self.infer(tools, aim, &mut progress.attempt, budget);
+            if let Some(core) = ambient::doing(Activity::Lemmas, infer).ok()? {
                 return Some(Argument {
-                    parts: vec![start, (Obligation::Step(aim), grounds)],
+                    parts: vec![start, (Obligation::Step(aim), core)],
                     is_inductive: true,
                 });
             }
@@ -201,7 +255,7 @@ impl<'m> Prover<'m> {
     fn induct(
         &mut self,
         tools: &mut Tools<'m>,
-        goal: usize,
+        goal: GoalId,
         depth: usize,
         progress: &mut Progress,
         budget: &mut Budget,
@@ -211,9 +265,9 @@ impl<'m> Prover<'m> {
             let obligations = starts.chain([Obligation::Step(Aim { goal, variant, time: depth })]);
             let parts: Vec<_> =
                 obligations.map(|own| self.plainly(tools, progress, own, budget)).collect::<Option<_>>()?;
-            let is_inductive = depth > 1 || is_about_states(self.study.model, self.study.goals[goal].0);
+            let is_inductive = depth > 1 || is_about_states(self.problem.model, self.problem.goal(goal));
             Some(Argument {
-                is_inductive: is_inductive || parts.iter().any(|(_, grounds)| grounds.hypothesis),
+                is_inductive: is_inductive || parts.iter().any(|(_, core)| core.hypothesis),
                 parts,
             })
         })
@@ -226,16 +280,16 @@ impl<'m> Prover<'m> {
         progress: &mut Progress,
         obligation: Obligation,
         budget: &mut Budget,
-    ) -> Option<(Obligation, Grounds)> {
+    ) -> Option<(Obligation, UnsatCore)> {
         let known =
             |progress: &Progress| progress.refuted.iter().find(|(own, _)| *own == obligation).cloned();
         if known(progress).is_none() && !progress.failed.contains(&obligation) {
             match self.refute(tools, obligation, &[], budget).ok()? {
-                Some(grounds) => progress.refuted.push((obligation, grounds)),
+                Some(core) => progress.refuted.push((obligation, core)),
                 None => {
                     progress.failed.push(obligation);
                     if let Obligation::Step(Aim { goal, time: 1, .. }) = obligation {
-                        self.open_steps[goal] = tools.bench.open_step(goal);
+                        self.counterexamples[goal] = tools.bench.counterexample(goal);
                     }
                 }
             }
@@ -250,15 +304,15 @@ impl<'m> Prover<'m> {
         obligation: Obligation,
         assumed: &[LemmaId],
         budget: &mut Budget,
-    ) -> Result<Option<Grounds>, Stop> {
+    ) -> Result<Option<UnsatCore>, Stop> {
         let mut refute = |assumed: &[LemmaId], effort: u64| {
             budget.at_most(effort, |budget| {
-                tools.bench.refute(&tools.library, obligation, assumed, &BTreeSet::new(), budget)
+                tools.bench.refute(&tools.store, obligation, assumed, &BTreeSet::new(), budget)
             })
         };
-        match refute(assumed, self.patience) {
-            Err(Stop::Effort | Stop::Stuck | Stop::Memory) if !tools.laws.is_empty() => {
-                refute(&[assumed, &tools.laws].concat(), self.patience)
+        match refute(assumed, self.call_quota) {
+            Err(Stop::Quota | Stop::Incomplete | Stop::Memory) if !tools.laws.is_empty() => {
+                refute(&[assumed, &tools.laws].concat(), self.call_quota)
             }
             answer => answer,
         }
@@ -266,16 +320,23 @@ impl<'m> Prover<'m> {
 }
 
 impl<'m> Tools<'m> {
-    fn new(study: &'m Study<'m>) -> Result<Self, Stop> {
-        let (mut library, harvest) = (Library::new(study.model), Harvest::of(study.model));
-        let laws = finiteness::laws(&library.model, &harvest, [&library.variables[0], &library.variables[1]]);
-        let laws = laws.into_iter().map(|law| library.adopt(law)).collect();
-        let spaces = [false, true].map(|with_arithmetic| Space { with_arithmetic, ..Space::default() });
+    fn new(problem: &'m Problem<'m>) -> Result<Self, Stop> {
+        let (mut store, mined) = (LemmaStore::new(problem.model), MinedPredicates::of(problem.model));
+        let laws = finiteness::laws(&store.model, &mined, [&store.variables[0], &store.variables[1]]);
+        let laws = laws
+            .into_iter()
+            .filter(|_| Technique::FinitenessLaws.is_on())
+            .map(|law| store.adopt(law))
+            .collect();
+        let tiers =
+            [Technique::Lemmas, Technique::ArithmeticLemmas].into_iter().take_while(|tier| tier.is_on());
+        let space = |tier| Space { with_arithmetic: tier == Technique::ArithmeticLemmas, ..Space::default() };
+        let spaces = tiers.map(space).collect();
         Ok(Tools {
-            bench: Workbench::new(study, Purpose::Proof, false)?,
+            bench: Workbench::new(problem, Purpose::Proof, false)?,
             explainers: [None, None],
-            library,
-            harvest,
+            store,
+            mined,
             laws,
             spaces,
             has_explored: false,

@@ -5,17 +5,16 @@ use std::collections::BTreeSet;
 use ahash::AHashMap;
 use bauml_lang::model::{Goal, Matcher, Model};
 
-use super::OpenStep;
-use super::lemmas::{FeatureId, LemmaId, Library, Scope, Table};
+use super::lemmas::{FeatureId, LemmaId, LemmaStore, Scope, Table};
 use super::samples::Samples;
-use crate::solver::cqc::{Answer, Budget, Condition, Question, Solver, Stop};
+use crate::runtime::cost::Activity;
+use crate::runtime::tuning::{Technique, Threshold};
+use crate::runtime::{Budget, Stop, ambient};
+use crate::solver::cqc::{Answer, Condition, Question, Solver};
 use crate::solver::datalog::{Clocks, Origin, PredicateId};
 use crate::translate::{Purpose, Site, Translation};
-use crate::verify::study::Study;
-
-/// A step that takes more than this is tried event by event.
-const EFFORT_FOR_ALL_EVENTS: u64 = 400;
-const MAX_DEPTH: usize = 5;
+use crate::verify::InductionCounterexample;
+use crate::verify::problem::{GoalId, Problem};
 
 /// Something to show impossible.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -30,17 +29,17 @@ pub enum Obligation {
     LemmaStep(LemmaId),
 }
 
-/// A goal of the study, which of its predicates is meant, and at what time.
+/// A goal of the problem, which of its predicates is meant, and at what time.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Aim {
-    pub goal: usize,
+    pub goal: GoalId,
     pub variant: usize,
     pub time: usize,
 }
 
 /// What a refutation rests on.
 #[derive(Clone, Debug, Default)]
-pub struct Grounds {
+pub struct UnsatCore {
     pub lemmas: Vec<LemmaId>,
     /// That the goal did not hold before.
     pub hypothesis: bool,
@@ -48,7 +47,7 @@ pub struct Grounds {
 }
 
 pub struct Workbench<'m> {
-    study: &'m Study<'m>,
+    problem: &'m Problem<'m>,
     pub translation: Translation<'m>,
     pub solver: Solver,
     /// Set while the solver must hold all that a refutation used.
@@ -77,15 +76,16 @@ pub fn span(model: &Model, goal: Goal) -> usize {
     let mut steps = model[id].steps.iter().rev();
     let tied = steps.clone().take_while(|step| step.next).count();
     (tied + usize::from(steps.nth(tied).is_some_and(|step| matches!(step.matcher, Matcher::On(..)))))
-        .clamp(1, MAX_DEPTH)
+        .clamp(1, Threshold::InductionDepth.get())
 }
 
 impl<'m> Workbench<'m> {
-    pub fn new(study: &'m Study<'m>, purpose: Purpose, switchable: bool) -> Result<Self, Stop> {
-        let translation = Translation::new(study.model, purpose, study.waived)?;
+    pub fn new(problem: &'m Problem<'m>, purpose: Purpose, switchable: bool) -> Result<Self, Stop> {
+        let translate = || Translation::new(problem.model, purpose, problem.waived);
+        let translation = ambient::doing(Activity::Translation, translate)?;
         let (columns, violations) = Default::default();
         let mut bench = Workbench {
-            study,
+            problem,
             translation,
             solver: if switchable { Solver::default().switchable() } else { Solver::default() }.lazy(),
             keeps_instances: false,
@@ -98,18 +98,18 @@ impl<'m> Workbench<'m> {
     }
 
     pub fn restart(&mut self) {
-        let clocks = Clocks { time: usize::from(!self.study.model.events.is_empty()), round: 1 };
+        let clocks = Clocks { time: usize::from(!self.problem.model.events.is_empty()), round: 1 };
         self.solver.restart(clocks, &Default::default());
     }
 
-    pub fn variants(&mut self, goal: usize) -> Vec<PredicateId> {
-        let (aim, id) = &self.study.goals[goal];
-        self.translation.goal(*aim, id)
+    pub fn variants(&mut self, goal: GoalId) -> Vec<PredicateId> {
+        let target = &self.problem.targets[goal];
+        self.translation.goal(target.goal, &target.name)
     }
 
     fn column(
         &mut self,
-        library: &Library,
+        store: &LemmaStore,
         site: Site,
         table: Table,
         feature: Option<FeatureId>,
@@ -120,7 +120,7 @@ impl<'m> Workbench<'m> {
         let column = self.translation.column(
             site,
             table.subject,
-            feature.map(|feature| &library.features[feature].test),
+            feature.map(|feature| &store.features[feature].test),
         )?;
         self.columns.insert((site, table, feature), column);
         Some(column)
@@ -128,17 +128,17 @@ impl<'m> Workbench<'m> {
 
     fn violation(
         &mut self,
-        library: &Library,
+        store: &LemmaStore,
         id: LemmaId,
         (site, time): (Site, usize),
     ) -> Option<Condition> {
         if !self.violations.contains_key(&(site, id)) {
-            let statement = &library.lemmas[id].statement;
+            let statement = &store.lemmas[id].statement;
             let entries = statement.entries.iter().map(|&(feature, holds)| {
-                Some((self.column(library, site, statement.table, Some(feature))?, holds))
+                Some((self.column(store, site, statement.table, Some(feature))?, holds))
             });
             let entries = entries.collect::<Option<Vec<_>>>()?;
-            let rows = self.column(library, site, statement.table, None)?;
+            let rows = self.column(store, site, statement.table, None)?;
             self.violations.insert((site, id), self.translation.some_row(rows, &entries)?);
         }
         Some(Condition::at(self.violations[&(site, id)], time))
@@ -147,7 +147,7 @@ impl<'m> Workbench<'m> {
     /// The question, and for each of its conditions the lemma that it stands for. A hypothesis is the last.
     pub fn question(
         &mut self,
-        library: &Library,
+        store: &LemmaStore,
         obligation: Obligation,
         assumed: &[LemmaId],
     ) -> Option<(Question, Vec<Option<LemmaId>>)> {
@@ -159,28 +159,25 @@ impl<'m> Workbench<'m> {
             Obligation::Start(aim) => (vec![initial, goal(aim, aim.time)?], None),
             Obligation::Step(aim) => (vec![goal(aim, aim.time)?], Some(!goal(aim, aim.time - 1)?)),
             Obligation::LemmaStart(id) => (
-                vec![
-                    initial,
-                    self.violation(library, id, library.lemmas[id].statement.table.scope.before())?,
-                ],
+                vec![initial, self.violation(store, id, store.lemmas[id].statement.table.scope.before())?],
                 None,
             ),
             Obligation::LemmaStep(id) => {
-                let scope = library.lemmas[id].statement.table.scope;
+                let scope = store.lemmas[id].statement.table.scope;
                 let commits = (!matches!(scope, Scope::Loop(_))).then(|| Condition::at(committed, 1));
-                (commits.into_iter().chain([self.violation(library, id, scope.after())?]).collect(), None)
+                (commits.into_iter().chain([self.violation(store, id, scope.after())?]).collect(), None)
             }
         };
         let is_step = matches!(obligation, Obligation::Step(_) | Obligation::LemmaStep(_));
         let mut meanings = vec![None; all.len()];
         for &id in assumed {
-            let (lemma, scope) = (&library.lemmas[id], library.lemmas[id].statement.table.scope);
+            let (lemma, scope) = (&store.lemmas[id], store.lemmas[id].statement.table.scope);
             let places = [
                 (scope.before(), is_step || lemma.law.is_some()),
                 (scope.after(), is_step && lemma.law.is_some()),
             ];
             for (place, _) in places.into_iter().filter(|(_, applies)| *applies) {
-                all.push(!self.violation(library, id, place)?);
+                all.push(!self.violation(store, id, place)?);
                 meanings.push(Some(id));
             }
         }
@@ -195,43 +192,43 @@ impl<'m> Workbench<'m> {
     /// `None` if there is a counterexample, which the solver then holds.
     pub fn refute(
         &mut self,
-        library: &Library,
+        store: &LemmaStore,
         obligation: Obligation,
         assumed: &[LemmaId],
         waived: &BTreeSet<Origin>,
         budget: &mut Budget,
-    ) -> Result<Option<Grounds>, Stop> {
-        if self.study.model.events.is_empty()
+    ) -> Result<Option<UnsatCore>, Stop> {
+        if self.problem.model.events.is_empty()
             && matches!(obligation, Obligation::Step(_) | Obligation::LemmaStep(_))
         {
-            return Ok(Some(Grounds::default()));
+            return Ok(Some(UnsatCore::default()));
         }
         // What earlier questions left behind slows down each later one.
         self.restart_beyond(if self.solver.clocks().time > 1 { 0 } else { 6 });
         let last = match obligation {
-            Obligation::Step(aim) => aim.time,
-            Obligation::LemmaStep(_) => 1,
-            _ => return self.refute_case(library, obligation, assumed, waived, &[], budget),
+            Obligation::Step(aim) if Technique::CaseSplit.is_on() => aim.time,
+            Obligation::LemmaStep(_) if Technique::CaseSplit.is_on() => 1,
+            _ => return self.refute_case(store, obligation, assumed, waived, &[], budget),
         };
-        match budget.at_most(EFFORT_FOR_ALL_EVENTS, |budget| {
-            self.refute_case(library, obligation, assumed, waived, &[], budget)
+        match budget.at_most(Threshold::CaseSplitQuota.amount(), |budget| {
+            self.refute_case(store, obligation, assumed, waived, &[], budget)
         }) {
-            Err(Stop::Effort) if budget.effort_left() > 0 => {}
+            Err(Stop::Quota) if budget.quota_left() > 0 => {}
             answer => return answer,
         }
         // The instances that one event needs only get in the way of the next.
-        let events = self.study.model.event_ids().filter_map(|event| self.translation.occurs(event));
+        let events = self.problem.model.event_ids().filter_map(|event| self.translation.occurs(event));
         let events: Vec<Condition> = events.map(|occurs| Condition::at(occurs, last)).collect();
         let none = events.iter().map(|occurs| !occurs.clone()).collect();
-        let mut all = Grounds::default();
+        let mut all = UnsatCore::default();
         for case in events.into_iter().map(|occurs| vec![occurs]).chain([none]) {
             self.restart_beyond(2);
-            let Some(grounds) = self.refute_case(library, obligation, assumed, waived, &case, budget)? else {
+            let Some(core) = self.refute_case(store, obligation, assumed, waived, &case, budget)? else {
                 return Ok(None);
             };
-            all.lemmas.extend(grounds.lemmas);
-            all.origins.extend(grounds.origins);
-            all.hypothesis |= grounds.hypothesis;
+            all.lemmas.extend(core.lemmas);
+            all.origins.extend(core.origins);
+            all.hypothesis |= core.hypothesis;
         }
         all.lemmas.sort_unstable();
         all.lemmas.dedup();
@@ -249,29 +246,30 @@ impl<'m> Workbench<'m> {
 
     fn refute_case(
         &mut self,
-        library: &Library,
+        store: &LemmaStore,
         obligation: Obligation,
         assumed: &[LemmaId],
         waived: &BTreeSet<Origin>,
         case: &[Condition],
         budget: &mut Budget,
-    ) -> Result<Option<Grounds>, Stop> {
-        let (mut question, meanings) = self.question(library, obligation, assumed).ok_or(Stop::Stuck)?;
+    ) -> Result<Option<UnsatCore>, Stop> {
+        let (mut question, meanings) = self.question(store, obligation, assumed).ok_or(Stop::Incomplete)?;
         let has_hypothesis = question.all.len() > meanings.len();
         question.all.extend_from_slice(case);
         let answer = self.solver.solve(&Question { waived: waived.clone(), ..question }, budget);
+        tracing::trace!(?obligation, assumed = assumed.len(), size = self.solver.size(), ?answer);
         match answer {
-            Answer::Found => self.fresh_size = self.fresh_size.or(Some(self.solver.size())),
-            Answer::Impossible(explanation) => {
+            Answer::Sat => self.fresh_size = self.fresh_size.or(Some(self.solver.size())),
+            Answer::Unsat(explanation) => {
                 self.fresh_size.get_or_insert(self.solver.size());
                 let mut lemmas: Vec<LemmaId> =
                     explanation.conditions.iter().filter_map(|&at| *meanings.get(at)?).collect();
                 lemmas.dedup();
                 let hypothesis = has_hypothesis && explanation.conditions.contains(&meanings.len());
-                return Ok(Some(Grounds { lemmas, hypothesis, origins: explanation.origins }));
+                return Ok(Some(UnsatCore { lemmas, hypothesis, origins: explanation.origins }));
             }
             Answer::Unknown(stop) => {
-                self.restart_beyond(if matches!(stop, Stop::Memory | Stop::Stuck) { 0 } else { 2 });
+                self.restart_beyond(if matches!(stop, Stop::Memory | Stop::Incomplete) { 0 } else { 2 });
                 return Err(stop);
             }
         }
@@ -281,12 +279,12 @@ impl<'m> Workbench<'m> {
     /// The rows of the last counterexample.
     pub fn rows(
         &mut self,
-        library: &Library,
+        store: &LemmaStore,
         samples: &Samples,
         (site, time): (Site, usize),
         budget: &mut Budget,
     ) -> Result<Vec<Vec<bool>>, Stop> {
-        let rows = self.column(library, site, samples.table, None).ok_or(Stop::Stuck)?;
+        let rows = self.column(store, site, samples.table, None).ok_or(Stop::Incomplete)?;
         self.solver.extend(self.translation.schema());
         if self.solver.table(rows, &[], time, budget)?.is_empty() {
             return Ok(Vec::new());
@@ -294,16 +292,20 @@ impl<'m> Workbench<'m> {
         let columns: Option<Vec<_>> = samples
             .features
             .iter()
-            .map(|&feature| self.column(library, site, samples.table, Some(feature)))
+            .map(|&feature| self.column(store, site, samples.table, Some(feature)))
             .collect();
         self.solver.extend(self.translation.schema());
-        self.solver.table(rows, &columns.ok_or(Stop::Stuck)?, time, budget)
+        self.solver.table(rows, &columns.ok_or(Stop::Incomplete)?, time, budget)
     }
 
     /// The last counterexample as a state and an event.
-    pub fn open_step(&mut self, goal: usize) -> Option<OpenStep> {
-        let mut scenario = self.translation.decode(&self.solver.instance().ok()?, self.study.goals[goal].0);
+    pub fn counterexample(&mut self, goal: GoalId) -> Option<InductionCounterexample> {
+        let mut scenario = self.translation.decode(&self.solver.instance().ok()?, self.problem.goal(goal));
         let event = scenario.events.pop()?;
-        Some(OpenStep { state: scenario.initial, event: event.event, arguments: event.arguments })
+        Some(InductionCounterexample {
+            state: scenario.initial,
+            event: event.event,
+            arguments: event.arguments,
+        })
     }
 }

@@ -5,14 +5,14 @@ use bauml_lang::model::Expr;
 use num_rational::BigRational;
 
 use super::features::Kind;
-use super::lemmas::{FeatureId, Library, Scope, Statement, Table};
+use super::lemmas::{FeatureId, LemmaStore, Scope, Statement, Table};
 use crate::interpret::{State, Value, evaluate};
-use crate::runtime::deadline;
-use crate::solver::cqc::{Budget, Stop};
-use crate::translate::Test;
+use crate::runtime::ambient;
+use crate::runtime::cost::price;
+use crate::runtime::tuning::Threshold;
+use crate::runtime::{Budget, Stop};
 
-/// A wider table offers no statements of three entries.
-const MAX_WIDTH_FOR_THREE: usize = 150;
+use crate::translate::Test;
 
 const PAIRS_PER_EFFORT: usize = 1_000;
 
@@ -64,18 +64,18 @@ impl Samples {
 
     /// Takes in reachable states. A loop head is expected to allow what these do, of objects that its
     /// event does not name.
-    pub fn learn(&mut self, library: &Library, states: &[State]) -> Result<(), Stop> {
+    pub fn learn(&mut self, store: &LemmaStore, states: &[State]) -> Result<(), Stop> {
         while let Some(state) = states.get(self.states) {
             for bindings in bindings(self.table, state) {
-                let passes = |&feature: &FeatureId| match &library.features[feature].test {
+                let passes = |&feature: &FeatureId| match &store.features[feature].test {
                     Test::Holds(expr) => {
-                        evaluate(&library.model, state, &bindings, expr).is_ok_and(|value| value.is_true())
+                        evaluate(&store.model, state, &bindings, expr).is_ok_and(|value| value.is_true())
                     }
                     Test::Flag(_) | Test::Head(_) => false,
                 };
                 let row = self.features.iter().map(passes).collect();
                 // A test that was cut short has no value.
-                deadline::check()?;
+                ambient::check()?;
                 self.add(row);
             }
             self.states += 1;
@@ -108,14 +108,14 @@ impl Samples {
     /// The shortest statements that this row breaks and no known one does.
     pub fn candidates(
         &self,
-        library: &Library,
+        store: &LemmaStore,
         row: &[bool],
         budget: &mut Budget,
     ) -> Result<Vec<Candidate>, Stop> {
         if self.rows.contains(row) {
             return Ok(Vec::new());
         }
-        let kind = |entry: &(usize, bool)| library.features[self.features[entry.0]].kind;
+        let kind = |entry: &(usize, bool)| store.features[self.features[entry.0]].kind;
         let entries = row
             .iter()
             .copied()
@@ -148,9 +148,15 @@ impl Samples {
             }
             let plain: Vec<_> = singles.iter().copied().filter(|entry| kind(entry) == Kind::Plain).collect();
             for state in singles.iter().filter(|entry| {
-                kind(entry) == Kind::State && entry.1 && !is_history && plain.len() <= MAX_WIDTH_FOR_THREE
+                kind(entry) == Kind::State
+                    && entry.1
+                    && !is_history
+                    && plain.len() <= Threshold::TripleWidth.get()
             }) {
-                budget.check()?;
+                budget.count(
+                    (plain.len() * plain.len()) as u64 * price::SOLVER_UNIT / PAIRS_PER_EFFORT as u64 / 2,
+                );
+                budget.check_room()?;
                 for (at, a) in plain.iter().enumerate().filter(|(_, a)| pairs.contains(&(state.0, a.0))) {
                     for b in plain[at + 1..]
                         .iter()
@@ -186,7 +192,7 @@ fn bindings(table: Table, state: &State) -> Vec<Vec<(bauml_lang::model::Variable
 
 /// A quantity in each row of the states.
 pub fn numbers(
-    library: &Library,
+    store: &LemmaStore,
     table: Table,
     states: &[State],
     quantity: &Expr,
@@ -195,5 +201,5 @@ pub fn numbers(
         .iter()
         .flat_map(|state| bindings(table, state).into_iter().map(move |bindings| (state, bindings)));
     let number = |value| if let Value::Number(number) = value { Some(number) } else { None };
-    rows.map(|(state, bindings)| number(evaluate(&library.model, state, &bindings, quantity).ok()?)).collect()
+    rows.map(|(state, bindings)| number(evaluate(&store.model, state, &bindings, quantity).ok()?)).collect()
 }

@@ -6,15 +6,14 @@ use bauml_lang::model::{Expr, Moment, Op, Type};
 
 use super::build;
 use super::features::{Features, Kind};
-use super::harvest::{self, Harvest};
-use super::lemmas::{LemmaId, Library, Scope, Table};
+use super::lemmas::{LemmaId, LemmaStore, Scope, Table};
+use super::mining::{self, MinedPredicates};
 use super::samples::{self, Samples};
 use crate::interpret::State;
-use crate::solver::cqc::Stop;
-use crate::translate::{Test, Translation};
+use crate::runtime::Stop;
+use crate::runtime::tuning::Threshold;
 
-/// In a model with more classes, no attribute is taken to count a whole class.
-const MAX_COUNTED: usize = 40;
+use crate::translate::{Test, Translation};
 
 #[derive(Default)]
 pub struct Space {
@@ -26,8 +25,8 @@ pub struct Space {
 }
 
 impl Space {
-    pub fn allows(&self, library: &Library, id: LemmaId) -> bool {
-        let (lemma, statement) = (&library.lemmas[id], &library.lemmas[id].statement);
+    pub fn allows(&self, store: &LemmaStore, id: LemmaId) -> bool {
+        let (lemma, statement) = (&store.lemmas[id], &store.lemmas[id].statement);
         let tables = self.tables.get(&statement.table.scope).map_or(&[][..], Vec::as_slice);
         let samples =
             tables.binary_search_by_key(&statement.table, |samples| samples.table).ok().map(|at| &tables[at]);
@@ -39,14 +38,14 @@ impl Space {
     pub fn prepare(
         &mut self,
         scope: Scope,
-        library: &mut Library,
-        harvest: &Harvest,
+        store: &mut LemmaStore,
+        mined: &MinedPredicates,
         translation: &mut Translation,
         states: &[State],
     ) -> Result<(), Stop> {
         let with_arithmetic = self.with_arithmetic;
         let tables = self.tables.entry(scope).or_insert_with(|| {
-            let roots = library.model.class_ids().filter(|&class| library.model[class].parents.is_empty());
+            let roots = store.model.class_ids().filter(|&class| store.model[class].parents.is_empty());
             let roots: Vec<_> =
                 roots.filter(|_| with_arithmetic || !matches!(scope, Scope::History(_))).collect();
             let marks: Vec<(Kind, Test)> = match scope {
@@ -68,38 +67,38 @@ impl Space {
                 let table = Table {
                     scope,
                     subject: subject
-                        .map(|class: bauml_lang::model::ClassId| (library.variables[0][class.0], class)),
+                        .map(|class: bauml_lang::model::ClassId| (store.variables[0][class.0], class)),
                 };
-                let tests = tests(table, library, harvest, with_arithmetic, states)
+                let tests = tests(table, store, mined, with_arithmetic, states)
                     .into_iter()
                     .map(|(kind, expr)| (kind, Test::Holds(expr)));
                 let features: BTreeSet<_> = marks
                     .iter()
                     .cloned()
                     .chain(tests)
-                    .map(|(kind, test)| library.feature(table, kind, test))
+                    .map(|(kind, test)| store.feature(table, kind, test))
                     .collect();
                 Samples::new(table, features.into_iter().collect())
             };
             [None].into_iter().chain(roots.into_iter().map(Some)).map(table).collect()
         });
         let mut learning = tables.iter_mut().filter(|_| !matches!(scope, Scope::History(_)));
-        learning.try_for_each(|samples| samples.learn(library, states))
+        learning.try_for_each(|samples| samples.learn(store, states))
     }
 }
 
 fn tests(
     table: Table,
-    library: &Library,
-    harvest: &Harvest,
+    store: &LemmaStore,
+    mined: &MinedPredicates,
     with_arithmetic: bool,
     states: &[State],
 ) -> Vec<(Kind, Expr)> {
-    let model = &library.model;
+    let model = &store.model;
     let mut features = Features {
         model,
-        harvest,
-        spare: &library.variables[1],
+        mined,
+        spare: &store.variables[1],
         with_arithmetic,
         found: Vec::new(),
         quantities: Vec::new(),
@@ -112,7 +111,10 @@ fn tests(
     }
     // The one object of its class may keep count of all of another.
     let is_alone = |(_, class)| states.iter().all(|state| state.members(class).nth(1).is_none());
-    if with_arithmetic && model.classes.len() <= MAX_COUNTED && table.subject.is_some_and(is_alone) {
+    if with_arithmetic
+        && model.classes.len() <= Threshold::CountedClasses.get()
+        && table.subject.is_some_and(is_alone)
+    {
         model
             .class_ids()
             .filter(|&class| model[class].parents.is_empty())
@@ -133,13 +135,11 @@ fn tests(
             let is_own = |part: &Expr| {
                 part.free_variables().iter().all(|variable| model[query].variables.contains(variable))
             };
-            harvest::conditions(&model[query]).for_each(|condition| {
+            mining::conditions(&model[query]).for_each(|condition| {
                 condition.walk(&mut |part| {
                     let now =
-                        (harvest::is_atom(part) && is_own(part)).then(|| build::read_at(part, Moment::Now));
-                    features
-                        .found
-                        .extend(now.filter(harvest::is_about_a_state).map(|now| (Kind::Plain, now)));
+                        (mining::is_atom(part) && is_own(part)).then(|| build::read_at(part, Moment::Now));
+                    features.found.extend(now.filter(mining::is_about_a_state).map(|now| (Kind::Plain, now)));
                 });
             });
         }
@@ -170,5 +170,5 @@ fn tests(
         }
         _ => {}
     }
-    features.finish(|quantity| samples::numbers(library, table, states, quantity))
+    features.finish(|quantity| samples::numbers(store, table, states, quantity))
 }

@@ -9,19 +9,20 @@ use std::collections::BTreeSet;
 use ahash::{AHashSet, RandomState};
 use bauml_lang::model::{EventId, Goal, Model, NodeKind, Slot};
 
-use super::witness::{Judge, Witness};
 use crate::interpret::scenario::Scenario;
 use crate::interpret::{State, resume};
-use crate::solver::cqc::{Answer, Budget, Condition, Question, Solver, Stop};
+use crate::runtime::tuning::Threshold;
+use crate::runtime::{Budget, Fault, Stop};
+use crate::solver::cqc::{Answer, Condition, Question, Solver};
 use crate::solver::datalog::Clocks;
 use crate::translate::{Purpose, Start, Translation};
-use crate::verify::study::Study;
+use crate::verify::problem::{GoalId, Problem};
+use crate::verify::witness::{Replayer, Witness};
 
-const MAX_EVENTS: usize = 20_000;
 const CLOCKS: Clocks = Clocks { time: 1, round: 3 };
 
 pub struct Walk<'m> {
-    study: &'m Study<'m>,
+    problem: &'m Problem<'m>,
     translation: Translation<'m>,
     solver: Solver,
     /// The run so far and its last state, once it has a first.
@@ -33,23 +34,23 @@ pub struct Walk<'m> {
     /// The hash of each state of the run.
     seen: AHashSet<u64>,
     /// The goals that it does not follow.
-    ignored: BTreeSet<usize>,
+    ignored: BTreeSet<GoalId>,
     /// The states after the events that were new.
     pub passed: Vec<State>,
     has_ended: bool,
 }
 
 impl<'m> Walk<'m> {
-    pub fn new(study: &'m Study<'m>) -> Result<Self, Stop> {
-        let translation = Translation::new(study.model, Purpose::Continuation, study.waived)?;
+    pub fn new(problem: &'m Problem<'m>) -> Result<Self, Stop> {
+        let translation = Translation::new(problem.model, Purpose::Continuation, problem.waived)?;
         let solver = Solver::new(translation.schema(), CLOCKS).lazy();
         Ok(Walk {
-            study,
+            problem,
             translation,
             solver,
             run: None,
             objects: 0,
-            tries: vec![0; study.model.events.len()],
+            tries: vec![0; problem.model.events.len()],
             seen: AHashSet::new(),
             ignored: BTreeSet::new(),
             passed: Vec::new(),
@@ -57,29 +58,29 @@ impl<'m> Walk<'m> {
         })
     }
 
-    pub fn follows(&self, goal: usize) -> bool {
+    pub fn follows(&self, goal: GoalId) -> bool {
         !self.has_ended && !self.ignored.contains(&goal)
     }
 
     /// Goes on until the budget ends, and gives the goals that it passed.
-    pub fn go(&mut self, goals: &[usize], budget: &mut Budget) -> Vec<(usize, Witness)> {
+    pub fn go(&mut self, goals: &[GoalId], budget: &mut Budget) -> Vec<(GoalId, Witness)> {
         for &goal in goals {
             // A state does not tell how far a query of several steps has got.
-            if matches!(self.study.goals[goal].0, Goal::Query(query) if !self.translation.milestones(query).is_empty())
+            if matches!(self.problem.goal(goal), Goal::Query(query) if !self.translation.milestones(query).is_empty())
             {
                 self.ignored.insert(goal);
             }
         }
         let mut found = Vec::new();
         while !self.has_ended {
-            let open: Vec<usize> =
+            let open: Vec<GoalId> =
                 goals.iter().copied().filter(|goal| !self.ignored.contains(goal)).collect();
             if open.is_empty() {
                 break;
             }
             match if self.run.is_none() { self.begin(budget) } else { self.step(&open, &mut found, budget) } {
                 Ok(goes_on) => self.has_ended = !goes_on,
-                Err(Stop::Stuck | Stop::Memory) => self.has_ended = true,
+                Err(Stop::Incomplete | Stop::Memory) => self.has_ended = true,
                 Err(_) => break,
             }
         }
@@ -89,8 +90,8 @@ impl<'m> Walk<'m> {
     fn finds(&mut self, all: Vec<Condition>, any: Vec<Condition>, budget: &mut Budget) -> Result<bool, Stop> {
         self.solver.extend(self.translation.schema());
         match self.solver.solve(&Question { all, any, ..Question::default() }, budget) {
-            Answer::Found => Ok(true),
-            Answer::Impossible(_) => Ok(false),
+            Answer::Sat => Ok(true),
+            Answer::Unsat(_) => Ok(false),
             Answer::Unknown(stop) => Err(stop),
         }
     }
@@ -101,7 +102,7 @@ impl<'m> Walk<'m> {
 
     /// Starts with an instance of each class that no event creates, if that can be.
     fn begin(&mut self, budget: &mut Budget) -> Result<bool, Stop> {
-        let (model, initial) = (self.study.model, self.conditions(Goal::Consistent, 0));
+        let (model, initial) = (self.problem.model, self.conditions(Goal::Consistent, 0));
         let given = model
             .class_ids()
             .filter(|&class| !model[class].starts_empty)
@@ -120,11 +121,11 @@ impl<'m> Walk<'m> {
 
     fn step(
         &mut self,
-        goals: &[usize],
-        found: &mut Vec<(usize, Witness)>,
+        goals: &[GoalId],
+        found: &mut Vec<(GoalId, Witness)>,
         budget: &mut Budget,
     ) -> Result<bool, Stop> {
-        let (model, Some((_, state))) = (self.study.model, &self.run) else { return Ok(false) };
+        let (model, Some((_, state))) = (self.problem.model, &self.run) else { return Ok(false) };
         let ready = ready_events(model, state);
         if ready.is_empty() {
             return Ok(false);
@@ -132,13 +133,14 @@ impl<'m> Walk<'m> {
         let start = self.translation.encode(&state.to_snapshot(model), self.objects);
         budget.spend(start.facts.values().map(|facts| facts.len() as u64).sum::<u64>() / 4)?;
         self.solver.restart(CLOCKS, &start.facts);
-        let (initial, committed) = self.translation.landmarks().ok_or(Stop::Stuck)?;
+        let (initial, committed) =
+            self.translation.landmarks().ok_or_else(|| budget.report(Fault::Schema))?;
         let is_later = Condition { predicate: initial, arguments: Vec::new(), holds: false };
-        let is_near = |goal: &&usize| may_reach(model, &ready, self.study.goals[**goal].0);
-        let near: Vec<usize> = goals.iter().filter(is_near).copied().collect();
+        let is_near = |goal: &&GoalId| may_reach(model, &ready, self.problem.goal(**goal));
+        let near: Vec<GoalId> = goals.iter().filter(is_near).copied().collect();
         let ready: Vec<_> = ready.into_iter().collect();
         for goal in near {
-            let aim = self.study.goals[goal].0;
+            let aim = self.problem.goal(goal);
             let all = [self.conditions(aim, 1), vec![is_later.clone()]].concat();
             if self.finds(all, self.occurrences(&ready), budget)?
                 && let Some((scenario, _)) = &self.run
@@ -149,7 +151,7 @@ impl<'m> Walk<'m> {
                     bindings: last.bindings,
                     ..scenario.clone()
                 };
-                found.extend(Judge::of(self.study).accept(whole, aim).map(|witness| (goal, witness)));
+                found.extend(Replayer::of(self.problem).accept(whole, aim).map(|witness| (goal, witness)));
                 self.ignored.insert(goal);
             }
         }
@@ -181,11 +183,11 @@ impl<'m> Walk<'m> {
             events.retain(|&other| other != event.event);
             self.tries[event.event.0] += 1;
             let is_new = |after: &State| self.seen.insert(hash(after));
-            if let Some(after) = resume(self.study.enforced, state, &event).filter(is_new) {
+            if let Some(after) = resume(self.problem.enforced, state, &event).filter(is_new) {
                 self.passed.extend((least == 0).then(|| after.clone()));
                 scenario.events.push(event);
                 (*state, self.objects) = (after, objects);
-                return Ok(scenario.events.len() < MAX_EVENTS);
+                return Ok(scenario.events.len() < Threshold::WalkLength.get());
             }
         }
         Ok(false)

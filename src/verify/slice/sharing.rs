@@ -5,9 +5,7 @@ use bauml_lang::model::Goal;
 
 use super::influence::{Cone, Influence};
 use super::mentions::Element;
-
-/// A slice takes in other cones until it is this many times as large as the smallest.
-const MAX_GROWTH: usize = 4;
+use crate::runtime::tuning::Threshold;
 
 struct Group {
     cone: Cone,
@@ -32,7 +30,7 @@ pub fn group(influence: &Influence, goals: impl Iterator<Item = (usize, Goal)>) 
         let is_alike = |&(at, overlap): &(usize, usize)| {
             let (own, group) = (cone.len(), &groups[at]);
             2 * overlap >= own.min(group.cone.len())
-                && own + group.cone.len() - overlap <= MAX_GROWTH * own.min(group.smallest)
+                && own + group.cone.len() - overlap <= Threshold::SliceGrowth.get() * own.min(group.smallest)
         };
         let at = overlaps.into_iter().filter(is_alike).max_by_key(|&(_, overlap)| overlap);
         let at = at.map_or(groups.len(), |(at, _)| at);

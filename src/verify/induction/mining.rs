@@ -10,10 +10,7 @@ use num_rational::BigRational;
 use num_traits::Zero;
 
 use super::build;
-
-const MAX_THRESHOLDS: usize = 8;
-/// A larger expression is not taken as a part of a lemma.
-const MAX_PARTS: usize = 120;
+use crate::runtime::tuning::Threshold;
 
 /// An expression about one object variable, or about none.
 pub struct Phrase {
@@ -22,7 +19,7 @@ pub struct Phrase {
 }
 
 #[derive(Default)]
-pub struct Harvest {
+pub struct MinedPredicates {
     pub conditions: Vec<Phrase>,
     /// Sizes and sums.
     pub quantities: Vec<Phrase>,
@@ -32,13 +29,13 @@ pub struct Harvest {
     pub steps: Vec<Phrase>,
 }
 
-impl Harvest {
-    pub fn of(model: &Model) -> Harvest {
-        let mut harvest = Harvest::default();
+impl MinedPredicates {
+    pub fn of(model: &Model) -> MinedPredicates {
+        let mut mined = MinedPredicates::default();
         for query in model.queries.iter().filter(|query| query.kind != QueryKind::Possible) {
-            harvest.conditions.extend(violation(model, query).map(|expr| Phrase { about: None, expr }));
+            mined.conditions.extend(violation(model, query).map(|expr| Phrase { about: None, expr }));
             if let (Some(body), [variable]) = (single_condition(query), &query.variables[..]) {
-                harvest.conditions.extend(
+                mined.conditions.extend(
                     model[*variable]
                         .ty
                         .class()
@@ -63,9 +60,9 @@ impl Harvest {
                 .chain(model.defs.iter().map(|def| &def.body))
                 .map(|expr| vec![expr]),
         );
-        statements.iter().for_each(|statement| harvest.read(model, statement));
-        harvest.follow_assignments(model);
-        harvest
+        statements.iter().for_each(|statement| mined.read(model, statement));
+        mined.follow_assignments(model);
+        mined
     }
 
     fn read(&mut self, model: &Model, statement: &[&Expr]) {
@@ -91,7 +88,9 @@ impl Harvest {
         }
         for attribute in attributes {
             let known = self.thresholds.entry(attribute).or_default();
-            known.extend(constants.iter().take(MAX_THRESHOLDS.saturating_sub(known.len())).cloned());
+            known.extend(
+                constants.iter().take(Threshold::MinedBounds.get().saturating_sub(known.len())).cloned(),
+            );
         }
     }
 
@@ -125,7 +124,7 @@ impl Harvest {
                 let next = [(*target, *source, &value - offset), (*source, *target, &value + offset)];
                 for (_, other, value) in next.into_iter().filter(|(from, ..)| *from == own) {
                     let known = self.thresholds.entry(other).or_default();
-                    if known.len() < MAX_THRESHOLDS && known.insert(value.clone()) {
+                    if known.len() < Threshold::MinedBounds.get() && known.insert(value.clone()) {
                         pending.push((other, value));
                     }
                 }
@@ -203,7 +202,7 @@ pub fn is_about_a_state(expr: &Expr) -> bool {
             spans_two |= moment == Moment::Before;
         }
     });
-    !spans_two && parts <= MAX_PARTS
+    !spans_two && parts <= Threshold::MinedSize.get()
 }
 
 fn phrase(model: &Model, expr: &Expr) -> Option<Phrase> {

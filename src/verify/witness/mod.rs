@@ -1,10 +1,12 @@
 //! Only what the interpreter has replayed is a witness.
 
+mod shrink;
+
 use bauml_lang::model::{Goal, Model};
 
 use crate::interpret::scenario::{Move, Scenario};
 use crate::interpret::{Act, Run, reaches, replay};
-use crate::verify::study::Study;
+use crate::verify::problem::Problem;
 
 /// Why the interpreter does not accept what the solver found.
 #[derive(Clone, Debug)]
@@ -17,15 +19,15 @@ pub struct Witness {
     pub run: Run,
 }
 
-pub struct Judge<'a> {
+pub struct Replayer<'a> {
     pub model: &'a Model,
     /// The model without a constraint that is waived.
     pub enforced: &'a Model,
 }
 
-impl<'a> Judge<'a> {
-    pub fn of(study: &'a Study<'a>) -> Judge<'a> {
-        Judge { model: study.model, enforced: study.enforced }
+impl<'a> Replayer<'a> {
+    pub fn of(problem: &'a Problem<'a>) -> Replayer<'a> {
+        Replayer { model: problem.model, enforced: problem.enforced }
     }
 
     pub fn replay(&self, scenario: &Scenario, goal: Goal) -> Result<Run, Rejection> {
@@ -48,7 +50,7 @@ impl<'a> Judge<'a> {
     }
 
     /// The part of another goal's witness that shows this goal, if one does.
-    pub fn borrow(&self, Witness { scenario, run }: &Witness, goal: Goal) -> Option<Witness> {
+    pub fn prefix(&self, Witness { scenario, run }: &Witness, goal: Goal) -> Option<Witness> {
         self.accept(self.shortest_part(scenario, run, goal)?, goal).ok()
     }
 

@@ -9,44 +9,49 @@ use num_bigint::BigInt;
 use num_rational::BigRational;
 use num_traits::{One, Signed, Zero};
 
-use super::witness::{Judge, Witness};
+use super::{Replayer, Witness};
 use crate::interpret::Run;
 use crate::interpret::scenario::{Datum, Move, Object, ObjectId, Scenario};
-use crate::runtime::deadline;
+use crate::runtime::ambient;
+use crate::runtime::tuning::{Technique, Threshold};
 
-/// The work that one witness may take, in objects and events replayed.
-const MAX_WORK: usize = 6_000;
-
-struct Polisher<'a> {
-    judge: &'a Judge<'a>,
+struct Shrinker<'a> {
+    replayer: &'a Replayer<'a>,
     goal: Goal,
     scenario: Scenario,
     run: Run,
     tries: usize,
 }
 
-impl Judge<'_> {
-    pub fn polish(&self, Witness { scenario, run }: Witness, goal: Goal) -> Witness {
+impl Replayer<'_> {
+    pub fn shrink(&self, Witness { scenario, run }: Witness, goal: Goal) -> Witness {
+        if !Technique::Shrinking.is_on() {
+            return Witness { scenario, run };
+        }
         let size = (1 + scenario.initial.objects.len()) * (1 + scenario.events.len())
             + scenario.events.len().pow(2) / 4;
         let size = size + self.elements() / 4;
-        let mut polisher = Polisher { judge: self, goal, scenario, run, tries: MAX_WORK / size };
-        polisher.drop_objects();
-        polisher.drop_details();
-        polisher.shrink_numbers();
-        Witness { scenario: polisher.scenario, run: polisher.run }
+        let mut shrinker =
+            Shrinker { replayer: self, goal, scenario, run, tries: Threshold::ShrinkWork.get() / size };
+        shrinker.drop_objects();
+        shrinker.drop_details();
+        shrinker.shrink_numbers();
+        Witness { scenario: shrinker.scenario, run: shrinker.run }
     }
 }
 
-impl Polisher<'_> {
+impl Shrinker<'_> {
     fn try_to(&mut self, change: impl FnOnce(&mut Scenario)) -> bool {
-        let Some(left) = self.tries.checked_sub(1).filter(|_| deadline::check().is_ok()) else {
+        let Some(left) = self.tries.checked_sub(1).filter(|_| ambient::check().is_ok()) else {
             return false;
         };
         self.tries = left;
         let mut changed = self.scenario.clone();
         change(&mut changed);
-        self.judge.replay(&changed, self.goal).map(|run| (self.scenario, self.run) = (changed, run)).is_ok()
+        self.replayer
+            .replay(&changed, self.goal)
+            .map(|run| (self.scenario, self.run) = (changed, run))
+            .is_ok()
     }
 
     /// Leaves an object out, or lets another of its kind play its part.

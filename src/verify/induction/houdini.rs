@@ -10,12 +10,10 @@ use std::collections::BTreeSet;
 use bauml_lang::model::Goal;
 
 use super::lemmas::{LemmaId, Scope};
-use super::obligations::{Aim, Grounds, Obligation};
+use super::obligations::{Aim, Obligation, UnsatCore};
 use super::{Prover, Tools};
-use crate::solver::cqc::{Budget, Stop};
-
-/// How many candidates one counterexample brings in.
-const CANDIDATES_AT_ONCE: usize = 12;
+use crate::runtime::tuning::Threshold;
+use crate::runtime::{Budget, Stop};
 
 /// The state of one goal's search for lemmas.
 #[derive(Default)]
@@ -26,26 +24,26 @@ pub struct Attempt {
     /// The lemmas on which the solver gave up in this turn.
     pub shelved: BTreeSet<LemmaId>,
     /// The refutation of the goal's step, which stands as long as its lemmas do.
-    pub step: Option<Grounds>,
+    pub step: Option<UnsatCore>,
 }
 
 impl<'m> Prover<'m> {
-    /// The grounds of the goal's step with all their lemmas proved, or `None` if this tier has none that will do.
+    /// The core of the goal's step with all their lemmas proved, or `None` if this tier has none that will do.
     pub(super) fn infer(
         &mut self,
         tools: &mut Tools<'m>,
         aim: Aim,
         attempt: &mut Attempt,
         budget: &mut Budget,
-    ) -> Result<Option<Grounds>, Stop> {
+    ) -> Result<Option<UnsatCore>, Stop> {
         let mut scopes = vec![Scope::State];
-        scopes.extend(if let Goal::Query(query) = self.study.goals[aim.goal].0 {
+        scopes.extend(if let Goal::Query(query) = self.problem.goal(aim.goal) {
             Some(Scope::History(query))
         } else {
             None
         });
         scopes.extend(
-            self.study
+            self.problem
                 .model
                 .event_ids()
                 .filter(|&event| tools.bench.translation.loop_heads(event) > 0)
@@ -54,76 +52,76 @@ impl<'m> Prover<'m> {
         for &scope in &scopes {
             tools.spaces[attempt.tier].prepare(
                 scope,
-                &mut tools.library,
-                &tools.harvest,
+                &mut tools.store,
+                &tools.mined,
                 &mut tools.bench.translation,
                 &self.states,
             )?;
         }
         loop {
-            let (library, space) = (&tools.library, &tools.spaces[attempt.tier]);
-            let stands = |id: &LemmaId| !attempt.shelved.contains(id) && space.allows(library, *id);
-            attempt.step.take_if(|grounds| !grounds.lemmas.iter().all(stands));
+            let (store, space) = (&tools.store, &tools.spaces[attempt.tier]);
+            let stands = |id: &LemmaId| !attempt.shelved.contains(id) && space.allows(store, *id);
+            attempt.step.take_if(|core| !core.lemmas.iter().all(stands));
             attempt.assumed.retain(stands);
-            attempt.assumed.sort_by_key(|&id| !library.lemmas[id].proved);
-            let needed = library.closure(attempt.step.as_ref().map_or(&[], |grounds| &grounds.lemmas));
+            attempt.assumed.sort_by_key(|&id| !store.lemmas[id].proved);
+            let needed = store.closure(attempt.step.as_ref().map_or(&[], |core| &core.lemmas));
             let is_kept = |id: LemmaId| {
-                library.lemmas[id].support.as_ref().is_some_and(|support| support.iter().all(stands))
+                store.lemmas[id].support.as_ref().is_some_and(|support| support.iter().all(stands))
             };
             let open = needed
                 .iter()
                 .copied()
-                .find(|&id| !(library.lemmas[id].proved || (library.lemmas[id].starts && is_kept(id))));
+                .find(|&id| !(store.lemmas[id].proved || (store.lemmas[id].starts && is_kept(id))));
             let obligation = match (open, &attempt.step) {
-                (Some(id), _) if !library.lemmas[id].starts => Obligation::LemmaStart(id),
+                (Some(id), _) if !store.lemmas[id].starts => Obligation::LemmaStart(id),
                 (Some(id), _) => Obligation::LemmaStep(id),
                 (None, None) => Obligation::Step(aim),
                 (None, Some(_)) => {
-                    needed.into_iter().for_each(|id| tools.library.lemmas[id].proved = true);
+                    needed.into_iter().for_each(|id| tools.store.lemmas[id].proved = true);
                     return Ok(attempt.step.take());
                 }
             };
             attempt.assumed.extend(open.filter(|id| !attempt.assumed.contains(id)));
             // A lemma of every state must not rest on the history of one query.
             let is_general =
-                open.is_some_and(|id| !matches!(library.lemmas[id].statement.table.scope, Scope::History(_)));
+                open.is_some_and(|id| !matches!(store.lemmas[id].statement.table.scope, Scope::History(_)));
             let is_usable = |scope: Scope| !(is_general && matches!(scope, Scope::History(_)));
             let assumed: Vec<_> = attempt
                 .assumed
                 .iter()
                 .copied()
-                .filter(|&id| is_usable(library.lemmas[id].statement.table.scope))
+                .filter(|&id| is_usable(store.lemmas[id].statement.table.scope))
                 .collect();
             let scopes: Vec<_> = scopes.iter().copied().filter(|&scope| is_usable(scope)).collect();
             match (self.refute(tools, obligation, &assumed, budget), open) {
-                (Ok(Some(grounds)), Some(id)) if obligation == Obligation::LemmaStart(id) => {
-                    let lemma = &mut tools.library.lemmas[id];
-                    (lemma.starts, lemma.laws_at_start) = (true, grounds.lemmas);
+                (Ok(Some(core)), Some(id)) if obligation == Obligation::LemmaStart(id) => {
+                    let lemma = &mut tools.store.lemmas[id];
+                    (lemma.starts, lemma.laws_at_start) = (true, core.lemmas);
                 }
-                (Ok(Some(grounds)), Some(id)) => tools.library.lemmas[id].support = Some(grounds.lemmas),
-                (Ok(Some(grounds)), None) => attempt.step = Some(grounds),
+                (Ok(Some(core)), Some(id)) => tools.store.lemmas[id].support = Some(core.lemmas),
+                (Ok(Some(core)), None) => attempt.step = Some(core),
                 (Ok(None), Some(id)) if obligation == Obligation::LemmaStart(id) => {
                     accept(tools, attempt.tier, id, &scopes, false, budget)?
                 }
                 (Ok(None), _) if exclude(tools, attempt, &scopes, budget)? => {}
                 (Ok(None), Some(id)) => accept(tools, attempt.tier, id, &scopes, true, budget)?,
                 (Ok(None), None) => {
-                    self.open_steps[aim.goal] = tools.bench.open_step(aim.goal);
+                    self.counterexamples[aim.goal] = tools.bench.counterexample(aim.goal);
                     return if attempt.shelved.is_empty() || attempt.tier + 1 < tools.spaces.len() {
                         Ok(None)
                     } else {
-                        Err(Stop::Effort)
+                        Err(Stop::Quota)
                     };
                 }
-                (Err(Stop::Effort | Stop::Stuck | Stop::Memory), Some(id)) if budget.effort_left() > 0 => {
+                (Err(Stop::Quota | Stop::Incomplete | Stop::Memory), Some(id)) if budget.quota_left() > 0 => {
                     _ = attempt.shelved.insert(id)
                 }
                 // The newest guesses are the likeliest to have made the step hard.
-                (Err(stop @ (Stop::Effort | Stop::Stuck | Stop::Memory)), None)
-                    if budget.effort_left() > 0 =>
+                (Err(stop @ (Stop::Quota | Stop::Incomplete | Stop::Memory)), None)
+                    if budget.quota_left() > 0 =>
                 {
                     let guesses: Vec<_> =
-                        assumed.into_iter().filter(|&id| !tools.library.lemmas[id].proved).collect();
+                        assumed.into_iter().filter(|&id| !tools.store.lemmas[id].proved).collect();
                     attempt.shelved.extend(
                         guesses.get(guesses.len() / 2..).filter(|newer| !newer.is_empty()).ok_or(stop)?,
                     );
@@ -149,26 +147,25 @@ fn exclude(
             break;
         }
         for samples in space.tables.get(&scope).into_iter().flatten() {
-            for row in tools.bench.rows(&tools.library, samples, scope.before(), budget)? {
-                candidates.extend(samples.candidates(&tools.library, &row, budget)?);
+            for row in tools.bench.rows(&tools.store, samples, scope.before(), budget)? {
+                candidates.extend(samples.candidates(&tools.store, &row, budget)?);
                 budget.spend(1)?;
             }
         }
         let is_new = |id: LemmaId| {
             !attempt.shelved.contains(&id) && !space.dropped.contains(&id) && !attempt.assumed.contains(&id)
         };
-        candidates.retain(|candidate| tools.library.find(&candidate.statement).is_none_or(is_new));
+        candidates.retain(|candidate| tools.store.find(&candidate.statement).is_none_or(is_new));
     }
-    let is_proved =
-        |statement| tools.library.find(statement).is_some_and(|id| tools.library.lemmas[id].proved);
+    let is_proved = |statement| tools.store.find(statement).is_some_and(|id| tools.store.lemmas[id].proved);
     let proved: Vec<bool> = candidates.iter().map(|candidate| is_proved(&candidate.statement)).collect();
     let mut ranked: Vec<_> = proved.into_iter().zip(candidates).collect();
     ranked.sort_by_key(|(proved, candidate)| (!proved, candidate.cost));
     let count = attempt.assumed.len();
     for (_, candidate) in ranked {
-        let id = tools.library.lemma(candidate.statement);
+        let id = tools.store.lemma(candidate.statement);
         attempt.assumed.extend((!attempt.assumed.contains(&id)).then_some(id));
-        if attempt.assumed.len() == count + CANDIDATES_AT_ONCE {
+        if attempt.assumed.len() == count + Threshold::CandidatesAtOnce.get() {
             break;
         }
     }
@@ -184,7 +181,7 @@ fn accept(
     is_step: bool,
     budget: &mut Budget,
 ) -> Result<(), Stop> {
-    let (space, failed) = (&mut tools.spaces[tier], tools.library.lemmas[id].statement.table.scope);
+    let (space, failed) = (&mut tools.spaces[tier], tools.store.lemmas[id].statement.table.scope);
     // Each table speaks only of its own kind of place, and a round may return in an event that never commits.
     let is_shown = |scope: &&Scope| {
         if matches!(failed, Scope::Loop(_)) { **scope == failed } else { !matches!(scope, Scope::Loop(_)) }
@@ -192,7 +189,7 @@ fn accept(
     for scope in scopes.iter().filter(is_shown) {
         for samples in space.tables.get_mut(scope).into_iter().flatten() {
             let rows = tools.bench.rows(
-                &tools.library,
+                &tools.store,
                 samples,
                 if is_step { scope.after() } else { scope.before() },
                 budget,

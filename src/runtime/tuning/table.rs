@@ -1,0 +1,143 @@
+//! Every switch and threshold, with its name, default, range and meaning. `docs/tuning.md` is made from this.
+//!
+//! A *quota* is counted in the solver's units, of about a tenth of a millisecond each.
+
+use std::ops::RangeInclusive;
+
+use super::Setting;
+
+macro_rules! settings {
+    ($(#[$doc:meta])* $kind:ident { $($id:ident $name:literal $meaning:literal)* }) => {
+        $(#[$doc])*
+        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+        pub enum $kind { $(#[doc = $meaning] $id),* }
+
+        impl $kind {
+            /// All of them, in the order of the table.
+            pub const ALL: &[$kind] = &[$(Self::$id),*];
+
+            /// Its name and meaning.
+            pub fn setting(self) -> Setting {
+                match self { $(Self::$id => Setting { name: $name, meaning: $meaning }),* }
+            }
+        }
+    };
+}
+
+macro_rules! thresholds {
+    ($($id:ident $name:literal = $default:literal in $range:expr, $meaning:literal)*) => {
+        settings! {
+            /// A number that steers an engine.
+            Threshold { $($id $name $meaning)* }
+        }
+
+        impl Threshold {
+            /// Its value unless it is tuned.
+            pub const fn default(self) -> usize {
+                match self { $(Self::$id => $default),* }
+            }
+
+            /// The values that it may have.
+            pub fn range(self) -> RangeInclusive<usize> {
+                match self { $(Self::$id => $range),* }
+            }
+        }
+    };
+}
+
+settings! {
+    /// A technique that can be switched off. All are on by default.
+    Technique {
+        Slicing "slicing" "Settles each check on its cone of influence."
+        SharedWitnesses "shared-witnesses" "Lets one run settle every goal that it shows."
+        Walk "walk" "Reaches far goals by extending one run an event at a time."
+        Sketches "sketches" "Meets a large count with copies of one object."
+        Shrinking "shrinking" "Drops spare objects from a witness, and makes its numbers small."
+        Lemmas "lemmas" "Infers lemmas where plain induction fails."
+        ArithmeticLemmas "arithmetic-lemmas" "Tries bounds, sums and remainders as lemmas."
+        FinitenessLaws "finiteness-laws" "Assumes laws that hold because a database is finite."
+        CaseSplit "case-split" "Tries a hard induction step one event at a time."
+        Minimisation "minimisation" "Drops the lemmas and the rules that a proof does not need."
+        VacuityCheck "vacuity-check" "Warns of a query whose first step is unreachable."
+        LazyDenials "lazy-denials" "Grounds a denial only once a candidate model could violate it."
+        TermReuse "term-reuse" "Lets a new term try the elements that are already in use."
+        SumDifferences "sum-differences" "Treats the difference of two sums as a sum of its own."
+        IntegerCuts "integer-cuts" "Adds cuts from proofs to branch and bound."
+        NetReductions "net-reductions" "Shrinks a net by structural rules before any search."
+        StubbornSets "stubborn-sets" "Fires only a stubborn set of transitions in each marking."
+        RandomWalks "random-walks" "Looks for a flaw in a net by seeded random runs."
+        NetSat "net-sat" "Gives the SAT encoding turns beside the state search."
+        UnboundedProofs "unbounded-proofs" "Tries coverability and descent on nets with very many markings."
+    }
+}
+
+const ANY: RangeInclusive<usize> = 0..=1_000_000_000;
+const POSITIVE: RangeInclusive<usize> = 1..=1_000_000_000;
+
+thresholds! {
+    // The scheduler and the slices.
+    FirstQuota "first-quota" = 1_000 in 10..=1_000_000, "Each goal's quota in the first round. It doubles from round to round."
+    FirstLength "first-length" = 4 in 0..=100, "The events that are tried before any proof."
+    LengthBeforeLemmas "length-before-lemmas" = 7 in 0..=100, "The events that are tried before any lemma."
+    CrowdOfGoals "crowd-of-goals" = 40 in ANY, "With more goals open that should be reachable, proofs of them wait while the search finds any."
+    VacuityRounds "vacuity-rounds" = 3 in 1..=30, "How often the quota doubles for a vacuity check."
+    SharedStates "shared-states" = 1_000 in 0..=100_000, "The reached states that are kept, for testing lemmas."
+    AuditedStates "audited-states" = 4 in 1..=1_000, "The newest reached states on which each round confirms the proved lemmas."
+    SliceGrowth "slice-growth" = 4 in 1..=1_000, "A slice takes in other cones until it is this many times its smallest."
+    SlicingSteps "slicing-steps" = 500_000_000 in ANY, "The steps for evaluating rules on the empty state. A rule that is cut short stays in every slice."
+
+    // The search for witnesses.
+    Rejections "rejections" = 24 in POSITIVE, "The runs of one length that may fail replay before longer ones are tried."
+    SkippedLengths "skipped-lengths" = 32 in 0..=1_000, "The lengths that are tried beyond one that the solver could not settle."
+    LoopLevels "loop-levels" = 5 in 2..=8, "The bounds on loops that are tried: 3 iterations, and four times as many at each further level."
+    SmallSolver "small-solver" = 2_000 in ANY, "Up to this many variables, higher bounds on loops are tried on runs of any length."
+    LargeSolver "large-solver" = 150_000 in ANY, "From this many variables, the bounded search gives most of its quota up."
+    WalkDistance "walk-distance" = 14 in 1..=1_000, "A walk is tried for a goal that is at least this many events away."
+    WalkLength "walk-length" = 20_000 in POSITIVE, "The most events in a walk."
+    ShrinkWork "shrink-work" = 6_000 in ANY, "The objects and events that may be replayed to shrink one witness."
+
+    // Induction.
+    InductionDepth "induction-depth" = 5 in 1..=20, "The most events in the induction step of a query that ties them with `next`."
+    CaseSplitQuota "case-split-quota" = 400 in POSITIVE, "The quota for an induction step before it is split by event."
+    CandidatesAtOnce "candidates-at-once" = 12 in POSITIVE, "The candidate lemmas that one counterexample to induction brings in."
+    TripleWidth "triple-width" = 150 in ANY, "With more predicates on one class, no lemma has three of them."
+    Quantities "quantities" = 12 in 0..=1_000, "The numbers of one object that lemmas compare with each other."
+    Aggregates "aggregates" = 60 in ANY, "The sizes and sums that an attribute is tested for keeping count of."
+    CountedClasses "counted-classes" = 40 in ANY, "With more classes, no attribute is tested for counting a whole class."
+    MinedBounds "mined-bounds" = 8 in 0..=1_000, "The constants of the model that are tried as bounds on one attribute."
+    MinedSize "mined-size" = 120 in ANY, "The most parts in an expression that is taken from the model into a lemma."
+    SampleLength "sample-length" = 6 in 0..=100, "The most events in a run that is made only to sample numbers."
+    SampleRepeats "sample-repeats" = 3 in 0..=100, "In a model with this many events at most, each task is sampled at each length up to this."
+    MinimisedObligations "minimised-obligations" = 80 in ANY, "A proof with more obligations is not minimised."
+
+    // The CQC solver.
+    FormulaNodes "formula-nodes" = 2_000_000 in POSITIVE, "The most nodes in one solver's formula, at about 250 bytes each."
+    SatVariables "sat-variables" = 700_000 in POSITIVE, "The most variables in one solver's clauses, at about 500 bytes each."
+    EagerInstances "eager-instances" = 12 in ANY, "A denial with more instances at one time is asserted only where it is violated."
+    LazyCandidates "lazy-candidates" = 16 in POSITIVE, "After this many candidate models have each needed more denials, all are grounded."
+    FreeGenerations "free-generations" = 2 in 0..=100, "A term nested this deep at most may be a new element without trying the old ones."
+    FreeCandidates "free-candidates" = 4 in ANY, "After this many candidate models, every term tries the old elements first."
+    ReusedElements "reused-elements" = 12 in 1..=10_000, "The most old elements that a term tries, and the most products that one is related to."
+    InstancesAtOnce "instances-at-once" = 16 in POSITIVE, "The instances of one quantifier that one candidate model brings in."
+    ListedRange "listed-range" = 64 in 1..=10_000, "A longer range of integers is left to a quantifier."
+    SumPartners "sum-partners" = 4 in ANY, "The other sums that one sum is compared with."
+    UnrelatedSumsAfter "unrelated-sums-after" = 16 in ANY, "After this many candidate models, sums over different objects are compared too."
+    SketchFrom "sketch-from" = 8 in POSITIVE, "A count that lacks fewer members gets them one by one."
+    CoreQuota "core-quota" = 2_000 in ANY, "The quota with which `solve` shows that an explanation needs a denial."
+
+    // The net engine.
+    FirstStates "first-states" = 1_000 in ANY, "The markings that are searched before any other technique."
+    SecondStates "second-states" = 30_000 in ANY, "The markings that are searched before the proofs for unbounded nets."
+    SatTurn "sat-turn" = 1_048_576 in POSITIVE, "The bytes of proof in the SAT encoding's first turn."
+    SatTurnPerTransition "sat-turn-per-transition" = 1_000 in 0..=100_000, "The bytes that each transition adds to that turn."
+    SatTurnGrowth "sat-turn-growth" = 16 in 1..=1_000, "How many times as long its second turn is."
+    WalkWork "walk-work" = 3_000_000 in ANY, "The places and transitions that the random runs may look at."
+    CoverWork "cover-work" = 100_000_000 in ANY, "The token counts that the coverability graph may compare."
+    DescentWork "descent-work" = 60_000_000 in ANY, "The token counts that a proof by descent may copy for one ceiling."
+    StubbornSeeds "stubborn-seeds" = 12 in POSITIVE, "The enabled transitions that are tried as the seed of a stubborn set."
+    TrapSinks "trap-sinks" = 8 in 0..=1_000, "The sink places that get a trap test of their own."
+    FusionGrowth "fusion-growth" = 12 in 0..=1_000, "The arcs that one fusion of transitions may add."
+    ShortTemporalSearch "short-temporal-search" = 2_000_000 in ANY, "The token counts that the first search for a temporal query may store."
+    ReducedTemporalStates "reduced-temporal-states" = 200_000 in ANY, "The states of the reduced net on which a temporal query is tried."
+    TracedDeadActions "traced-dead-actions" = 40 in ANY, "The dead actions of one workflow that are traced back to a cause."
+}

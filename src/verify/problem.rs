@@ -1,0 +1,42 @@
+//! What the engines are asked: a model, and goals that are about the same runs of it.
+
+use bauml_lang::model::{ConstraintId, Goal, Model};
+
+use crate::runtime::id_type;
+
+id_type!(
+    /// A position in [`Problem::targets`].
+    GoalId
+);
+
+#[derive(Clone)]
+pub struct Problem<'m> {
+    pub model: &'m Model,
+    /// A constraint that runs need not keep, because the goals ask whether they would break it.
+    pub waived: Option<ConstraintId>,
+    /// The model without the waived constraint.
+    pub enforced: &'m Model,
+    pub targets: Vec<Target>,
+    /// Whether each proof is to come with its obligations in SMT-LIB.
+    pub certifies: bool,
+}
+
+/// A goal to reach or to rule out.
+#[derive(Clone)]
+pub struct Target {
+    pub goal: Goal,
+    /// For the names of predicates, and for the log.
+    pub name: String,
+    /// What the modeller expects. It decides only where the effort goes first.
+    pub expects_reachable: bool,
+}
+
+impl Problem<'_> {
+    pub fn goal(&self, id: GoalId) -> Goal {
+        self.targets[id].goal
+    }
+
+    pub fn expects_reachable(&self, id: GoalId) -> bool {
+        self.targets[id].expects_reachable
+    }
+}

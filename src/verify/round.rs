@@ -1,0 +1,47 @@
+//! The schedule: what the engines may try in each round. It is iterative deepening, in both effort and length.
+
+use crate::runtime::tuning::Threshold;
+
+/// How far a proof may go.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Proving {
+    Nothing,
+    WithoutLemmas,
+    /// With lemmas too, for the goals that are expected to be unreachable.
+    WhatIsExpected,
+    Everything,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Round {
+    /// How often the quota has doubled.
+    pub doublings: usize,
+    /// For each goal and engine.
+    pub quota: u64,
+    /// The most events to try.
+    pub length: usize,
+    pub proving: Proving,
+}
+
+impl Round {
+    /// Most goals are reached at once, and most others fall to plain induction. Lemmas are dear, so they
+    /// wait until the runs in which flaws tend to show have been tried.
+    pub fn all() -> impl Iterator<Item = Round> {
+        let round = |doublings: usize, length, proving| Round {
+            doublings,
+            quota: Threshold::FirstQuota.amount() << doublings.min(30),
+            length,
+            proving,
+        };
+        let short = Threshold::FirstLength.get();
+        let opening = [
+            round(0, short, Proving::Nothing),
+            round(1, short, Proving::WithoutLemmas),
+            round(0, Threshold::LengthBeforeLemmas.get(), Proving::Nothing),
+            round(1, short, Proving::WhatIsExpected),
+        ];
+        let later =
+            (2..).map(move |doublings| round(doublings, 2 + (2 << doublings.min(20)), Proving::Everything));
+        opening.into_iter().chain(later)
+    }
+}

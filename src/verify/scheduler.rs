@@ -1,0 +1,219 @@
+//! The scheduler: a portfolio of engines in rounds of growing effort.
+//!
+//! In a round each engine works on the open goals, side by side where there are threads. Then their discoveries
+//! are taken in, in a fixed order. This is also where engines meet, and so where a contradiction between
+//! them shows: it makes the goal unknown, as a [`Fault`].
+
+use super::engine::{Constructor, Discovery, Engine, Shared};
+use super::ledger::{Allowance, Ledger};
+use super::problem::{GoalId, Problem};
+use super::round::Round;
+use super::witness::{Replayer, Witness};
+use super::{Coverage, Method, Proof, Verdict};
+use crate::interpret::{Run, State, evaluate};
+use crate::runtime::cost::{Activity, Cost};
+use crate::runtime::outcome::UnknownReason;
+use crate::runtime::tuning::Threshold;
+use crate::runtime::{Fault, Limits, Stop, threads};
+
+/// Whoever set the problem.
+pub trait Client {
+    /// The verdict that a witness gives, and the run in the problem's terms if it is one to learn from.
+    fn accept(&self, goal: GoalId, witness: Witness, allowance: &mut Allowance) -> (Verdict, Option<Run>);
+
+    /// Hears of each verdict as soon as there is one.
+    fn notify(&self, goal: GoalId, verdict: &Verdict);
+}
+
+pub struct Scheduler<'m> {
+    problem: &'m Problem<'m>,
+    client: &'m dyn Client,
+    engines: Vec<Box<dyn Engine + 'm>>,
+    pub ledger: Ledger<'m>,
+    shared: Shared,
+    verdicts: Vec<Option<Verdict>>,
+    fallbacks: Vec<Option<Witness>>,
+    /// Set if the proved lemmas cannot be trusted.
+    has_broken_lemma: bool,
+}
+
+/// What became of a goal.
+pub struct Conclusion {
+    pub verdict: Result<Verdict, UnknownReason>,
+    pub coverage: Coverage,
+}
+
+impl<'m> Scheduler<'m> {
+    /// The `goals` pay for setting the engines up. If that is cut short, the error has what each has spent.
+    pub fn new(
+        problem: &'m Problem<'m>,
+        client: &'m dyn Client,
+        engines: &[Constructor],
+        limits: &'m Limits,
+        goals: &[GoalId],
+    ) -> Result<Self, (Stop, Cost)> {
+        let count = problem.targets.len();
+        let mut ledger = Ledger::new(limits, count);
+        let construct = || engines.iter().map(|construct| construct(problem)).collect::<Result<_, _>>();
+        let engines = ledger.pay(|allowance| allowance.share(goals, Activity::Translation, construct));
+        let spent = goals.first().map(|&goal| ledger.account(goal).cost).unwrap_or_default();
+        Ok(Scheduler {
+            problem,
+            client,
+            engines: engines.map_err(|stop| (stop, spent))?,
+            ledger,
+            shared: Shared::default(),
+            verdicts: vec![None; count],
+            fallbacks: vec![None; count],
+            has_broken_lemma: false,
+        })
+    }
+
+    /// Runs rounds until no goal is open, or the quota has doubled this often.
+    pub fn run(&mut self, mut open: Vec<GoalId>, doublings: usize) {
+        self.engines.iter_mut().for_each(|engine| engine.restart());
+        let mut is_finding = true;
+        for round in Round::all().take_while(|round| round.doublings < doublings) {
+            let allowance = self.ledger.allowance();
+            open.retain(|&goal| {
+                self.verdicts[goal].is_none()
+                    && allowance.covers(goal)
+                    && self.engines.iter().any(|engine| engine.can_advance(goal))
+            });
+            if open.is_empty() {
+                break;
+            }
+            tracing::info!(open = open.len(), round.quota, round.length, ?round.proving, "round");
+            let discoveries = self.play(round, &open, is_finding);
+            let has_witness = discoveries.iter().any(|found| matches!(found, Discovery::Witness(..)));
+            is_finding = has_witness || (is_finding && round.doublings < 2);
+            let known = (self.shared.states.len(), self.shared.lemmas.len());
+            discoveries.into_iter().for_each(|discovery| self.take_in(discovery));
+            if known != (self.shared.states.len(), self.shared.lemmas.len()) {
+                self.audit_lemmas(&open);
+            }
+        }
+    }
+
+    fn play(&mut self, round: Round, open: &[GoalId], is_finding: bool) -> Vec<Discovery> {
+        // A long process leaves many goals open that are merely far away. While the search keeps reaching
+        // them, trying to prove each unreachable would be a waste.
+        let is_awaited = |&goal: &GoalId| {
+            self.problem.expects_reachable(goal)
+                && self.engines.iter().any(|engine| engine.seeks_witnesses() && engine.can_advance(goal))
+        };
+        let (awaited, others): (Vec<_>, Vec<_>) = open.iter().copied().partition(is_awaited);
+        let to_prove =
+            if is_finding && awaited.len() > Threshold::CrowdOfGoals.get() { &others } else { open };
+
+        let (ledger, shared, span) = (&self.ledger, &self.shared, tracing::Span::current());
+        let turns = threads::map(&mut self.engines, |engine| {
+            let _span = tracing::debug_span!(parent: &span, "engine", name = engine.name()).entered();
+            let (goals, mut allowance) =
+                (if engine.seeks_witnesses() { open } else { to_prove }, ledger.allowance());
+            let discoveries = engine.run(round, goals, shared, &mut allowance);
+            let steps = allowance.bill.values().fold(0u64, |sum, paid| sum.saturating_add(paid.cost.total()));
+            tracing::debug!(goals = goals.len(), discoveries = discoveries.len(), steps, "done");
+            (discoveries, allowance.bill)
+        });
+        let (discoveries, bills): (Vec<_>, Vec<_>) = turns.into_iter().unzip();
+        bills.into_iter().for_each(|bill| self.ledger.post(bill));
+        discoveries.into_iter().flatten().collect()
+    }
+
+    fn take_in(&mut self, discovery: Discovery) {
+        match discovery {
+            Discovery::Witness(goal, _) | Discovery::Fallback(goal, _) if self.proof(goal).is_some() => {
+                self.distrust(goal, Fault::WitnessAndProof);
+            }
+            Discovery::Witness(goal, witness) => self.accept(goal, witness),
+            Discovery::Fallback(goal, witness) => self.fallbacks[goal] = Some(witness),
+            Discovery::Proof(goal, proof) => match &self.verdicts[goal] {
+                Some(Verdict::Unreachable(_)) => {}
+                None if self.fallbacks[goal].is_none() => self.decide(goal, Verdict::Unreachable(proof)),
+                _ => self.distrust(goal, Fault::WitnessAndProof),
+            },
+            Discovery::States(states) => self.share_states(states.iter()),
+            Discovery::Lemma(lemma) => self.shared.lemmas.push(lemma),
+        }
+    }
+
+    fn accept(&mut self, goal: GoalId, witness: Witness) {
+        if self.verdicts[goal].is_some() {
+            return;
+        }
+        let (verdict, run) = self.ledger.pay(|allowance| self.client.accept(goal, witness, allowance));
+        self.decide(goal, verdict);
+        let Some(run) = run else { return };
+        self.share_states(run.states());
+        // No engine looks at a goal once it is proved, so a run that shows it would go unnoticed.
+        let proved = (0..self.verdicts.len()).map(GoalId).filter(|&other| self.proof(other).is_some());
+        let (proved, problem): (Vec<_>, _) = (proved.collect(), self.problem);
+        let is_shown = |other: &GoalId| Replayer::of(problem).passes(&run, problem.goal(*other));
+        let shown = || proved.into_iter().filter(is_shown).collect::<Vec<_>>();
+        for other in self.ledger.pay(|allowance| allowance.share(&[goal], Activity::Replay, shown)) {
+            self.distrust(other, Fault::WitnessAndProof);
+        }
+    }
+
+    fn share_states<'a>(&mut self, states: impl Iterator<Item = &'a State>) {
+        for state in states {
+            if self.shared.states.len() < Threshold::SharedStates.get() && !self.shared.states.contains(state)
+            {
+                self.shared.states.push(state.clone());
+            }
+        }
+    }
+
+    /// Evaluates the proved lemmas on the newest states, which were not there to test them as candidates.
+    fn audit_lemmas(&mut self, payers: &[GoalId]) {
+        let Shared { states, lemmas } = &self.shared;
+        let is_broken = || {
+            states.iter().rev().take(Threshold::AuditedStates.get()).any(|state| {
+                let violations =
+                    lemmas.iter().map(|lemma| evaluate(&lemma.model, state, &[], &lemma.violation));
+                violations.flatten().any(|value| value.is_true())
+            })
+        };
+        self.has_broken_lemma |=
+            self.ledger.pay(|allowance| allowance.share(payers, Activity::Replay, is_broken));
+    }
+
+    fn decide(&mut self, goal: GoalId, verdict: Verdict) {
+        let (check, is_reachable) =
+            (&self.problem.targets[goal].name, matches!(verdict, Verdict::Reachable(_)));
+        tracing::debug!(check, is_reachable, "settled");
+        self.client.notify(goal, &verdict);
+        self.verdicts[goal] = Some(verdict);
+    }
+
+    fn distrust(&mut self, goal: GoalId, fault: Fault) {
+        tracing::error!(check = self.problem.targets[goal].name, ?fault, "contradiction");
+        self.ledger.record(goal, fault);
+    }
+
+    /// The proof that stands for the goal, if one does.
+    pub fn proof(&self, goal: GoalId) -> Option<&Proof> {
+        if let Some(Verdict::Unreachable(proof)) = &self.verdicts[goal] { Some(proof) } else { None }
+    }
+
+    /// Ends the work on a goal.
+    pub fn conclude(&mut self, goal: GoalId) -> Conclusion {
+        if let Some(witness) = self.fallbacks[goal].take() {
+            self.accept(goal, witness);
+        }
+        let uses_lemmas = |proof: &Proof| matches!(proof.method, Method::Lemmas | Method::Finiteness);
+        if self.has_broken_lemma && self.proof(goal).is_some_and(uses_lemmas) {
+            self.distrust(goal, Fault::BrokenLemma);
+        }
+        let mut coverage = Coverage::default();
+        self.engines.iter().for_each(|engine| engine.describe(goal, &mut coverage));
+        let verdict = match (self.ledger.allowance().check(goal), self.verdicts[goal].take()) {
+            (Err(fault @ Stop::Fault(_)), _) => Err(fault.into()),
+            (_, Some(verdict)) => Ok(verdict),
+            (Err(stop), None) => Err(stop.into()),
+            (Ok(()), None) => Err(UnknownReason::Exhausted),
+        };
+        Conclusion { verdict, coverage }
+    }
+}

@@ -1,0 +1,179 @@
+//! From the checks of one slice to their outcomes: sets the problem, runs the scheduler, and takes what it
+//! found back to the whole model.
+
+use std::borrow::Cow;
+
+use bauml_lang::model::{Check, ConstraintId, Expr, Goal, Matcher, Model};
+
+use super::engine::Constructor;
+use super::ledger::Allowance;
+use super::problem::{GoalId, Problem, Target};
+use super::scheduler::{Client, Conclusion, Scheduler};
+use super::slice::Slice;
+use super::witness::{Replayer, Witness};
+use super::{Coverage, InductionCounterexample, Listener, Outcome, Unknown, Verdict, Warning, vacuity};
+use crate::interpret::Run;
+use crate::runtime::cost::Activity;
+use crate::runtime::outcome::UnknownReason;
+use crate::runtime::tuning::Threshold;
+use crate::runtime::{Fault, Limits, Stop, ambient};
+
+pub struct Request<'a> {
+    pub checks: &'a [Check],
+    pub limits: &'a Limits,
+    pub engines: &'a [Constructor],
+    pub certifies: bool,
+    pub on_settled: Listener<'a>,
+}
+
+/// The goals of the problem are those of the checks, and after them those of the vacuity checks.
+struct Settlement<'m> {
+    slice: &'m Slice<'m>,
+    problem: &'m Problem<'m>,
+    /// Replays on the whole model.
+    whole: Replayer<'m>,
+    checks: Vec<&'m Check>,
+    request: &'m Request<'m>,
+}
+
+/// The outcomes of the checks at these positions. They and the constraint have the ids of the whole model.
+pub fn settle(
+    slice: &Slice,
+    waived: Option<ConstraintId>,
+    positions: &[usize],
+    request: &Request,
+) -> Vec<Outcome> {
+    let checks: Vec<&Check> = positions.iter().map(|&at| &request.checks[at]).collect();
+    let narrowed: Vec<Check> = checks.iter().map(|&check| slice.narrow(check.clone())).collect();
+    let target = |check: &Check| Target {
+        goal: check.goal,
+        name: check.id.clone(),
+        expects_reachable: check.expects_reachable,
+    };
+    let (mut model, mut targets) =
+        (Cow::Borrowed(&*slice.model), Vec::from_iter(narrowed.iter().map(target)));
+    let mut add_vacuity_check = |check: &Check| {
+        let goal = vacuity::first_step(&mut model, check)?;
+        targets.push(Target { goal, name: format!("premise of {}", check.id), expects_reachable: true });
+        Some(GoalId(targets.len() - 1))
+    };
+    let first_steps: Vec<Option<GoalId>> = narrowed.iter().map(&mut add_vacuity_check).collect();
+    let (whole, waived) = (without(slice.whole, waived), slice.narrow(waived));
+    let enforced = without(&model, waived);
+    let problem =
+        Problem { model: &model, waived, enforced: &enforced, targets, certifies: request.certifies };
+    let whole = Replayer { model: slice.whole, enforced: &whole };
+    let first = checks.first().map(|check| &check.id);
+    let _span =
+        tracing::info_span!("slice", first, checks = checks.len(), events = model.events.len()).entered();
+    Settlement { slice, problem: &problem, whole, checks, request }.run(first_steps)
+}
+
+fn without(model: &Model, waived: Option<ConstraintId>) -> Cow<'_, Model> {
+    let mut enforced = Cow::Borrowed(model);
+    if let Some(constraint) = waived {
+        enforced.to_mut()[constraint].body = Expr::boolean(true, model[constraint].span);
+    }
+    enforced
+}
+
+impl Settlement<'_> {
+    /// `first_steps` has, for each check, the goal that shows whether a pass means anything.
+    fn run(&self, first_steps: Vec<Option<GoalId>>) -> Vec<Outcome> {
+        let Request { engines, limits, on_settled, .. } = *self.request;
+        let goals: Vec<_> = (0..self.checks.len()).map(GoalId).collect();
+        let mut scheduler = match Scheduler::new(self.problem, self, engines, limits, &goals) {
+            Ok(scheduler) => scheduler,
+            Err((stop, cost)) => {
+                let verdict = self.unknown(UnknownReason::Untranslated(stop), Coverage::default());
+                let outcome = |check: &&Check| Outcome { cost, ..Outcome::new(check, verdict.clone()) };
+                return self.checks.iter().map(outcome).inspect(on_settled).collect();
+            }
+        };
+        scheduler.run(goals.clone(), usize::MAX);
+
+        let first_steps: Vec<_> =
+            goals.iter().map(|&goal| scheduler.proof(goal).and(first_steps[goal])).collect();
+        for &goal in &goals {
+            first_steps[goal].into_iter().for_each(|first_step| scheduler.ledger.hand_over(goal, first_step));
+        }
+        // A warning is not worth the whole effort of its check.
+        scheduler.run(first_steps.iter().flatten().copied().collect(), Threshold::VacuityRounds.get());
+        goals.into_iter().map(|goal| self.outcome(&mut scheduler, goal, first_steps[goal])).collect()
+    }
+
+    fn outcome(&self, scheduler: &mut Scheduler, goal: GoalId, first_step: Option<GoalId>) -> Outcome {
+        let (check, Conclusion { verdict, coverage }) = (self.checks[goal], scheduler.conclude(goal));
+        let vacuity = first_step.map(|first_step| scheduler.conclude(first_step).verdict);
+        let verdict = match &vacuity {
+            Some(Err(fault @ UnknownReason::Stopped(Stop::Fault(_)))) => Err(fault.clone()),
+            _ => verdict,
+        };
+        let warning = match (&verdict, vacuity) {
+            (Ok(Verdict::Reachable(run)), _) => {
+                let least = coverage.least_events.max(usize::from(self.needs_an_event(goal)));
+                (least < run.length()).then_some(Warning::MayNotBeShortest { least_events: least })
+            }
+            (Ok(_), Some(Ok(Verdict::Unreachable(_)))) => Some(Warning::Vacuous),
+            _ => None,
+        };
+        // The vacuity check went on from the account of its check, so it has the total of both.
+        let payer = first_step.unwrap_or(goal);
+        let mut cost = scheduler.ledger.account(payer).cost;
+        cost.was_cut_short |=
+            matches!(scheduler.ledger.allowance().check(payer), Err(Stop::Effort | Stop::Timeout));
+        let verdict = verdict.unwrap_or_else(|reason| {
+            let verdict = self.unknown(reason, coverage);
+            self.notify(goal, &verdict);
+            verdict
+        });
+        Outcome { warning, cost, ..Outcome::new(check, verdict) }
+    }
+
+    fn needs_an_event(&self, goal: GoalId) -> bool {
+        match self.problem.goal(goal) {
+            Goal::Consistent | Goal::LiveClass(_) | Goal::LiveAssociation(_) | Goal::Violates(_) => false,
+            Goal::Query(id) => self.problem.model[id]
+                .steps
+                .iter()
+                .any(|step| step.next || matches!(step.matcher, Matcher::On(..))),
+            _ => true,
+        }
+    }
+
+    fn unknown(&self, reason: UnknownReason, mut coverage: Coverage) -> Verdict {
+        coverage.counterexample =
+            coverage.counterexample.map(|InductionCounterexample { state, event, arguments }| {
+                let (state, event, arguments) = self.slice.widen((state, event, arguments));
+                InductionCounterexample { state, event, arguments }
+            });
+        Verdict::Unknown(Box::new(Unknown { reason, coverage, timeout: self.request.limits.timeout }))
+    }
+}
+
+impl Client for Settlement<'_> {
+    /// Shrinks the witness, and has the whole model confirm it.
+    fn accept(&self, goal: GoalId, witness: Witness, allowance: &mut Allowance) -> (Verdict, Option<Run>) {
+        // The witness of a vacuity check is never shown.
+        let Some(check) = self.checks.get(goal.0) else {
+            return (Verdict::Reachable(Box::new(witness.run)), None);
+        };
+        let shrink = || Replayer::of(self.problem).shrink(witness, self.problem.goal(goal));
+        let Witness { scenario, run } = allowance.share(&[goal], Activity::Replay, shrink);
+        let confirm = || match self.whole.replay(&self.slice.widen(scenario), check.goal) {
+            Ok(run) => Verdict::Reachable(Box::new(run)),
+            Err(rejection) => {
+                let stop = ambient::check().err().unwrap_or(Stop::Fault(Fault::Replay));
+                let rejection = Some(rejection.0).filter(|_| matches!(stop, Stop::Fault(_)));
+                self.unknown(stop.into(), Coverage { rejection, ..Coverage::default() })
+            }
+        };
+        (allowance.finish(goal, confirm), Some(run))
+    }
+
+    fn notify(&self, goal: GoalId, verdict: &Verdict) {
+        if let Some(check) = self.checks.get(goal.0) {
+            (self.request.on_settled)(&Outcome::new(check, verdict.clone()));
+        }
+    }
+}
