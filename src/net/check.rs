@@ -160,6 +160,12 @@ impl<'a> Checker<'a> {
                     (None, engine) => Ok((Status::Pass, Account::plain(passed), engine)),
                     (Some(run), engine) => Ok((Status::Fail, self.explainer.failure(goal, run)?, engine)),
                 });
+                let settled = settled.and_then(|settled| {
+                    if goal == Goal::Stuck && settled.0 == Status::Pass {
+                        narrowing::doubt_about_completion(subject, &Budget::start(self.options))?;
+                    }
+                    Ok(settled)
+                });
                 findings.push(finding(kind, id, subject.span, subject, settled));
             }
         }

@@ -4,7 +4,7 @@
 //! the net has all the runs of its source.
 
 use ahash::AHashSet;
-use bauml_lang::workflow::{Access, Atom, Condition, Formula, ImproperEnd, Narrowing, Net};
+use bauml_lang::workflow::{Access, Atom, Condition, Formula, ImproperEnd, Loss, Narrowing, Net};
 
 use super::decide::Decider;
 use super::game::{Game, Goal};
@@ -18,10 +18,15 @@ pub fn reason(narrowing: &Narrowing) -> UnknownReason {
 
 /// Why the absence of a run proves nothing about the generated checks, if so.
 pub fn doubt_about_checks(subject: &Subject, budget: &Budget) -> Result<(), UnknownReason> {
-    doubt(&subject.net, |narrowing| narrowing.confined_to.is_none(), budget)
+    doubt(&subject.net, |narrowing| narrowing.loss == Loss::Anything, budget)
 }
 
-/// The same for a query.
+/// What else keeps `completes` from passing.
+pub fn doubt_about_completion(subject: &Subject, budget: &Budget) -> Result<(), UnknownReason> {
+    doubt(&subject.net, |narrowing| narrowing.loss == Loss::Completion, budget)
+}
+
+/// Why the absence of a run proves nothing about a query, if so.
 pub fn doubt_about_query(subject: &Subject, formula: &Formula, budget: &Budget) -> Result<(), UnknownReason> {
     if subject.net.narrowings.is_empty() {
         return Ok(());
@@ -42,9 +47,9 @@ pub fn doubt_about_query(subject: &Subject, formula: &Formula, budget: &Budget) 
     let seen: AHashSet<_> =
         watched.flat_map(|element| subject.diagram.ancestors(element).chain([element])).collect();
     let sees_all = counts_steps(formula);
-    let matters = |narrowing: &Narrowing| {
-        let confined_to = narrowing.confined_to.as_ref();
-        sees_all || confined_to.is_none_or(|elements| elements.iter().any(|element| seen.contains(element)))
+    let matters = |narrowing: &Narrowing| match &narrowing.loss {
+        Loss::Steps(elements) => sees_all || elements.iter().any(|element| seen.contains(element)),
+        Loss::Completion | Loss::Anything => true,
     };
     doubt(&subject.net, matters, budget)
 }

@@ -33,7 +33,7 @@ pub fn process(paths: &str, extra: &str) -> String {
     file(&format!("<process id='W'>{}</process>", body(paths, extra)))
 }
 
-fn pools(one: &str, other: &str, messages: &str) -> String {
+pub fn pools(one: &str, other: &str, messages: &str) -> String {
     let flow = |(from, to)| format!("<messageFlow sourceRef='{from}' targetRef='{to}'/>");
     let flows: String = hops(messages).into_iter().map(flow).collect();
     let participants =
@@ -43,20 +43,20 @@ fn pools(one: &str, other: &str, messages: &str) -> String {
     ))
 }
 
-fn sub(id: &str, paths: &str, extra: &str) -> String {
+pub fn sub(id: &str, paths: &str, extra: &str) -> String {
     format!("<subProcess id='{id}'>{}</subProcess>", body(paths, extra))
 }
 
-fn event(tag: &str, id: &str, attributes: &str, definition: &str) -> String {
+pub fn event(tag: &str, id: &str, attributes: &str, definition: &str) -> String {
     let (kind, details) = definition.split_once(' ').unwrap_or((definition, ""));
     format!("<{tag} id='{id}' {attributes}><{kind}EventDefinition {details}/></{tag}>")
 }
 
-fn end(id: &str, definition: &str) -> String {
+pub fn end(id: &str, definition: &str) -> String {
     event("endEvent", id, "", definition)
 }
 
-fn boundary(id: &str, host: &str, interrupts: bool, definition: &str) -> String {
+pub fn boundary(id: &str, host: &str, interrupts: bool, definition: &str) -> String {
     event("boundaryEvent", id, &format!("attachedToRef='{host}' cancelActivity='{interrupts}'"), definition)
 }
 
@@ -64,17 +64,17 @@ fn link(tag: &str, id: &str) -> String {
     event(&format!("intermediate{tag}Event"), id, "", "link name='L'")
 }
 
-fn handler(start: &str, paths: &str) -> String {
+pub fn handler(start: &str, paths: &str) -> String {
     format!("<subProcess id='Handler' triggeredByEvent='true'>{}</subProcess>", body(paths, start))
 }
 
-fn undoable(task: &str) -> String {
+pub fn undoable(task: &str) -> String {
     let association = format!("<association sourceRef='on{task}' targetRef='Undo{task}'/>");
     boundary(&format!("on{task}"), task, true, "compensate")
         + &format!("<task id='Undo{task}' isForCompensation='true'/>{association}")
 }
 
-fn using(task: &str, reads: &str, writes: &str) -> String {
+pub fn using(task: &str, reads: &str, writes: &str) -> String {
     let input = format!("<dataInputAssociation><sourceRef>{reads}</sourceRef></dataInputAssociation>");
     format!(
         "<task id='{task}'>{input}<dataOutputAssociation><targetRef>{writes}</targetRef></dataOutputAssociation></task>"
@@ -146,7 +146,9 @@ fn an_endless_loop_is_not_sound() {
 
 #[test]
 fn an_inclusive_join_waits_for_an_activity_whose_boundary_event_has_fired() {
-    assert_eq!(failures(&process("start A or end, also or", &boundary("also", "A", false, "timer"))), SOUND);
+    let once = "<timerEventDefinition><timeDuration>PT1H</timeDuration></timerEventDefinition>";
+    let also = boundary("also", "A", false, "timer").replace("<timerEventDefinition />", once);
+    assert_eq!(failures(&process("start A or end, also or", &also)), SOUND);
 }
 
 #[test]
@@ -163,20 +165,21 @@ fn wide_inclusive_gateways_agree_with_narrow_ones() {
 
 #[test]
 fn a_default_flow_excludes_the_conditional_ones() {
-    let text = process("start A B end, A C end", "<task id='A' default='A-C'/>");
+    let text = process("start A B xor end, A C xor", "<task id='A' default='A-C'/>");
     let text = text.replace(
         "targetRef='B'/>",
         "targetRef='B'><conditionExpression>x</conditionExpression></sequenceFlow>",
     );
     assert_eq!(failures(&text), SOUND);
-    assert_eq!(failures(&text.replace(" default='A-C'", "")), ["proper"]);
+    assert_eq!(failures(&text.replace(" default='A-C'", "")), ["proper", "safe"]);
 }
 
 #[test]
 fn tokens_of_a_non_interrupting_event_may_share_an_end_event_but_not_a_flow() {
     let also = boundary("also", "A", false, "timer");
-    assert_eq!(failures(&process("start and A end1, and B end2, also end1", &also)), SOUND);
-    assert_eq!(failures(&process("start and A end, and B end, also end", &also)), ["proper"]);
+    let telling = also.clone() + &end("tell", "message");
+    assert_eq!(failures(&process("start and A tell, and B end, also tell", &telling)), SOUND);
+    assert_eq!(failures(&process("start and A tell, and B tell, also tell", &telling)), ["proper"]);
     assert_eq!(failures(&process("start A xor end, also xor", &also)), ["safe"]);
 }
 
@@ -184,7 +187,10 @@ fn tokens_of_a_non_interrupting_event_may_share_an_end_event_but_not_a_flow() {
 fn a_token_counts_again_once_it_is_joined_with_one_that_does() {
     let also = boundary("also", "A", false, "timer");
     assert_eq!(
-        failures(&process("start and1 A end, and1 B and2 end, also and2", &also)),
+        failures(&process(
+            "start and1 A tell, and1 B and2 tell, also and2",
+            &(also + &end("tell", "message"))
+        )),
         ["completes", "proper"]
     );
 }
@@ -219,7 +225,7 @@ fn an_error_goes_to_the_nearest_event_that_matches() {
     );
     let events = boundary("named", "S", true, "error errorRef='late'") + &boundary("any", "S", true, "error");
     let text = process("start S After end, named Right end, any Fallback end", &(outer + &events));
-    assert_eq!(failures(&text), ["runs:After", "runs:Fallback", "runs:Wrong"]);
+    assert_eq!(failures(&text), ["runs:After", "runs:Fallback", "runs:Wrong", "runs:any", "runs:other"]);
 }
 
 #[test]
@@ -280,7 +286,7 @@ fn a_cancelled_transaction_is_compensated_last_activity_first() {
 }
 
 #[test]
-fn a_call_is_flattened_unless_it_is_recursive() {
+fn a_caller_is_stuck_where_its_callee_is() {
     let caller = body("start Call After end", "<callActivity id='Call' calledElement='Callee'/>");
     let text = |callee: String| {
         file(&format!("<process id='W'>{caller}</process><process id='Callee'>{callee}</process>"))
@@ -291,7 +297,7 @@ fn a_call_is_flattened_unless_it_is_recursive() {
     );
     assert_eq!(
         failures(&text(body("start2 Back end2", "<callActivity id='Back' calledElement='W'/>"))),
-        SOUND
+        ["completes", "completes:Callee", "runs:After"]
     );
 }
 
@@ -300,7 +306,7 @@ fn pools_that_wait_for_each_other_deadlock() {
     let (one, other) = (body("start1 catch1 Send1 end1", ""), body("start2 catch2 Send2 end2", ""));
     assert_eq!(
         failures(&pools(&one, &other, "Send1 catch2, Send2 catch1")),
-        ["completes", "runs:Send1", "runs:Send2"]
+        ["completes", "runs:Send1", "runs:Send2", "runs:catch1", "runs:catch2"]
     );
     assert_eq!(failures(&pools(&one, &other, "Send1 catch2, Send2 catch1, box catch1")), SOUND);
 }

@@ -7,6 +7,8 @@ use fastrand::Rng;
 use crate::bpmn::file;
 use crate::support::failures;
 
+const TWICE: &str = "<timerEventDefinition><timeCycle>R2/P1D</timeCycle></timerEventDefinition>";
+
 #[derive(Clone, Copy, PartialEq)]
 enum Kind {
     Start,
@@ -43,8 +45,8 @@ struct Token {
 struct State {
     flows: Vec<Token>,
     running: Vec<Token>,
-    /// End events that were reached, and reminders that fired.
-    happened: BTreeSet<usize>,
+    /// End events, each with a flow by which it was reached, and reminders, each with the number of a firing.
+    happened: BTreeSet<(usize, usize)>,
     is_improper: bool,
 }
 
@@ -112,7 +114,7 @@ impl Model {
                 And => ("parallelGateway".into(), String::new()),
                 Or => ("inclusiveGateway".into(), String::new()),
                 Timer(host) => (on(host, ""), "<timerEventDefinition/>".into()),
-                Reminder(host) => (on(host, "cancelActivity='false'"), "<timerEventDefinition/>".into()),
+                Reminder(host) => (on(host, "cancelActivity='false'"), TWICE.into()),
                 Rescue(host) => (on(host, ""), "<errorEventDefinition/>".into()),
             };
             text += &format!("<{tag} id='n{id}'>{inner}</{}>\n", tag.split(' ').next().unwrap());
@@ -140,14 +142,14 @@ impl Model {
     fn clear(&self, state: &mut State, scope: Option<usize>) {
         state.flows.retain(|token| !self.is_within(self.flows[token.at].0, scope));
         state.running.retain(|token| !self.is_within(token.at, scope));
-        state.happened.retain(|&node| !self.is_within(node, scope));
+        state.happened.retain(|&(node, _)| !self.is_within(node, scope));
     }
 
     /// Takes one token out of an activity, and continues at `exit`.
     fn leave(&self, mut state: State, token: Token, exit: usize) -> State {
         state.running.remove(state.running.iter().position(|&other| other == token).unwrap());
         self.clear(&mut state, Some(token.at));
-        state.happened.retain(|node| !self.events(token.at).contains(node));
+        state.happened.retain(|(node, _)| !self.events(token.at).contains(node));
         put(state, &self.outgoing(exit), token.aside)
     }
 
@@ -166,7 +168,8 @@ impl Model {
     fn must_wait(&self, state: &State, join: usize) -> bool {
         let exits =
             state.running.iter().flat_map(|token| self.events(token.at).into_iter().chain([token.at]));
-        let starts = exits.filter(|exit| !state.happened.contains(exit)).map(|exit| self.outgoing(exit));
+        let starts =
+            exits.filter(|exit| !state.happened.contains(&(*exit, 2))).map(|exit| self.outgoing(exit));
         let mut reached =
             starts.chain(state.flows.iter().map(|token| vec![token.at])).map(|flows| self.reach(flows, join));
         reached.any(|flows| !flows.is_empty() && !state.flows.iter().any(|token| flows.contains(&token.at)))
@@ -184,9 +187,13 @@ impl Model {
             for event in self.events(token.at) {
                 let mut fired = state.clone();
                 match self.nodes[event].0 {
-                    Timer(_) => next.push(self.leave(fired, token, event)),
-                    Reminder(_) if fired.happened.insert(event) => {
-                        next.push(put(fired, &self.outgoing(event), true))
+                    Timer(_) => {
+                        ran.insert(event);
+                        next.push(self.leave(fired, token, event));
+                    }
+                    Reminder(_) if fired.happened.insert((event, 1)) || fired.happened.insert((event, 2)) => {
+                        ran.insert(event);
+                        next.push(put(fired, &self.outgoing(event), true));
                     }
                     _ => {}
                 }
@@ -249,6 +256,7 @@ impl Model {
                     });
                     if let Some((host, event)) = rescue {
                         let token = *state.running.iter().find(|token| token.at == host).unwrap();
+                        ran.insert(event);
                         state = self.leave(state, token, event);
                     } else {
                         self.clear(&mut state, None);
@@ -256,7 +264,7 @@ impl Model {
                     next.push(state);
                 }
                 _ => {
-                    state.is_improper |= !aside && !state.happened.insert(node);
+                    state.is_improper |= !aside && !state.happened.insert((node, token.at));
                     next.push(state);
                 }
             }
@@ -264,7 +272,8 @@ impl Model {
         next
     }
 
-    /// The checks that fail, unless there are too many states to list.
+    /// The checks that fail, unless there are too many states to list. Two tokens that both stem from reminders
+    /// may be those of one firing or of two, which this game cannot tell, so they give `safe?`.
     fn play(&self) -> Option<Vec<String>> {
         let mut states = vec![put(State::default(), &self.outgoing(0), false)];
         let mut numbers = HashMap::from([(states[0].clone(), 0)]);
@@ -290,13 +299,18 @@ impl Model {
             can_end.insert(state);
             pending.append(&mut sources[state]);
         }
+        let crowds =
+            || states.iter().flat_map(|state| state.flows.windows(2)).filter(|pair| pair[0].at == pair[1].at);
         let checks = [
             ("completes", can_end.len() < done),
             ("proper", states.iter().any(|state| state.is_improper)),
-            ("safe", states.iter().any(|state| state.flows.windows(2).any(|pair| pair[0].at == pair[1].at))),
+            ("safe", crowds().any(|pair| !pair[0].aside)),
+            ("safe?", crowds().next().is_some() && crowds().all(|pair| pair[0].aside)),
         ];
-        let dead = (0..self.nodes.len())
-            .filter(|node| matches!(self.nodes[*node].0, Task | Subprocess) && !ran.contains(node));
+        let dead = (0..self.nodes.len()).filter(|node| {
+            matches!(self.nodes[*node].0, Task | Subprocess | Timer(_) | Reminder(_) | Rescue(_))
+                && !ran.contains(node)
+        });
         let failed = checks.into_iter().filter(|check| check.1).map(|check| check.0.to_owned());
         Some(
             failed
@@ -316,14 +330,22 @@ fn put(mut state: State, flows: &[usize], aside: bool) -> State {
 
 #[test]
 fn verdicts_agree_with_a_plain_token_game() {
-    let (mut sound, mut unsound) = (0, 0);
+    let (mut sound, mut unsound, mut undecided) = (0, 0, 0);
     for seed in 0..crate::support::rounds(600) {
         let (mut model, mut rng) = (Model::default(), Rng::with_seed(seed));
         model.scope(&mut rng, None, 1 + seed as u32 % 3);
-        let Some(expected) = model.play() else { continue };
+        let Some(mut expected) = model.play() else { continue };
         let text = file(&format!("<process id='W'>{}</process>", model.xml(None)));
-        assert_eq!(failures(&text), expected, "seed {seed}\n{text}");
+        let mut found = failures(&text);
+        let open: Vec<_> = found.iter().filter_map(|id| id.strip_suffix('?')).map(str::to_owned).collect();
+        undecided += usize::from(!open.is_empty());
+        let may_be_unsafe = expected.contains(&"safe?".to_owned());
+        for ids in [&mut found, &mut expected] {
+            ids.retain(|id| !(id.ends_with('?') || open.contains(id) || (may_be_unsafe && id == "safe")));
+        }
+        assert_eq!(found, expected, "seed {seed}\n{text}");
         *(if expected.is_empty() { &mut sound } else { &mut unsound }) += 1;
     }
     assert!(sound > 100 && unsound > 100, "{sound} sound, {unsound} unsound");
+    assert!(undecided * 20 < sound + unsound, "{undecided} undecided");
 }

@@ -5,6 +5,8 @@
 mod bpel;
 mod bpel_game;
 mod bpmn;
+mod bpmn_engines;
+mod bpmn_findings;
 mod bpmn_game;
 mod examples;
 mod limits;

@@ -52,9 +52,18 @@ pub struct Narrowing {
     pub condition: Condition,
     /// What is left out, as a noun phrase: "several instances of `Review` at once".
     pub what: String,
-    /// If the reader knows that only the order or number of some elements' steps is lost, those elements.
-    /// The narrowing then matters only to queries on them, on what they hold or touch, or on the next step.
-    pub confined_to: Option<Vec<ElementId>>,
+    pub loss: Loss,
+}
+
+/// What a [`Narrowing`] can hide, as far as the reader knows.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Loss {
+    /// Only the order or number of these elements' steps. That matters to queries on them, on what they hold
+    /// or touch, or on the next step, and to no generated check.
+    Steps(Vec<ElementId>),
+    /// Ways to get stuck, or to get on. That matters to `completes` and to all queries.
+    Completion,
+    Anything,
 }
 
 #[derive(Clone, Debug)]

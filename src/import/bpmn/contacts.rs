@@ -3,6 +3,8 @@
 //! The net runs the instances of a subprocess or handler one after another. Instances that touch nothing
 //! else reach the same ends, deadlocks and reads in any order, so that loses nothing but interleavings.
 
+use bauml_lang::workflow::{ElementId, Loss};
+
 use super::graph::{Graph, Kind, NodeId};
 
 #[derive(Clone, Copy, Default)]
@@ -11,6 +13,8 @@ pub struct Contacts {
     pub waits: bool,
     /// It sends one to another node.
     pub sends: bool,
+    /// It may set off a non-interrupting event, and so start a token outside itself.
+    pub spawns: bool,
     /// It may cancel other tokens.
     pub aborts: bool,
     pub writes: bool,
@@ -22,15 +26,25 @@ impl Contacts {
         Self {
             waits: self.waits || other.waits,
             sends: self.sends || other.sends,
+            spawns: self.spawns || other.spawns,
             aborts: self.aborts || other.aborts,
             writes: self.writes || other.writes,
         }
     }
 
-    /// Whether instances that overlap could do more than those that take turns. One could take another's
-    /// message, or several could send before the first cancels the others.
-    pub fn overlap_matters(self) -> bool {
-        self.waits || (self.sends && self.aborts)
+    /// What is lost if the instances of a part with these contacts and elements take turns.
+    ///
+    /// Instances that only receive can be put off until each runs in one go, since messages keep. So they
+    /// reach nothing new by overlapping, but they can starve each other. With sending too, one may need what
+    /// another brings about. And several may send before the first cancels the others.
+    pub fn loss(self, elements: impl FnOnce() -> Vec<ElementId>) -> Loss {
+        if (self.sends || self.spawns) && (self.waits || (self.sends && self.aborts)) {
+            Loss::Anything
+        } else if self.waits {
+            Loss::Completion
+        } else {
+            Loss::Steps(elements())
+        }
     }
 
     pub fn communicates(self) -> bool {
@@ -72,6 +86,7 @@ fn direct(graph: &Graph, id: NodeId) -> Contacts {
     Contacts {
         waits: starts_sibling || (!starts_scope && (node.waits_for_message() || node.is_signalled)),
         sends: !node.sends.is_empty() || !node.signals.is_empty(),
+        spawns: node.catchers.iter().chain(&node.boundaries).any(|&event| !graph.nodes[event].interrupts),
         aborts: node.ends_scope(),
         writes: !node.writes.is_empty(),
     }

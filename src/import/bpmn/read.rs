@@ -326,6 +326,9 @@ impl<'a> Reader<'_, 'a> {
                 {
                     scope.implicit_starts.push(id);
                 }
+                Kind::Catch | Kind::Throw if is_first && scope.is_ad_hoc && !node.has(&Trigger::Link) => {
+                    scope.implicit_starts.push(id);
+                }
                 _ => {}
             }
         }

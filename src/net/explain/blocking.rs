@@ -40,11 +40,7 @@ impl Explainer<'_> {
     ) -> Option<Cause> {
         let (net, diagram) = (self.game.net, &self.subject.diagram);
         let (split, node) = (self.node_at(choice)?, self.join_node(join)?);
-        let is_message = |place: PlaceId| {
-            net.places[place]
-                .element
-                .is_some_and(|spot| matches!(diagram[spot].kind, ElementKind::Message { .. }))
-        };
+        let is_message = |place| self.is_message(place);
         let inputs = || net.transitions[join].consume.iter().map(|arc| arc.0);
         let awaits_message = if taken.is_some() { is_message(missing) } else { inputs().any(is_message) };
         let joins =
@@ -196,12 +192,15 @@ impl Explainer<'_> {
         let never_marked = |&place: &PlaceId| {
             net.places[place].initial == 0 && game.producers[place].iter().all(|&id| fired[id].is_none())
         };
-        let mut visited = AHashSet::from([id]);
+        let (mut visited, mut message) = (AHashSet::from([id]), None);
         while let Some(place) = net.transitions[id].consume.iter().map(|arc| arc.0).find(never_marked) {
+            message = Some(place).filter(|&place| self.is_message(place)).or(message);
             match game.producers[place].iter().find(|&&producer| visited.insert(producer)) {
                 Some(&producer) => id = producer,
                 None => {
-                    let spot = net.places[place].element?;
+                    // Where nodes wait for each other in a circle, a message closes it.
+                    let is_circle = !game.producers[place].is_empty();
+                    let spot = net.places[message.filter(|_| is_circle).unwrap_or(place)].element?;
                     return Some((format!("no token ever comes to {}", self.describe(spot)), vec![spot]));
                 }
             }

@@ -11,7 +11,7 @@ mod words;
 use std::cell::{Cell, OnceCell};
 
 use ahash::AHashSet;
-use bauml_lang::workflow::{Access, ElementId, Narrowing, PlaceId, TransitionId, VariableId};
+use bauml_lang::workflow::{Access, ElementId, Loss, Narrowing, PlaceId, TransitionId, VariableId};
 use history::{History, without_cycles};
 use onward::Fate;
 use words::Flows;
@@ -97,7 +97,7 @@ impl<'a> Explainer<'a> {
     fn narrowed_at(&self, marking: &[u32]) -> Option<UnknownReason> {
         let net = &self.subject.net;
         let applies = |narrowing: &&Narrowing| {
-            narrowing.confined_to.is_none() && net.holds(&narrowing.condition, marking)
+            !matches!(narrowing.loss, Loss::Steps(_)) && net.holds(&narrowing.condition, marking)
         };
         net.narrowings.iter().find(applies).map(narrowing::reason)
     }

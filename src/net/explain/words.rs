@@ -36,6 +36,12 @@ impl Explainer<'_> {
         element.is_some_and(|element| matches!(self.subject.diagram[element].kind, ElementKind::Flow { .. }))
     }
 
+    pub(super) fn is_message(&self, place: PlaceId) -> bool {
+        let element = self.game.net.places[place].element;
+        element
+            .is_some_and(|element| matches!(self.subject.diagram[element].kind, ElementKind::Message { .. }))
+    }
+
     /// The activity of a boundary event.
     pub(super) fn host(&self, event: ElementId) -> Option<ElementId> {
         self.subject.diagram.host(event).filter(|_| self.subject.diagram[event].kind == ElementKind::Event)

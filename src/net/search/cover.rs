@@ -37,12 +37,10 @@ pub fn cover(game: &Game, goal: Goal, fired: &mut Fired, budget: &Budget) -> Ans
         if suspect || effort > Threshold::CoverWork.get() {
             return Err(Stop::Quota);
         }
-        let may_fire = |&id: &usize| {
-            let transition = &net.transitions[id];
-            transition.consume.iter().all(|&(place, weight)| marking[place] >= weight)
-                && may_be(game, &transition.guard, true, marking)
-        };
-        let Some(id) = (*next..net.transitions.len()).find(may_fire).filter(|_| !game.halted(marking)) else {
+        let Some(id) = (*next..net.transitions.len())
+            .find(|&id| may_fire(game, id, marking))
+            .filter(|_| !game.halted(marking))
+        else {
             path.pop();
             continue;
         };
@@ -58,13 +56,19 @@ pub fn cover(game: &Game, goal: Goal, fired: &mut Fired, budget: &Budget) -> Ans
         }
         let mut successor = fire(game, id, marking)?;
         let halted = game.halted(&successor);
-        for (ancestor, _) in path.iter().rev().filter(|_| !halted) {
-            if below(ancestor, &successor) {
-                successor
-                    .iter_mut()
-                    .zip(ancestor)
-                    .filter(|(new, old)| **new > **old)
-                    .for_each(|(new, _)| *new = COUNTLESS);
+        for start in (0..path.len()).rev().filter(|_| !halted) {
+            if below(&path[start].0, &successor) && path[start].0 != successor {
+                // A guard or a reset may keep these steps from adding tokens a second time.
+                let steps = path[start..].iter().map(|(_, next)| next - 1);
+                let again = if plain { None } else { Some(replay(game, steps, &successor)?) };
+                effort += if plain { 0 } else { (path.len() - start) * successor.len() };
+                for (place, tokens) in successor.iter_mut().enumerate() {
+                    if *tokens > path[start].0[place]
+                        && again.as_ref().is_none_or(|again| again[place] > *tokens)
+                    {
+                        *tokens = COUNTLESS;
+                    }
+                }
             }
         }
         let compared = (path.len() + widest.len() + 8) * successor.len();
@@ -80,6 +84,24 @@ pub fn cover(game: &Game, goal: Goal, fired: &mut Fired, budget: &Budget) -> Ans
         path.push((successor, 0));
     }
     Ok(None)
+}
+
+fn may_fire(game: &Game, id: usize, marking: &[u32]) -> bool {
+    let transition = &game.net.transitions[id];
+    transition.consume.iter().all(|&(place, weight)| marking[place] >= weight)
+        && may_be(game, &transition.guard, true, marking)
+}
+
+/// The marking after these steps, or the same one if they cannot all fire.
+fn replay(game: &Game, steps: impl Iterator<Item = usize>, start: &[u32]) -> Result<Vec<u32>, Stop> {
+    let mut marking = start.to_vec();
+    for id in steps {
+        if !may_fire(game, id, &marking) {
+            return Ok(start.to_vec());
+        }
+        marking = fire(game, id, &marking)?;
+    }
+    Ok(marking)
 }
 
 fn below(smaller: &[u32], larger: &[u32]) -> bool {

@@ -4,8 +4,8 @@
 //! node empties the body, and the call returns in a step of its own once the body has ended.
 
 use bauml_lang::workflow::{
-    Access, Activity, Behaviour, Condition, Dialect, Element, ElementId, ElementKind, Narrowing, Net, Node,
-    NodeKind, Place, PlaceId, Transition, TransitionId, Variable, VariableId,
+    Access, Activity, Behaviour, Condition, Dialect, Element, ElementId, ElementKind, Loss, Narrowing, Net,
+    Node, NodeKind, Place, PlaceId, Transition, TransitionId, Variable, VariableId,
 };
 
 use super::body::{Body, Half, Site};
@@ -292,12 +292,14 @@ impl Builder {
             self.patient.push(id);
         }
         for narrowing in &net.narrowings {
-            let shift =
-                |elements: &Vec<ElementId>| elements.iter().map(|element| frame.offset + element).collect();
+            let mut loss = narrowing.loss.clone();
+            if let Loss::Steps(elements) = &mut loss {
+                elements.iter_mut().for_each(|element| *element += frame.offset);
+            }
             self.subject.net.narrowings.push(Narrowing {
                 condition: Condition::marked(running).and(restate(&narrowing.condition)),
                 what: narrowing.what.clone(),
-                confined_to: narrowing.confined_to.as_ref().map(shift),
+                loss,
             });
         }
         for end in &net.improper_ends {

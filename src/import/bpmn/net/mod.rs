@@ -49,6 +49,7 @@ pub fn build(graph: &Graph, budget: &mut Budget) -> Net {
             }
         }
     }
+    builder.cap_piles();
     builder.deliver_signals();
     builder.count_ends();
     builder.net

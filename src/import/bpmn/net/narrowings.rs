@@ -1,39 +1,44 @@
 //! Where the net does less than the standard allows, and which checks that leaves in doubt.
 
-use bauml_lang::workflow::{Condition, ElementId, Narrowing, PlaceId, Transition};
+use ahash::AHashMap;
+use bauml_lang::workflow::{Condition, Loss, Narrowing, PlaceId, Transition};
 
-use super::Builder;
+use super::{Builder, set};
 use crate::import::bpmn::contacts::Contacts;
 use crate::import::bpmn::graph::{NodeId, ScopeId};
 use crate::import::budget::ITEM;
 
 impl Builder<'_> {
-    fn narrow(&mut self, condition: Condition, what: String, confined_to: Option<Vec<ElementId>>) {
+    fn narrow(&mut self, condition: Condition, what: String, loss: Loss) {
         let probe = Transition { guard: condition, ..Transition::default() };
         self.budget.spend_on(&probe);
-        self.budget.spend(what.len() / 8 + confined_to.as_ref().map_or(0, Vec::len));
+        self.budget
+            .spend(what.len() / 8 + if let Loss::Steps(elements) = &loss { elements.len() } else { 0 });
         if !self.budget.is_spent() {
-            self.net.narrowings.push(Narrowing { condition: probe.guard, what, confined_to });
+            self.net.narrowings.push(Narrowing { condition: probe.guard, what, loss });
         }
     }
 
     /// Records that a node could start again in these markings, while an instance of it is under way.
     pub fn narrow_overlap(&mut self, id: NodeId, condition: Condition) {
         let node = &self.graph.nodes[id];
-        let confined_to = (!node.contacts.overlap_matters()).then(|| vec![node.element]);
-        self.narrow(
-            condition,
-            format!("several instances of {} at once", self.graph.describe(id)),
-            confined_to,
-        );
+        // The instances of a task that only receives all wait for the same, so none can starve another.
+        let waits =
+            node.contacts.waits && (node.body.is_some() || node.contacts.sends || node.contacts.spawns);
+        let loss = Contacts { waits, ..node.contacts }.loss(|| vec![node.element]);
+        self.narrow(condition, format!("several instances of {} at once", self.graph.describe(id)), loss);
     }
 
-    /// The same for a process that starts per message. It cancels only its own tokens.
+    /// The same for a process that starts per message. It cancels and starts only its own tokens.
     pub fn narrow_instances(&mut self, id: ScopeId, condition: Condition) {
         let scope = &self.graph.scopes[id];
         let what =
             format!("several instances of {} at once", self.graph.diagram[scope.element].phrase_with_noun());
-        self.narrow(condition, what, (!scope.contacts.waits).then(|| vec![scope.element]));
+        self.narrow(
+            condition,
+            what,
+            Contacts { aborts: false, spawns: false, ..scope.contacts }.loss(|| vec![scope.element]),
+        );
     }
 
     /// A pool that stands for several participants, each of which starts by itself, is read as one.
@@ -41,14 +46,14 @@ impl Builder<'_> {
         let scope = &self.graph.scopes[id];
         if scope.is_multi_instance && scope.contacts.communicates() {
             let pool = self.graph.diagram[scope.element].phrase_with_noun();
-            self.narrow(Condition::TRUE, format!("the number of participants in {pool}"), None);
+            self.narrow(Condition::TRUE, format!("the number of participants in {pool}"), Loss::Anything);
         }
     }
 
     pub fn narrow_count(&mut self, id: NodeId, arrival: &Transition) {
         if self.graph.nodes[id].repetition.is_some_and(|repetition| repetition.is_tied) {
             let what = format!("the number of rounds of {}", self.graph.describe(id));
-            self.narrow(arrival.enabling(), what, None);
+            self.narrow(arrival.enabling(), what, Loss::Anything);
         }
     }
 
@@ -61,19 +66,42 @@ impl Builder<'_> {
             return step;
         }
         let elements = || path.nodes.iter().map(|&id| self.graph.nodes[id].element).collect();
-        let confined_to = (!path.overlap_matters).then(elements);
+        let loss = path.contacts.loss(elements);
         let what = format!("a firing of {} while the last one is still handled", self.graph.describe(event));
-        self.narrow(step.enabling().and(awaited).and(!Condition::Empty(busy.clone())), what, confined_to);
+        self.narrow(step.enabling().and(awaited).and(!Condition::Empty(busy.clone())), what, loss);
         step.when(Condition::Empty(busy))
+    }
+
+    /// A pass over the finished net. Firings can pile up before a parallel join without limit, so there two
+    /// tokens stand for two or more. That is exact until the join has taken them both.
+    pub fn cap_piles(&mut self) {
+        let mut overflows = AHashMap::new();
+        for (flow, overflow) in self.places.overflows.clone() {
+            let (place, join) = (self.places.flows[flow], self.graph.describe(self.graph.flows[flow].to));
+            let is_miscounted = Condition::marked(overflow).and(Condition::Empty(vec![place]));
+            self.narrow(is_miscounted, format!("more than two firings that wait at {join}"), Loss::Anything);
+            overflows.insert(place, overflow);
+        }
+        for id in 0..self.net.transitions.len() {
+            let step = &mut self.net.transitions[id];
+            // A side path with such a flow has no fork, so a step marks at most one.
+            let pile = step.produce.iter().find_map(|arc| Some((arc.0, *overflows.get(&arc.0)?)));
+            let Some((place, overflow)) = pile else { continue };
+            let mut dropping = step.clone().when(Condition::AtLeast(place, 2));
+            dropping.produce.retain(|arc| arc.0 != place);
+            *step = std::mem::take(step).when(!Condition::AtLeast(place, 2));
+            self.add(set(dropping, Some(overflow)));
+        }
     }
 
     /// An activity that completes several times is compensated once.
     pub fn narrow_compensations(&mut self, id: NodeId, again: &Transition) {
         let Some(completed) = self.places.nodes[id].completed else { return };
         let handler = &self.graph.nodes[self.graph.nodes[id].compensation.map_or(id, |(handler, _)| handler)];
-        let confined_to = (!handler.contacts.communicates()).then(|| vec![handler.element]);
+        let loss =
+            if handler.contacts.communicates() { Loss::Anything } else { Loss::Steps(vec![handler.element]) };
         let what = format!("a compensation for each run of {}", self.graph.describe(id));
-        self.narrow(again.enabling().and(Condition::marked(completed)), what, confined_to);
+        self.narrow(again.enabling().and(Condition::marked(completed)), what, loss);
     }
 
     /// A compensation throw waits for its handlers, even if it is told not to.
@@ -87,8 +115,12 @@ impl Builder<'_> {
             (0..graph.nodes.len()).filter(|&id| graph.is_compensation_handler(id)).map(|id| &graph.nodes[id]);
         let contacts = handlers.clone().fold(Contacts::default(), |all, handler| all.with(handler.contacts));
         let is_confined = !contacts.communicates() && !contacts.writes;
-        let confined_to = is_confined.then(|| handlers.map(|handler| handler.element).collect());
+        let loss = if is_confined {
+            Loss::Steps(handlers.map(|handler| handler.element).collect())
+        } else {
+            Loss::Anything
+        };
         let what = format!("what goes on beside the compensation that {} starts", graph.describe(throw));
-        self.narrow(Condition::marked(running), what, confined_to);
+        self.narrow(Condition::marked(running), what, loss);
     }
 }

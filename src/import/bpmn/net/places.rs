@@ -17,6 +17,8 @@ pub struct Places {
     pub scopes: Vec<ScopePlaces>,
     /// The `splitting` places of all nodes.
     pub splitting: AHashSet<PlaceId>,
+    /// Each flow from a side path into a parallel join, and a flag for its having had more tokens than are counted.
+    pub overflows: Vec<(FlowId, PlaceId)>,
 }
 
 #[derive(Clone, Default)]
@@ -96,6 +98,7 @@ impl Places {
             nodes: vec![NodePlaces::default(); graph.nodes.len()],
             scopes: vec![ScopePlaces::default(); graph.scopes.len()],
             splitting: AHashSet::new(),
+            overflows: Vec::new(),
         };
         let mut has_entry: Vec<_> = graph.nodes.iter().map(|node| node.is_for_compensation).collect();
         let catchers = graph.nodes.iter().flat_map(|node| &node.catchers);
@@ -175,6 +178,12 @@ impl Places {
                 let place =
                     Place { must_be_safe: !needs.is_exit[flow], ..Place::control(graph.flows[flow].element) };
                 self.flows[flow] = shared.unwrap_or_else(|| net.add_place(place));
+                let target = &graph.nodes[graph.flows[flow].to];
+                if needs.is_exit[flow] && target.kind == Kind::Parallel {
+                    let overflow = net.add_place(Place::flag());
+                    whole.flags.push(overflow);
+                    self.overflows.push((flow, overflow));
+                }
                 whole.tokens.extend(shared.is_none().then_some(self.flows[flow]));
             }
         }

@@ -16,8 +16,8 @@ pub struct SidePath {
     pub nodes: Vec<NodeId>,
     /// The flows that a firing must have left before the next.
     pub flows: Vec<FlowId>,
-    /// Whether firings that overlap could do more than those that take turns.
-    pub overlap_matters: bool,
+    /// Handing a token to the main flow counts as sending, and needing it taken as waiting.
+    pub contacts: Contacts,
 }
 
 pub struct SidePaths {
@@ -65,7 +65,8 @@ impl SidePaths {
             for event in events {
                 self.positions.insert(event, self.paths.len());
                 let flows = graph.nodes[event].outgoing.clone();
-                self.paths.push(SidePath { nodes: Vec::new(), flows, overlap_matters: true });
+                let contacts = Contacts { waits: true, sends: true, ..Contacts::default() };
+                self.paths.push(SidePath { nodes: Vec::new(), flows, contacts });
             }
             return;
         }
@@ -92,7 +93,7 @@ impl SidePaths {
             }
         }
         self.positions.extend(events.into_iter().map(|event| (event, self.paths.len())));
-        self.paths.push(SidePath { nodes, flows, overlap_matters: contacts.overlap_matters() });
+        self.paths.push(SidePath { nodes, flows, contacts });
     }
 }
 
