@@ -157,14 +157,13 @@ impl<'a> Checker<'a> {
             let id = format!("{}:{}", kind.name(), subject.name);
             if applies && (self.wanted)(&id) {
                 let settled = self.settle(false, |budget| match self.decider(budget).find(goal, budget)? {
-                    (None, engine) => Ok((Status::Pass, Account::plain(passed), engine)),
-                    (Some(run), engine) => Ok((Status::Fail, self.explainer.failure(goal, run)?, engine)),
-                });
-                let settled = settled.and_then(|settled| {
-                    if goal == Goal::Stuck && settled.0 == Status::Pass {
-                        narrowing::doubt_about_completion(subject, &Budget::start(self.options))?;
+                    (None, engine) => {
+                        if goal == Goal::Stuck {
+                            narrowing::doubt_about_completion(subject, budget)?;
+                        }
+                        Ok((Status::Pass, Account::plain(passed), engine))
                     }
-                    Ok(settled)
+                    (Some(run), engine) => Ok((Status::Fail, self.explainer.failure(goal, run)?, engine)),
                 });
                 findings.push(finding(kind, id, subject.span, subject, settled));
             }
@@ -183,11 +182,7 @@ impl<'a> Checker<'a> {
         findings
     }
 
-    fn settle(
-        &self,
-        about_data: bool,
-        work: impl FnOnce(&Budget) -> Result<(Status, Account, Engine), Stop>,
-    ) -> (Settled, Cost) {
+    fn settle(&self, about_data: bool, work: impl FnOnce(&Budget) -> Settled) -> (Settled, Cost) {
         metered(self.subject, about_data, self.options, |budget| {
             let settled = work(budget)?;
             if settled.0 == Status::Pass {

@@ -5,6 +5,7 @@
 
 use ahash::AHashSet;
 use bauml_lang::workflow::{Access, Atom, Condition, Formula, ImproperEnd, Loss, Narrowing, Net};
+use indexmap::IndexSet;
 
 use super::decide::Decider;
 use super::game::{Game, Goal};
@@ -28,9 +29,6 @@ pub fn doubt_about_completion(subject: &Subject, budget: &Budget) -> Result<(), 
 
 /// Why the absence of a run proves nothing about a query, if so.
 pub fn doubt_about_query(subject: &Subject, formula: &Formula, budget: &Budget) -> Result<(), UnknownReason> {
-    if subject.net.narrowings.is_empty() {
-        return Ok(());
-    }
     let (mut named, mut variables, mut asks_of_faults) = (Vec::new(), AHashSet::new(), false);
     for atom in formula.atoms() {
         match atom {
@@ -43,9 +41,17 @@ pub fn doubt_about_query(subject: &Subject, formula: &Formula, budget: &Budget) 
     }
     let is_watched = |access: &Access| asks_of_faults || variables.contains(&access.variable());
     let touching = subject.net.transitions.iter().filter(|step| step.accesses.iter().any(is_watched));
-    let watched = named.into_iter().chain(touching.filter_map(|step| step.element));
+    let watched: IndexSet<_> = named.into_iter().chain(touching.filter_map(|step| step.element)).collect();
+    if let Some(element) =
+        watched.iter().map(|&id| &subject.diagram[id]).find(|element| element.has_more_instances)
+    {
+        return Err(UnknownReason::Unmodelled(format!(
+            "{} having more instances",
+            element.phrase_with_noun()
+        )));
+    }
     let seen: AHashSet<_> =
-        watched.flat_map(|element| subject.diagram.ancestors(element).chain([element])).collect();
+        watched.into_iter().flat_map(|element| subject.diagram.ancestors(element).chain([element])).collect();
     let sees_all = counts_steps(formula);
     let matters = |narrowing: &Narrowing| match &narrowing.loss {
         Loss::Steps(elements) => sees_all || elements.iter().any(|element| seen.contains(element)),

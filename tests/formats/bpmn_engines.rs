@@ -289,6 +289,7 @@ fn a_deadlock_that_a_second_instance_would_resolve_is_no_failure() {
     let server = body("start2 Offer catch2 end2", "");
     let text = pools(&client, &server, "Ask1 start2, Ask2 start2, Offer catch1, Go1 catch2, Go2 catch2");
     assert_eq!(failures(&text), ["completes?", "proper?", "runs:Go1?", "runs:Go2?", "runs:catch2?", "safe?"]);
+    assert_eq!(ltl(&text, "F finished"), Status::Unknown);
 }
 
 #[test]

@@ -87,3 +87,14 @@ fn a_reminder_that_repeats_does_not_hide_the_deadlock() {
         "exclusive split at `xor` meets parallel join at `and`"
     );
 }
+
+#[test]
+fn a_write_after_the_subprocess_of_a_read_is_in_no_parallel_branch() {
+    let nodes = sub("S", "start2 Read end2", &using("Read", "o", ""))
+        + &using("Write", "", "o")
+        + "<dataObject id='o'/>";
+    assert_eq!(
+        cause(&process("start S Write end", &nodes), "initialised:W.o"),
+        "this run comes to the read without a write by `Write`"
+    );
+}

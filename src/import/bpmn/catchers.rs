@@ -137,6 +137,7 @@ fn fit(graph: &Graph, thrower: NodeId, raised: &Raised, catcher: NodeId) -> Opti
         (_, Some(_)) => (caught.code == raised.code).then_some(0),
         (None, None) if !caught_at.name.is_empty() && caught_at.name == thrown_at.name => Some(1),
         (None, None) => Some(2),
+        (Some(_), None) if caught.reference == raised.reference && raised.code.is_none() => Some(1),
         // Two errors that one file declares differ even if the modeller gave neither a code.
         (Some(_), None) => (raised.reference.is_none() || !is_same_file).then_some(3),
     };

@@ -1,5 +1,6 @@
 //! Why two tokens come to one flow or one end: the split that made them, and where they meet.
 
+use ahash::AHashSet;
 use bauml_lang::workflow::{ElementId, ElementKind, PlaceId, TransitionId};
 
 use super::history::{History, without_cycles};
@@ -41,7 +42,7 @@ impl Explainer<'_> {
             });
         };
         let comes_again = history.descendants(step).any(|later| self.fork_of(run[later]) == Some(fork));
-        if comes_again && self.host(fork).is_none() {
+        if comes_again && self.host(fork).is_none() && self.lies_on_a_loop(fork) {
             let text =
                 format!("{} lies on a loop, and each round sends out another token", self.describe(fork));
             return Some((text, vec![fork]));
@@ -57,6 +58,15 @@ impl Explainer<'_> {
             None => format!("{} meets {}", self.forking(fork), self.merging(merge)),
         };
         Some((text, vec![merge, fork]))
+    }
+
+    fn lies_on_a_loop(&self, node: ElementId) -> bool {
+        let (mut seen, mut pending) = (AHashSet::new(), vec![node]);
+        while let Some(later) = pending.pop() {
+            let earlier = self.flows().entering[later].iter().copied().chain(self.host(later));
+            pending.extend(earlier.filter(|&earlier| seen.insert(earlier)));
+        }
+        seen.contains(&node)
     }
 
     /// The element that makes several tokens of one in this step, if the diagram shows it doing so.

@@ -11,7 +11,7 @@ mod words;
 use std::cell::{Cell, OnceCell};
 
 use ahash::AHashSet;
-use bauml_lang::workflow::{Access, ElementId, Loss, Narrowing, PlaceId, TransitionId, VariableId};
+use bauml_lang::workflow::{Access, Arc, ElementId, Loss, Narrowing, PlaceId, TransitionId, VariableId};
 use history::{History, without_cycles};
 use onward::Fate;
 use words::Flows;
@@ -110,14 +110,16 @@ impl<'a> Explainer<'a> {
         run: &[TransitionId],
         loop_from: Option<usize>,
     ) -> Result<Account, Stop> {
+        let comes_to_rest = loop_from == Some(run.len()) && !self.subject.net.narrowings.is_empty();
+        let doubt = if comes_to_rest { self.narrowed_at(&self.game.replay(run)?) } else { None };
         let cost = if run.len() > SHORT_RUN { run.len() } else { 0 };
         let Some(left) = self.steps_left.get().checked_sub(cost) else {
             self.game.replay(run)?;
             let message = format!("{message} (the run has {} steps, and is left out)", run.len());
-            return Ok(Account { culprits, ..Account::plain(message) });
+            return Ok(Account { culprits, doubt, ..Account::plain(message) });
         };
         self.steps_left.set(left);
-        Ok(Account { culprits, trace: Some(self.trace(run, loop_from)?), ..Account::plain(message) })
+        Ok(Account { culprits, doubt, trace: Some(self.trace(run, loop_from)?), ..Account::plain(message) })
     }
 
     fn improper(&self, mut run: Run) -> Result<Account, Stop> {
@@ -228,8 +230,15 @@ impl<'a> Explainer<'a> {
         let writes = |&id: &TransitionId| net.transitions[id].accesses.contains(&Access::Write(variable));
         let writers: Vec<_> = (0..net.transitions.len()).filter(writes).collect();
         let marking = self.game.replay(before)?;
+        // A step that takes the reader's token, or that of a subprocess around it, is not beside the read.
+        let holders: AHashSet<_> =
+            reader.into_iter().flat_map(|reader| self.subject.diagram.ancestors(reader)).collect();
+        let is_holder =
+            |place: PlaceId| net.places[place].element.is_some_and(|element| holders.contains(&element));
         let rivals = |id: TransitionId| {
-            net.transitions[id].consume.iter().any(|arc| net.transitions[read].consume.contains(arc))
+            let step = &net.transitions[id];
+            let leaves_holder = |arc: &Arc| is_holder(arc.0) && weight(&step.produce, arc.0) == 0;
+            step.consume.iter().any(|arc| net.transitions[read].consume.contains(arc) || leaves_holder(arc))
         };
         let ahead = self.game.flood_from(&marking, |id| u64::from(!rivals(id)));
         let racing = writers.iter().copied().filter(|&id| ahead[id] & 1 == 1 && !rivals(id));

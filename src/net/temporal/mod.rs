@@ -9,7 +9,7 @@ mod ctl;
 mod ltl;
 mod space;
 
-use bauml_lang::workflow::{Access, Atom, Element, Formula, Logic, TemporalQuery};
+use bauml_lang::workflow::{Atom, Formula, Logic, TemporalQuery};
 use ltl::Pace;
 use space::{Path, Space};
 
@@ -58,31 +58,7 @@ pub fn answer(
     if !rests_on_a_run {
         narrowing::doubt_about_query(subject, &query.formula, budget)?;
     }
-    match undercounted(subject, &atoms).filter(|_| !rests_on_a_run) {
-        Some(element) => {
-            let what = format!("the {} `{}` having more instances", element.noun, element.title());
-            Err(UnknownReason::Unmodelled(what))
-        }
-        None => Ok(settled),
-    }
-}
-
-/// An element with more instances than the net gives it, which these atoms could tell.
-fn undercounted<'s>(subject: &'s Subject, atoms: &[&Atom]) -> Option<&'s Element> {
-    let (mut actions, mut asks_of_faults, mut variables) = (Vec::new(), false, Vec::new());
-    for atom in atoms {
-        match atom {
-            Atom::Fired(name) | Atom::Enabled(name) => actions.extend(subject.actions_named(name)),
-            Atom::Written(name) | Atom::Read(name) => variables.extend(subject.variable_named(name)),
-            // A fault may get there through any other variable.
-            Atom::Faulty(_) => asks_of_faults = true,
-            Atom::Finished => {}
-        }
-    }
-    let is_watched = |access: &Access| asks_of_faults || variables.contains(&access.variable());
-    let touching = subject.net.transitions.iter().filter(|step| step.accesses.iter().any(is_watched));
-    let elements = actions.into_iter().chain(touching.filter_map(|step| step.element));
-    elements.map(|element| &subject.diagram[element]).find(|element| element.has_more_instances)
+    Ok(settled)
 }
 
 type Settled = Result<(Status, Account, Engine), Stop>;
