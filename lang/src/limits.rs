@@ -26,6 +26,9 @@ pub const NESTING: usize = 100;
 /// `or`s is balanced first, and so may be of any length.
 pub const TREE_DEPTH: usize = 200;
 
+/// Steps to spell out another tool's rules for undefined values, beyond some for each part of an expression.
+pub const DIALECT_STEPS: usize = 2_000_000;
+
 /// Classes that one class inherits from, directly or not.
 pub const ANCESTORS: usize = 200;
 

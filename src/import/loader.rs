@@ -4,6 +4,7 @@
 //! any file on the machine, so a file that is not known to be a model is never quoted.
 
 use std::cell::{Cell, RefCell};
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use bauml_lang::source::{Diagnostic, FileId, Span};
@@ -15,20 +16,27 @@ use super::xml::Xml;
 use super::{Root, Syntax, Workflows, XmlFormat, bpel, bpmn, classes, read, wbm, xmi};
 use crate::runtime::files::Files;
 
+/// By the real path of a file, the others that are to be read with it.
+pub type Companions = BTreeMap<PathBuf, Vec<PathBuf>>;
+
 pub struct AnyFormat<'a> {
     files: &'a dyn Files,
     /// What was wrong with the bytes of the file that was read last, and is parsed next.
     undecodable: Cell<Option<Diagnostic>>,
-    use_files: RefCell<classes::UseFiles>,
+    class_files: RefCell<classes::ClassFiles>,
     bpmn_files: RefCell<bpmn::BpmnFiles>,
     /// The BPMN processes of the other files that are being checked.
     processes: Option<&'a bpmn::ProcessIndex<'a>>,
+    /// The Complete OCL files that are being checked, and their diagrams.
+    bindings: Option<&'a Companions>,
+    /// What those bind to the files that were read, since that was last asked.
+    bound: RefCell<Vec<PathBuf>>,
 }
 
 impl<'a> AnyFormat<'a> {
     pub fn new(files: &'a dyn Files) -> Self {
-        let (undecodable, use_files, bpmn_files) = Default::default();
-        Self { files, undecodable, use_files, bpmn_files, processes: None }
+        let (undecodable, class_files, bpmn_files, bound) = Default::default();
+        Self { files, undecodable, class_files, bpmn_files, processes: None, bindings: None, bound }
     }
 
     /// Lets BPMN calls reach these processes too.
@@ -37,12 +45,23 @@ impl<'a> AnyFormat<'a> {
         Self { processes: Some(processes), ..self }
     }
 
+    /// Reads each file with the companions that it has here.
+    #[must_use]
+    pub fn with_bindings(self, bindings: &'a Companions) -> Self {
+        Self { bindings: Some(bindings), ..self }
+    }
+
     fn parse_as(&self, syntax: Syntax, path: &Path, text: &str, file: FileId) -> File {
         let stem = path.file_stem().unwrap_or_default().to_string_lossy();
         let read = match (self.undecodable.take(), syntax) {
             // These readers refuse such bytes themselves, unless they are in a comment.
-            (_, Syntax::Use) => return self.use_files.borrow_mut().read(text, file),
-            (_, Syntax::Ocl) => return classes::read_complete_ocl(text, file),
+            (_, Syntax::Use) => return self.class_files.borrow_mut().add_use(text, file),
+            // Its errors come later and quote it, so a link to something else must not get that far.
+            (_, Syntax::Ocl) => self
+                .may_import(path)
+                .map(|()| self.class_files.borrow_mut().add_ocl(path, text, file))
+                .map(|()| File { foreign: true, ..File::default() })
+                .map_err(|message| only(Diagnostic { span: None, message, help: None })),
             (Some(error), _) => {
                 Err(vec![Diagnostic { span: error.span.map(|span| Span { file, ..span }), ..error }])
             }
@@ -66,10 +85,9 @@ impl<'a> AnyFormat<'a> {
             }
             Some(XmlFormat::Bpel) => declare(bpel::read(xml)),
             Some(XmlFormat::Xmi) => {
-                let (activities, mut file) = (declare(xmi::read(xml))?, classes::read_xmi_classes(xml));
-                file.declarations.extend(activities.declarations);
-                file.warnings.extend(activities.warnings);
-                Ok(file)
+                let activities = declare(xmi::read(xml))?;
+                self.class_files.borrow_mut().add_xmi(path, xml);
+                Ok(activities)
             }
             None => {
                 Err(vec![xml.diagnostic(xml.root(), "the root element is not that of a supported model")])
@@ -100,6 +118,8 @@ impl Loader for AnyFormat<'_> {
     }
 
     fn parse(&self, path: &Path, text: &str, file: FileId) -> File {
+        let bound = self.bindings.and_then(|bindings| bindings.get(&self.identity(path)));
+        self.bound.borrow_mut().extend(bound.into_iter().flatten().cloned());
         if Root::of(text).is_some() {
             return self.parse_as(Syntax::Xml, path, text, file);
         }
@@ -114,11 +134,17 @@ impl Loader for AnyFormat<'_> {
     }
 
     fn companions(&self) -> Vec<PathBuf> {
-        self.processes.map(|processes| self.bpmn_files.borrow_mut().companions(processes)).unwrap_or_default()
+        let mut companions = self.class_files.borrow_mut().take_mentioned();
+        companions.retain(|path| self.may_import(path).is_ok() && self.read(path).is_ok());
+        companions.extend(self.bound.take());
+        if let Some(processes) = self.processes {
+            companions.extend(self.bpmn_files.borrow_mut().companions(processes));
+        }
+        companions
     }
 
     fn finish(&self) -> File {
-        let mut whole = self.use_files.take().lower();
+        let mut whole = self.class_files.take().lower(&|path| self.identity(path));
         for read in self.bpmn_files.take().finish() {
             let file = declare(read).unwrap_or_else(|errors| File { errors, ..File::default() });
             whole.declarations.extend(file.declarations);

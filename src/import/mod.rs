@@ -15,7 +15,7 @@ pub mod xml;
 use bauml_lang::source::Diagnostic;
 use bauml_lang::workflow::{Variable, Workflow, unique_labels};
 pub use format::{Root, Syntax, XmlFormat, decode, read};
-pub use loader::AnyFormat;
+pub use loader::{AnyFormat, Companions};
 
 /// What a workflow reader returns for a file that it does not refuse.
 #[derive(Clone, Debug, Default)]

@@ -4,7 +4,10 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
-use super::{Settings, load_from};
+use bauml_lang::Loaded;
+
+use super::Settings;
+use super::bindings::Bindings;
 use crate::import::bpmn::ProcessIndex;
 use crate::import::{AnyFormat, Root, Syntax, read};
 use crate::report::FileReport;
@@ -16,13 +19,19 @@ pub struct Inputs<'a> {
     found: &'a [Found],
     /// Where a call can find a process of another file.
     processes: &'a ProcessIndex<'a>,
+    bindings: &'a Bindings,
     /// The real paths of the files that others import.
     imported: OnceLock<BTreeSet<PathBuf>>,
 }
 
 impl<'a> Inputs<'a> {
-    pub fn new(settings: &'a Settings, found: &'a [Found], processes: &'a ProcessIndex<'a>) -> Self {
-        Self { settings, found, processes, imported: OnceLock::new() }
+    pub fn new(
+        settings: &'a Settings,
+        found: &'a [Found],
+        processes: &'a ProcessIndex<'a>,
+        bindings: &'a Bindings,
+    ) -> Self {
+        Self { settings, found, processes, bindings, imported: OnceLock::new() }
     }
 
     pub fn len(&self) -> usize {
@@ -36,18 +45,33 @@ impl<'a> Inputs<'a> {
             Found::InFolder(path) => (path, false),
             Found::Nothing(path, why) => return Some(FileReport::refused(path, why.clone())),
         };
-        let loader = AnyFormat::new(&*self.settings.files).among(self.processes);
-        let mut report = FileReport::loaded(path, bauml_lang::load(path, &loader, &self.settings.queries));
+        let mut report = FileReport::loaded(path, self.load(path, &self.settings.queries));
         check(&mut report);
         // A part need not make sense alone, and its faults show in the model that imports it.
-        (is_named || report.errors.is_empty() || !self.is_imported(path)).then_some(report)
+        (is_named || report.errors.is_empty() || !self.is_part(path)).then_some(report)
+    }
+
+    fn load(&self, path: &Path, queries: &[String]) -> Loaded {
+        let loader = AnyFormat::new(&*self.settings.files).among(self.processes);
+        bauml_lang::load(path, &loader.with_bindings(self.bindings.for_model(path)), queries)
+    }
+
+    /// Whether other models import the file, and the OCL files that are bound to it.
+    fn is_part(&self, path: &Path) -> bool {
+        let bound = self
+            .settings
+            .files
+            .real_path(path)
+            .ok()
+            .and_then(|real| self.bindings.for_model(path).get(&real));
+        self.is_imported(path) && bound.into_iter().flatten().all(|rules| self.is_imported(rules))
     }
 
     fn is_imported(&self, path: &Path) -> bool {
         let files = &*self.settings.files;
         let imports = |found: &Found| {
             let Found::InFolder(path) = found else { return Vec::new() };
-            let loaded = load_from(files, path, &[]);
+            let loaded = self.load(path, &[]);
             let parts = (1..).map_while(|file| loaded.sources.get(file).ok());
             // Files that import each other in a cycle must not all be left out.
             let is_whole = loaded.errors.is_empty();
@@ -97,8 +121,7 @@ pub fn models(files: &dyn Files, path: &Path) -> Vec<Found> {
 fn is_model(files: &dyn Files, path: &Path) -> bool {
     let is_plain_xml = path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("xml"));
     match Syntax::of(path) {
-        // Invariants in a file of their own belong to a class diagram.
-        None | Some(Syntax::Ocl) => false,
+        None => false,
         Some(Syntax::Xml) if is_plain_xml => !is_other_xml(files, path),
         Some(_) => true,
     }

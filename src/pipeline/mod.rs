@@ -1,5 +1,6 @@
 //! From paths to a report: finds the models, loads each, and settles the checks that were asked for.
 
+mod bindings;
 mod checker;
 mod discover;
 mod passes;
@@ -16,6 +17,7 @@ use bauml_lang::model::{Check, Model};
 pub use selection::{Selection, Shard};
 pub use settings::Settings;
 
+use self::bindings::Bindings;
 use self::checker::Checker;
 use self::discover::{Found, Inputs};
 use crate::import::AnyFormat;
@@ -51,10 +53,11 @@ pub fn check_with_progress(
     progress: &(dyn Fn(Progress) + Sync),
 ) -> Report {
     let limits = settings.limits();
-    let found: Vec<_> =
+    let mut found: Vec<_> =
         paths.iter().flat_map(|path| discover::models(&*settings.files, path.as_ref())).collect();
+    let bindings = Bindings::take_from(&mut found, &*settings.files);
     let processes = ProcessIndex::new(&*settings.files, found.iter().filter_map(Found::model).collect());
-    let inputs = Inputs::new(settings, &found, &processes);
+    let inputs = Inputs::new(settings, &found, &processes, &bindings);
     let run = || {
         let checker = Checker::new(settings, progress);
         let (mine, others): (Vec<_>, Vec<_>) =

@@ -14,6 +14,7 @@ mod scheduler;
 mod search;
 mod settle;
 mod slice;
+mod unmodelled;
 mod vacuity;
 mod witness;
 
@@ -98,6 +99,7 @@ fn in_order(
     outcomes.extend(settle(rest));
     outcomes.sort_by_key(|(at, _)| *at);
     let mut outcomes: Vec<_> = outcomes.into_iter().map(|(_, outcome)| outcome).collect();
+    outcomes.iter_mut().for_each(|outcome| unmodelled::qualify(model, outcome));
     group_by_cause(model, &mut outcomes);
     outcomes
 }

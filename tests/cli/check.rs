@@ -140,3 +140,37 @@ fn a_dead_action_is_listed_under_the_deadlock_that_it_shares_a_cause_with() {
     let ran = ran.says(1, &["FAIL completes:W", "These fail with it:\n    runs:W.both", "Tokens: "]);
     assert_eq!(ran.out.matches("FAIL").count(), 1);
 }
+
+#[test]
+fn an_ocl_file_among_the_inputs_binds_its_diagram() {
+    let (diagram, rule) = ("model M class Pet end", "context Pet inv none: false");
+    let sandbox = Sandbox::with(&[
+        ("imports/pets.use", diagram),
+        ("imports/rules/all.ocl", &format!("import '../pets.use' {rule}")),
+        ("namesake/other.use", "model N class Toy end"),
+        ("namesake/pets.use", diagram),
+        ("namesake/pets.use.ocl", rule),
+        ("alone/pets.use", diagram),
+        ("alone/rules.ocl", rule),
+        ("unclear/a.use", diagram),
+        ("unclear/b.use", diagram),
+        ("unclear/rules.ocl", rule),
+        ("chosen/m.bauml", "import \"pets.use\" import \"strict.ocl\" expect unreachable \"live:Pet\""),
+        ("chosen/pets.use", diagram),
+        ("chosen/strict.ocl", rule),
+    ]);
+    for inputs in [
+        "imports",
+        "imports/rules",
+        "namesake",
+        "namesake/pets.use.ocl",
+        "alone",
+        "unclear/rules.ocl unclear/b.use",
+    ] {
+        let arguments: Vec<_> = ["check"].into_iter().chain(inputs.split(' ')).collect();
+        sandbox.run(&arguments).says(1, &["FAIL live:Pet"]);
+    }
+    assert_eq!(strings(&sandbox.report(&["imports"])["files"], "path"), ["imports/pets.use"]);
+    sandbox.run(&["check", "unclear"]).says(2, &["there is no class `Pet`"]);
+    sandbox.run(&["check", "chosen"]).says(0, &["2 files"]);
+}

@@ -18,7 +18,7 @@ pub const FORMATS: [(&str, &[&str]); 12] = [
     ("json", &["src/saved"]),
     ("bpmn", &["src/import/bpmn"]),
     ("bpel", &["src/import/bpel"]),
-    ("uml", &["src/import/xmi", "src/import/classes/xmi.rs"]),
+    ("uml", &["src/import/xmi", "src/import/classes/xmi"]),
     ("use", &["src/import/classes", "lang/src/check/ocl"]),
     ("ocl", &["src/import/classes/complete_ocl.rs", "lang/src/check/ocl"]),
     ("pnml", &["src/import/nets/pnml.rs"]),

@@ -6,7 +6,7 @@ use bauml_lang::model::{ClassId, Model};
 
 use crate::{accepted, assert_only, errors, failures, load, shown};
 
-fn use_model(text: &str) -> Model {
+pub fn use_model(text: &str) -> Model {
     accepted(load(&[("m.use", &format!("model M {text}"))], &[]))
 }
 
@@ -37,7 +37,7 @@ fn allows(model: &Model, population: &str) -> bool {
 }
 
 #[track_caller]
-fn instances(model: &Model, valid: &[&str], invalid: &[&str]) {
+pub fn instances(model: &Model, valid: &[&str], invalid: &[&str]) {
     valid.iter().for_each(|population| assert!(allows(model, population), "refused: {population}"));
     invalid.iter().for_each(|population| assert!(!allows(model, population), "allowed: {population}"));
 }
@@ -73,6 +73,51 @@ fn a_part_has_one_whole_and_is_not_its_own() {
             "Room, Shelf, Holds 0 1, Hides 1 0",
         ],
     );
+}
+
+#[test]
+fn in_use_a_part_has_one_link_to_its_whole() {
+    let with = |second| {
+        use_model(&format!(
+            "class Car end class Wheel end composition Front between Car[0..1] Wheel[*] role front end
+             composition Back between Car[0..1] role body Wheel[*] role back {second} end"
+        ))
+    };
+    let (once, twice) = ("Car, Wheel, Front 0 1", "Car, Wheel, Front 0 1, Back 0 1");
+    instances(&with(""), &[once], &[twice]);
+    instances(&with("subsets front"), &[once, twice], &[]);
+}
+
+#[test]
+fn links_with_three_ends_subset_others() {
+    let model = |narrow| {
+        use_model(&format!(
+            "class A end class B end class C end
+             association May between A[*] B[*] C[0..1] role allowed end
+             association Does between A[*] role doer B[*] role tool C[*] role done {narrow} end"
+        ))
+    };
+    let query = "context Does inv: May.allInstances()->isEmpty()";
+    let forbidden =
+        |narrow| model(format!("{narrow} end {query} association X between A[*] role x B[*] role y"));
+    assert_eq!(failures(&forbidden("")), [""; 0]);
+    assert_eq!(failures(&forbidden("subsets allowed")), ["live:Does"]);
+}
+
+#[test]
+fn use_has_naturals_and_self_at_pre() {
+    let model =
+        use_model("class A attributes n : UnlimitedNatural operations f() post: self@pre.n = self.n end");
+    instances(&model, &["A", "A n=0"], &["A n=-1"]);
+}
+
+#[test]
+fn a_bare_literal_of_two_enums_gets_a_warning() {
+    let text = "model M enum Door { open, shut } enum Bill { open, paid }
+        class A attributes b : Bill constraints inv: b = #paid or b = #open end";
+    let loaded = load(&[("m.use", text)], &[]);
+    let warnings: Vec<_> = loaded.warnings.iter().map(|warning| shown(&loaded, warning)).collect();
+    assert_only(&warnings, "open", "read as `Door::open`, but may mean `Bill::open`");
 }
 
 #[test]
@@ -112,7 +157,7 @@ fn attributes_hold_objects_values_and_collections() {
     let model = use_model(
         "dataType Day operations Day(n : Integer) end
          class A attributes day : Day  marks : Set(Integer)  twice : Integer derive = 2 * day.n
-         constraints inv: twice <> 4 and marks->excludes(0) end",
+         constraints inv: twice <> 4 and not marks->includes(0) end",
     );
     instances(&model, &["A", "A, Day n=1, A.day 0 1"], &["A, Day n=2, A.day 0 1", "Day n=1, Day n=1"]);
     let ids: Vec<_> = model.checks.iter().map(|check| check.id.as_str()).collect();

@@ -3,7 +3,7 @@
 use bauml_lang::load_text;
 use bauml_lang::model::{Model, Slot};
 
-use crate::{assert_only, model, shown};
+use crate::{assert_only, failures, model, shown};
 
 const GARAGE: &str = "
     class Car { a : Integer  b : Integer  ok : Boolean }
@@ -92,4 +92,46 @@ fn checks_have_their_ids_and_expectations() {
         "consistent live:Gate live:Shut !live:Ajar applicable:Push.once executable:Push.once branch:Push.d.success \
          branch:Push.d.success.2 transition:Shut.Push.final transition:Ajar.Push.final transition:Shut.Push.final.2 !query:n"
     );
+}
+
+#[test]
+fn a_result_enters_its_declared_class_however_it_is_reached() {
+    for post in [
+        "Set{result}->forAll(z | z.oclIsKindOf(Gold))",
+        "Bag{result}->any(true).oclIsKindOf(Gold)",
+        "let all = Set{result} in all->forAll(z | z.oclIsTypeOf(Gold))",
+    ] {
+        let model = model(&format!(
+            "class Guest  class Member extends Guest  class Gold extends Member
+             task join(g : Guest) : Member {{ post: result = g and {post} }}"
+        ));
+        let entered = model.tasks[0].effects.iter().flat_map(|effect| &effect.enters);
+        assert_eq!(
+            entered.map(|&class| &*model[class].name).collect::<Vec<_>>(),
+            ["Gold", "Member"],
+            "{post}"
+        );
+    }
+}
+
+#[test]
+fn any_new_object_may_satisfy_an_exists() {
+    let with = |wanted| {
+        model(&format!(
+            "class Seat {{ row : Integer = 1 }}  class Box extends Seat
+             task build() {{ post: Seat.allInstances()->exists(s | s.oclIsNew() and s.row > {wanted})
+                             post: Box.allInstances()->exists(b | b.oclIsNew() and b.row = 9) }}
+             event Build() {{ start -> build() -> success }}"
+        ))
+    };
+    assert_eq!(failures(&with(8)), [""; 0]);
+    assert!(failures(&with(9)).contains(&"executable:Build.build".to_owned()));
+}
+
+#[test]
+fn strings_differ_from_the_text_of_their_escapes() {
+    let model = model(
+        r"class Note { a : String  constraint c: a = '\r' and Set{'\\u{d}', '\\u{d}\\', '\\u{5c}u{d}', '\\r'}->excludes(a) }",
+    );
+    assert_eq!(failures(&model), [""; 0]);
 }

@@ -4,15 +4,18 @@
 
 mod classes;
 mod damage;
+mod dialects;
 mod docs;
 mod effects;
 mod errors;
 mod files;
+mod imported_tasks;
 mod limits;
 #[path = "../fuzz/mutate.rs"]
 mod mutate;
 #[path = "../fuzz/readers.rs"]
 mod readers;
+mod xmi_classes;
 
 use bauml::verify::{self, Outcome, Verdict};
 use bauml_lang::Loaded;
@@ -28,16 +31,27 @@ fn model(text: &str) -> Model {
     accepted(bauml_lang::load_text(text))
 }
 
+fn outcomes(model: &Model) -> Vec<Outcome> {
+    let options = bauml::runtime::Limits::default();
+    bauml::on_pool(Some(1), || verify::verify(model, &model.checks, &options, &|_| {})).unwrap()
+}
+
+/// Each check that does not pass, as its id if it fails and with a `?` after it if it is unknown.
+fn findings(model: &Model) -> Vec<String> {
+    let finding = |Outcome { check, verdict, .. }| match verdict {
+        Verdict::Unknown(_) => Some(check.id + "?"),
+        verdict => (matches!(verdict, Verdict::Reachable(_)) != check.expects_reachable).then_some(check.id),
+    };
+    outcomes(model).into_iter().filter_map(finding).collect()
+}
+
 /// The ids of the checks that fail. None may be unknown.
 fn failures(model: &Model) -> Vec<String> {
-    let options = bauml::runtime::Limits::default();
-    let outcomes =
-        bauml::on_pool(Some(1), || verify::verify(model, &model.checks, &options, &|_| {})).unwrap();
     let fails = |outcome: &Outcome| match &outcome.verdict {
         Verdict::Unknown(doubt) => panic!("{}: {doubt:?}", outcome.check.id),
         verdict => matches!(verdict, Verdict::Reachable(_)) != outcome.check.expects_reachable,
     };
-    outcomes.into_iter().filter(fails).map(|outcome| outcome.check.id).collect()
+    outcomes(model).into_iter().filter(fails).map(|outcome| outcome.check.id).collect()
 }
 
 /// The text that is underlined, the message and the help.

@@ -5,7 +5,7 @@ use super::ocl::Scope;
 use super::types::BUILT_IN;
 use super::{Checker, each};
 use crate::model::*;
-use crate::syntax::{self, Declaration, Member, Name};
+use crate::syntax::{self, Declaration, Member, Name, Standing};
 
 impl Checker<'_> {
     pub(super) fn class_diagram(&mut self, declarations: &[Declaration]) {
@@ -211,9 +211,21 @@ impl Checker<'_> {
     fn constraint(&mut self, owner: Option<ClassId>, written: &syntax::Constraint) {
         self.scope = Scope::default();
         let context = owner.map(|class| (class, self.enter_class(class, written.name.span)));
-        if let Some(body) = self.condition(&written.body) {
-            let span = written.name.span.to(body.span);
-            self.model.constraints.push(Constraint { name: written.name.text.clone(), context, body, span });
+        let (name, errors) = (written.name.text.clone(), self.errors.len());
+        let body = self.invariant(&written.body);
+        if written.standing == Standing::Tentative
+            && let Some(error) = self.errors.split_off(errors).first()
+        {
+            let what = format!("the constraint `{name}`");
+            let advice = format!("it cannot be read as OCL: {}", error.message);
+            let (span, spoils) = (written.name.span, Spoils::Witnesses);
+            return self.unmodelled(Unmodelled { span, what, advice, spoils, class: owner });
         }
+        let Some(body) = body else { return };
+        if written.standing == Standing::Copy {
+            self.imported.copies.push(ConstraintId(self.model.constraints.len()));
+        }
+        let span = written.name.span.to(body.span);
+        self.model.constraints.push(Constraint { name, context, body, span });
     }
 }

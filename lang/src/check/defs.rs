@@ -20,8 +20,14 @@ impl Checker<'_> {
             recursive: false,
             span,
         };
+        let id = DefId(self.model.defs.len());
         self.model.defs.push(def);
-        DefId(self.model.defs.len() - 1)
+        if matches!(written.body.kind, syntax::ExprKind::In(syntax::Dialect::Standard, _)) {
+            let name = format!("{} is invalid", written.name.text);
+            self.model.defs.push(Def { name, ty: Type::Boolean, ..self.model[id].clone() });
+            self.dialects.def_faults.insert(id, DefId(id.0 + 1));
+        }
+        id
     }
 
     pub(super) fn define_defs(&mut self, defs: &[(DefId, &syntax::Def)]) {
@@ -31,6 +37,11 @@ impl Checker<'_> {
             self.scope = Scope::inside(this).with(&parameters);
             if let Some(body) = self.typed(&written.body, &ty) {
                 self.model[id].body = body;
+                if let Some(&fault) = self.dialects.def_faults.get(&id)
+                    && let Some(body) = self.invalidity(&written.body, &ty)
+                {
+                    self.model[fault].body = body;
+                }
             }
         }
         self.dispatch();

@@ -11,6 +11,7 @@ impl Checker<'_> {
             each!(declarations, Association).filter(|written| written.given).map(|written| &written.name);
         let given: ahash::AHashSet<_> = classes.chain(associations).map(|name| name.text.as_str()).collect();
 
+        let derived = self.derived_associations();
         let model = &mut *self.model;
         let mut grows: Vec<_> = model.classes.iter().map(|class| class.kind == ClassKind::Artifact).collect();
         for effect in model.tasks.iter().flat_map(|task| &task.effects) {
@@ -20,7 +21,9 @@ impl Checker<'_> {
                     grows[class.0] |= !effect.enters.is_empty() && !model.classes[class.0].parents.is_empty();
                 }
                 Action::Link { navigation, change, targets, .. }
-                    if *change != LinkChange::Remove && !targets.is_nothing() =>
+                    if *change != LinkChange::Remove
+                        && !targets.is_nothing()
+                        && !derived.contains(&navigation.association()) =>
                 {
                     let association = &mut model.associations[navigation.association().0];
                     association.starts_empty =

@@ -11,6 +11,7 @@ mod defs;
 mod event;
 mod flow;
 mod hierarchy;
+mod imported;
 mod initial;
 mod names;
 mod ocl;
@@ -36,6 +37,8 @@ struct Checker<'a> {
     def_reads: task::DefReads,
     /// See [`syntax::File::foreign`].
     foreign: AHashSet<FileId>,
+    imported: imported::Imported,
+    dialects: ocl::Dialects,
     errors: Vec<Diagnostic>,
     warnings: Vec<Diagnostic>,
 }
@@ -56,7 +59,9 @@ pub fn model(file: &mut syntax::File, foreign: AHashSet<FileId>) -> Model {
     let mut declarations = std::mem::take(&mut file.declarations);
     let mut model = Model { name: file.name.clone(), ..Model::default() };
     let mut checker = Checker::new(&mut model, foreign);
+    checker.extend_open_classes(&mut declarations);
     checker.class_diagram(&declarations);
+    checker.diagram_notes(&declarations);
     if each!(declarations, Task).next().is_some() {
         checker.def_reads = task::DefReads::of(checker.model);
     }
@@ -105,8 +110,8 @@ pub fn standalone(
 
 impl<'a> Checker<'a> {
     fn new(model: &'a mut Model, foreign: AHashSet<FileId>) -> Self {
-        let (names, scope, def_reads, errors, warnings) = Default::default();
-        Self { model, names, scope, def_reads, foreign, errors, warnings }
+        let (names, scope, def_reads, imported, dialects, errors, warnings) = Default::default();
+        Self { model, names, scope, def_reads, foreign, imported, dialects, errors, warnings }
     }
 
     fn error(&mut self, span: Span, message: impl Into<String>, help: impl Into<String>) {

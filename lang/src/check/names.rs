@@ -24,8 +24,8 @@ pub struct Names {
     pub properties: Vec<Table<Vec<Property>>>,
     /// The positions of each enum's literals.
     pub literals: Vec<Table<usize>>,
-    /// Each literal as a value of the first enum that has it.
-    pub bare_literals: Table<Literal>,
+    /// Each literal as a value of each enum that has it.
+    pub bare_literals: Table<Vec<Literal>>,
     /// The same number for classes that are connected by inheritance.
     pub family: Vec<usize>,
 }
@@ -104,7 +104,11 @@ impl Checker<'_> {
             enter(&mut self.names.types, &model[id].name, Type::Enum(id));
             self.names.literals.push(model[id].literals.iter().cloned().zip(0..).collect());
             for (position, literal) in model[id].literals.iter().enumerate() {
-                enter(&mut self.names.bare_literals, literal, Literal::Enum(id, position));
+                self.names
+                    .bare_literals
+                    .entry(literal.clone())
+                    .or_default()
+                    .push(Literal::Enum(id, position));
             }
         }
         for id in model.class_ids() {

@@ -29,7 +29,10 @@ impl Checker<'_> {
                 let is_known =
                     |ty: &Type| self.is_foreign(name.span) || !matches!(ty, Type::Any | Type::Void);
                 let built_in = BUILT_IN.iter().filter(|(_, ty)| is_known(ty));
-                let meaning = built_in.clone().find(|(word, _)| name.text == *word).map(|(_, ty)| ty);
+                // The readers of class diagrams add the rule that such an attribute is not negative.
+                let is_natural = self.is_foreign(name.span) && name.text == "UnlimitedNatural";
+                let word = if is_natural { "Integer" } else { &name.text };
+                let meaning = built_in.clone().find(|(known, _)| *known == word).map(|(_, ty)| ty);
                 if let Some(ty) = self.names.types.get(&name.text).or(meaning) {
                     return Some(ty.clone());
                 }

@@ -117,6 +117,7 @@ pub enum ExprKind {
     IsNew(Box<Expr>),
     /// `C.allInstances()->exists(x | x.oclIsNew() and …)` where a postcondition reads it as an effect.
     /// The variable is the object that this effect created; true when that is in `class` and `body` is true.
+    /// It stays an `exists` where the task creates another object that could make it true.
     Created {
         variable: VariableId,
         class: ClassId,
@@ -207,6 +208,8 @@ pub enum Op {
     Greater,
     GreaterOrEqual,
     IsUndefined,
+    /// Only in the OCL of other tools, and the checker rewrites it.
+    IsInvalid,
     /// The empty set for `null`, else the set of the value.
     OclAsSet,
 

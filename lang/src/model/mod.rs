@@ -10,6 +10,7 @@ mod query;
 mod spelling;
 mod task;
 mod terms;
+mod unmodelled;
 
 pub use check::*;
 pub use class::*;
@@ -18,6 +19,7 @@ pub use expr::*;
 pub use query::*;
 pub use spelling::*;
 pub use task::*;
+pub use unmodelled::*;
 
 use crate::workflow::{TemporalQuery, Workflow};
 
@@ -35,13 +37,15 @@ pub struct Model {
     pub tasks: Vec<Task>,
     pub events: Vec<Event>,
     pub queries: Vec<Query>,
-    /// Every variable that the model binds. No two binders share one.
+    /// Every variable that the model binds. Two binders share one only if they are copies of one expression.
     pub variables: Vec<Variable>,
     /// The generated checks and the queries, in the order of the report.
     pub checks: Vec<Check>,
     pub workflows: Vec<Workflow>,
     /// The `ltl` and `ctl` queries.
     pub temporal: Vec<TemporalQuery>,
+    /// What an imported class diagram says beyond all this.
+    pub unmodelled: Vec<Unmodelled>,
 }
 
 macro_rules! tables {

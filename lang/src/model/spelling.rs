@@ -34,6 +34,7 @@ impl Op {
             Self::Div => Infix("div", 8),
             Self::Mod => Infix("mod", 8),
             Self::IsUndefined => Dot("oclIsUndefined"),
+            Self::IsInvalid => Dot("oclIsInvalid"),
             Self::OclAsSet => Dot("oclAsSet"),
             Self::Abs => Dot("abs"),
             Self::Min => Dot("min"),

@@ -53,6 +53,12 @@ impl Expr {
         Self { kind: ExprKind::Let { variable, value: Box::new(value), body: Box::new(body) }, ty, span }
     }
 
+    /// `C.allInstances()`
+    pub fn instances(class: ClassId, moment: Moment, span: Span) -> Self {
+        let ty = Type::collection(CollectionKind::Set, Type::Class(class));
+        Self { kind: ExprKind::AllInstances { class, moment }, ty, span }
+    }
+
     pub fn boolean(truth: bool, span: Span) -> Self {
         Self::literal(Literal::Boolean(truth), span)
     }

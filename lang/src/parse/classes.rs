@@ -126,7 +126,7 @@ pub fn constraint<'a>(expr: Rule<'a, Expr>) -> Rule<'a, Constraint> {
         .ignore_then(name())
         .then_ignore(symbol(":"))
         .then(expr)
-        .map(|(name, body)| Constraint { name, body })
+        .map(|(name, body)| Constraint { name, body, standing: Standing::Stated })
         .boxed()
 }
 

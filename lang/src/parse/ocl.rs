@@ -10,7 +10,7 @@ use super::mistake::OPERATOR;
 use crate::limits;
 use crate::model::{CollectionKind, Literal, Op};
 use crate::source::Span;
-use crate::syntax::{Arguments, Binding, Expr, ExprKind, Feature, Name, TypeName};
+use crate::syntax::{Arguments, Binding, Dialect, Expr, ExprKind, Feature, Name, TypeName};
 
 const KINDS: [(&str, CollectionKind); 4] = [
     ("Set", CollectionKind::Set),
@@ -37,13 +37,6 @@ pub fn type_name<'a>() -> Rule<'a, TypeName> {
         choice((collection, tuple, name().map(TypeName::Named))).labelled("a type")
     })
     .boxed()
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Dialect {
-    Standard,
-    /// `xor` binds more tightly than `or`, an enum's literal may be `#red`, and qualifiers follow a role in `[…]`.
-    Use,
 }
 
 pub fn expression<'a>() -> Rule<'a, Expr> {
@@ -166,7 +159,10 @@ fn atom<'a>(inner: Rule<'a, Expr>, feature: Rule<'a, Feature>, dialect: Dialect)
             ..feature
         }))
     });
+    // USE accepts `self@pre`, which is the same object.
+    let at_pre = symbol("@").then(word("pre")).or_not();
     let this = word("self").map_with(|(), extra| Feature::bare(Name::new("self", extra.span())));
+    let this = if dialect == Dialect::Use { this.then_ignore(at_pre).boxed() } else { this.boxed() };
     let unqualified = this.or(feature).map(|feature| ExprKind::Feature(Box::new(feature)));
 
     let mut kinds =

@@ -62,8 +62,18 @@ pub enum ExprKind {
     /// Each item is a value, or the two ends of a range.
     Collection(CollectionKind, Vec<(Expr, Option<Expr>)>),
     Tuple(Vec<(Binding, Expr)>),
+    /// An expression with another tool's rules for undefined values.
+    In(Dialect, Box<Expr>),
     /// Stands for a tree that was over the limit.
     TooDeep,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Dialect {
+    /// OCL 2.4
+    Standard,
+    /// `xor` binds more tightly than `or`, an enum's literal may be `#red`, and qualifiers follow a role in `[…]`.
+    Use,
 }
 
 #[derive(Clone, Debug)]
@@ -130,6 +140,17 @@ impl Expr {
         Self::new(ExprKind::Feature(Box::new(feature)), span)
     }
 
+    pub fn in_dialect(self, dialect: Dialect) -> Self {
+        let span = self.span;
+        Self::new(ExprKind::In(dialect, Box::new(self)), span)
+    }
+
+    /// Whether a property, operation or variable in it has a name that passes the test.
+    pub fn mentions(&self, test: &impl Fn(&Name) -> bool) -> bool {
+        matches!(&self.kind, ExprKind::Feature(feature) if test(&feature.name))
+            || self.kind.children().into_iter().any(|child| child.mentions(test))
+    }
+
     /// The name, if the expression is nothing more.
     pub fn as_name(&self) -> Option<&Name> {
         let ExprKind::Feature(feature) = &self.kind else { return None };
@@ -158,6 +179,7 @@ impl ExprKind {
                 children
             }
             Self::Operation(_, operands) => operands.iter().collect(),
+            Self::In(_, inner) => vec![inner],
             Self::If(parts) => parts.iter().collect(),
             Self::Let(parts) => vec![&parts.1, &parts.2],
             Self::Collection(_, items) => {

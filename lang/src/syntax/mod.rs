@@ -3,9 +3,11 @@
 //! Readers of other formats build these declarations too, so that one checker serves all formats.
 
 mod expr;
+mod imported;
 mod workflow;
 
 pub use expr::*;
+pub use imported::*;
 pub use workflow::*;
 
 use crate::model::{QueryKind, Tag};
@@ -43,6 +45,7 @@ pub enum Declaration {
     /// A workflow that the reader of another format has built.
     Imported(Box<crate::workflow::Workflow>),
     Temporal(Temporal),
+    DiagramNote(DiagramNote),
 }
 
 #[derive(Clone, Debug)]
@@ -106,6 +109,16 @@ pub struct Def {
 pub struct Constraint {
     pub name: Name,
     pub body: Expr,
+    pub standing: Standing,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Standing {
+    Stated,
+    /// A reader is not sure that it is OCL about the model's classes. If it is not, it counts as not modelled.
+    Tentative,
+    /// A reader wrote it to keep two copies of a value equal, as for a static attribute.
+    Copy,
 }
 
 #[derive(Clone, Debug)]

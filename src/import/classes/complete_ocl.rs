@@ -1,5 +1,9 @@
 //! Complete OCL: invariants and definitions for classes that another file declares.
 
+use std::path::Path;
+
+use ahash::AHashSet;
+use bauml_lang::model::Spoils;
 use bauml_lang::parse::kit::*;
 use bauml_lang::parse::lexer::{self, Token};
 use bauml_lang::parse::{ocl, parameters};
@@ -9,75 +13,91 @@ use chumsky::prelude::*;
 
 use super::diagram::Diagram;
 use super::invariants::{self, Invariant, contract, invariant};
-use super::lower::lower;
+use super::packages::Packages;
+use super::{Identity, Source, xmi};
+use crate::import::Syntax;
 
 #[derive(Clone)]
-enum Clause {
+pub enum Clause {
     Invariant(Invariant),
     Def(Def),
+    /// What a declared property equals.
+    Derivation(Name, Expr),
     Unchecked(&'static str, Span),
 }
 
-type Context = ((Vec<Name>, Name), Vec<Clause>);
+/// The variables and the class after `context`, and what is said of them.
+pub type Context = ((Vec<Name>, Name), Vec<Clause>);
 
-pub fn read_complete_ocl(text: &str, file: FileId) -> File {
-    let tokens = without_packages(lexer::tokens(text, file));
-    let (contexts, errors) = run(contexts(), &tokens, Span { file, ..Span::default() });
-    let mut diagram = Diagram {
-        errors: invariants::undecodable(&tokens).map_or(errors, |error| vec![error]),
-        ..Diagram::default()
+/// The paths of the files that a text imports or includes, relative to its own.
+pub fn imports(text: &str, file: FileId) -> Vec<Name> {
+    let tokens = lexer::tokens(text, file);
+    let imported = |at: usize| match tokens[at..] {
+        [(Token::Word("import" | "include"), _), (Token::Text(uri), span), ..]
+        | [
+            (Token::Word("import" | "include"), _),
+            _,
+            (Token::Symbol(":"), _),
+            (Token::Text(uri), span),
+            ..,
+        ] => Some(Name::new(xmi::local_path(uri.split('#').next()?)?, span)),
+        _ => None,
     };
-    for (context, clauses) in contexts.into_iter().flatten().flatten() {
-        for clause in clauses {
-            match clause {
-                Clause::Invariant(invariant) => {
-                    invariants::declare(&mut diagram.declarations, &context, invariant)
-                }
-                Clause::Def(def) => {
-                    diagram.declarations.push(Declaration::Context(context.1.clone(), vec![Member::Def(def)]))
-                }
-                Clause::Unchecked(noun, span) => diagram.unchecked.push((noun, span)),
+    (0..tokens.len()).filter_map(imported).collect()
+}
+
+pub(super) fn read(diagram: &mut Diagram, sources: &[Source], packages: &Packages, identity: Identity) {
+    let at_hand: AHashSet<_> = sources.iter().map(|source| identity(&source.path)).collect();
+    for Source { path, text, file } in sources {
+        let tokens = packages.resolve(lexer::tokens(text, *file), &[]);
+        let (contexts, errors) = run(contexts(), &tokens, Span { file: *file, ..Span::default() });
+        diagram.errors.extend(invariants::undecodable(&tokens).map_or(errors, |error| vec![error]));
+        contexts.into_iter().flatten().for_each(|context| declare(diagram, context, Standing::Stated));
+        for Name { text: other, span, .. } in imports(text, *file) {
+            if Syntax::of(Path::new(&other)) == Some(Syntax::Ocl)
+                && !at_hand.contains(&identity(&path.with_file_name(&other)))
+            {
+                let what = format!("the missing file `{other}`");
+                diagram.unmodelled(
+                    span,
+                    what,
+                    "put the file there, or correct the path",
+                    Spoils::Witnesses,
+                    None,
+                );
+                diagram.is_incomplete = true;
             }
         }
     }
-    lower(diagram)
 }
 
-/// Drops each `package a::b`, and those names wherever they qualify another. `_'a name'` becomes one token.
-fn without_packages(tokens: Vec<(Token<'_>, Span)>) -> Vec<(Token<'_>, Span)> {
-    let (mut kept, mut packages, mut rest) = (Vec::new(), ahash::AHashSet::new(), &tokens[..]);
-    while let [first, after @ ..] = rest {
-        rest = match (first.0, after) {
-            (Token::Word("package"), [(Token::Word(name), _), after @ ..])
-                if !matches!(kept.last(), Some((Token::Symbol("." | "->"), _))) =>
-            {
-                packages.insert(*name);
-                let mut after = after;
-                while let [(Token::Symbol("::"), _), (Token::Word(name), _), further @ ..] = after {
-                    packages.insert(*name);
-                    after = further;
-                }
-                after
+pub fn declare(diagram: &mut Diagram, (context, clauses): Context, standing: Standing) {
+    let class = &context.1;
+    for clause in clauses {
+        match clause {
+            Clause::Invariant(invariant) => invariants::declare(
+                &mut diagram.declarations,
+                &context,
+                invariant,
+                Dialect::Standard,
+                standing,
+            ),
+            Clause::Def(def) => {
+                let def = Def { body: def.body.in_dialect(Dialect::Standard), ..def };
+                diagram.declarations.push(Declaration::Context(class.clone(), vec![Member::Def(def)]));
             }
-            (Token::Word(name), [(Token::Symbol("::"), _), after @ ..])
-                if packages.contains(name) && !matches!(after, [(Token::Word("allInstances"), _), ..]) =>
-            {
-                after
+            Clause::Derivation(property, value) => {
+                let (class, title, value) =
+                    (class.clone(), property.clone(), value.in_dialect(Dialect::Standard));
+                let derived = Derived { class, property, title, value, as_set: false };
+                diagram.declarations.push(Declaration::DiagramNote(DiagramNote::Derived(derived)));
             }
-            (Token::Word("_"), [(Token::Text(name), last), after @ ..]) => {
-                kept.push((Token::Quoted(name), first.1.to(*last)));
-                after
-            }
-            _ => {
-                kept.push(*first);
-                after
-            }
-        };
+            Clause::Unchecked(noun, span) => diagram.unchecked.push((noun, span)),
+        }
     }
-    kept
 }
 
-fn contexts<'a>() -> Rule<'a, Vec<Option<Context>>> {
+pub fn contexts<'a>() -> Rule<'a, Vec<Context>> {
     let expr = ocl::expression();
     let typed = || symbol(":").ignore_then(ocl::type_name());
     let def = group((name(), or_empty(parameters()), typed(), symbol("=").ignore_then(expr.clone())))
@@ -97,32 +117,18 @@ fn contexts<'a>() -> Rule<'a, Vec<Option<Context>>> {
         group((name().then_ignore(symbol("::")), name(), parameters().or_not(), typed().or_not()));
     let of_feature = signature.then(part.repeated().at_least(1).collect()).map(
         |((class, name, parameters, ty), parts): (_, Vec<_>)| {
-            let define = |body: Expr| match (&parameters, &ty) {
-                (Some(parameters), Some(ty)) => {
-                    let body = invariants::without_result(body);
-                    Clause::Def(Def {
-                        name: name.clone(),
-                        parameters: parameters.clone(),
-                        ty: ty.clone(),
-                        body,
-                    })
-                }
-                _ => {
-                    let body = Expr::binary(
-                        bauml_lang::model::Op::Equal,
-                        Expr::name(Name { span: body.span, ..name.clone() }),
-                        body,
-                    );
-                    Clause::Invariant(Invariant { name: Some(name.clone()), existential: false, body })
-                }
+            let define = |body: Expr| match (parameters.clone(), ty.clone()) {
+                (Some(parameters), Some(ty)) => Clause::Def(Def {
+                    name: name.clone(),
+                    parameters,
+                    ty,
+                    body: invariants::without_result(body),
+                }),
+                _ => Clause::Derivation(name.clone(), body),
             };
-            (
-                (Vec::new(), class),
-                parts
-                    .into_iter()
-                    .map(|part| part.map_or_else(|(noun, span)| Clause::Unchecked(noun, span), define))
-                    .collect(),
-            )
+            let clause =
+                |part: Result<_, _>| part.map_or_else(|(noun, span)| Clause::Unchecked(noun, span), define);
+            ((Vec::new(), class), parts.into_iter().map(clause).collect())
         },
     );
 
@@ -133,5 +139,6 @@ fn contexts<'a>() -> Rule<'a, Vec<Option<Context>>> {
         word("context").ignore_then(of_feature.boxed().or(of_class.boxed())).map(Some),
         import.or(word("endpackage")).map(|()| None),
     ));
-    recovering(item.boxed(), any().ignored().boxed(), word("context"), end().boxed())
+    let items = recovering(item.boxed(), any().ignored().boxed(), word("context"), end().boxed());
+    items.map(|items| items.into_iter().flatten().collect()).boxed()
 }

@@ -1,13 +1,20 @@
 //! A UML class diagram, with its names still unresolved.
 
+use ahash::AHashSet;
+use bauml_lang::model::{CollectionKind, Spoils, Unmodelled};
 use bauml_lang::source::{Diagnostic, Span};
-use bauml_lang::syntax::{Declaration, Def, Expr, Name, Parameter, TypeName};
+use bauml_lang::syntax::{Declaration, Def, DiagramNote, Expr, Name, Parameter, TypeName};
 
 #[derive(Default)]
 pub struct Diagram {
     pub classes: Vec<Class>,
     pub associations: Vec<Association>,
     pub generalisation_sets: Vec<GeneralisationSet>,
+    pub property_rules: Vec<PropertyRule>,
+    /// The names of the properties and operations that are declared, but are not in the model.
+    pub left_out: AHashSet<String>,
+    /// Whether a part of the diagram is in a file that is missing, so that any name may be declared there.
+    pub is_incomplete: bool,
     /// What needs no lowering: enums and invariants.
     pub declarations: Vec<Declaration>,
     /// Behaviour that was read and is not checked, each with the plural noun for its kind.
@@ -20,6 +27,8 @@ pub struct Class {
     pub name: Name,
     pub kind: ClassKind,
     pub is_abstract: bool,
+    /// Whether it is abstract, and other models may extend it.
+    pub is_extension_point: bool,
     pub parents: Vec<Name>,
     pub attributes: Vec<Attribute>,
     /// Derived attributes and query operations.
@@ -47,6 +56,8 @@ pub struct Attribute {
 pub struct Association {
     pub name: Name,
     pub ends: Vec<End>,
+    /// Whether it stands for an attribute that holds objects.
+    pub is_attribute: bool,
 }
 
 #[derive(Clone)]
@@ -56,6 +67,8 @@ pub struct End {
     /// Not empty.
     pub multiplicity: Vec<Range>,
     pub ordered: bool,
+    /// Whether it holds each object once. Otherwise two objects may have several links.
+    pub is_unique: bool,
     /// Set at the end of the whole.
     pub aggregation: Option<Aggregation>,
     /// What an object at this end files its links under. The other end's multiplicity is for each value.
@@ -74,6 +87,35 @@ pub enum Aggregation {
     Shared,
     /// Besides, a part has one whole at most.
     Composite,
+    /// Besides, a part has one link to that whole, as USE demands.
+    CompositeOnce,
+}
+
+/// What UML says of an attribute or end beyond its type and multiplicity.
+pub struct PropertyRule {
+    pub class: Name,
+    /// The name by which OCL reads it.
+    pub property: Name,
+    pub kind: RuleKind,
+}
+
+pub enum RuleKind {
+    /// All instances have the same value.
+    Static,
+    /// With the others of this kind, it tells the instances apart.
+    Identifies,
+    /// A multiplicity that its declaration does not enforce: it is derived, or inherited with a wider one.
+    Multiplicity(Range),
+    Subsets {
+        owner: Name,
+        wider: Name,
+    },
+    /// The two are equal, when both are converted to the given kind of collection.
+    Redefines {
+        owner: Name,
+        redefined: Name,
+        compared_as: Option<CollectionKind>,
+    },
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -90,10 +132,53 @@ pub struct GeneralisationSet {
     pub is_disjoint: bool,
 }
 
+impl Diagram {
+    pub fn unmodelled(
+        &mut self,
+        span: Span,
+        what: String,
+        advice: &str,
+        spoils: Spoils,
+        class: Option<Name>,
+    ) {
+        self.declarations.push(unmodelled(span, what, advice, spoils, class));
+    }
+}
+
+pub fn unmodelled(
+    span: Span,
+    what: String,
+    advice: &str,
+    spoils: Spoils,
+    class: Option<Name>,
+) -> Declaration {
+    Declaration::DiagramNote(DiagramNote::Unmodelled(Unmodelled {
+        span,
+        what,
+        advice: advice.into(),
+        spoils,
+        class,
+    }))
+}
+
+impl Association {
+    /// The association behind an attribute of `owner`. Each object at `end` has `owners` many.
+    pub fn of_attribute(owner: &Name, end: End, owners: Range) -> Self {
+        let name = Name::new(format!("{}.{}", owner.text, end.role.text), end.role.span);
+        let back = End::new(Name::new(format!("owner of {}", name.text), name.span), owner.clone(), owners);
+        Self { name, ends: vec![back, end], is_attribute: true }
+    }
+}
+
+/// A name for an end that no other property hides or shares.
+pub fn full_role(association: &str, role: &str) -> String {
+    format!("{association}::{role}")
+}
+
 impl Class {
     pub fn new(name: Name, kind: ClassKind) -> Self {
         let (parents, attributes, defs) = Default::default();
-        Self { name, kind, is_abstract: false, parents, attributes, defs }
+        Self { name, kind, is_abstract: false, is_extension_point: false, parents, attributes, defs }
     }
 }
 
@@ -112,6 +197,7 @@ impl End {
             class,
             multiplicity,
             ordered,
+            is_unique: true,
             aggregation,
             qualifiers,
             subsets,

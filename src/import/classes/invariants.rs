@@ -51,6 +51,8 @@ pub fn declare(
     declarations: &mut Vec<Declaration>,
     (variables, class): &(Vec<Name>, Name),
     invariant: Invariant,
+    dialect: Dialect,
+    standing: Standing,
 ) {
     let span = invariant.body.span;
     let name = invariant.name.unwrap_or_else(|| Name::new(format!("{} invariant", class.text), span));
@@ -77,17 +79,20 @@ pub fn declare(
         );
     }
     if !invariant.existential {
-        return declarations
-            .push(Declaration::Context(class.clone(), vec![Member::Constraint(Constraint { name, body })]));
+        let constraint = Constraint { name, body: body.in_dialect(dialect), standing };
+        return declarations.push(Declaration::Context(class.clone(), vec![Member::Constraint(constraint)]));
     }
     // The body needs a `self`, which only a member of the class has.
     let (each, test) = (Name::new("x", span), Name::new(format!("{} at {}", name.text, span.start), span));
     let call = on(Expr::name(each.clone()), false, &test.text, Arguments::Absent);
-    let def =
-        Def { name: test, parameters: Vec::new(), ty: TypeName::Named(Name::new("Boolean", span)), body };
+    let ty = TypeName::Named(Name::new("Boolean", span));
+    let def = Def { name: test, parameters: Vec::new(), ty, body: body.in_dialect(dialect) };
     declarations.push(Declaration::Context(class.clone(), vec![Member::Def(def)]));
-    declarations
-        .push(Declaration::Constraint(Constraint { name, body: over_instances(vec![binding(&each)], call) }));
+    declarations.push(Declaration::Constraint(Constraint {
+        name,
+        body: over_instances(vec![binding(&each)], call),
+        standing,
+    }));
 }
 
 /// The expression of an operation's body, which UML states as `result = …`.
@@ -101,10 +106,4 @@ pub fn without_result(body: Expr) -> Expr {
         }
         _ => body,
     }
-}
-
-/// A constraint's text in a modelling tool, which may begin with `inv:` or with its whole context.
-pub fn expression_or_clause<'a>(expr: Rule<'a, Expr>) -> Rule<'a, Expr> {
-    let clause = word("context").then(name()).or_not().ignore_then(invariant(expr.clone()));
-    clause.map(|invariant| invariant.body).or(expr).boxed()
 }

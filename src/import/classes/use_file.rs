@@ -3,15 +3,14 @@
 use bauml_lang::model::lower_first;
 use bauml_lang::parse::kit::*;
 use bauml_lang::parse::lexer::{self, Token};
-use bauml_lang::parse::ocl::{Dialect, expression_in, type_name};
+use bauml_lang::parse::ocl::{expression_in, type_name};
 use bauml_lang::parse::parameters;
 use bauml_lang::source::{FileId, Span};
-use bauml_lang::syntax::{Declaration, Def, Enum, Expr, File, Name, Parameter, TypeName};
+use bauml_lang::syntax::{Declaration, Def, Dialect, Enum, Expr, File, Name, Parameter, Standing, TypeName};
 use chumsky::prelude::*;
 
 use super::diagram::*;
 use super::invariants::{self, Invariant, contract, invariant};
-use super::lower::lower;
 
 const CONTRACTS: &str = "contracts of operations";
 
@@ -48,37 +47,30 @@ enum Part {
     Unchecked(&'static str, Span),
 }
 
-/// The USE files of one model. A class may be used, extended or composed in another file than its own, so
-/// they make one diagram.
-#[derive(Default)]
-pub struct UseFiles(Diagram);
-
-impl UseFiles {
-    /// Gives the file's name, imports and syntax errors, and keeps the rest.
-    pub fn read(&mut self, text: &str, file: FileId) -> File {
-        let tokens = without_annotations(&lexer::tokens(text, file));
-        let (items, errors) = run(items(), &tokens, Span { file, ..Span::default() });
-        let errors = invariants::undecodable(&tokens).map_or(errors, |error| vec![error]);
-        let (diagram, mut own) = (&mut self.0, File { foreign: true, errors, ..File::default() });
-        for item in items.into_iter().flatten().flatten() {
-            match item {
-                Item::Title(name) => own.name = Some(name.text),
-                Item::Import(path) => own.declarations.push(Declaration::Import(path)),
-                Item::Enum(enumeration) => diagram.declarations.push(Declaration::Enum(enumeration)),
-                Item::Class(class) => diagram.classes.push(class),
-                Item::Association(association) => diagram.associations.push(association),
-                Item::Invariant(context, invariant) => {
-                    invariants::declare(&mut diagram.declarations, &context, invariant)
-                }
-                Item::Unchecked(noun, span) => diagram.unchecked.push((noun, span)),
-            }
+/// Gives the file's name, imports and syntax errors, and adds the rest to the diagram.
+pub fn read(diagram: &mut Diagram, text: &str, file: FileId) -> File {
+    let tokens = without_annotations(&lexer::tokens(text, file));
+    let (items, errors) = run(items(), &tokens, Span { file, ..Span::default() });
+    let errors = invariants::undecodable(&tokens).map_or(errors, |error| vec![error]);
+    let mut header = File { foreign: true, errors, ..File::default() };
+    for item in items.into_iter().flatten().flatten() {
+        match item {
+            Item::Title(name) => header.name = Some(name.text),
+            Item::Import(path) => header.declarations.push(Declaration::Import(path)),
+            Item::Enum(enumeration) => diagram.declarations.push(Declaration::Enum(enumeration)),
+            Item::Class(class) => diagram.classes.push(class),
+            Item::Association(association) => diagram.associations.push(association),
+            Item::Invariant(context, invariant) => invariants::declare(
+                &mut diagram.declarations,
+                &context,
+                invariant,
+                Dialect::Use,
+                Standing::Stated,
+            ),
+            Item::Unchecked(noun, span) => diagram.unchecked.push((noun, span)),
         }
-        own
     }
-
-    pub fn lower(self) -> File {
-        lower(self.0)
-    }
+    header
 }
 
 /// Drops each `@Name(…)`, and frees `def`, which USE does not reserve.
@@ -201,12 +193,12 @@ fn class<'a>(expr: Rule<'a, Expr>) -> Rule<'a, Vec<Item>> {
 fn add_part(class: &mut Class, part: Part, items: &mut Vec<Item>) {
     match part {
         Part::Attribute(attribute) => class.attributes.push(attribute),
-        Part::Def(def) => class.defs.push(def),
+        Part::Def(def) => class.defs.push(Def { body: def.body.in_dialect(Dialect::Use), ..def }),
         Part::Signature(name, fields)
             if class.kind == ClassKind::DataType && name.text == class.name.text =>
         {
             let mut known: ahash::AHashSet<_> =
-                class.attributes.iter().map(|own| own.name.text.clone()).collect();
+                class.attributes.iter().map(|attribute| attribute.name.text.clone()).collect();
             for Parameter { name, ty } in fields {
                 if known.insert(name.text.clone()) {
                     class.attributes.push(Attribute { name, ty, multiplicity: None, initial: None });
@@ -235,7 +227,7 @@ fn attribute<'a>(expr: Rule<'a, Expr>) -> Rule<'a, Part> {
                 name,
                 ty,
                 multiplicity: None,
-                initial: value.map(|(_, value)| value),
+                initial: value.map(|(_, value)| value.in_dialect(Dialect::Use)),
             }),
         })
         .boxed()
@@ -276,7 +268,7 @@ fn statements<'a>() -> Rule<'a, Span> {
 }
 
 fn aggregation<'a>() -> Rule<'a, Aggregation> {
-    word_for(&[("aggregation", Aggregation::Shared), ("composition", Aggregation::Composite)])
+    word_for(&[("aggregation", Aggregation::Shared), ("composition", Aggregation::CompositeOnce)])
 }
 
 fn association<'a>(expr: Rule<'a, Expr>) -> Rule<'a, Association> {
@@ -289,7 +281,7 @@ fn association<'a>(expr: Rule<'a, Expr>) -> Rule<'a, Association> {
 /// The first end is the whole.
 fn with_whole(name: Name, mut ends: Vec<End>, aggregation: Option<Aggregation>) -> Association {
     ends.iter_mut().take(1).for_each(|whole| whole.aggregation = aggregation);
-    Association { name, ends }
+    Association { name, ends, is_attribute: false }
 }
 
 fn ends<'a>(expr: Rule<'a, Expr>) -> Rule<'a, Vec<End>> {
@@ -326,7 +318,7 @@ fn ends<'a>(expr: Rule<'a, Expr>) -> Rule<'a, Vec<End>> {
                 Trait::Subsets(role) => end.subsets.push(role),
                 Trait::Redefines(role) => end.redefines.push(role),
                 Trait::Qualifiers(qualifiers) => end.qualifiers = qualifiers,
-                Trait::Derived(value) => end.derivation = Some(value),
+                Trait::Derived(value) => end.derivation = Some(value.in_dialect(Dialect::Use)),
             }
         }
         end

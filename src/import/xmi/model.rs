@@ -48,14 +48,14 @@ impl<'a> Xmi<'a> {
 }
 
 /// An attribute of XMI itself, such as `xmi:type`, as opposed to a property of the same name.
-fn prefixed<'a>(node: Node<'a, '_>, name: &str) -> Option<&'a str> {
+pub fn prefixed<'a>(node: Node<'a, '_>, name: &str) -> Option<&'a str> {
     node.attributes()
         .find(|given| given.name() == name && given.namespace().is_some())
         .map(|given| given.value())
 }
 
 /// The id that an element stands for, if it is only a reference.
-fn pointer<'a>(node: Node<'a, '_>) -> Option<&'a str> {
+pub fn pointer<'a>(node: Node<'a, '_>) -> Option<&'a str> {
     let href = || attribute(node, "href").map(|href| href.trim_start_matches('#'));
     node.attributes().find(|given| given.name() == "idref").map(|given| given.value()).or_else(href)
 }

@@ -10,14 +10,15 @@ use super::{
 /// The spelling of a string constant.
 pub fn quoted(text: &str) -> String {
     let mut spelling = String::from('"');
-    for character in text.chars() {
+    for (at, character) in text.char_indices() {
         match character {
+            // clingo has no escape for a control character, so it is spelt out as `\u{9}`. A backslash that
+            // starts such a text gets the same, or two strings would have one spelling.
+            _ if (character.is_control() && character != '\n') || text[at..].starts_with("\\u{") => {
+                spelling.push_str(&format!("\\\\u{{{:x}}}", u32::from(character)))
+            }
             '"' | '\\' => spelling.extend(['\\', character]),
             '\n' => spelling.push_str("\\n"),
-            // clingo has no escape for these; the doubled backslash keeps the spelling one-to-one.
-            _ if character.is_control() => {
-                spelling.push_str(&format!("\\\\u{{{:x}}}\\\\", u32::from(character)))
-            }
             _ => spelling.push(character),
         }
     }

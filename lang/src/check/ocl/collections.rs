@@ -5,7 +5,7 @@ use crate::model::CollectionKind::{Bag, OrderedSet, Sequence, Set};
 use crate::model::LibraryOp::{Append, At, First, IndexOf, InsertAt, Last, Prepend, Product, Reverse, Slice};
 use crate::model::{CollectionKind, Expr, Op, Type};
 use crate::source::Span;
-use crate::syntax::Name;
+use crate::syntax::{Dialect, Name};
 
 #[derive(Clone, Copy)]
 enum Operand {
@@ -123,7 +123,9 @@ impl Checker<'_> {
     /// What is left of an element's type after flattening. OCL 2.4 removes every level, and USE one.
     pub(super) fn flattened(&self, element: &Type, span: Span) -> Type {
         match element.element() {
-            Some(inner) if self.is_foreign(span) => inner.clone(),
+            Some(inner) if self.is_foreign(span) && self.dialects.current != Some(Dialect::Standard) => {
+                inner.clone()
+            }
             Some(inner) => self.flattened(inner, span),
             None => element.clone(),
         }

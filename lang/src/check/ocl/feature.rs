@@ -37,8 +37,7 @@ impl Checker<'_> {
             let class = self.class_named(name)?;
             let given = self.arguments(feature)?.len();
             self.arity(&feature.name, 0, given)?;
-            let ty = Type::collection(CollectionKind::Set, Type::Class(class));
-            return Some(Expr { kind: ExprKind::AllInstances { class, moment: moment(feature) }, ty, span });
+            return Some(Expr::instances(class, moment(feature), span));
         }
         let source = self.expr(source)?;
         if feature.arrow { self.arrow(source, feature, span) } else { self.dot(source, feature, span) }
@@ -105,6 +104,11 @@ impl Checker<'_> {
             ("oclEmpty", Arguments::Type(ty)) if let ty @ Type::Collection(kind, _) = self.resolve(ty)? => {
                 Some(Expr { kind: ExprKind::Collection { kind, items: Vec::new() }, ty, span })
             }
+            // A model has no literal for it, but the standard says that an `if` on `null` is invalid.
+            ("invalid", Arguments::Absent) if self.dialects.current == Some(syntax::Dialect::Standard) => {
+                let null = || Expr::literal(Literal::Null, span);
+                Some(Expr::conditional(null(), null(), null(), Type::Void))
+            }
             ("Undefined" | "invalid", Arguments::Absent) if self.is_foreign(span) => {
                 Some(Expr::literal(Literal::Null, span))
             }
@@ -134,7 +138,7 @@ impl Checker<'_> {
             "`self` exists inside a class, and in the `when` of a transition from a state".into()
         } else if text == "result" {
             "`result` stands in the `post` of a task that declares a result type".into()
-        } else if let Some(literal) = self.names.bare_literals.get(text) {
+        } else if let Some(literal) = self.names.bare_literals.get(text).and_then(|values| values.first()) {
             format!("write `{}`", print::literal(self.model, literal))
         } else if let Some(Type::Class(_)) = self.names.types.get(text) {
             format!("for the instances of the class, write `{text}.allInstances()`")
@@ -160,6 +164,7 @@ impl Checker<'_> {
     fn has_operation(&self, ty: &Type, name: &str) -> bool {
         meaning(&TESTS, name).is_some()
             || ["oclIsNew", "oclAsSet"].contains(&name)
+            || (name == "oclIsInvalid" && self.dialects.current.is_some())
             || self.has_value_operation(ty, name)
             || (ty.element().is_some() && after_arrow().any(|other| other == name))
     }
@@ -201,6 +206,9 @@ impl Checker<'_> {
         let arguments = self.arguments(feature)?;
         match name {
             "oclAsSet" => self.arity(&feature.name, 0, arguments.len()).map(|()| source.into_collection()),
+            "oclIsInvalid" => self
+                .arity(&feature.name, 0, arguments.len())
+                .map(|()| Expr::test(Op::IsInvalid, vec![source])),
             "oclIsNew" if !self.scope.two_states => self.fail(
                 span,
                 "`oclIsNew` stands only in a `post`, or in a query's `where`",

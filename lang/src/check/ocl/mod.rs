@@ -1,6 +1,8 @@
 //! Types OCL expressions and spells out their shorthands.
 
 mod collections;
+mod dialect;
+mod faults;
 mod feature;
 mod iterators;
 mod operators;
@@ -8,12 +10,15 @@ mod property;
 mod type_tests;
 mod values;
 
+use ahash::AHashMap;
+
+use self::dialect::{Asked, Rewriter};
 use super::Checker;
 use super::names::keys;
 use crate::limits;
 use crate::model::*;
 use crate::source::Span;
-use crate::syntax::{self, Binding, Name, TypeName};
+use crate::syntax::{self, Binding, Dialect, Name, TypeName};
 
 /// What an expression can see.
 #[derive(Default)]
@@ -25,6 +30,24 @@ pub struct Scope {
     /// Whether there is an earlier state for `@pre` to read.
     two_states: bool,
 }
+
+/// What it takes to read the OCL of other tools.
+pub struct Dialects {
+    /// That of the expression at hand. `None` for a model's own rules.
+    current: Option<Dialect>,
+    /// See [`Rewriter::def_faults`].
+    pub def_faults: AHashMap<DefId, DefId>,
+    steps: usize,
+}
+
+impl Default for Dialects {
+    fn default() -> Self {
+        Self { current: None, def_faults: AHashMap::new(), steps: limits::DIALECT_STEPS }
+    }
+}
+
+/// What each part of an expression adds to the steps that its rewriting may take.
+const STEPS_PER_PART: usize = 30;
 
 impl Scope {
     pub fn of(variables: &[VariableId]) -> Self {
@@ -58,8 +81,53 @@ impl Checker<'_> {
     }
 
     pub(super) fn typed(&mut self, written: &syntax::Expr, wanted: &Type) -> Option<Expr> {
+        if let syntax::ExprKind::In(dialect, inner) = &written.kind {
+            return self.rewritten(*dialect, inner, Some(wanted), |rewriter, expr| {
+                rewriter.value(expr, Asked::Value)
+            });
+        }
         let expr = self.expr(written)?;
         self.coerce(expr, wanted)
+    }
+
+    /// A condition of which it only matters whether it is true.
+    pub(super) fn invariant(&mut self, written: &syntax::Expr) -> Option<Expr> {
+        let syntax::ExprKind::In(dialect, inner) = &written.kind else { return self.condition(written) };
+        self.rewritten(*dialect, inner, Some(&Type::Boolean), |rewriter, expr| {
+            rewriter.value(expr, Asked::Whether(true))
+        })
+    }
+
+    /// The condition that an expression in standard OCL is `invalid`.
+    pub(super) fn invalidity(&mut self, written: &syntax::Expr, ty: &Type) -> Option<Expr> {
+        let syntax::ExprKind::In(dialect, inner) = &written.kind else { return None };
+        self.rewritten(*dialect, inner, Some(ty), |rewriter, expr| rewriter.fault(expr))
+    }
+
+    fn rewritten(
+        &mut self,
+        dialect: Dialect,
+        written: &syntax::Expr,
+        wanted: Option<&Type>,
+        rewrite: impl FnOnce(&mut Rewriter, &Expr) -> Expr,
+    ) -> Option<Expr> {
+        let outer = self.dialects.current.replace(dialect);
+        let expr = match wanted {
+            Some(wanted) => self.typed(written, wanted),
+            None => self.expr(written),
+        };
+        self.dialects.current = outer;
+        let (expr, Dialects { def_faults, steps, .. }) = (expr?, &mut self.dialects);
+        expr.walk(&mut |_| *steps += STEPS_PER_PART);
+        let (defined, let_faults) = (self.scope.implicit.iter().copied().collect(), AHashMap::new());
+        let mut rewriter = Rewriter { model: self.model, dialect, def_faults, defined, let_faults, steps };
+        rewriter.survey(&expr);
+        let rewritten = rewrite(&mut rewriter, &expr);
+        if self.dialects.steps > 0 {
+            return Some(Expr { span: expr.span, ..rewritten });
+        }
+        let message = "this expression nests too many iterators over values that may be undefined";
+        self.fail(written.span, message, "move a part of it into a `def`")
     }
 
     pub(super) fn expr(&mut self, written: &syntax::Expr) -> Option<Expr> {
@@ -79,6 +147,9 @@ impl Checker<'_> {
             Let(parts) => self.let_in(&parts.0, &parts.1, &parts.2),
             Collection(kind, items) => self.collection(*kind, items, span),
             Tuple(fields) => self.tuple(fields, span),
+            In(dialect, inner) => {
+                self.rewritten(*dialect, inner, None, |rewriter, expr| rewriter.value(expr, Asked::Value))
+            }
             TooDeep => self.too_deep(span),
         }?;
         self.within_type_limit(Expr { span, ..expr })
@@ -99,12 +170,8 @@ impl Checker<'_> {
     }
 
     fn enum_literal(&mut self, owner: &Name, literal: &Name) -> Option<Expr> {
-        // Other tools let the name of the enum be left out.
         if owner.text.is_empty() {
-            let found = self.names.bare_literals.get(&literal.text);
-            let found = found.map(|value| Expr::literal(value.clone(), literal.span));
-            let message = format!("no enum has the literal `{}`", literal.text);
-            return found.or_else(|| self.fail(literal.span, message, "add it to an enum"));
+            return self.bare_literal(literal);
         }
         let Type::Enum(id) = self.find("enum", owner, |names| &names.types)? else {
             return self.fail(
@@ -122,6 +189,20 @@ impl Checker<'_> {
             );
         };
         Some(Expr::literal(Literal::Enum(id, position), literal.span))
+    }
+
+    /// USE's `#red`, which is of the first enum that has such a literal.
+    fn bare_literal(&mut self, Name { text, span, .. }: &Name) -> Option<Expr> {
+        let Some([first, others @ ..]) = self.names.bare_literals.get(text).map(Vec::as_slice) else {
+            return self.fail(*span, format!("no enum has the literal `{text}`"), "add it to an enum");
+        };
+        let value = Expr::literal(first.clone(), *span);
+        if let [second, ..] = others {
+            let [first, second] = [first, second].map(|value| crate::print::literal(self.model, value));
+            let message = format!("`#{text}` is ambiguous: it is read as `{first}`, but may mean `{second}`");
+            self.warn(*span, message, format!("name the enum, as in `{second}`"));
+        }
+        Some(value)
     }
 
     fn conditional(&mut self, [condition, then, otherwise]: &[syntax::Expr; 3]) -> Option<Expr> {

@@ -3,7 +3,7 @@
 use crate::check::Checker;
 use crate::model::*;
 use crate::source::Span;
-use crate::syntax::TypeName;
+use crate::syntax::{Dialect, TypeName};
 
 pub const TESTS: [(&str, ClassTest); 3] = [
     ("oclIsKindOf", ClassTest::IsKindOf),
@@ -45,7 +45,16 @@ impl Checker<'_> {
         let (same, null) = (self.model.variable(variable, span), Expr::literal(Literal::Null, span));
         let outcome = match test {
             ClassTest::AsType => Expr::conditional(has_type, same, null, ty),
-            _ => Expr::conditional(Expr::test(Op::IsUndefined, vec![same]), null, has_type, ty),
+            _ => {
+                // In USE, the undefined value has a type of its own, which conforms to every other.
+                let of_undefined = match self.dialects.current {
+                    Some(Dialect::Use) => {
+                        Expr::boolean(test == ClassTest::IsKindOf || target == Type::Void, span)
+                    }
+                    _ => null,
+                };
+                Expr::conditional(Expr::test(Op::IsUndefined, vec![same]), of_undefined, has_type, ty)
+            }
         };
         Some(Expr::binding(variable, value, outcome))
     }
@@ -91,7 +100,13 @@ impl Checker<'_> {
         written: &TypeName,
     ) -> Option<Expr> {
         let each = self.model.add_variable("", source.ty.element()?.clone(), source.span);
-        let body = self.type_test(self.model.variable(each, source.span), test, written, Moment::Now)?;
+        let element = self.model.variable(each, source.span);
+        let mut body = self.type_test(element.clone(), test, written, Moment::Now)?;
+        // Whatever a class test gives for an undefined element in the dialect, it is not selected.
+        if self.dialects.current.is_some() {
+            let is_defined = Expr::test(Op::Not, vec![Expr::test(Op::IsUndefined, vec![element])]);
+            body = Expr::test(Op::And, vec![is_defined, body]);
+        }
         let ty = Type::collection(source.ty.kind()?, self.resolve(written)?);
         Some(Expr::looping(Loop::Select, source, vec![each], body, ty))
     }

@@ -37,7 +37,7 @@ const SIGNATURES: &[(&[Op], &[Type], Type)] = &[
     (&[Op::IsUndefined], &[Any], Boolean),
 ];
 
-/// Other spellings, and the usual one. With one undefined value, invalid is the same as undefined.
+/// Other spellings, and the usual one.
 const SYNONYMS: [(&str, &str); 5] = [
     ("toUpper", "toUpperCase"),
     ("toLower", "toLowerCase"),

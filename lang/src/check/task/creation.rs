@@ -122,6 +122,22 @@ impl Checker<'_> {
         true
     }
 
+    /// An [`ExprKind::Created`] asks its own object to fit the body. Where the task creates others of the
+    /// hierarchy, one of those could fit instead, so it becomes the `exists` that was written.
+    pub(super) fn restore_exists(&self, contract: &Contract, expr: &mut Expr) {
+        expr.children_mut().into_iter().for_each(|child| self.restore_exists(contract, child));
+        let ExprKind::Created { variable, class, ref mut body } = expr.kind else { return };
+        let is_rival = |effect: &Effect| {
+            matches!(effect.action, Action::Create { variable: other, class: made, .. }
+                if other != variable && self.names.family[made.0] == self.names.family[class.0])
+        };
+        if contract.effects.iter().any(is_rival) {
+            let body = std::mem::replace(body, Box::new(Expr::boolean(true, expr.span)));
+            let source = Box::new(Expr::instances(class, Moment::Now, expr.span));
+            expr.kind = ExprKind::Loop { iterator: Loop::Exists, source, variables: vec![variable], body };
+        }
+    }
+
     fn create(
         &mut self,
         contract: &mut Contract,

@@ -36,6 +36,7 @@ impl Checker<'_> {
         for conjunct in siblings {
             let is_read = made.iter().chain(&result).any(|&made| self.is_said_by_creation(made, conjunct))
                 || self.read_nested(contract, conjunct)
+                || self.read_stored(contract, conjunct)
                 || self.read_action(contract, conjunct);
             if !is_read {
                 contract.checks.push(Conjunct { expr: conjunct.clone(), follows_result });

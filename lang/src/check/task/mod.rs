@@ -5,6 +5,10 @@ mod effects;
 mod lookalikes;
 mod order;
 mod reads;
+mod stored;
+mod upkeep;
+
+use std::collections::BTreeSet;
 
 use super::Checker;
 use super::names::enter;
@@ -23,6 +27,8 @@ struct Contract {
     checks: Vec<Conjunct>,
     /// The conditions and bindings around the conjunct at hand.
     scope: Vec<Binder>,
+    /// The imported properties that it writes through auxiliary objects.
+    stored: BTreeSet<DefId>,
 }
 
 impl Contract {
@@ -30,19 +36,36 @@ impl Contract {
         self.result.is_some() && expr.as_variable() == self.result
     }
 
-    /// Whether the object is the result, or is picked by an `if` or a `let` from things that mention it.
-    fn may_be_result(&self, object: &Expr) -> bool {
-        let mut wanted = object.free_variables();
-        for binder in self.scope.iter().rev() {
-            if let Binder::Let(variable, value) = binder
-                && wanted.contains(variable)
+    fn enters(&self, class: ClassId) -> bool {
+        self.effects.iter().any(|effect| effect.enters.contains(&class))
+    }
+
+    /// Whether an effect writes the slot directly.
+    fn sets(&self, slot: Slot) -> bool {
+        self.effects.iter().any(|effect| effect.slots.contains(&slot))
+    }
+
+    /// Whether the value may be the result, or hold it, with no test of its class on the way.
+    fn may_be_result(&self, value: &Expr) -> bool {
+        let mut carriers = BTreeSet::from_iter(self.result);
+        for binder in &self.scope {
+            if let Binder::Let(variable, source) | Binder::ForAll(variable, source) = binder
+                && passes_on(source, &carriers)
             {
-                wanted.extend(value.free_variables());
+                carriers.insert(*variable);
             }
         }
-        let is_picked =
-            matches!(object.kind, ExprKind::Variable(_) | ExprKind::If { .. } | ExprKind::Let { .. });
-        is_picked && self.result.is_some_and(|result| wanted.contains(&result))
+        passes_on(value, &carriers)
+    }
+}
+
+/// Whether the value of one of the variables can become the expression's value, or a part of it, untested.
+fn passes_on(expr: &Expr, variables: &BTreeSet<VariableId>) -> bool {
+    match &expr.kind {
+        ExprKind::Variable(variable) => variables.contains(variable),
+        ExprKind::Attribute { .. } | ExprKind::Navigate { .. } | ExprKind::Classify { .. } => false,
+        _ if expr.ty == Type::Boolean => false,
+        _ => expr.children().into_iter().any(|child| passes_on(child, variables)),
     }
 }
 
@@ -76,10 +99,12 @@ impl Checker<'_> {
         let mut contract = Contract { result, ..Contract::default() };
         post.iter().for_each(|post| self.refuse_creation_for_each(post));
         self.read_conjuncts(&mut contract, post.iter_mut().collect(), &[]);
+        self.keep_up(&mut contract, &written.name);
         let writes = if self.errors.len() == errors { self.order(&contract) } else { None };
         if let Some(writes) = &writes {
             self.lookalikes(&contract, &post, writes);
         }
+        post.iter_mut().for_each(|post| self.restore_exists(&contract, post));
         let (name, span) = (written.name.text.clone(), written.name.span);
         let (effects, writes) = (contract.effects, writes.unwrap_or_default());
         self.model.tasks.push(Task { name, parameters, result, pre, post, effects, writes, span });

@@ -47,23 +47,30 @@ impl Checker<'_> {
         }
     }
 
-    /// The slots that change because objects enter or leave classes, and what any written slot owes to that.
-    fn consequences(&self, contract: &Contract) -> Needs {
-        let model = &*self.model;
-        let mut written: BTreeSet<_> =
-            contract.effects.iter().flat_map(|effect| effect.slots.iter().copied()).collect();
+    /// The classes that an object may leave: by an effect, or as the instance of a link that goes.
+    pub(super) fn classes_left(&self, contract: &Contract) -> BTreeSet<ClassId> {
         let mut left: BTreeSet<_> =
             contract.effects.iter().flat_map(|effect| &effect.leaves).copied().collect();
-        let entered: BTreeSet<_> =
-            contract.effects.iter().flat_map(|effect| &effect.enters).copied().collect();
         let mut pending: Vec<_> = left.iter().copied().collect();
         while let Some(class) = pending.pop() {
             for association in self.associations_at(class) {
-                written.extend(model[association].class.is_none().then_some(Slot::Association(association)));
                 pending
                     .extend(self.link_classes(association).into_iter().filter(|&class| left.insert(class)));
             }
         }
+        left
+    }
+
+    /// The slots that change because objects enter or leave classes, and what any written slot owes to that.
+    pub(super) fn consequences(&self, contract: &Contract) -> Needs {
+        let model = &*self.model;
+        let mut written: BTreeSet<_> =
+            contract.effects.iter().flat_map(|effect| effect.slots.iter().copied()).collect();
+        let left = self.classes_left(contract);
+        let entered: BTreeSet<_> =
+            contract.effects.iter().flat_map(|effect| &effect.enters).copied().collect();
+        let unlinked = left.iter().flat_map(|&class| self.associations_at(class));
+        written.extend(unlinked.filter(|&id| model[id].class.is_none()).map(Slot::Association));
         for &class in left.union(&entered) {
             written.insert(Slot::Class(class));
             written.extend(model[class].attributes.iter().map(|&attribute| Slot::Attribute(attribute)));

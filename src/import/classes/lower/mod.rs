@@ -1,23 +1,34 @@
 //! A UML class diagram as the declarations of a `.bauml` file that has the same instances.
 
 mod attributes;
+mod classification;
 mod ends;
 mod hierarchy;
+mod links;
 mod parts;
+mod properties;
+mod subsets;
 
 use ahash::{AHashMap, AHashSet};
 use bauml_lang::limits;
+use bauml_lang::model::Spoils;
 use bauml_lang::parse::{kit, lexer, ocl};
 use bauml_lang::print::name as quote;
 use bauml_lang::source::{Diagnostic, Span};
-use bauml_lang::syntax::{self, Constraint, Declaration, Expr, ExprKind, File, Member, Name};
+use bauml_lang::syntax::{
+    self, Constraint, Declaration, DiagramNote, Expr, ExprKind, File, Member, Name, Standing,
+};
 
 use self::hierarchy::Hierarchy;
+use self::properties::Keys;
 use super::diagram::*;
 
 struct Lowering<'d> {
     diagram: &'d Diagram,
     hierarchy: Hierarchy<'d>,
+    keys: Keys<'d>,
+    /// The enums that have no literal.
+    empty_enums: AHashSet<String>,
     file: File,
     /// The words and symbols of the rules so far. Some rules have a part for each pair of associations.
     tokens: usize,
@@ -31,18 +42,24 @@ pub fn lower(mut diagram: Diagram) -> File {
         errors: std::mem::take(&mut diagram.errors),
         warnings: std::mem::take(&mut diagram.warnings),
     };
-    let hierarchy = match Hierarchy::of(&diagram.classes) {
+    doubt_constraints(&diagram, &mut file.declarations);
+    let hierarchy = match Hierarchy::of(&diagram) {
         Ok(hierarchy) => hierarchy,
         Err(error) => {
             file.errors.push(error);
             return file;
         }
     };
-    let mut lowering = Lowering { diagram: &diagram, hierarchy, file, tokens: 0 };
+    let empty_enums = file.declarations.iter().filter_map(|declaration| match declaration {
+        Declaration::Enum(syntax::Enum { name, literals }) if literals.is_empty() => Some(name.text.clone()),
+        _ => None,
+    });
+    let (empty_enums, keys) = (empty_enums.collect(), Keys::of(&diagram, &hierarchy));
+    let mut lowering = Lowering { diagram: &diagram, hierarchy, keys, empty_enums, file, tokens: 0 };
     lowering.unchecked();
     let overlapping = lowering.single_classification();
     let linked: AHashSet<_> =
-        diagram.associations.iter().filter(|one| !one.is_qualified()).map(|one| &one.name.text).collect();
+        diagram.associations.iter().filter(|one| !one.has_link_objects()).map(|one| &one.name.text).collect();
     let by_name: AHashMap<_, _> = diagram.classes.iter().map(|class| (&*class.name.text, class)).collect();
     let mut link_classes = AHashMap::new();
     for class in &diagram.classes {
@@ -58,6 +75,9 @@ pub fn lower(mut diagram: Diagram) -> File {
         } else {
             lowering.file.declarations.push(Declaration::Class(lowered));
         }
+        if class.is_extension_point {
+            lowering.note(DiagramNote::ExtensionPoint(class.name.clone()));
+        }
         lowering.attributes(class, &by_name);
     }
     for association in &diagram.associations {
@@ -65,7 +85,25 @@ pub fn lower(mut diagram: Diagram) -> File {
     }
     lowering.subsets();
     lowering.parts();
+    lowering.property_rules();
     lowering.file
+}
+
+/// A constraint is not at fault for using a name that the diagram declares and the model lacks.
+fn doubt_constraints(diagram: &Diagram, declarations: &mut [Declaration]) {
+    let doubt = |constraint: &mut Constraint| {
+        if diagram.is_incomplete || constraint.body.mentions(&|name| diagram.left_out.contains(&name.text)) {
+            constraint.standing = Standing::Tentative;
+        }
+    };
+    for declaration in declarations {
+        let Declaration::Context(_, members) = declaration else { continue };
+        for member in members {
+            if let Member::Constraint(constraint) = member {
+                doubt(constraint);
+            }
+        }
+    }
 }
 
 /// One way along a binary association.
@@ -79,7 +117,7 @@ struct Step<'d> {
 impl Step<'_> {
     /// The role, by a name that no other property hides or shares.
     fn role(&self) -> String {
-        quote(&format!("{}::{}", self.association.name.text, self.to.role.text))
+        quote(&full_role(&self.association.name.text, &self.to.role.text))
     }
 
     /// The objects that it leads to from `object`, which need not be of its class.
@@ -93,8 +131,9 @@ impl Step<'_> {
 }
 
 impl Association {
-    fn is_qualified(&self) -> bool {
-        self.ends.len() == 2 && self.ends.iter().any(|end| !end.qualifiers.is_empty())
+    /// Whether it is binary, and two objects may have several links.
+    fn has_link_objects(&self) -> bool {
+        self.ends.len() == 2 && self.ends.iter().any(|end| !end.qualifiers.is_empty() || !end.is_unique)
     }
 
     fn steps(&self) -> Vec<Step<'_>> {
@@ -123,6 +162,22 @@ impl Lowering<'_> {
         self.tokens > limits::TOKENS
     }
 
+    /// Counts that many more words for the rules, and says whether there is room for them.
+    fn spend(&mut self, tokens: usize, span: Span) -> bool {
+        if self.is_too_large() {
+            return false;
+        }
+        self.tokens += tokens;
+        if self.is_too_large() {
+            let message = format!(
+                "the diagram is too large: its rules would pass {} words and symbols",
+                limits::TOKENS
+            );
+            self.file.errors.push(Diagnostic::new(span, message, "check one package of it at a time"));
+        }
+        !self.is_too_large()
+    }
+
     /// OCL that stands for the part of the diagram at `span`.
     fn ocl(&mut self, text: &str, span: Span) -> Expr {
         if self.is_too_large() {
@@ -130,13 +185,7 @@ impl Lowering<'_> {
         }
         let tokens: Vec<_> =
             lexer::tokens(text, span.file).into_iter().map(|(token, _)| (token, span)).collect();
-        self.tokens += tokens.len();
-        if self.is_too_large() {
-            let message = format!(
-                "the diagram is too large: its rules would pass {} words and symbols",
-                limits::TOKENS
-            );
-            self.file.errors.push(Diagnostic::new(span, message, "check one package of it at a time"));
+        if !self.spend(tokens.len(), span) {
             return Expr::new(ExprKind::TooDeep, span);
         }
         let (expr, errors) = kit::run(ocl::expression(), &tokens, span);
@@ -148,10 +197,27 @@ impl Lowering<'_> {
         self.file.declarations.push(Declaration::Context(class.clone(), vec![member]));
     }
 
+    fn note(&mut self, note: DiagramNote) {
+        self.file.declarations.push(Declaration::DiagramNote(note));
+    }
+
+    /// Says that a rule on the instances of the class is left out.
+    fn leave_out(&mut self, class: &Name, what: String, span: Span) {
+        let advice = "state the rule as an invariant instead";
+        self.file.declarations.push(unmodelled(span, what, advice, Spoils::Witnesses, Some(class.clone())));
+    }
+
     /// A constraint on each instance of the class.
     fn require(&mut self, class: &Name, title: String, text: &str, span: Span) {
+        self.require_as(Standing::Stated, class, title, text, span);
+    }
+
+    fn require_as(&mut self, standing: Standing, class: &Name, title: String, text: &str, span: Span) {
         let body = self.ocl(text, span);
-        self.add_member(class, Member::Constraint(Constraint { name: Name::new(title, span), body }));
+        self.add_member(
+            class,
+            Member::Constraint(Constraint { name: Name::new(title, span), body, standing }),
+        );
     }
 }
 

@@ -6,13 +6,13 @@ use bauml_lang::print::name as quote;
 use petgraph::graphmap::DiGraphMap;
 
 use super::{Lowering, Step};
-use crate::import::classes::diagram::{Aggregation, Association};
+use crate::import::classes::diagram::{Aggregation, Association, End};
 
 impl<'d> Lowering<'d> {
     pub(super) fn parts(&mut self) {
         let steps = self.diagram.associations.iter().flat_map(Association::steps);
         let downwards: Vec<_> = steps.filter(|step| step.from.aggregation.is_some()).collect();
-        let composite = downwards.iter().filter(|step| step.from.aggregation == Some(Aggregation::Composite));
+        let composite = downwards.iter().filter(|step| step.from.aggregation != Some(Aggregation::Shared));
         self.unshared(&composite.map(|step| step.back()).collect::<Vec<_>>());
 
         // Only steps that lie on a cycle among the classes can make one among objects.
@@ -39,9 +39,11 @@ impl<'d> Lowering<'d> {
             if self.is_too_large() {
                 return;
             }
-            let own = format!("self.{}", step.role());
+            let here = format!("self.{}", step.role());
+            let distinct = if counts_links(step) { "" } else { "->asSet()" };
             let mut rules = Vec::from_iter(
-                (step.to.hull().upper != Some(1)).then(|| format!("{own}->asSet()->size() <= 1")),
+                (step.to.hull().upper != Some(1) || step.association.has_link_objects())
+                    .then(|| format!("{here}{distinct}->size() <= 1")),
             );
             let wholes = self.hierarchy.overlapping(&step.to.class.text);
             for other in self
@@ -52,9 +54,10 @@ impl<'d> Lowering<'d> {
                 .flatten()
             {
                 let theirs = other.taken_from("self");
-                rules.push(match wholes.contains(other.to.class.text.as_str()) {
-                    true => format!("{own}->forAll(whole | {theirs}->forAll(other | other = whole))"),
-                    false => format!("({own}->isEmpty() or {theirs}->isEmpty())"),
+                let is_one_link = counts_links(step) && counts_links(other);
+                rules.push(match wholes.contains(other.to.class.text.as_str()) && !is_one_link {
+                    true => format!("{here}->forAll(whole | {theirs}->forAll(other | other = whole))"),
+                    false => format!("({here}->isEmpty() or {theirs}->isEmpty())"),
                 });
             }
             if !rules.is_empty() {
@@ -93,6 +96,16 @@ impl<'d> Lowering<'d> {
             );
         }
     }
+}
+
+/// Whether a second link from a part to its whole counts as a second whole. It does not where an association
+/// only restates the links of another.
+fn counts_links(upwards: &Step) -> bool {
+    let restates = |end: &End| {
+        end.is_union || end.derivation.is_some() || !end.subsets.is_empty() || !end.redefines.is_empty()
+    };
+    upwards.to.aggregation == Some(Aggregation::CompositeOnce)
+        && !upwards.association.ends.iter().any(restates)
 }
 
 /// As a tree of the least depth.

@@ -1,0 +1,290 @@
+//! Class diagrams in XMI have the instances that UML gives them, and nothing in one is skipped in silence.
+
+use bauml::runtime::outcome::UnknownReason;
+use bauml::verify::Verdict;
+use bauml_lang::model::Model;
+
+use crate::classes::instances;
+use crate::{accepted, failures, findings, load, outcomes};
+
+const NONE: [&str; 0] = [];
+
+pub fn package(content: &str) -> String {
+    format!(
+        "<uml:Model xmlns:uml='http://www.omg.org/spec/UML/20131001' xmlns:xmi='urn:xmi' name='m'>{content}</uml:Model>"
+    )
+}
+
+/// Its id is its name.
+fn element(metaclass: &str, name: &str, attributes: &str, content: &str) -> String {
+    format!(
+        "<packagedElement xmi:type='uml:{metaclass}' xmi:id='{name}' name='{name}' {attributes}>{content}</packagedElement>"
+    )
+}
+
+pub fn class(name: &str, attributes: &str, content: &str) -> String {
+    element("Class", name, attributes, content)
+}
+
+pub fn attribute(name: &str, ty: &str, attributes: &str, content: &str) -> String {
+    let is_primitive = ["Integer", "String", "UnlimitedNatural"].contains(&ty);
+    let ty = if is_primitive { format!("pathmap://PrimitiveTypes.uml#{ty}") } else { ty.into() };
+    format!("<ownedAttribute name='{name}' type='{ty}' {attributes}>{content}</ownedAttribute>")
+}
+
+pub fn end(name: &str, ty: &str, attributes: &str, content: &str) -> String {
+    format!("<ownedEnd xmi:id='{name}' name='{name}' type='{ty}' {attributes}>{content}</ownedEnd>")
+}
+
+pub fn many(lower: u32) -> String {
+    format!("<lowerValue value='{lower}'/><upperValue value='*'/>")
+}
+
+fn extends(parent: &str, set: &str) -> String {
+    format!("<generalization general='{parent}' generalizationSet='{set}'/>")
+}
+
+fn rule(attributes: &str, ocl: &str) -> String {
+    let body = ocl.replace('<', "&lt;");
+    format!("<ownedRule name='r' {attributes}><specification language='OCL' body=\"{body}\"/></ownedRule>")
+}
+
+fn diagram(parts: &[String]) -> Model {
+    accepted(load(&[("m.uml", &package(&parts.concat()))], &[]))
+}
+
+#[test]
+fn classes_of_different_generalisation_sets_share_instances() {
+    let realises = "<interfaceRealization contract='Taxed'/>";
+    let model = diagram(&[
+        class("Car", "", ""),
+        element("Interface", "Taxed", "", ""),
+        class("Diesel", "", &(extends("Car", "fuel") + realises)),
+        class("Electric", "", &extends("Car", "fuel")),
+        class("Hybrid", "", &(extends("Diesel", "") + &extends("Electric", ""))),
+        class("Taxi", "", &(extends("Car", "") + realises)),
+        class("Hearse", "", &extends("Car", "")),
+        element("GeneralizationSet", "fuel", "isDisjoint='true' isCovering='true'", ""),
+    ]);
+    instances(
+        &model,
+        &["Diesel", "Diesel+Taxi", "Electric+Hearse"],
+        &["Taxi", "Diesel+Electric", "Hybrid", "Electric+Taxi+Hearse"],
+    );
+}
+
+#[test]
+fn a_constraint_binds_the_class_that_it_names_wherever_it_is_owned() {
+    let with = |outside: String, inside: String| {
+        let number = attribute("n", "Integer", "xmi:id='n'", "");
+        diagram(&[class("A", "", &number), class("B", "", &(extends("A", "") + &inside)), outside])
+    };
+    let about_b = [
+        with(rule("constrainedElement='A'", "context B inv: n > 0"), String::new()),
+        with(
+            element("Component", "Shop", "", &rule("", "package m context m::B inv: n > 0 endpackage")),
+            String::new(),
+        ),
+        with(rule("context='B'", "inv big: n > 0 inv: true"), String::new()),
+        with(rule("", "B.allInstances()->forAll(n > 0)"), String::new()),
+    ];
+    about_b.iter().for_each(|model| instances(model, &["A n=0", "B n=1"], &["B n=0"]));
+    let about_a = [
+        with(String::new(), rule("", "context A inv: n > 0")),
+        with(rule("constrainedElement='n'", "n > 0"), String::new()),
+    ];
+    about_a.iter().for_each(|model| instances(model, &["A n=1"], &["A n=0"]));
+}
+
+#[test]
+fn a_qualified_name_picks_its_package() {
+    let item = |id: &str, rules: &str| {
+        let number = attribute("n", "Integer", "", "");
+        format!(
+            "<packagedElement xmi:type='uml:Class' xmi:id='{id}' name='Item'>{number}{rules}</packagedElement>"
+        )
+    };
+    let one_each = rule("", "Item.allInstances()->size() = m::sales::Item.allInstances()->size()");
+    let text = package(
+        &(element("Package", "sales", "", &item("a", ""))
+            + &element("Package", "stock", "", &item("b", &one_each))),
+    );
+    let rules =
+        "import 'm.uml' package sales context Item inv: n > 0 context stock::Item inv: n < 0 endpackage";
+    let model = accepted(load(&[("m.ocl", rules), ("m.uml", &text)], &[]));
+    instances(
+        &model,
+        &["sales::Item n=1", "sales::Item n=1, stock::Item n=-1"],
+        &["sales::Item n=-1", "stock::Item n=-1", "sales::Item n=1, stock::Item n=1"],
+    );
+}
+
+#[test]
+fn a_reference_is_followed_into_a_file_that_is_there() {
+    let orders = package(&class("Order", "", &attribute("buyer", "../crm/all%20people.uml#Person", "", "")));
+    let staff = "<generalization><general href='../shop/orders.uml#Order'/></generalization>";
+    let people = package(&(class("Person", "", &rule("", "false")) + &class("Rush", "", staff)));
+    let both = accepted(load(&[("shop/orders.uml", &orders), ("crm/all people.uml", &people)], &[]));
+    assert_eq!(failures(&both), ["live:Order", "live:Person", "live:Rush"]);
+
+    let alone = accepted(load(
+        &[("crm/people.uml", &people.replace(staff, &(rule("", "buyer <> null") + staff)))],
+        &[],
+    ));
+    assert_eq!(findings(&alone), ["live:Person", "live:Rush?"]);
+    let Verdict::Unknown(doubt) = outcomes(&alone).pop().unwrap().verdict else { panic!() };
+    assert_eq!(
+        doubt.reason,
+        UnknownReason::Unmodelled("the missing superclass `../shop/orders.uml#Order`".into())
+    );
+}
+
+#[test]
+fn an_end_that_is_not_unique_holds_an_object_twice() {
+    let with = |unique| {
+        let ends = end("songs", "Song", unique, &many(2)) + &end("lists", "List", "", &many(0));
+        let one_song = rule("", "Song.allInstances()->size() = 1");
+        diagram(&[
+            class("List", "", &one_song),
+            class("Song", "", ""),
+            element("Association", "Has", "", &ends),
+        ])
+    };
+    assert_eq!(failures(&with("isUnique='false'")), NONE);
+    assert_eq!(failures(&with("")), ["live:List", "live:Has"]);
+}
+
+#[test]
+fn properties_identify_are_static_or_are_natural() {
+    let number = |name, flags| attribute(name, "Integer", flags, "");
+    let model = diagram(&[
+        class("A", "", &(number("id", "isID='true'") + &number("rate", "isStatic='true'"))),
+        class("B", "", &(extends("A", "") + &number("part", "isID='true'"))),
+        class("C", "", &attribute("n", "UnlimitedNatural", "isID='true'", "")),
+    ]);
+    instances(
+        &model,
+        &["A id=1 rate=2, A id=2 rate=2", "B id=1 part=1 rate=0, B id=1 part=2 rate=0", "C n=0, C n=1"],
+        &[
+            "A id=1 rate=2, A id=1 rate=2",
+            "A id=1 rate=2, B id=2 part=1 rate=3",
+            "B id=1 part=1 rate=0, B id=1 part=1 rate=0",
+            "C n=-1",
+            "C n=1, C n=1",
+        ],
+    );
+}
+
+#[test]
+fn a_redefining_attribute_is_the_one_that_it_redefines() {
+    let with = |redefining: String, name| {
+        let optional = attribute("size", "Integer", "xmi:id='size'", "<lowerValue/>");
+        let small = rule("", &format!("{name} = null or {name} < 3"));
+        let base = class("A", "", &(optional + &rule("", "size = null or size > 5")));
+        failures(&diagram(&[base, class("B", "", &(extends("A", "") + &redefining + &small))]))
+    };
+    assert_eq!(with(attribute("size", "Integer", "", ""), "size"), ["live:B"]);
+    assert_eq!(with(attribute("width", "Integer", "redefinedProperty='size'", ""), "width"), ["live:B"]);
+    assert_eq!(with(attribute("width", "Integer", "subsettedProperty='size'", ""), "width"), ["live:B"]);
+    assert_eq!(with(attribute("width", "Integer", "", ""), "width"), NONE);
+}
+
+#[test]
+fn an_attribute_can_be_a_composition() {
+    let parts = |name| attribute(name, "Box", "aggregation='composite'", &many(0));
+    let model = diagram(&[class("Box", "", &(parts("inner") + &parts("spare")))]);
+    instances(
+        &model,
+        &["Box, Box, Box.inner 0 1, Box.spare 0 1"],
+        &["Box, Box.inner 0 0", "Box, Box, Box, Box.inner 0 2, Box.spare 1 2"],
+    );
+}
+
+#[test]
+fn an_interface_has_the_instances_of_what_realises_it() {
+    let with = |realisation: &str| {
+        package(
+            &[
+                element("Interface", "Store", "", ""),
+                class("Disk", "", &rule("", "false")),
+                class("App", "", &attribute("store", "Store", "", "")),
+                realisation.into(),
+            ]
+            .concat(),
+        )
+    };
+    let realised = with(&element("Realization", "r", "client='Disk' supplier='Store'", ""));
+    assert_eq!(failures(&accepted(load(&[("m.uml", &realised)], &[]))), ["live:Disk", "live:App"]);
+
+    let open = load(&[("m.uml", &with(""))], &[]);
+    assert!(open.warnings[0].message.contains("`Store` is abstract, and no class of the model extends it"));
+    assert_eq!(failures(&accepted(open)), ["live:Disk"]);
+    let closed = "import \"m.uml\" class Tape extends Store { constraint never: false }";
+    let closed = accepted(load(&[("m.bauml", closed), ("m.uml", &with(""))], &[]));
+    assert_eq!(failures(&closed), ["live:Disk", "live:App", "live:Tape"]);
+}
+
+#[test]
+fn an_empty_enumeration_has_no_value() {
+    let with = |bounds| {
+        diagram(&[element("Enumeration", "E", "", ""), class("A", "", &attribute("e", "E", "", bounds))])
+    };
+    assert_eq!(failures(&with("")), ["live:A"]);
+    assert_eq!(failures(&with("<lowerValue/>")), NONE);
+}
+
+/// `A` has what is given, `B` has nothing to do with it, and `Dead` can have no instance.
+fn beside_others(attributes: &str, content: &str, outside: &str) -> Vec<String> {
+    let dead = class("Dead", "", &rule("", "false"));
+    findings(&diagram(&[class("A", attributes, content), class("B", "", ""), dead, outside.into()]))
+}
+
+#[test]
+fn an_unknown_element_or_value_spoils_each_verdict_that_it_could_change() {
+    let notes = "<ownedComment body='x'/><xmi:Extension><anything/></xmi:Extension>";
+    assert_eq!(beside_others("visibility='public'", notes, &element("Actor", "User", "", "")), ["live:Dead"]);
+    let on_a = ["live:A?", "live:Dead?"];
+    assert_eq!(beside_others("", "<ownedGadget/>", ""), on_a);
+    assert_eq!(beside_others("isAbstract='maybe'", "", ""), on_a);
+    assert_eq!(beside_others("", &attribute("n", "Integer", "aggregation='glued'", ""), ""), on_a);
+    assert_eq!(beside_others("", &attribute("n", "Integer", "", "<range/>"), ""), on_a);
+    assert_eq!(
+        beside_others("", "", &element("Gadget", "G", "", "")),
+        ["consistent?", "live:A?", "live:B?", "live:Dead?"]
+    );
+}
+
+#[test]
+fn a_rule_that_cannot_be_read_spoils_only_witnesses_with_its_class() {
+    let prose = "<ownedRule name='kind'><specification language='English' body='Be kind.'/></ownedRule>";
+    let unlabelled = "<ownedRule><specification body='kindness'/></ownedRule>";
+    let without_body = "<ownedOperation name='isKind'/>".to_owned() + &rule("", "self.isKind()");
+    let symbolic = attribute("n", "Integer", "", "<upperValue value='limit'/>");
+    for content in [prose, unlabelled, &rule("", "must be kind"), &without_body, &symbolic] {
+        assert_eq!(beside_others("", content, ""), ["live:A?", "live:Dead"], "{content}");
+    }
+    let ends = end("a", "A", "aggregation='composite'", &many(0))
+        + &end("b", "B", "", &many(0))
+        + &end("c", "B", "", &many(0));
+    assert_eq!(
+        beside_others("", "", &element("Association", "Three", "", &ends)),
+        ["live:Dead", "live:Three?"]
+    );
+}
+
+#[test]
+fn a_missing_ocl_file_spoils_witnesses() {
+    let rules = "import 'm.uml' include 'more.ocl'";
+    let model = accepted(load(&[("m.ocl", rules), ("m.uml", &package(&class("A", "", "")))], &[]));
+    assert_eq!(findings(&model), ["consistent?", "live:A?"]);
+}
+
+#[test]
+fn a_derivation_is_converted_to_its_property() {
+    let ends = end("a", "A", "", &many(0)) + &end("bs", "B", "", &many(0));
+    let parts = class("A", "", &attribute("sizes", "Integer", "", &many(1)))
+        + &class("B", "", &attribute("n", "Integer", "", ""));
+    let text = package(&(parts + &element("Association", "R", "", &ends)));
+    let rules = "import 'm.uml' context A::sizes : Set(Integer) derive: bs.n";
+    assert_eq!(failures(&accepted(load(&[("m.ocl", rules), ("m.uml", &text)], &[]))), NONE);
+}
