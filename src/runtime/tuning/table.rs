@@ -109,6 +109,8 @@ thresholds! {
     SampleLength "sample-length" = 6 in 0..=100, "The most events in a run that is made only to sample numbers."
     SampleRepeats "sample-repeats" = 3 in 0..=100, "In a model with this many events at most, each task is sampled at each length up to this."
     MinimisedObligations "minimised-obligations" = 80 in ANY, "A proof with more obligations is not minimised."
+    ExplanationQuota "explanation-quota" = 20 in 0..=10_000, "The quota for explaining and certifying a proof, as a multiple of the round's."
+    SolverGrowth "solver-growth" = 6 in 0..=10_000, "The solver for proofs starts afresh once it is this many times its first size."
 
     // The CQC solver.
     FormulaNodes "formula-nodes" = 2_000_000 in POSITIVE, "The most nodes in one solver's formula, at about 250 bytes each."
@@ -124,6 +126,9 @@ thresholds! {
     UnrelatedSumsAfter "unrelated-sums-after" = 16 in ANY, "After this many candidate models, sums over different objects are compared too."
     SketchFrom "sketch-from" = 8 in POSITIVE, "A count that lacks fewer members gets them one by one."
     CoreQuota "core-quota" = 2_000 in ANY, "The quota with which `solve` shows that an explanation needs a denial."
+    GuessQuota "guess-quota" = 100 in ANY, "The quota for a search under guesses, such as that a term is an old element, before they are dropped."
+    RestartConflicts "restart-conflicts" = 100 in POSITIVE, "The conflicts before the SAT core first restarts. Later intervals are multiples of this, by Luby's sequence."
+    LearntClauses "learnt-clauses" = 4_000 in ANY, "The clauses that the SAT core learns before it first drops the unused ones."
 
     // The net engine.
     FirstStates "first-states" = 1_000 in ANY, "The markings that are searched before any other technique."
