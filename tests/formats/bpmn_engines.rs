@@ -130,9 +130,15 @@ fn an_interrupting_event_subprocess_has_cancelled_the_one_that_would_catch_its_e
 }
 
 #[test]
-fn terminate_all_ends_the_process_around_a_subprocess() {
-    let stop = end("stop", "terminate xmlns:f='http://flowable.org/bpmn' f:terminateAll='true'");
-    assert_eq!(failures(&process("start S After end", &sub("S", "start2 stop", &stop))), ["runs:After"]);
+fn an_engines_terminate_event_can_end_more_than_its_subprocess() {
+    let text = |attribute: &str| {
+        let stop = end("stop", &format!("terminate xmlns:e='urn:engine' {attribute}"));
+        let callee = named_process("Callee", "start2 S Inner end2", &sub("S", "start3 stop", &stop));
+        declaring(&callee, &process("start Call Outer end", &call("Call", "Callee")))
+    };
+    assert_eq!(failures(&text("")), SOUND);
+    assert_eq!(failures(&text("e:scope='process'")), ["runs:Callee.Inner"]);
+    assert_eq!(failures(&text("e:terminateAll='true'")), ["runs:Callee.Inner", "runs:Outer"]);
 }
 
 // Calls.

@@ -20,6 +20,8 @@ pub struct Document<'a> {
     pub warnings: Vec<Diagnostic>,
     /// What is not modelled outside the processes, and so may affect any of them.
     pub unmodelled: Vec<Unmodelled>,
+    /// What is not modelled in each process.
+    pub unmodelled_in: AHashMap<NodeId, Vec<Unmodelled>>,
     pub callables: Callables<'a>,
     ids: AHashMap<&'a str, Node<'a, 'a>>,
     /// Those that hold a flow node.
@@ -63,11 +65,23 @@ impl<'a> Document<'a> {
         let mut warnings: Vec<_> =
             choreographies.map(|node| xml.diagnostic(node, "this choreography is not checked")).collect();
         let unmodelled = unknown::outside_processes(xml, &mut warnings);
+        let unmodelled_in =
+            processes.iter().map(|&process| (process.id(), unknown::in_process(xml, process))).collect();
         let (layout, callables) = (Layout::new(root), Callables::of(root));
         let ids = index(xml).map_err(|error| vec![error])?;
         let (pools, messages) = Default::default();
-        let mut document =
-            Self { xml, layout, warnings, unmodelled, callables, ids, processes, pools, messages };
+        let mut document = Self {
+            xml,
+            layout,
+            warnings,
+            unmodelled,
+            unmodelled_in,
+            callables,
+            ids,
+            processes,
+            pools,
+            messages,
+        };
         for collaboration in children(root, "collaboration") {
             for pool in children(collaboration, "participant") {
                 if let Some(process) = document.referent(pool, "processRef") {

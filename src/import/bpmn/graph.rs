@@ -113,8 +113,7 @@ pub struct Node {
     pub compensates: Option<NodeId>,
     /// Whether a compensation throw goes on without waiting for the handlers.
     pub skips_waiting: bool,
-    /// Whether a terminate event also ends the processes and subprocesses around its own.
-    pub terminates_all: bool,
+    pub terminates: Extent,
     pub sends: Vec<InboxId>,
     /// It needs a message from each, unless `hears_outside`.
     pub inboxes: Vec<InboxId>,
@@ -125,6 +124,17 @@ pub struct Node {
     /// Carries a fault from the reads at an activity's start to the writes at its end.
     pub carrier: Option<VariableId>,
     pub contacts: Contacts,
+}
+
+/// What a terminate event ends. The standard has only the first; engines add the others.
+#[derive(Clone, Copy, Debug, Default)]
+pub enum Extent {
+    /// The process or subprocess that holds it.
+    #[default]
+    Scope,
+    Process,
+    /// Its process, and those that have called it.
+    Callers,
 }
 
 /// What an activity does that the diagram does not show.

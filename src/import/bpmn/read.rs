@@ -9,7 +9,7 @@ use super::calls::Finder;
 use super::document::{Document, Group, has_flow_nodes};
 use super::graph::{Graph, Kind, Node, NodeId, Scope, ScopeId, Trigger};
 use super::vocabulary::{meaning, work};
-use super::{catchers, contacts, layout, recursion, repetition, unknown};
+use super::{catchers, contacts, layout, recursion, repetition};
 use crate::import::budget::{Budget, ITEM};
 use crate::import::name_variables;
 use crate::import::xml::{self, child, children, flag, tag};
@@ -163,9 +163,9 @@ impl<'a> Reader<'_, 'a> {
     pub fn process(&mut self, process: XmlNode<'a, 'a>, scope: Scope) -> Instance<'a> {
         let mut instance = Instance::default();
         self.open_processes.push((process, self.graph.scopes.len()));
-        let unknown = unknown::in_process(self.document.xml, process);
-        self.budget.spend(ITEM * unknown.len());
-        self.graph.remarks.unmodelled.extend(unknown);
+        let unknown = self.document.unmodelled_in.get(&process.id()).map_or(&[][..], Vec::as_slice);
+        self.budget.spend(unknown.iter().map(|part| ITEM + part.what.len() / 8).sum());
+        self.graph.remarks.unmodelled.extend_from_slice(unknown);
         self.scope(process, scope, &mut instance);
         self.attach_boundaries(&instance);
         self.attach_strays(&instance);

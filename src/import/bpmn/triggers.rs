@@ -3,7 +3,7 @@
 use ahash::AHashMap;
 use roxmltree::Node as XmlNode;
 
-use super::graph::{Flow, Kind, NodeId, Raised, RaisedKind, Trigger};
+use super::graph::{Extent, Flow, Kind, NodeId, Raised, RaisedKind, Trigger};
 use super::read::{Instance, Reader, Remark};
 use super::repetition::most_firings;
 use super::vocabulary::{engine_attribute, event_noun};
@@ -41,7 +41,11 @@ impl<'a> Reader<'_, 'a> {
         node.interrupts = flag(source, attribute) != Some(false) || node.triggers.iter().any(is_error);
         if let [definition] = definitions[..] {
             node.most_firings = most_firings(definition);
-            node.terminates_all = engine_attribute(definition, "terminateAll") == Some("true");
+            node.terminates = match ["terminateAll", "scope"].map(|name| engine_attribute(definition, name)) {
+                [Some("true"), _] => Extent::Callers,
+                [_, Some("process")] => Extent::Process,
+                _ => Extent::Scope,
+            };
             let element = &mut self.graph.diagram[node.element];
             element.noun = event_noun(node.kind, tag(definition)).unwrap_or(element.noun);
         } else if flag(source, "parallelMultiple") != Some(true) {

@@ -92,8 +92,9 @@ const ATTRIBUTES: &str =
     itemSubjectRef serviceName";
 
 /// Engines' attributes that steer control flow: on which element, and the values that are modelled.
-const ENGINE_VALUES: [(&str, &str, &str); 4] = [
+const ENGINE_VALUES: [(&str, &str, &str); 5] = [
     ("signal", "scope", "global processInstance"),
+    ("terminateEventDefinition", "scope", "process container"),
     ("terminateEventDefinition", "terminateAll", "true false"),
     ("terminateEventDefinition", "terminateMultiInstance", "false"),
     ("callActivity", "waitForCompletion", "true false"),

@@ -4,7 +4,7 @@ use bauml_lang::workflow::{Condition, PlaceId, Transition};
 
 use super::Builder;
 use super::places::NodePlaces;
-use crate::import::bpmn::graph::{Kind, NodeId, RaisedKind, ScopeId, Trigger};
+use crate::import::bpmn::graph::{Extent, Kind, NodeId, RaisedKind, ScopeId, Trigger};
 
 impl Builder<'_> {
     /// The nodes whose message starts a process at `start`: itself, or those behind a gateway.
@@ -118,9 +118,14 @@ impl Builder<'_> {
         let ending = |scope: ScopeId| step.clone().resets(self.places.region(scope));
         let outermost = || graph.enclosing(node.scope).last().unwrap_or(node.scope);
         match node.effects().next() {
-            Some(Trigger::Terminate) => {
-                self.add(ending(if node.terminates_all { outermost() } else { node.scope }))
-            }
+            Some(Trigger::Terminate) => self.add(ending(match node.terminates {
+                Extent::Scope => node.scope,
+                Extent::Process => graph
+                    .enclosing(node.scope)
+                    .find(|&scope| graph.scopes[scope].is_called)
+                    .unwrap_or_else(outermost),
+                Extent::Callers => outermost(),
+            })),
             Some(Trigger::Raised(raised)) if node.catchers.is_empty() => match raised.kind {
                 RaisedKind::Escalation => self.depart(id, step),
                 RaisedKind::Cancel => self.add(ending(node.scope)),
