@@ -299,6 +299,19 @@ fn a_deadlock_that_a_second_instance_would_resolve_is_no_failure() {
 }
 
 #[test]
+fn instances_that_can_be_cancelled_between_two_messages_are_not_passed() {
+    let text = |condition: &str| {
+        let marker = instances("", "2").replace("<loopC", &format!("{condition}<loopC"));
+        let sender = body("start1 S end1", &sub("S", "start3 A B end3", &marker));
+        pools(&sender, &body("start2 catch1 catch2 end2", ""), "A catch1, B catch2")
+    };
+    assert_eq!(failures(&text("")), SOUND);
+    assert!(
+        failures(&text("<completionCondition>done</completionCondition>")).contains(&"completes?".to_owned())
+    );
+}
+
+#[test]
 fn a_pool_of_several_participants_is_not_passed_as_one() {
     let text = pools(&body("start1 Send end1", ""), &body("start2 catch end2", ""), "Send catch");
     assert_eq!(failures(&text), SOUND);
@@ -447,9 +460,10 @@ fn an_unknown_element_or_value_lets_no_check_pass() {
     ];
     for (old, new, name) in changes {
         for finding in findings(&passing().replace(old, new)) {
+            let reason = finding.reason.map(|reason| format!("{reason:?}")).unwrap_or_default();
             assert!(
-                finding.status == bauml::net::Status::Unknown && finding.message.contains(name),
-                "{new}: {finding:?}"
+                finding.status == bauml::net::Status::Unknown && reason.contains(name),
+                "{new}: {reason}"
             );
         }
     }

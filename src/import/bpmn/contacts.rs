@@ -87,7 +87,8 @@ fn direct(graph: &Graph, id: NodeId) -> Contacts {
         waits: starts_sibling || (!starts_scope && (node.waits_for_message() || node.is_signalled)),
         sends: !node.sends.is_empty() || !node.signals.is_empty(),
         spawns: node.catchers.iter().chain(&node.boundaries).any(|&event| !graph.nodes[event].interrupts),
-        aborts: node.ends_scope(),
+        aborts: node.ends_scope()
+            || (node.body.is_some() && node.repetition.is_some_and(|rounds| rounds.may_end_early)),
         writes: !node.writes.is_empty(),
     }
 }

@@ -16,6 +16,8 @@ pub struct Repetition {
     pub most: Option<u32>,
     /// Whether the rounds may overlap.
     pub is_parallel: bool,
+    /// Whether a condition can end it while rounds are under way.
+    pub may_end_early: bool,
     /// Whether it writes its outputs as a list, which exists even after no round.
     pub collects: bool,
     /// Whether it is read as one round, because data may tie its count to that of another activity.
@@ -24,7 +26,14 @@ pub struct Repetition {
 
 /// How an activity repeats, if it does.
 pub fn of(activity: XmlNode) -> Option<Repetition> {
-    let once = Repetition { least: 1, most: Some(1), is_parallel: false, collects: false, is_tied: false };
+    let once = Repetition {
+        least: 1,
+        most: Some(1),
+        is_parallel: false,
+        may_end_early: false,
+        collects: false,
+        is_tied: false,
+    };
     let mut repetition = match (
         child(activity, "multiInstanceLoopCharacteristics"),
         child(activity, "standardLoopCharacteristics"),
@@ -40,7 +49,8 @@ pub fn of(activity: XmlNode) -> Option<Repetition> {
     };
     // Each round of an ad-hoc subprocess runs some of its activities once.
     if tag(activity) == "adHocSubProcess" {
-        repetition = Repetition { most: None, is_parallel: true, ..repetition };
+        let may_end_early = child(activity, "completionCondition").is_some();
+        repetition = Repetition { most: None, is_parallel: true, may_end_early, ..repetition };
     }
     if engine_attribute(activity, "skipExpression").is_some() {
         repetition.least = 0;
@@ -63,7 +73,15 @@ fn multi_instance(marker: XmlNode, once: Repetition) -> Repetition {
         None => 1,
     };
     let is_parallel = flag(marker, "isSequential") != Some(true);
-    Repetition { least, most, is_parallel, collects: given("loopDataOutputRef").is_some(), ..once }
+    let may_end_early = is_parallel && given("completionCondition").is_some();
+    Repetition {
+        least,
+        most,
+        is_parallel,
+        may_end_early,
+        collects: given("loopDataOutputRef").is_some(),
+        ..once
+    }
 }
 
 /// A number, bare or as an engine's expression: `3`, `${3}`, `=3`.
