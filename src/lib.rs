@@ -44,4 +44,4 @@ pub use pipeline::{
 pub use report::{Entry, Report, Status};
 pub use runtime::files::{Disk, Files, InMemory, Unlisted};
 pub use runtime::threads::on_pool;
-pub use runtime::tuning::{Technique, Threshold, Tuning};
+pub use runtime::tuning::{Setting, Technique, Threshold, Tuning};

@@ -3,5 +3,5 @@
 set -eu
 python3 tests/engine/outside.py "$BAUML"
 
-[ -n "$SHARED" ] || exit 0
+. .ci/needs-shared
 "$SHARED/accept" bicing semantics models --bauml "$BAUML" --timeout 60 --long 0

@@ -1,7 +1,7 @@
 #!/bin/sh
 # The BPMN, BPEL and XMI files with known answers.
 set -eu
-[ -n "$SHARED" ] || exit 0
+. .ci/needs-shared
 "$SHARED/accept" bpmn bpel xmi --bauml "$BAUML" --timeout 2
 
 # One diagram, saved by two tools, gets the same verdicts.

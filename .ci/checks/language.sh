@@ -5,7 +5,7 @@ set -eu
 # The fuzz crate is outside the workspace.
 rustfmt --check --edition 2024 tests/fuzz/target.rs
 
-[ -n "$SHARED" ] || exit 0
+. .ci/needs-shared
 "$SHARED/accept" errors ocl --bauml "$BAUML" --disputed tests/disputed.tsv
 "$SHARED/accept" classes --bauml "$BAUML"
 "$SHARED/accept" use --bauml "$BAUML" --timeout 1

@@ -9,7 +9,7 @@ trap 'rm -r "$folder"' EXIT
 "$BAUML" compile examples/workflows/damage.bauml --to pnml > "$folder/sound.pnml"
 python3 tests/net/pm4py_agrees.py "$folder/sound.pnml" "$folder/unsound.pnml"
 
-[ -n "$SHARED" ] || exit 0
+. .ci/needs-shared
 "$SHARED/accept" nets workflows --bauml "$BAUML"
 # The SAT encoding alone cannot rule out a livelock in the 40 sound nets that have a cycle.
 "$SHARED/accept" nets/ibm --bauml "$BAUML" --flags '--engine sat' --unknown 4.4 --quiet

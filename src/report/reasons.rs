@@ -158,3 +158,19 @@ pub fn of_warning(warning: &Warning) -> String {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_fault_is_called_a_bug_and_is_not_blamed_on_a_limit() {
+        let reason = UnknownReason::from(Stop::Fault(Fault::WitnessAndProof));
+        let (coverage, timeout) = (Coverage::default(), Some(Duration::from_secs(1)));
+        let Explanation { reason: why, advice } =
+            of_data(&Unknown { reason: reason.clone(), coverage, timeout });
+        assert_eq!(why, "internal fault: there is both a proof and a run that breaks it");
+        assert_eq!(advice, "this is a bug in bauml; please report it with the model");
+        assert_eq!(of_workflow(&reason), format!("{why}; {advice}"));
+    }
+}

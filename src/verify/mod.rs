@@ -14,6 +14,8 @@ mod scheduler;
 mod search;
 mod settle;
 mod slice;
+#[cfg(test)]
+mod tests;
 mod unmodelled;
 mod vacuity;
 mod witness;

@@ -28,7 +28,7 @@ fn nothing_to_check_is_never_a_pass() {
     let sandbox = Sandbox::with(&[("empty.bauml", "-- later"), ("lamp.bauml", LAMP), ("notes/todo.txt", "")]);
     sandbox.run(&["check", "empty.bauml"]).says(2, &["nothing to check"]);
     sandbox.run(&["check", "notes"]).says(2, &["no model under notes"]);
-    sandbox.run(&["check", "lamp.bauml", "--only", "live:Lam?"]).says(2, &["no check is left"]);
+    sandbox.run(&["check", "lamp.bauml", "--only", "live:Lam?*"]).says(2, &["no check is left"]);
     sandbox.run(&["check", "lamp.bauml", "--skip", "*"]).says(2, &["no check is left"]);
 }
 
@@ -112,7 +112,40 @@ fn a_closed_pipe_is_no_error() {
 fn the_page_never_replaces_a_model() {
     let sandbox = Sandbox::with(&[("a.bauml", LAMP), ("b.bauml", LAMP)]);
     sandbox.run(&["check", "--html", "a.bauml", "b.bauml"]).says(2, &["overwrite a.bauml"]);
+    #[cfg(unix)]
+    {
+        std::os::unix::fs::symlink("a.bauml", sandbox.0.join("symbolic.html")).unwrap();
+        sandbox.run(&["check", "b.bauml", "--html", "symbolic.html"]).says(2, &["overwrite", "a.bauml"]);
+        std::fs::hard_link(sandbox.0.join("a.bauml"), sandbox.0.join("hard.html")).unwrap();
+        sandbox.run(&["check", "a.bauml", "--html", "hard.html"]).says(2, &["overwrite"]);
+    }
     assert_eq!(sandbox.read("a.bauml"), LAMP);
+}
+
+#[test]
+fn an_exact_id_that_matches_nothing_is_an_error_even_beside_one_that_matches() {
+    let sandbox = Sandbox::with(&[("lamp.bauml", LAMP), ("flow.bauml", "workflow W { start -> a -> stop }")]);
+    for command in [&["check"][..], &["suite"], &["compile", "--to", "datalog"]] {
+        for slip in ["query:lot", "lit"] {
+            let selection = ["lamp.bauml", "--only", "live:Lamp", "--only", slip];
+            sandbox.run(&[command, &selection].concat()).says(2, &[slip, "did you mean `query:lit`?"]);
+        }
+    }
+    // The check may be in another file, or in another shard's.
+    let both = ["check", "lamp.bauml", "flow.bauml", "--only", "live:Lamp", "--only", "runs:W.a"];
+    sandbox.run(&both).says(0, &["2 passed"]);
+    sandbox.run(&[&both[..], &["--shard", "1/2"]].concat()).says(0, &["1 passed"]);
+    sandbox.run(&[&both[..], &["--shard", "1/2", "--only", "runs:W.b"]].concat()).says(2, &["runs:W.b"]);
+}
+
+#[test]
+fn warnings_can_be_denied() {
+    let vacuous = "class Lamp { constraint none: false }  never q(l : Lamp): true";
+    let sandbox = Sandbox::with(&[("vacuous.bauml", vacuous), ("lamp.bauml", LAMP)]);
+    let query = ["check", "vacuous.bauml", "--only", "query:q"];
+    sandbox.run(&query).says(0, &["Warning: "]);
+    sandbox.run(&[&query[..], &["--deny-warnings"]].concat()).says(1, &["fails the run for 1 warning"]);
+    sandbox.run(&["check", "lamp.bauml", "--deny-warnings"]).says(0, &[]);
 }
 
 #[test]

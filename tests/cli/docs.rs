@@ -6,6 +6,8 @@
 
 use std::path::Path;
 
+use bauml::{Technique, Threshold};
+
 use crate::sandbox::{BINARY, Ran, Sandbox, project};
 
 #[test]
@@ -26,6 +28,30 @@ fn scenarios() {
 #[test]
 fn continuous_integration() {
     page("docs/ci.md");
+}
+
+#[test]
+fn tuning() {
+    let row = |setting: bauml::Setting, more: String| {
+        format!("| `{}` |{more} {} |\n", setting.name, setting.meaning)
+    };
+    let switches = Technique::ALL.iter().map(|technique| row(technique.setting(), String::new()));
+    let thresholds =
+        Threshold::ALL.iter().map(|limit| row(limit.setting(), format!(" {} |", limit.default())));
+    let tables = format!(
+        "## Switches\n\n| Name | When it is on |\n| --- | --- |\n{}\n\
+         ## Thresholds\n\n| Name | Default | Meaning |\n| --- | --- | --- |\n{}",
+        switches.collect::<String>(),
+        thresholds.collect::<String>()
+    );
+    let text = std::fs::read_to_string(project("docs/tuning.md")).unwrap();
+    let (prose, listed) = text.split_at(text.find("## Switches").unwrap());
+    if std::env::var_os("BLESS").is_some() {
+        std::fs::write(project("docs/tuning.md"), format!("{prose}{tables}")).unwrap();
+    } else {
+        assert!(listed == tables, "docs/tuning.md differs from the table. BLESS=1 updates it.");
+    }
+    page("docs/tuning.md");
 }
 
 fn page(path: &str) {

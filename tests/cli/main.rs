@@ -4,6 +4,7 @@
 
 mod check;
 mod docs;
+mod effort;
 mod eval;
 mod input;
 mod layers;
@@ -11,5 +12,6 @@ mod meaning;
 mod replay;
 mod sandbox;
 mod sizes;
+mod snapshots;
 mod suite;
 mod verdicts;

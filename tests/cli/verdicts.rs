@@ -76,7 +76,7 @@ fn output_is_the_same_in_every_run_and_on_any_number_of_threads() {
     let run = |jobs: usize| {
         let files =
             ["examples/bicing.bauml", "examples/bicing-precondition.bauml", "jobs.bauml", "flow.bauml"];
-        let options = ["--jobs", &jobs.to_string(), "--timeout", "1000"];
+        let options = ["--jobs", &jobs.to_string()];
         let check = sandbox
             .run(&[&["check", "--format", "json", "--html", "page.html"][..], &files, &options].concat());
         let suite = sandbox.run(&[&["suite", files[0]][..], &options].concat());

@@ -180,3 +180,29 @@ fn a_users_query_serves_as_a_lemma_and_without_it_the_open_step_is_shown() {
     };
     assert_eq!(doubt.coverage.counterexample.map(|step| step.state.objects.len()), Some(1));
 }
+
+#[test]
+fn a_postcondition_that_plays_no_part_is_not_underlined() {
+    let text = "class Tank { level : Integer  constraint holds: level <= 9 }
+        task pump(from : Tank, to : Tank) { post: from.level = 0  post: to.level = 12 }
+        event Pump(from : Tank, to : Tank) { start -> pump(from, to) -> success }";
+    let proof = proof(text, "executable:Pump.pump");
+    assert_eq!((&underlined(text, &proof)[1..], proof.minimal), (&["to.level = 12"][..], true));
+}
+
+#[test]
+fn a_proof_says_when_it_rests_on_a_precondition_or_on_nothing_being_created() {
+    let text = "artifact Pass { state Valid  Valid -> Valid on Show }
+        class Gate { constraint some: Gate.allInstances()->size() < 0 }
+        task show(p : Pass) { pre: true }
+        task count(n : Integer) { pre: n < n }
+        event Show(p : Pass) { start -> show(p) -> success }
+        event Count(n : Integer) { start -> count(n) -> success }";
+    assert_eq!(proof(text, "live:Gate").method, Method::Constraints);
+    assert_eq!(proof(text, "applicable:Count.count").method, Method::Contracts);
+    for id in ["live:Valid", "executable:Show.show"] {
+        let proof = proof(text, id);
+        assert_eq!(proof.method, Method::NeverCreated);
+        assert!(proof.because.iter().any(|reason| reason.what == "no event creates an instance of `Pass`"));
+    }
+}
