@@ -25,14 +25,19 @@ mod temporal;
 mod tests;
 mod translate;
 
+#[doc(hidden)]
 pub use check::{check_subject, check_workflows};
+#[doc(hidden)]
 pub use data::{Confinement, Hop, Injection, Proposition, Reached, Route, confinement};
 pub(crate) use decide::stay_safe;
 pub(crate) use observers::{places_in, size_of_step};
 pub use options::{Options, Semantics, Soundness, Strategy};
 pub use outcome::*;
+#[doc(hidden)]
 pub use sat::clauses;
+#[doc(hidden)]
 pub use subject::{Duties, Subject};
+#[doc(hidden)]
 pub use translate::{Detail, Library, of_event};
 
 pub(crate) use crate::runtime::Budget;

@@ -11,7 +11,9 @@ use crate::runtime::outcome::{CheckKind, Status, UnknownReason};
 /// The checks of one workflow, or of one event's activity.
 #[derive(Clone, Debug)]
 pub struct WorkflowReport {
+    /// The `W` in the ids of its checks.
     pub name: String,
+    /// Where it is declared.
     pub span: Span,
     /// The workflow's own elements, then a copy of each flattened call's, whose `parent` is the call.
     pub diagram: Diagram,
@@ -19,6 +21,7 @@ pub struct WorkflowReport {
     pub own_elements: usize,
     /// Readings that narrow the behaviour that was checked.
     pub notes: Vec<Note>,
+    /// One for each check that was asked for.
     pub findings: Vec<Finding>,
 }
 
@@ -33,13 +36,18 @@ impl WorkflowReport {
     }
 }
 
+/// A check of a workflow, with its result.
 #[derive(Clone, Debug)]
 pub struct Finding {
+    /// Such as `completes:W`.
     pub id: String,
+    /// What it asks.
     pub kind: CheckKind,
+    /// Whether it holds.
     pub status: Status,
     /// Set exactly when the status is unknown.
     pub reason: Option<UnknownReason>,
+    /// The effort that it took.
     pub cost: Cost,
     /// What was shown or what goes wrong, in one sentence. It is empty if the status is unknown.
     pub message: String,
@@ -61,11 +69,14 @@ pub struct Finding {
 pub enum Engine {
     /// Structural reductions left nothing to search.
     Reduction,
+    /// The SAT encoding.
     Sat,
+    /// A search of the markings.
     Search,
 }
 
 impl Engine {
+    /// As the JSON report has it.
     pub fn name(self) -> &'static str {
         match self {
             Self::Reduction => "reduction",
@@ -78,20 +89,27 @@ impl Engine {
 /// The number of tokens on each element that has any.
 pub type Tokens = BTreeMap<ElementId, u64>;
 
+/// A run of a workflow, in the elements of its diagram.
 #[derive(Clone, Debug, Default)]
 pub struct Trace {
+    /// The tokens at the start.
     pub initial: Tokens,
+    /// In the order in which they fire.
     pub steps: Vec<Step>,
     /// The steps from this position on repeat for ever. If it is their number, the last state repeats.
     pub loop_from: Option<usize>,
 }
 
+/// One step of a run.
 #[derive(Clone, Debug)]
 pub struct Step {
+    /// The element that fires.
     pub element: ElementId,
+    /// Its id in the file.
     pub id: String,
     /// Its name, else its id.
     pub name: String,
+    /// Where it is in the file.
     pub span: Span,
     /// The flow or pinset that the step picked.
     pub choice: Option<ElementId>,

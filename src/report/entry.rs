@@ -10,13 +10,17 @@ use crate::runtime::cost::Cost;
 use crate::runtime::outcome::{CheckKind, Status, UnknownReason};
 use crate::verify::{Outcome, Verdict};
 
+/// One check with its result.
 #[derive(Clone, Copy, Debug)]
 pub enum Entry<'a> {
+    /// A check of a model's classes and events.
     Data(&'a Model, &'a Outcome),
+    /// A check of a workflow.
     Flow(&'a WorkflowReport, &'a Finding),
 }
 
 impl Status {
+    /// As the JSON report has it.
     pub fn word(self) -> &'static str {
         match self {
             Self::Fail => "fail",
@@ -27,6 +31,7 @@ impl Status {
 }
 
 impl<'a> Entry<'a> {
+    /// Such as `live:Order`, which is what `--only` matches.
     pub fn id(self) -> &'a str {
         match self {
             Self::Data(_, outcome) => &outcome.check.id,
@@ -47,6 +52,7 @@ impl<'a> Entry<'a> {
         self.check_kind().name()
     }
 
+    /// Whether it holds.
     pub fn status(self) -> Status {
         match self {
             Self::Data(_, outcome) => outcome.status(),
@@ -71,6 +77,7 @@ impl<'a> Entry<'a> {
         }
     }
 
+    /// Where the report points.
     pub fn span(self) -> Span {
         match self {
             Self::Data(_, outcome) => outcome.check.span,

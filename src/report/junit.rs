@@ -7,6 +7,7 @@ use quick_junit::{NonSuccessKind, TestCase, TestCaseStatus, TestSuite};
 use super::text::{self, Page};
 use super::{FileReport, Place, Places, Report, Status, printable};
 
+/// The report as `--format junit` prints it.
 pub fn render(report: &Report) -> Result<String, String> {
     let mut junit = quick_junit::Report::new("bauml");
     junit.add_test_suites(report.files.iter().map(suite));

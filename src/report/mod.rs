@@ -2,6 +2,7 @@
 //!
 //! An [`Entry`] gives the checks of data and of workflows one face, so that each format treats them alike.
 
+#[doc(hidden)]
 pub mod diagram;
 mod entry;
 pub mod html;
@@ -32,8 +33,10 @@ pub use crate::report::printable::printable;
 pub use crate::runtime::outcome::Status;
 use crate::verify::{Outcome, Warning};
 
+/// The result of a run.
 #[derive(Debug)]
 pub struct Report {
+    /// In the order in which they were given, and by name within a folder.
     pub files: Vec<FileReport>,
     /// What is wrong with the request as a whole, such as a selection that matches no check.
     pub error: Option<String>,
@@ -41,28 +44,38 @@ pub struct Report {
     pub deny_warnings: bool,
 }
 
+/// The result for one model.
 #[derive(Debug)]
 pub struct FileReport {
     /// As it was given.
     pub path: String,
+    /// The text of the file and of what it imports, which spans refer to.
     pub sources: Sources,
+    /// `None` if it could not be read.
     pub model: Option<Model>,
     /// What stopped the file from being checked.
     pub errors: Vec<Diagnostic>,
+    /// What reading it warned of.
     pub warnings: Vec<Diagnostic>,
+    /// The checks of its data.
     pub outcomes: Vec<Outcome>,
+    /// The checks of its workflows, and of its events' activities.
     pub workflows: Vec<WorkflowReport>,
 }
 
 /// How many checks have each status.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Tally {
+    /// Those that are shown not to hold.
     pub failed: usize,
+    /// Those that are not decided.
     pub unknown: usize,
+    /// Those that are shown to hold.
     pub passed: usize,
 }
 
 impl Report {
+    /// The checks of all the files.
     pub fn entries(&self) -> impl Iterator<Item = Entry<'_>> {
         self.files.iter().flat_map(FileReport::entries)
     }
@@ -95,6 +108,7 @@ impl FileReport {
         Self { path: path.display().to_string(), sources, model, errors, warnings, outcomes, workflows }
     }
 
+    /// The report of a path that stands for no model.
     pub fn refused(path: &Path, message: String) -> Self {
         let errors = vec![Diagnostic { span: None, message, help: None }];
         Self::loaded(path, Loaded { sources: Sources::new(), model: None, errors, warnings: Vec::new() })
@@ -113,6 +127,7 @@ impl FileReport {
         data.chain(flows)
     }
 
+    /// Whether any of its checks was asked for.
     pub fn has_checks(&self) -> bool {
         self.entries().next().is_some()
     }
@@ -154,6 +169,7 @@ impl FileReport {
 }
 
 impl Tally {
+    /// Counts the checks.
     pub fn of<'a>(entries: impl Iterator<Item = Entry<'a>>) -> Self {
         let mut tally = Self::default();
         for entry in entries {

@@ -17,6 +17,7 @@ const LONGEST_CODE_FLOW: usize = 1000;
 
 const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'-').remove(b'_').remove(b'~');
 
+/// The report as `--format sarif` prints it.
 pub fn render(report: &Report) -> String {
     let results: Vec<_> = report.files.iter().flat_map(results).collect();
     let kinds: BTreeSet<_> = results.iter().filter_map(|result| result["ruleId"].as_str()).collect();

@@ -8,7 +8,7 @@ use std::ops::AddAssign;
 /// The price of each kind of work, in steps.
 pub mod price {
     /// One unit of a solver's quota: a few conflicts, or as much grounding or pivoting.
-    pub const SOLVER_UNIT: u64 = 100_000;
+    pub const SOLVER_UNIT: u64 = 70_000;
     /// Taking one rule into a solver, or listing it once more.
     pub const RULE: u64 = 4_000;
     /// Visiting one formula or term while a candidate model is read off the SAT core.
@@ -21,7 +21,7 @@ pub mod price {
     pub const NET_NODE: u64 = 3;
     /// Looking up one state of a net in a table.
     pub const NET_STATE: u64 = 200;
-    /// One byte of the proof that the SAT solver for nets writes as it learns.
+    /// One byte of the proof that the SAT solver for nets writes as it learns, in a small formula.
     pub const PROOF_BYTE: u64 = 150;
     /// Giving one literal to that solver.
     pub const LITERAL: u64 = 100;

@@ -21,11 +21,13 @@ const MAX_GUESSES: usize = 2_000;
 pub struct Difference {
     /// 0 for the initial state, else the number of the event.
     pub step: usize,
+    /// What the model does instead.
     pub message: String,
     /// The rule of the model that is in the way.
     pub span: Option<Span>,
 }
 
+/// Replays a saved run on the model as it is now.
 pub fn follow(model: &Model, saved: &SavedRun) -> Result<(), Difference> {
     let differs = |step, why: Why| Difference { step, message: why.message, span: why.span };
     let mut reader = Reader::new(model);

@@ -13,5 +13,7 @@ mod write;
 pub use collection::parse;
 pub use follow::{Difference, follow};
 pub use format::*;
+#[doc(hidden)]
 pub use read::Reader;
+#[doc(hidden)]
 pub use write::Writer;

@@ -10,6 +10,7 @@ use crate::report::printable::printable;
 use crate::report::story::{Mark, Teller};
 
 impl Suite<'_> {
+    /// The suite as a feature file, for Cucumber and its kin.
     pub fn to_gherkin(&self) -> String {
         let coverage = &self.coverage;
         let mut lines =

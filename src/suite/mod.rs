@@ -21,20 +21,29 @@ use crate::verify::{self, Outcome, Unknown, Verdict};
 /// The name of a scenario lists its events if it has no more than this.
 const MOST_NAMED: usize = 5;
 
+/// Scenarios for a model, with what they cover.
 pub struct Suite<'a> {
+    /// The model that they are runs of.
     pub model: &'a Model,
+    /// The allowed scenarios, then the refused ones, then the flaws.
     pub cases: Vec<Case>,
+    /// What they cover, and what they leave out.
     pub coverage: Coverage,
 }
 
+/// One scenario.
 pub struct Case {
+    /// Its title.
     pub name: String,
+    /// What a system must do with it.
     pub purpose: Purpose,
     /// The ids of the goals that it shows.
     pub covers: Vec<String>,
+    /// The events, with the states between them.
     pub run: Run,
 }
 
+/// What a scenario tests.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Purpose {
     /// The run must be possible.
@@ -45,19 +54,25 @@ pub enum Purpose {
     Flaw,
 }
 
+/// How many of a model's goals a suite shows.
 #[derive(Clone, Debug, Default, Serialize)]
 pub struct Coverage {
+    /// How many there are.
     pub goals: usize,
+    /// How many some scenario shows.
     pub covered: usize,
+    /// The others.
     pub left_out: Vec<Gap>,
 }
 
 /// A goal that no scenario shows.
 #[derive(Clone, Debug, Serialize)]
 pub struct Gap {
+    /// The goal's id.
     pub id: String,
     /// Whether it is proved that there is no such scenario.
     pub impossible: bool,
+    /// Why there is no scenario, as a sentence.
     pub reason: String,
 }
 
@@ -87,6 +102,7 @@ impl<'a> Suite<'a> {
         Self { model, cases, coverage: Coverage { goals, covered: goals - left_out.len(), left_out } }
     }
 
+    /// The suite as `bauml replay` reads it.
     pub fn to_json(&self) -> String {
         let scenarios = self.cases.iter().map(|case| SavedRun {
             name: Some(case.name.clone()),

@@ -1,7 +1,7 @@
-//! Settles the checks of a BAUML model.
+//! Settles the checks of a BAUML model. Each gets an [`Outcome`].
 //!
-//! The model is cut into [`slice`]s. For each, [`settle`] sets a [`problem`], and the [`scheduler`] gives rounds
-//! of counted effort to each [`engine`]: [`search`] for a witness, and [`induction`] for a proof.
+//! The model is cut into slices. For each, `settle` sets a `problem`, and the `scheduler` gives rounds of counted
+//! effort to each `engine`: `search` for a witness, and `induction` for a proof.
 
 mod causes;
 mod engine;
@@ -23,6 +23,7 @@ mod witness;
 use std::collections::BTreeMap;
 
 use bauml_lang::model::{Check, ConstraintId, Goal, Model};
+#[doc(hidden)]
 pub use causes::group_by_cause;
 pub use outcome::*;
 
@@ -39,12 +40,14 @@ const ENGINES: &[Constructor] = &[search::Search::start, induction::Prover::star
 type Listener<'a> = &'a (dyn Fn(&Outcome) + Sync);
 
 /// One outcome for each check, in their order.
+#[doc(hidden)]
 pub fn verify(model: &Model, checks: &[Check], limits: &Limits, on_settled: Listener) -> Vec<Outcome> {
     let request = Request { checks, limits, engines: ENGINES, certifies: false, on_settled };
     if Technique::Slicing.is_on() { in_slices(model, &request) } else { unsliced(model, &request) }
 }
 
 /// As [`verify`], and each proof comes with its obligations, which are about the whole model.
+#[doc(hidden)]
 pub fn certify(model: &Model, checks: &[Check], limits: &Limits) -> Vec<Outcome> {
     unsliced(model, &Request { checks, limits, engines: ENGINES, certifies: true, on_settled: &|_| {} })
 }
@@ -66,6 +69,7 @@ fn in_slices(model: &Model, request: &Request) -> Vec<Outcome> {
 }
 
 /// For each constraint, a check that passes when the rest of the model does not guarantee it.
+#[doc(hidden)]
 pub fn redundancy_checks(model: &Model) -> Vec<Check> {
     let check = |id| Check {
         goal: Goal::Violates(id),

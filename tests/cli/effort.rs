@@ -21,6 +21,16 @@ event Grow(s : Seed) { start -> grow(s) -> success }
 never large(s : Seed): s.n = 1000003
 ";
 
+/// `paid` needs the lemma that there are never fewer than no coins.
+const LOCKER: &str = "
+artifact Locker { coins : Integer = 0  state Free  state Taken  initial -> Free on Install  Free -> Taken on Take }
+task install() : Free { post: result.oclIsNew() }
+task take(l : Locker) { post: l.oclIsTypeOf(Taken)  post: l.coins = l.coins@pre + 1 }
+event Install() { start -> install() -> success }
+event Take(l : Locker) { start -> take(l) -> success }
+always paid(l : Taken): l.coins > 0
+";
+
 /// Starts a check, and returns once its log shows a round under way.
 fn start(sandbox: &Sandbox, arguments: &[&str]) -> Child {
     let mut command = sandbox.command(BINARY);
@@ -46,14 +56,17 @@ fn signal(child: &Child, name: &str) {
 #[test]
 fn a_run_that_is_starved_gives_the_same_report() {
     let sandbox = Sandbox::new();
-    let arguments = ["examples/loan-fixed.bauml", "--only", "query:fourEyes", "--stats"];
+    let arguments = ["examples/bicing-precondition.bauml", "--show", "*", "--stats"];
     let child = start(&sandbox, &arguments);
     signal(&child, "STOP");
     // Longer than the default effort takes.
     std::thread::sleep(Duration::from_secs(12));
     signal(&child, "CONT");
     let starved = String::from_utf8(child.wait_with_output().unwrap().stdout).unwrap();
-    assert_eq!(starved, sandbox.run(&[&["check"], &arguments[..]].concat()).says(0, &["lemma: "]).out);
+    assert_eq!(
+        starved,
+        sandbox.run(&[&["check"], &arguments[..]].concat()).says(0, &["Proof: ", "57 passed"]).out
+    );
 }
 
 #[test]
@@ -121,7 +134,8 @@ fn the_end_of_the_run_leaves_checks_unknown_and_says_why() {
 
 #[test]
 fn stats_add_up_and_name_the_activities() {
-    let report = Sandbox::new().report(&["examples/loan-fixed.bauml", "--only", "query:fourEyes", "--stats"]);
+    let report =
+        Sandbox::with(&[("m.bauml", LOCKER)]).report(&["m.bauml", "--only", "query:paid", "--stats"]);
     let effort = report["files"][0]["checks"][0]["effort"].as_object().unwrap();
     let steps = |name: &str| effort[name].as_u64().unwrap();
     assert!(
@@ -132,12 +146,12 @@ fn stats_add_up_and_name_the_activities() {
 
 #[test]
 fn a_technique_can_be_switched_off_and_a_slip_in_its_name_is_refused() {
-    let sandbox = Sandbox::new();
+    let sandbox = Sandbox::with(&[("m.bauml", LOCKER)]);
     let tuned = |setting| {
-        let check = ["check", "examples/loan-fixed.bauml", "--only", "query:fourEyes", "--effort", "0.05"];
-        sandbox.run(&[&check[..], &["--tune", setting]].concat())
+        sandbox.run(&["check", "m.bauml", "--only", "query:paid", "--effort", "0.02", "--tune", setting])
     };
-    assert!(!tuned("lemmas=off").says(3, &["UNKNOWN"]).out.contains("lemma: "));
+    tuned("lemmas=on").says(0, &["lemma: "]);
+    assert!(!tuned("lemmas=off").out.contains("lemma: "));
     tuned("lemas=off").says(2, &["did you mean `lemmas`?"]);
     tuned("loop-levels=99").says(2, &["a number from 2 to 8"]);
 }

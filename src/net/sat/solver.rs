@@ -13,6 +13,7 @@ use crate::runtime::cost::price;
 
 /// A rough measure of what varisat keeps for each literal of a formula.
 const BYTES_PER_LITERAL: usize = 60;
+const LITERALS_OF_A_SMALL_FORMULA: usize = 20_000;
 const LITERALS_BETWEEN_CHECKS: usize = 4096;
 
 /// What the solvers of one check may still spend. Work is counted in bytes of proof, which unlike time
@@ -56,7 +57,9 @@ impl Meter {
 impl io::Write for Meter {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         self.0.bytes_left.update(|left| left.saturating_sub(bytes.len()));
-        self.0.budget.count(bytes.len() as u64 * price::PROOF_BYTE);
+        // In a larger formula, more propagation lies behind each clause that is learnt.
+        let size_factor = 1 + (self.0.literals.get() / LITERALS_OF_A_SMALL_FORMULA).isqrt() as u64;
+        self.0.budget.count(bytes.len() as u64 * price::PROOF_BYTE * size_factor);
         self.check().map(|()| bytes.len()).map_err(|_| io::ErrorKind::Other.into())
     }
 

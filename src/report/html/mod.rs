@@ -29,6 +29,7 @@ const MOST_FILES_IN_FULL: usize = 20;
 /// The witnesses of a file's passing checks are included until they have this many events in all.
 const MOST_EVENTS: usize = 3_000;
 
+/// One page that needs no other file.
 pub fn render(report: &Report) -> String {
     let mut files: Vec<_> = report.files.iter().collect();
     files.sort_by_key(|file| (file.errors.is_empty(), Tally::of(file.entries()).status()));

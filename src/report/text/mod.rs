@@ -8,6 +8,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use anstyle::Style;
 use bauml_lang::source::{Diagnostic, Sources};
+#[doc(hidden)]
 pub use page::{Page, style};
 
 use super::{Entry, FileReport, Report, Status, Tally, count, reasons};
