@@ -49,8 +49,10 @@ enum Form {
     Plantuml,
     /// The diagrams, as one picture
     Svg,
-    /// A workflow's net, with its final marking
+    /// A workflow's net, as standard PNML that ends at its one sink
     Pnml,
+    /// The same in the PNML of ProM and pm4py, which states the final marking
+    Prom,
     /// A workflow's net, with the formula that says that it can always end
     Lola,
     /// Clauses that are satisfiable if a short run of a workflow goes wrong
@@ -96,7 +98,8 @@ pub fn run(args: Args) -> Exit {
             .map(|settings| net::Options { limits: settings.limits(), ..Default::default() })
     };
     let text = match args.to {
-        Form::Pnml => pnml::render(&net()?, &limits()?)?,
+        Form::Pnml => pnml::render(&net()?, pnml::Dialect::Standard, &limits()?)?,
+        Form::Prom => pnml::render(&net()?, pnml::Dialect::Prom, &limits()?)?,
         Form::Lola => lola::render(&net()?, &limits()?)?,
         Form::Dimacs => dimacs::render(&net()?, args.sweeps.into())?,
         Form::Promela => {

@@ -1,6 +1,7 @@
 //! A model in the input forms of other tools.
 
 pub mod dimacs;
+mod ending;
 pub mod lola;
 mod names;
 mod plain;

@@ -27,13 +27,17 @@ pub struct Plain {
     pub place_titles: Vec<String>,
     /// Markings that are a proper end, with at most one sink marked unless the end spells out more.
     pub final_markings: Vec<Vec<Arc>>,
-    complements: BTreeMap<PlaceId, PlaceId>,
+    pub(super) complements: BTreeMap<PlaceId, PlaceId>,
 }
 
 impl Plain {
     pub fn of(subject: &Subject, options: &Options) -> Result<Self, String> {
+        Self::of_net(subject, with_a_sink(subject.net.clone()), options)
+    }
+
+    /// `source` is the subject's net, perhaps with more places and transitions.
+    pub(super) fn of_net(subject: &Subject, source: Net, options: &Options) -> Result<Self, String> {
         super::require_exact(subject, false)?;
-        let source = with_a_sink(subject.net.clone());
         let place_titles = source
             .places
             .iter()
@@ -92,7 +96,7 @@ impl Plain {
         Ok(plain)
     }
 
-    fn place(&mut self, title: String, initial: u32) -> PlaceId {
+    pub(super) fn place(&mut self, title: String, initial: u32) -> PlaceId {
         self.place_titles.push(title);
         self.net.add_place(Place::flag().marked(initial))
     }
@@ -176,12 +180,15 @@ impl Plain {
     }
 }
 
-/// Where there is only ever one token, its end can be a sink, as a workflow net has.
-fn with_a_sink(mut net: Net) -> Net {
+pub(super) fn has_one_token(net: &Net) -> bool {
     let is_single = |arcs: &[Arc]| arcs.iter().map(|arc| u64::from(arc.1)).sum::<u64>() <= 1;
-    let one_token = net.places.iter().map(|place| u64::from(place.initial)).sum::<u64>() == 1
-        && net.transitions.iter().all(|step| !step.consume.is_empty() && is_single(&step.produce));
-    if one_token
+    net.places.iter().map(|place| u64::from(place.initial)).sum::<u64>() == 1
+        && net.transitions.iter().all(|step| !step.consume.is_empty() && is_single(&step.produce))
+}
+
+/// Where there is only ever one token, its end can be a sink, as a workflow net has.
+pub(super) fn with_a_sink(mut net: Net) -> Net {
+    if has_one_token(&net)
         && net.proper_end == Condition::Drained
         && net.transitions.iter().any(|step| step.produce.is_empty())
     {

@@ -1,12 +1,27 @@
-//! A workflow's net as PNML, with final markings as ProM and pm4py read them.
+//! A workflow's net as PNML.
 
+use super::ending::with_one_end;
 use super::names::title;
 use super::plain::Plain;
 use crate::net::{Options, Subject};
 use crate::report::printable::printable;
 
-pub fn render(subject: &Subject, options: &Options) -> Result<String, String> {
-    let Plain { net, place_titles, final_markings, .. } = Plain::of(subject, options)?;
+/// No one file can please both: ProM's final markings and invisible transitions are outside the grammar.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Dialect {
+    /// Valid by the grammar of ISO/IEC 15909-2 for place/transition nets.
+    Standard,
+    Prom,
+}
+
+/// The one mark of an invisible transition that the grammar allows and pm4py reads.
+const STANDARD_SILENCE: &str = "<toolspecific tool=\"StochasticPetriNet\" version=\"0.2\">\
+    <property key=\"distributionType\">IMMEDIATE</property><property key=\"priority\">0</property>\
+    <property key=\"weight\">1</property><property key=\"invisible\">true</property></toolspecific>";
+const PROM_SILENCE: &str = "<toolspecific tool=\"ProM\" version=\"6.4\" activity=\"$invisible$\"/>";
+
+pub fn render(subject: &Subject, dialect: Dialect, options: &Options) -> Result<String, String> {
+    let Plain { net, place_titles, final_markings, .. } = with_one_end(subject, options)?;
     let annotation = |tag: &str, text: &str| format!("<{tag}><text>{}</text></{tag}>", escape(text));
     let counted = |tag: &str, count: u32, usual: u32| {
         if count == usual { String::new() } else { annotation(tag, &count.to_string()) }
@@ -23,10 +38,10 @@ pub fn render(subject: &Subject, options: &Options) -> Result<String, String> {
     for (id, step) in net.transitions.iter().enumerate() {
         let is_action =
             step.executes && step.element.is_some_and(|element| subject.diagram[element].is_action());
-        let silence = if is_action {
-            ""
-        } else {
-            "<toolspecific tool=\"ProM\" version=\"6.4\" activity=\"$invisible$\"/>"
+        let silence = match dialect {
+            _ if is_action => "",
+            Dialect::Standard => STANDARD_SILENCE,
+            Dialect::Prom => PROM_SILENCE,
         };
         objects.push(format!(
             "<transition id=\"t{id}\">{}{silence}</transition>",
@@ -45,14 +60,18 @@ pub fn render(subject: &Subject, options: &Options) -> Result<String, String> {
             )
         }));
     }
-    let mut text = String::from("<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<pnml>\n");
+    let mut text = String::from("<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n");
+    text += match dialect {
+        Dialect::Standard => "<pnml xmlns=\"http://www.pnml.org/version-2009/grammar/pnml\">\n",
+        Dialect::Prom => "<pnml>\n",
+    };
     text += "  <net id=\"net\" type=\"http://www.pnml.org/version-2009/grammar/ptnet\">\n";
     text += &format!(
         "    {}\n    <page id=\"page\">\n      {}\n    </page>\n",
         named(&subject.name),
         objects.join("\n      ")
     );
-    if !final_markings.is_empty() {
+    if dialect == Dialect::Prom && !final_markings.is_empty() {
         text += "    <finalmarkings>\n";
         for marking in final_markings {
             let places = marking

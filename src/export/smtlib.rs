@@ -17,7 +17,10 @@ pub struct Script {
 
 /// Fails if no check has a proof, and none needs one.
 pub fn render(model: &Model, checks: &[Check], limits: &Limits) -> Result<Script, String> {
-    let mut text = String::from("; The proofs hold if every (check-sat) answers unsat.\n(set-logic ALL)\n");
+    let mut text = String::from(
+        "; The proofs hold if every (check-sat) answers unsat.\n\
+         ; Each ends in a reset, so cvc5 needs no (set-option :incremental true), which z3 would refuse.\n",
+    );
     let (mut has_proof, mut unproved, mut has_failure) = (false, Vec::new(), false);
     for outcome in certify(model, checks, limits) {
         let id = one_line(&outcome.check.id);

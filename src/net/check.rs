@@ -244,8 +244,8 @@ impl<'a> Checker<'a> {
                     (None, engine) => {
                         Ok((Status::Pass, Account::plain("it is never read before it is written"), engine))
                     }
-                    (Some(run), engine) => {
-                        Ok((Status::Fail, self.explainer.early_read(variable, run)?, engine))
+                    (Some((read, run)), engine) => {
+                        Ok((Status::Fail, self.explainer.early_read(read, run)?, engine))
                     }
                 }
             });

@@ -5,7 +5,6 @@
 
 use ahash::AHashSet;
 use bauml_lang::workflow::{Access, Atom, Condition, Formula, ImproperEnd, Loss, Narrowing, Net};
-use indexmap::IndexSet;
 
 use super::decide::Decider;
 use super::game::{Game, Goal};
@@ -36,22 +35,14 @@ pub fn doubt_about_query(subject: &Subject, formula: &Formula, budget: &Budget) 
             Atom::Written(name) | Atom::Read(name) => variables.extend(subject.variable_named(name)),
             // A fault may get there through any other variable.
             Atom::Faulty(_) => asks_of_faults = true,
-            Atom::Finished => {}
+            Atom::Finished | Atom::Stopped => {}
         }
     }
     let is_watched = |access: &Access| asks_of_faults || variables.contains(&access.variable());
     let touching = subject.net.transitions.iter().filter(|step| step.accesses.iter().any(is_watched));
-    let watched: IndexSet<_> = named.into_iter().chain(touching.filter_map(|step| step.element)).collect();
-    if let Some(element) =
-        watched.iter().map(|&id| &subject.diagram[id]).find(|element| element.has_more_instances)
-    {
-        return Err(UnknownReason::Unmodelled(format!(
-            "{} having more instances",
-            element.phrase_with_noun()
-        )));
-    }
+    let watched = named.into_iter().chain(touching.filter_map(|step| step.element));
     let seen: AHashSet<_> =
-        watched.into_iter().flat_map(|element| subject.diagram.ancestors(element).chain([element])).collect();
+        watched.flat_map(|element| subject.diagram.ancestors(element).chain([element])).collect();
     let sees_all = counts_steps(formula);
     let matters = |narrowing: &Narrowing| match &narrowing.loss {
         Loss::Steps(elements) => sees_all || elements.iter().any(|element| seen.contains(element)),

@@ -2,6 +2,8 @@
 //!
 //! An unknown check is an error and not a skip, since a dashboard shows skips as green.
 
+use std::path::{Component, Path};
+
 use quick_junit::{NonSuccessKind, TestCase, TestCaseStatus, TestSuite};
 
 use super::text::{self, Page};
@@ -21,10 +23,11 @@ pub fn render(report: &Report) -> Result<String, String> {
 
 fn suite(file: &FileReport) -> TestSuite {
     let path = printable(&file.path).into_owned();
+    let class = class_name(&path);
     let (mut suite, places) = (TestSuite::new(&path), Places::new(&file.sources));
     let mut add = |name: &str, status, place: Option<Place>| {
         let mut case = TestCase::new(printable(name).into_owned(), status);
-        case.set_classname(&path);
+        case.set_classname(&class);
         if let Some(place) = place {
             case.extra.insert("file".into(), printable(&place.file).into_owned().into());
             case.extra.insert("line".into(), place.line.to_string().into());
@@ -53,6 +56,13 @@ fn suite(file: &FileReport) -> TestSuite {
         suite.set_system_err(text::plain(&text::diagnostics(&file.sources, &[], &warnings)));
     }
     suite
+}
+
+/// Jenkins takes all after the last dot for the class, and all before it for the package. So the folders
+/// make the package, and no other dot is left.
+fn class_name(path: &str) -> String {
+    let names = Path::new(path).components().filter(|part| matches!(part, Component::Normal(_)));
+    names.map(|name| name.as_os_str().to_string_lossy().replace('.', "_")).collect::<Vec<_>>().join(".")
 }
 
 fn problem(kind: NonSuccessKind, word: &str, message: &str, details: &str) -> TestCaseStatus {

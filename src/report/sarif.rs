@@ -1,7 +1,7 @@
 //! The report as SARIF 2.1.0, for code scanning. Only what needs attention becomes a result.
 
 use std::collections::BTreeSet;
-use std::path::Path;
+use std::path::{Component, Path, PathBuf};
 
 use bauml_lang::source::{Diagnostic, Span};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
@@ -21,12 +21,9 @@ const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'
 pub fn render(report: &Report) -> String {
     let results: Vec<_> = report.files.iter().flat_map(results).collect();
     let kinds: BTreeSet<_> = results.iter().filter_map(|result| result["ruleId"].as_str()).collect();
-    let rules: Vec<_> = kinds
-        .iter()
-        .map(|kind| json!({ "id": kind, "shortDescription": { "text": wording::purpose(kind) } }))
-        .collect();
+    let rules: Vec<_> = kinds.into_iter().map(rule).collect();
     let notifications: Vec<_> =
-        report.error.iter().map(|error| json!({ "level": "error", "message": { "text": error } })).collect();
+        report.error.iter().map(|error| json!({ "level": "error", "message": message(error) })).collect();
     let run = json!({
         "tool": { "driver": { "name": "bauml", "version": env!("CARGO_PKG_VERSION"), "rules": rules } },
         "invocations": [{
@@ -42,12 +39,75 @@ pub fn render(report: &Report) -> String {
     format!("{log:#}\n")
 }
 
+/// GitHub's code scanning requires all three texts.
+fn rule(kind: &str) -> Json {
+    let (purpose, (meaning, advice)) = (wording::purpose(kind), explanation(kind));
+    json!({
+        "id": kind,
+        "shortDescription": { "text": purpose },
+        "fullDescription": { "text": format!("{purpose}. {meaning}") },
+        "help": { "text": format!("{meaning} {advice}") },
+    })
+}
+
+/// What a result of this kind means, and what to do about it.
+fn explanation(kind: &str) -> (&'static str, &'static str) {
+    const RELAX: &str = "The related locations are what rules it out: relax one of them, or mark the check with `expect unreachable`.";
+    const FOLLOW: &str =
+        "Follow the run in the code flow, and start from the likely cause that the message names.";
+    match kind {
+        "error" => {
+            ("The file is not a valid model, so none of its checks ran.", "Correct it at the place shown.")
+        }
+        "warning" => (
+            "Something in the model is legal but looks like a slip, or was not checked.",
+            "Read the message, and change the model if it does not say what you meant.",
+        ),
+        "consistent" => ("It fails if no state meets all the constraints at the start.", RELAX),
+        "live" | "applicable" | "executable" | "branch" | "transition" => {
+            ("It fails if that is proved impossible, so that a part of the model is dead.", RELAX)
+        }
+        "query" => (
+            "It fails if a run does what the query forbids, or no run does what it asks for.",
+            "The code flow shows such a run, and the related locations show what rules one out.",
+        ),
+        "redundant" => {
+            ("It fails if a constraint can never be broken.", "Remove the constraint, or correct it.")
+        }
+        "completes" => ("It fails if a run gets stuck, or into a loop with no way out.", FOLLOW),
+        "proper" => {
+            ("It fails if a run ends with work left over, or with a fault that nothing handles.", FOLLOW)
+        }
+        "safe" => ("It fails if parallel branches come together with nothing to synchronise them.", FOLLOW),
+        "runs" => (
+            "It fails if no run executes the action.",
+            "Remove what the message says blocks it, or remove the action.",
+        ),
+        "initialised" => (
+            "It fails if a run comes to a read of the variable before any write.",
+            "Write the variable on every path to the read, and not in a branch parallel to it.",
+        ),
+        _ => ("It fails if the model does not have this property.", "The message says why."),
+    }
+}
+
+/// In SARIF, a single brace begins a placeholder.
+fn double_braces(text: &str) -> String {
+    text.replace('{', "{{").replace('}', "}}")
+}
+
+/// A message in plain text. Brackets are escaped where they could be read as a link.
+fn message(text: &str) -> Json {
+    let text = double_braces(text);
+    json!({ "text": if text.contains("](") { text.replace('[', "\\[").replace(']', "\\]") } else { text } })
+}
+
 fn results(file: &FileReport) -> Vec<Json> {
     let places = &Places::new(&file.sources);
     let diagnostic = |level: &str, diagnostic: &Diagnostic| {
         let help = diagnostic.help.iter().map(|help| format!("\n{help}"));
         let text = diagnostic.message.clone() + &help.collect::<String>();
-        json!({ "ruleId": level, "level": level, "message": { "text": text }, "locations": [location(file, places, diagnostic.span)] })
+        json!({ "ruleId": level, "level": level, "message": message(&text), "locations": [location(file, places, diagnostic.span)] })
     };
     let mut results: Vec<_> = file.errors.iter().map(|error| diagnostic("error", error)).collect();
     let mut page = Page::new(&file.sources);
@@ -61,16 +121,18 @@ fn results(file: &FileReport) -> Vec<Json> {
 fn finding(file: &FileReport, places: &Places, entry: Entry, page: &mut Page) -> Json {
     let noted = |span, note: &str| {
         let mut location = location(file, places, Some(span));
-        add(&mut location, json!({ "message": { "text": note } }));
+        add(&mut location, json!({ "message": message(note) }));
         location
     };
     let details = text::plain_check(page, entry);
     let indented: String = details.lines().map(|line| format!("    {line}\n")).collect();
     let warning = entry.warning().map(|warning| format!("; {warning}")).unwrap_or_default();
+    let mut told = message(&format!("{}: {}{warning}", entry.id(), entry.message()));
+    add(&mut told, json!({ "markdown": double_braces(&indented) }));
     let mut result = json!({
         "ruleId": entry.kind(),
         "level": if entry.status() == Status::Fail { "error" } else { "warning" },
-        "message": { "text": format!("{}: {}{warning}", entry.id(), entry.message()), "markdown": indented },
+        "message": told,
         "locations": [location(file, places, Some(entry.span()))],
         "partialFingerprints": { "check/v1": format!("{}#{}", file.path, entry.id()) },
         "properties": { "check": entry.id(), "status": entry.status().word() },
@@ -122,12 +184,28 @@ fn location(file: &FileReport, places: &Places, span: Option<Span>) -> Json {
     json!({ "physicalLocation": physical })
 }
 
-fn uri(path: &str) -> String {
-    let slashed = path.replace(std::path::MAIN_SEPARATOR, "/");
-    let encoded = utf8_percent_encode(slashed.trim_start_matches("./"), ESCAPED).to_string();
-    if Path::new(path).is_absolute() {
-        format!("file:///{}", encoded.trim_start_matches('/'))
-    } else {
-        encoded
+/// The path with no `.`, and with no `..` but at its start.
+fn without_detours(path: &Path) -> PathBuf {
+    let mut direct = PathBuf::new();
+    for part in path.components() {
+        match (part, direct.components().next_back()) {
+            (Component::CurDir, _) | (Component::ParentDir, Some(Component::RootDir)) => {}
+            (Component::ParentDir, Some(Component::Normal(_))) => _ = direct.pop(),
+            _ => direct.push(part),
+        }
     }
+    direct
+}
+
+/// SARIF allows no `..` in a URI, so a file outside the working folder gets an absolute one.
+fn uri(path: &str) -> String {
+    let mut path = without_detours(Path::new(path));
+    if path.starts_with("..") {
+        let here = std::env::current_dir().unwrap_or_else(|_| PathBuf::from("/"));
+        let absolute = without_detours(&here.join(path));
+        path = absolute.strip_prefix(&here).unwrap_or(&absolute).to_owned();
+    }
+    let slashed = path.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/");
+    let encoded = utf8_percent_encode(&slashed, ESCAPED).to_string();
+    if path.is_absolute() { format!("file:///{}", encoded.trim_start_matches('/')) } else { encoded }
 }

@@ -147,8 +147,7 @@ impl Script<'_> {
     }
 
     fn table(&mut self, rows: Vec<Vec<String>>) {
-        let escape = |cell: &String| printable(cell).replace('\\', "\\\\").replace('|', "\\|");
-        let rows: Vec<Vec<_>> = rows.iter().map(|row| row.iter().map(escape).collect()).collect();
+        let rows: Vec<Vec<_>> = rows.iter().map(|row| row.iter().map(|text| cell(text)).collect()).collect();
         let width = |column: usize| {
             rows.iter().filter_map(|row| row.get(column)).map(|cell| cell.width()).max().unwrap_or(0)
         };
@@ -161,6 +160,13 @@ impl Script<'_> {
             self.lines.push(format!("      |{}", cells.collect::<String>()));
         }
     }
+}
+
+/// Cucumber reads `\\` and `\n` in a cell as escapes, and behave does not. So those two are written as
+/// OCL's `\u` escapes, which both leave alone, as they do any other backslash that is not before a `|`.
+fn cell(text: &str) -> String {
+    let unambiguous = printable(text).replace(r"\\", r"\u005C").replace(r"\n", r"\u000A");
+    unambiguous.replace(r"\|", r"\u005C|").replace('|', r"\|")
 }
 
 /// As Cucumber's `{string}` reads it.

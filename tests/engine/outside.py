@@ -1,4 +1,4 @@
-"""Second opinions on the engine: clingo on its schemas and witnesses, z3 on its proofs.
+"""Second opinions on the engine: clingo on its schemas and witnesses, z3 and cvc5 on its proofs.
 
 Usage: outside.py BAUML
 """
@@ -60,7 +60,8 @@ def check_proofs(path):
     script = output(BAUML, "compile", path, "--to", "smtlib", *TIMEOUT)
     assert "has no proof" not in script, path
     assert answers(script) == ["unsat"] * len(re.findall(r"(?m)^[^;]*\(check-sat\)", script)), path
-    return f"z3 confirms {script.count(';;; ')} proofs of {path.name}"
+    assert output("cvc5", "--lang", "smt2", "--no-incremental", stdin=script).split() == answers(script), path
+    return f"z3 and cvc5 confirm {script.count(';;; ')} proofs of {path.name}"
 
 
 def check_that_lemmas_are_needed():

@@ -11,15 +11,15 @@ pub fn process(content: &str) -> String {
     )
 }
 
-fn sequence(content: &str) -> String {
+pub fn sequence(content: &str) -> String {
     process(&format!("<sequence>{content}</sequence>"))
 }
 
-fn scope(handlers: &str, body: &str) -> String {
+pub fn scope(handlers: &str, body: &str) -> String {
     format!("<scope><faultHandlers>{handlers}</faultHandlers><sequence>{body}</sequence></scope>")
 }
 
-fn undoable(name: &str, handler: &str) -> String {
+pub fn undoable(name: &str, handler: &str) -> String {
     format!("<scope name='{name}'><compensationHandler>{handler}</compensationHandler><empty/></scope>")
 }
 
@@ -28,9 +28,10 @@ fn linked(links: &str, content: &str) -> String {
     process(&format!("<flow><links>{links}</links>{content}</flow>"))
 }
 
-const WRITE: &str = "<assign name='Write'><copy><from>1</from><to variable='x' part='p'/></copy></assign>";
-const READ: &str = "<assign name='Read'><copy><from>$x.p + 1</from><to>$y.p</to></copy></assign>";
-const THROW: &str = "<throw faultName='f:late'/>";
+pub const WRITE: &str =
+    "<assign name='Write'><copy><from>1</from><to variable='x' part='p'/></copy></assign>";
+pub const READ: &str = "<assign name='Read'><copy><from>$x.p + 1</from><to>$y.p</to></copy></assign>";
+pub const THROW: &str = "<throw faultName='f:late'/>";
 const RECEIVE: &str = "<receive partnerLink='p' operation='order' variable='x' createInstance='yes'/>";
 const REPLY: &str = "<reply name='Reply' partnerLink='p' operation='order' variable='x'/>";
 const SOURCE: &str = "<empty><sources><source linkName='l'/></sources></empty>";
@@ -214,9 +215,9 @@ fn a_request_is_answered_exactly_once() {
 }
 
 #[test]
-fn a_second_request_conflicts_unless_another_branch_can_reply() {
+fn a_second_request_conflicts_while_the_first_is_open() {
     let exchange = format!("<sequence>{RECEIVE}{REPLY}</sequence>");
-    assert_eq!(failures(&process(&format!("<flow>{exchange}{exchange}</flow>"))), SOUND);
+    assert_eq!(failures(&sequence(&format!("{exchange}{exchange}"))), SOUND);
     assert_eq!(failures(&sequence(&format!("{RECEIVE}{exchange}"))), ["completes", "proper", "runs:Reply"]);
 }
 

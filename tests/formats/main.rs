@@ -3,12 +3,17 @@
 #![allow(clippy::unwrap_used, clippy::panic)]
 
 mod bpel;
+mod bpel_data;
 mod bpel_game;
+mod bpel_instances;
 mod bpmn;
 mod bpmn_engines;
 mod bpmn_findings;
 mod bpmn_game;
 mod examples;
 mod limits;
+mod loaded;
 mod support;
+mod unknowns;
 mod xmi;
+mod xmi_tokens;

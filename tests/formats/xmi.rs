@@ -19,7 +19,7 @@ fn metaclass(name: &str) -> &'static str {
 }
 
 /// Edges along `paths`, after the elements in `extra`. Any other node's kind is in its name.
-fn body(paths: &str, extra: &str) -> String {
+pub fn body(paths: &str, extra: &str) -> String {
     let plain = names(paths).into_iter().filter(|name| !extra.contains(&format!("xmi:id='{name}'")));
     let nodes = plain.map(|name| format!("<node xmi:type='uml:{}' xmi:id='{name}'/>\n", metaclass(name)));
     let edge = |(from, to)| {
@@ -43,7 +43,7 @@ pub fn named(name: &str, paths: &str, extra: &str) -> String {
     )
 }
 
-fn activity(paths: &str, extra: &str) -> String {
+pub fn activity(paths: &str, extra: &str) -> String {
     model(&named("W", paths, extra))
 }
 

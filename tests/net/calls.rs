@@ -2,7 +2,7 @@
 
 use bauml::net::{self, Detail, Library, Status};
 
-use crate::support::{check, check_model, model, patient};
+use crate::support::{check, check_model, load, model, patient};
 
 #[test]
 fn a_stop_ends_only_its_call() {
@@ -39,9 +39,29 @@ fn a_deadlock_in_a_call_blocks_its_caller() {
 fn a_call_in_a_loop_starts_afresh_and_a_recursive_one_is_a_task() {
     check(
         "workflow W { action step calls Step  merge m  decision d  start -> m -> step -> d  d -> [more] m  d -> [else] stop }
-         workflow Step { action again calls Step  fork f  start -> f  f -> a -> end  f -> again -> end }",
+         workflow Step { action again calls Step  decision d  start -> d  d -> [x] a -> end  d -> [else] again -> end }",
     )
     .fails(&[]);
+}
+
+#[test]
+fn a_call_into_endless_recursion_never_returns() {
+    let text = |last: &str| {
+        format!(
+            "workflow Ping {{ action pong calls Pong  start -> pong -> done -> stop }}
+             workflow Pong {{ action ping calls Ping  fork f  start -> f  f -> ping -> end  f -> log -> {last} }}"
+        )
+    };
+    check(&text("end")).fails(&["completes:Ping", "runs:Ping.done", "completes:Pong"]);
+    assert_eq!(check(&text("stop")).get("completes:Ping").status, Status::Pass);
+}
+
+#[test]
+fn a_query_tells_a_stop_from_a_token_that_ends_with_no_way_on() {
+    let text = "workflow W { decision d  start -> d  d -> [ok] pay -> stop  d -> [else] shelve }
+        ctl canStop in W: EF fired(stop)  ctl alwaysCanStop in W: AG EF stopped";
+    check(text).fails(&["query:alwaysCanStop"]);
+    assert_eq!(load(&[("model.bauml", text)]).warnings[0].message, "the action `shelve` has no way on");
 }
 
 #[test]
@@ -81,10 +101,7 @@ fn calls_that_double_at_each_level_are_unknown_and_no_crash() {
     let model = model(&[("model.bauml", &(0..40).map(level).collect::<String>())]);
     let subject = Library::new(&model.workflows).subject(0, None, Detail::Soundness);
     let report = net::check_subject(subject, &patient(), &|_| true);
-    assert!(
-        report
-            .findings
-            .iter()
-            .all(|finding| finding.status == Status::Unknown && finding.message.contains("too large"))
-    );
+    assert!(report.findings.iter().all(
+        |finding| finding.status == Status::Unknown && finding.reason == Some(net::Stop::NetSize.into())
+    ));
 }

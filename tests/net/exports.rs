@@ -1,5 +1,6 @@
 //! An exported net, read back or solved, gives the verdict of the workflow that it came from.
 
+use bauml::export::pnml::Dialect;
 use bauml::export::{dimacs, lola, pnml, promela};
 use bauml::net::{Detail, Library, Status, Subject};
 use fastrand::Rng;
@@ -26,7 +27,9 @@ fn a_net_with_a_stop_completes_as_its_workflow_does() {
     for text in stopping.take(60) {
         let (subject, expected) = (subject(&text), check(&text).get("completes:W").status);
         assert_eq!(
-            check_file("W.pnml", &pnml::render(&subject, &patient()).unwrap()).get("completes:W").status,
+            check_file("W.pnml", &pnml::render(&subject, Dialect::Standard, &patient()).unwrap())
+                .get("completes:W")
+                .status,
             expected,
             "{text}"
         );
@@ -42,6 +45,29 @@ fn a_net_with_a_stop_completes_as_its_workflow_does() {
 }
 
 #[test]
+fn a_net_has_one_end_however_many_its_workflow_has() {
+    let mut seen = [0, 0];
+    for text in workflows(3).filter(|text| text.contains(" end\n")).take(80) {
+        let checked = check(&text);
+        if checked.get("safe:W").status == Status::Fail {
+            continue;
+        }
+        let expected = checked.get("completes:W").status;
+        for dialect in [Dialect::Standard, Dialect::Prom] {
+            let exported = pnml::render(&subject(&text), dialect, &patient()).unwrap();
+            assert_eq!(
+                exported.matches("<place idref").count(),
+                usize::from(dialect == Dialect::Prom),
+                "{text}"
+            );
+            assert_eq!(check_file("W.pnml", &exported).get("completes:W").status, expected, "{text}");
+        }
+        seen[usize::from(expected == Status::Pass)] += 1;
+    }
+    assert!(seen.iter().all(|&count| count > 5), "{seen:?}");
+}
+
+#[test]
 fn guards_and_resets_become_plain_arcs() {
     let caller = "workflow W { action pay calls Pay  start -> pay -> ship -> stop }";
     for (ending, status) in [
@@ -49,7 +75,7 @@ fn guards_and_resets_become_plain_arcs() {
         ("join j  a -> j  b -> end  never -> j -> stop", Status::Fail),
     ] {
         let text = format!("{caller} workflow Pay {{ fork f  start -> f  f -> a  f -> b  {ending} }}");
-        let exported = pnml::render(&subject(&text), &patient()).unwrap();
+        let exported = pnml::render(&subject(&text), Dialect::Standard, &patient()).unwrap();
         assert!(!exported.contains("arctype"));
         let read_back = check_file("W.pnml", &exported);
         assert_eq!(
@@ -94,7 +120,7 @@ fn names_stay_text() {
         &format!("workflow W {{ start -> \"{name}\" -> stop }} ltl q in W: F fired(\"{name}\")"),
     )]);
     let subject = Library::new(&model.workflows).subject(0, None, Detail::Steps);
-    check_file("W.pnml", &pnml::render(&subject, &patient()).unwrap())
+    check_file("W.pnml", &pnml::render(&subject, Dialect::Standard, &patient()).unwrap())
         .fails(&[])
         .get(&format!("runs:W.{name}"));
     check_file("W.lola", &lola::render(&subject, &patient()).unwrap()).fails(&[]);

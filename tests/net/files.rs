@@ -122,6 +122,16 @@ fn inhibitor_and_reset_arcs_and_capacities_keep_their_meaning() {
 }
 
 #[test]
+fn markings_and_weights_are_read_wherever_tools_put_them() {
+    let listed =
+        "<initialmarkings><marking><place idref='i'><text>2</text></place></marking></initialmarkings>";
+    check_file("n.pnml", &pnml(&format!("{STEP}{listed}"))).fails(&["completes:N", "proper:N"]);
+    let marked = STEP.replace("<place id='i'/>", "<place id='i'><initialMarking tokens='2'/></place>");
+    check_file("n.pnml", &pnml(&marked)).fails(&["completes:N", "proper:N"]);
+    check_file("n.pnml", &pnml(&marked.replace("target='t'", "target='t' weight='2'"))).fails(&[]);
+}
+
+#[test]
 fn pages_references_and_subprocesses_are_one_net() {
     let paged = "<page id='one'><place id='i'/><place id='o'/></page>
         <page id='two'><referencePlace id='r' ref='i'/><transition id='t'/><arc source='r' target='t'/><arc source='t' target='o'/></page>";

@@ -16,3 +16,4 @@ mod reference;
 mod scale;
 mod spin;
 mod support;
+mod websphere;

@@ -33,12 +33,12 @@ fn side(side: &str, sets: &str) -> String {
     )
 }
 
-fn task(name: &str, inputs: &str, outputs: &str) -> String {
+pub fn task(name: &str, inputs: &str, outputs: &str) -> String {
     format!("<task name='{name}'>{}{}</task>", side("input", inputs), side("output", outputs))
 }
 
 /// A decision, merge, fork or join, whose branches are like `a b | c`.
-fn gateway(tag: &str, name: &str, inputs: &str, outputs: &str) -> String {
+pub fn gateway(tag: &str, name: &str, inputs: &str, outputs: &str) -> String {
     let branches = |side: &str, branches: &str| {
         let pins = |branch: &str| {
             branch.split_whitespace().map(|pin| format!("<{side} name='{pin}'/>")).collect::<String>()
@@ -57,7 +57,7 @@ fn gateway(tag: &str, name: &str, inputs: &str, outputs: &str) -> String {
 }
 
 /// `connections` is like `start>A.i A.o>.result`. The nodes `start`, `stop`, `end` and `end2` are there if named.
-fn process(name: &str, inputs: &str, outputs: &str, nodes: &[String], connections: &str) -> String {
+pub fn process(name: &str, inputs: &str, outputs: &str, nodes: &[String], connections: &str) -> String {
     let end = |tag: &str, end: &str| match end.split_once('.') {
         Some(("", pin)) => format!("<{tag} contactPoint='{pin}'/>"),
         Some((node, pin)) => format!("<{tag} node='{node}' contactPoint='{pin}'/>"),
@@ -81,14 +81,14 @@ fn process(name: &str, inputs: &str, outputs: &str, nodes: &[String], connection
     )
 }
 
-fn library(processes: &str) -> String {
+pub fn library(processes: &str) -> String {
     format!(
         "<model xmlns='http://www.ibm.com/wbim/bomSchema1.0'><processModel><processes>{processes}</processes></processModel></model>"
     )
 }
 
 #[track_caller]
-fn check(nodes: &[String], connections: &str) -> Checked {
+pub fn check(nodes: &[String], connections: &str) -> Checked {
     check_file("p.xml", &library(&process("P", "", "", nodes, connections)))
 }
 
@@ -307,5 +307,6 @@ fn a_call_has_its_callees_pins_and_its_own_additions() {
 fn a_node_that_is_not_modelled_makes_the_checks_unknown() {
     let timer = task("Alarm", "i", "o").replace("task", "timer");
     let checked = check(&[timer], "start>Alarm.i Alarm.o>end");
-    assert!(checked.0.iter().all(|finding| finding.status == Status::Unknown && finding.message.contains("the timer `Alarm`")));
+    assert!(checked.0.iter().all(|finding| finding.status == Status::Unknown
+        && format!("{:?}", finding.reason).contains("the timer `Alarm`")));
 }

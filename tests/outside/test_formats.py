@@ -1,11 +1,13 @@
 """Gherkin, SARIF, JUnit and SVG, each read by the parser or schema of its own community."""
 
+import ast
 import json
 import os
 import re
 from pathlib import Path
 from xml.etree import ElementTree
 
+import behave.parser
 import jsonschema
 import junitparser
 import pytest
@@ -41,11 +43,16 @@ def test_a_feature_parses_and_uses_only_the_documented_phrases(bauml, model):
         assert re.fullmatch(f"(?:{phrase})(?: with)?", step["text"]), step["text"]
 
 
-def test_a_gherkin_cell_keeps_its_text(bauml):
-    steps = [step for steps in steps_of(bauml("suite", ODD, "--to", "gherkin")) for step in steps]
-    tables = [step["argument"]["dataTable"] for step in steps if "argument" in step]
-    cells = {cell["value"] for table in tables for row in table["rows"] for cell in row["cells"]}
-    assert {'it\'s | "quoted"', r"'</td><script>window.broken = 4</script>|\n'"} <= cells
+def test_a_gherkin_cell_has_one_text_for_cucumber_and_behave(bauml):
+    feature = bauml("suite", ODD, "--to", "gherkin")
+    tables = [step["argument"]["dataTable"] for steps in steps_of(feature) for step in steps if "argument" in step]
+    cells = [cell["value"] for table in tables for row in table["rows"] for cell in row["cells"]]
+    scenarios = behave.parser.parse_feature(feature).scenarios
+    tables = [step.table for scenario in scenarios for step in scenario.steps if step.table]
+    assert [cell for table in tables for row in [table.headings, *table.rows] for cell in row] == cells
+    assert 'it\'s | "quoted"' in cells
+    strings = {ast.literal_eval(cell) for cell in cells if cell.startswith("'")}
+    assert "</td><script>window.broken = 4</script>|\n \\| C:\\new\\" in strings
 
 
 @pytest.fixture
@@ -67,6 +74,34 @@ def test_sarif_is_valid(bauml, mixed):
     assert len(results["live:A"]["relatedLocations"]) == 2
     assert results["completes:W"]["codeFlows"]
     assert results[None]["ruleId"] == "error"
+
+
+def test_sarif_is_as_code_scanning_needs_it(bauml, tmp_path):
+    (tmp_path / "lib").mkdir()
+    (tmp_path / "flow.bauml").write_text('workflow W { start -> "[a](b) {0}" -> stop  "{dead}" -> end }')
+    (tmp_path / "lib/main.bauml").write_text('import "../flow.bauml"')
+    (tmp_path / "link.bauml").write_text('workflow V { start -> stop  "[a](b)" -> end }')
+    paths = [os.path.relpath(tmp_path / "lib/main.bauml", ROOT), tmp_path / "link.bauml"]
+    paths.append(f"../{ROOT.name}/examples/workflows/../bicing.bauml")
+    run = json.loads(bauml("check", *paths, "--format", "sarif", codes=(1,)))["runs"][0]
+    uris = {result["locations"][0]["physicalLocation"]["artifactLocation"]["uri"] for result in run["results"]}
+    assert uris == {(tmp_path / "flow.bauml").as_uri(), (tmp_path / "link.bauml").as_uri(), "examples/bicing.bauml"}
+    messages = {result.get("properties", {}).get("check"): result["message"] for result in run["results"]}
+    for form in ("text", "markdown"):
+        assert "runs:W.{dead}" in messages["runs:W.{dead}"][form].format()
+    assert "[a](b)" not in messages["runs:V.[a](b)"]["text"]
+    rules = run["tool"]["driver"]["rules"]
+    assert {rule["id"] for rule in rules} == {result["ruleId"] for result in run["results"]}
+    for rule in rules:
+        assert all(0 < len(rule[part]["text"]) <= 1024 for part in ("shortDescription", "fullDescription", "help"))
+
+
+def test_jenkins_finds_the_folders_and_the_file_in_a_class_name(bauml):
+    junit = junitparser.JUnitXml.fromstring(bauml("check", f"./{ODD}", "--format", "junit", codes=(1,)).encode())
+    # Jenkins splits a class name at its last dot.
+    assert {case.classname.rpartition(".")[::2] for suite in junit for case in suite} == {
+        ("tests.outside", "odd-names_bauml")
+    }
 
 
 def test_junit_has_a_case_for_each_check(bauml, mixed):

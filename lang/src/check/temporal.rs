@@ -13,9 +13,11 @@ pub struct Vocabulary {
     actions: BTreeSet<String>,
     variables: BTreeSet<String>,
     both: BTreeSet<String>,
+    /// Whether the workflow itself is an activity, and so can have an activity final.
+    is_activity: bool,
 }
 
-const ATOMS: [&str; 6] = ["fired", "enabled", "finished", "written", "read", "faulty"];
+const ATOMS: [&str; 7] = ["fired", "enabled", "finished", "stopped", "written", "read", "faulty"];
 
 impl Checker<'_> {
     /// `known` keeps each workflow's vocabulary for the next query.
@@ -61,7 +63,8 @@ impl Checker<'_> {
                 pending.extend(callees.filter(|&&callee| seen.insert(callee)));
             }
         }
-        Vocabulary { both: &words.actions | &words.variables, ..words }
+        let is_activity = matches!(self.model.workflows[workflow].behaviour, Behaviour::Activity(_));
+        Vocabulary { both: &words.actions | &words.variables, is_activity, ..words }
     }
 
     fn mention(&mut self, noun: &str, name: &Name, known: &BTreeSet<String>) -> Option<String> {
@@ -141,6 +144,15 @@ impl Checker<'_> {
     fn atom(&mut self, name: &Name, operands: &[syntax::Expr], words: &Vocabulary) -> Option<Atom> {
         let (noun, known, atom): (_, _, fn(String) -> Atom) = match name.text.as_str() {
             "finished" => return self.arity(name, 0, operands.len()).map(|()| Atom::Finished),
+            "stopped" if !words.is_activity => {
+                let help = "ask `finished`, or `fired(NAME)` with the name of an end event or an action";
+                return self.fail(
+                    name.span,
+                    "this workflow has no activity final for `stopped` to speak of",
+                    help,
+                );
+            }
+            "stopped" => return self.arity(name, 0, operands.len()).map(|()| Atom::Stopped),
             "fired" => ("action", &words.actions, Atom::Fired),
             "enabled" => ("action", &words.actions, Atom::Enabled),
             "written" => ("variable", &words.variables, Atom::Written),

@@ -141,6 +141,11 @@ impl Checker<'_> {
             );
         }
         let Builder { diagram, activity, variables, .. } = builder;
+        for node in activity.dead_ends() {
+            let Element { name, span, .. } = &diagram[activity.nodes[node].element];
+            let help = format!("if its token is meant to end there, add `{name} -> end`");
+            self.warn(*span, format!("the action `{name}` has no way on"), help);
+        }
         Workflow {
             variables,
             ..Workflow::new(&written.name.text, written.name.span, diagram, Behaviour::Activity(activity))

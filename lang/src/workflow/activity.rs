@@ -16,6 +16,8 @@ pub struct Activity {
     pub input_sets: Vec<Vec<NodeId>>,
     /// The sets of [`NodeKind::Output`] nodes of which a WBM process must fill exactly one.
     pub output_sets: Vec<Vec<NodeId>>,
+    /// For each output set, the positions of the input sets that it can follow. With none, any.
+    pub related: Vec<Vec<usize>>,
 }
 
 /// Decides the default token flow and what a proper end is.
@@ -44,6 +46,43 @@ pub struct Node {
     pub aborts: bool,
     /// The interruptible region that holds it. Tokens inside one may be left over.
     pub region: Option<usize>,
+    /// How often a subprocess runs its body for one token.
+    pub rounds: Rounds,
+    /// Whether it can have more instances at once than its tokens show, in a way that only queries can tell.
+    pub has_more_instances: bool,
+    /// For a stop node, the position of the output set on which it ends the activity.
+    pub delivers: Option<usize>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Rounds {
+    One,
+    AtLeastOne,
+    Any,
+}
+
+/// How many tokens a pin takes or gives in one step.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Multiplicity {
+    pub least: u32,
+    pub most: u32,
+}
+
+impl Multiplicity {
+    pub const UNLIMITED: u32 = u32::MAX;
+    pub const ONE: Self = Self { least: 1, most: 1 };
+    const GREATEST: u32 = 1_000_000;
+
+    /// From a file's lower and upper bound. The error is a bound that is no such number.
+    pub fn parse<'t>(lower: Option<&'t str>, upper: Option<&'t str>) -> Result<Self, &'t str> {
+        let number = |text: Option<&'t str>| match text.map(str::trim) {
+            None | Some("") => Ok(1),
+            Some(text) => text.parse().ok().filter(|&bound| bound <= Self::GREATEST).ok_or(text),
+        };
+        let is_unlimited = matches!(upper.map(str::trim), Some("*" | "-1" | "n" | "unbounded" | "unlimited"));
+        let (least, most) = (number(lower)?, if is_unlimited { Self::UNLIMITED } else { number(upper)? });
+        Ok(Self { least, most: most.max(least).max(1) })
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -69,7 +108,7 @@ pub enum NodeKind {
     Join,
     /// Holds tokens from any incoming edge, and passes each along one outgoing edge.
     Buffer,
-    /// A buffer whose tokens may pile up and be left over.
+    /// A buffer whose tokens may pile up and be left over. A node that needs other tokens too only reads it.
     Store,
     /// A parameter that starts with a token; an optional one may start without.
     Input {
@@ -101,6 +140,10 @@ pub struct Edge {
     pub guarded: bool,
     /// The interruptible region that is emptied when a token leaves along this edge.
     pub interrupts: Option<usize>,
+    /// The multiplicity of the pin at which it starts, if there is one.
+    pub gives: Option<Multiplicity>,
+    /// The multiplicity of the pin at which it ends, if there is one.
+    pub takes: Option<Multiplicity>,
 }
 
 impl Node {
@@ -116,6 +159,9 @@ impl Node {
             may_wait: false,
             aborts: false,
             region: None,
+            rounds: Rounds::One,
+            has_more_instances: false,
+            delivers: None,
         }
     }
 }
@@ -127,8 +173,28 @@ impl Activity {
     }
 
     pub fn add_edge(&mut self, element: ElementId, from: NodeId, to: NodeId) -> EdgeId {
-        self.edges.push(Edge { element, from, to, guarded: false, interrupts: None });
+        self.edges.push(Edge {
+            element,
+            from,
+            to,
+            guarded: false,
+            interrupts: None,
+            gives: None,
+            takes: None,
+        });
         self.edges.len() - 1
+    }
+
+    /// The actions that have an edge into them and none out, so that their tokens end there unannounced.
+    pub fn dead_ends(&self) -> Vec<NodeId> {
+        let mut sides = vec![(false, false); self.nodes.len()];
+        for edge in &self.edges {
+            (sides[edge.to].0, sides[edge.from].1) = (true, true);
+        }
+        let is_action = |id: NodeId| {
+            matches!(self.nodes[id].kind, NodeKind::Action | NodeKind::Call(_) | NodeKind::Subprocess(_))
+        };
+        (0..sides.len()).filter(|&id| sides[id] == (true, false) && is_action(id)).collect()
     }
 
     /// The names that its calls refer to, those in its subprocesses included.

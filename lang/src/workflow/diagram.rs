@@ -30,10 +30,6 @@ pub struct Element {
     pub parent: Option<ElementId>,
     /// Whether it gets a `runs` check. It passes if a [`super::Transition::executing`] it can fire.
     pub must_run: bool,
-    /// Whether it can have more instances than the net gives it. A reader may say so only if the
-    /// generated checks cannot tell the difference. A query that names it, or a variable that it
-    /// touches, is unknown unless a run settles it.
-    pub has_more_instances: bool,
     /// The file's layout: a node's top left and bottom right corners, or a flow's waypoints. May be empty.
     pub layout: Vec<Point>,
 }
@@ -119,19 +115,8 @@ impl Element {
     /// An element with the kind's usual noun. Only an action starts out as `must_run`.
     pub fn new(kind: ElementKind, id: impl Into<String>, name: impl Into<String>, span: Span) -> Self {
         let (id, name, must_run) = (id.into(), name.into(), kind == ElementKind::Action);
-        let (description, parent, has_more_instances, layout) = Default::default();
-        Self {
-            kind,
-            id,
-            name,
-            noun: kind.noun(),
-            description,
-            span,
-            parent,
-            must_run,
-            has_more_instances,
-            layout,
-        }
+        let (description, parent, layout) = Default::default();
+        Self { kind, id, name, noun: kind.noun(), description, span, parent, must_run, layout }
     }
 
     /// Whether a query or an injection may name it.

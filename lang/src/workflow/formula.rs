@@ -42,6 +42,8 @@ pub enum Atom {
     Fired(String),
     Enabled(String),
     Finished,
+    /// An activity final has ended the whole workflow.
+    Stopped,
     Written(String),
     Read(String),
     Faulty(String),

@@ -66,6 +66,13 @@ pub enum Loss {
     Anything,
 }
 
+impl Narrowing {
+    /// One that only queries on these elements can tell, and that may apply in any marking.
+    pub fn for_queries(what: String, elements: Vec<ElementId>) -> Self {
+        Self { condition: Condition::TRUE, what, loss: Loss::Steps(elements) }
+    }
+}
+
 #[derive(Clone, Debug)]
 pub struct ImproperEnd {
     pub condition: Condition,

@@ -2,11 +2,10 @@
 
 use ahash::AHashMap;
 use bauml_lang::source::Diagnostic;
-use petgraph::algo::kosaraju_scc;
-use petgraph::graph::{DiGraph, NodeIndex};
 use roxmltree::Node;
 
-use super::process::{ActivityId, Kind, Process};
+use super::order::{Order, end, start};
+use super::process::{ActivityId, Process};
 use crate::import::xml::{self, Xml, tag};
 
 /// A link's declaration, and the `source` and `target` elements that name it.
@@ -26,10 +25,9 @@ pub fn ends(process: &Process) -> Vec<Option<(ActivityId, ActivityId)>> {
     ends.into_iter().map(|(source, target)| source.zip(target)).collect()
 }
 
-/// Checks every rule but those on declaring a link. Returns each activity's position in some run.
-pub fn check(xml: &Xml, process: &Process, usages: &[Usage], errors: &mut Vec<Diagnostic>) -> Vec<usize> {
+/// Checks every rule but those on declaring a link.
+pub fn check(xml: &Xml, process: &Process, order: &Order, usages: &[Usage], errors: &mut Vec<Diagnostic>) {
     let ends = ends(process);
-    let component = components(process, &ends);
     let mut pairs = AHashMap::new();
     for (usage, ends) in usages.iter().zip(ends) {
         let name = xml::name(usage.declaration);
@@ -46,7 +44,7 @@ pub fn check(xml: &Xml, process: &Process, usages: &[Usage], errors: &mut Vec<Di
                         target,
                         &format!("joins the same two activities as the link `{other}` (rule SA00067)"),
                     );
-                } else if component[end(from)] == component[start(to)] {
+                } else if order.position(end(from)) == order.position(start(to)) {
                     refuse(
                         target,
                         "is part of a cycle: its target must start before its source can end (rule SA00072)",
@@ -57,41 +55,6 @@ pub fn check(xml: &Xml, process: &Process, usages: &[Usage], errors: &mut Vec<Di
             _ => refuse(usage.declaration, "has no target activity (rule SA00066)"),
         }
     }
-    (0..process.activities.len()).map(|id| component[start(id)]).collect()
-}
-
-fn start(activity: ActivityId) -> usize {
-    2 * activity
-}
-
-fn end(activity: ActivityId) -> usize {
-    2 * activity + 1
-}
-
-/// For each activity's start and end, the position of its strongly connected component in the
-/// order of what must happen before what.
-fn components(process: &Process, links: &[Option<(ActivityId, ActivityId)>]) -> Vec<usize> {
-    let mut before: Vec<_> = links.iter().flatten().map(|&(from, to)| (end(from), start(to))).collect();
-    for (id, activity) in process.activities.iter().enumerate() {
-        before.push((start(id), end(id)));
-        before.extend(
-            activity
-                .kind
-                .parts()
-                .into_iter()
-                .flat_map(|part| [(start(id), start(part)), (end(part), end(id))]),
-        );
-        if let Kind::Sequence(parts) = &activity.kind {
-            before.extend(parts.windows(2).map(|pair| (end(pair[0]), start(pair[1]))));
-        }
-    }
-    let graph: DiGraph<(), ()> =
-        DiGraph::from_edges(before.into_iter().map(|(a, b)| (NodeIndex::new(a), NodeIndex::new(b))));
-    let mut positions = vec![0; graph.node_count()];
-    for (position, component) in kosaraju_scc(&graph).into_iter().rev().enumerate() {
-        component.into_iter().for_each(|node| positions[node.index()] = position);
-    }
-    positions
 }
 
 /// The end of a link that crosses a border which it may not cross, and how.

@@ -1,10 +1,12 @@
 //! BPEL4WS 1.1 and WS-BPEL 2.0. Files mix the two, so both spellings are read in either.
 //!
 //! `read` turns the XML into a `process` tree with its names resolved, `links` applies the standard's
-//! static rules, and `net` gives the tree its semantics.
+//! static rules, `order` and `parts` complete the tree, and `net` gives it its semantics.
 
 mod links;
 mod net;
+mod order;
+mod parts;
 mod process;
 mod read;
 mod xpath;

@@ -1,10 +1,15 @@
 //! A process as a tree of activities, with its variables, links and requests resolved.
 
-use bauml_lang::workflow::{Access, Condition, Diagram, ElementId, Note, Unmodelled, Variable, VariableId};
+use ahash::AHashMap;
+use bauml_lang::workflow::{
+    Access, Condition, Diagram, ElementId, Narrowing, Note, Unmodelled, Variable, VariableId,
+};
 
 pub type ActivityId = usize;
 pub type LinkId = usize;
 pub type RequestId = usize;
+/// A partner link, an operation and correlation sets: all that tells whom a message is for.
+pub type ChannelId = usize;
 
 #[derive(Default)]
 pub struct Process {
@@ -12,6 +17,8 @@ pub struct Process {
     pub activities: Vec<Activity>,
     pub links: Vec<Link>,
     pub requests: Vec<Request>,
+    /// For each channel, how many elements receive on it.
+    pub receivers: Vec<usize>,
     /// Whether it follows BPEL4WS 1.1 where the versions differ.
     pub is_legacy: bool,
     /// Whether some activity creates the instance.
@@ -19,6 +26,7 @@ pub struct Process {
     pub diagram: Diagram,
     pub variables: Vec<Variable>,
     pub notes: Vec<Note>,
+    pub narrowings: Vec<Narrowing>,
     pub unmodelled: Vec<Unmodelled>,
 }
 
@@ -64,12 +72,29 @@ pub struct Basic {
     pub effect: Effect,
     /// The standard faults that its data may cause. Each is raised only where a handler names it.
     pub risks: &'static [&'static str],
+    /// The one of them that is so likely that a `catchAll` is taken to expect it too.
+    pub likely_risk: Option<&'static str>,
+}
+
+/// One operation of an `assign`.
+#[derive(Default)]
+pub struct Copy {
+    pub accesses: Vec<Access>,
+    /// It is skipped unless all these variables are written.
+    pub needs: Vec<VariableId>,
+    /// What happens in its place if they are not.
+    pub otherwise: Vec<Access>,
+    /// Whether it is skipped when its source selects nothing, which depends on data.
+    pub may_miss: bool,
+    /// Its source and target, if it copies one whole variable to another.
+    pub message: Option<(VariableId, VariableId)>,
 }
 
 #[derive(Default)]
 pub enum Effect {
     #[default]
     None,
+    Assign(Vec<Copy>),
     Receive(Inbound),
     Reply(Option<RequestId>),
     Invoke,
@@ -83,6 +108,7 @@ pub enum Effect {
 #[derive(Clone, Copy, Default)]
 pub struct Inbound {
     pub request: Option<RequestId>,
+    pub channel: Option<ChannelId>,
     pub creates_instance: bool,
 }
 
@@ -98,12 +124,22 @@ pub struct Branch {
     pub is_possible: bool,
     /// Whether an event handler can fire again.
     pub repeats: bool,
+    /// Whether it is a second instance of the event handler before it.
+    pub is_second_instance: bool,
     pub body: Option<ActivityId>,
 }
 
 pub struct Loop {
     pub first: Guard,
     pub again: Guard,
+    pub round: Round,
+    /// A second instance of its body, which runs after the first or, if it is parallel, beside it.
+    pub second: Option<Round>,
+    pub is_parallel: bool,
+}
+
+#[derive(Clone, Copy)]
+pub struct Round {
     pub counter: Option<VariableId>,
     pub body: ActivityId,
 }
@@ -126,6 +162,8 @@ pub struct Scope {
     pub termination: Option<ActivityId>,
     /// The scopes directly inside its body and event handlers, in an order in which they can run.
     pub children: Vec<ActivityId>,
+    /// For each child that can be compensated, those that must be before it. `None` if they form a sequence.
+    pub dependants: Option<AHashMap<ActivityId, Vec<ActivityId>>>,
     pub exits_on_standard_fault: bool,
     pub is_isolated: bool,
 }
@@ -134,7 +172,7 @@ pub struct Catch {
     pub element: ElementId,
     /// With neither name nor data, it catches all.
     pub fault: Fault,
-    pub variable: Option<VariableId>,
+    pub writes: Vec<Access>,
     pub body: ActivityId,
 }
 
@@ -167,11 +205,16 @@ pub struct Link {
 }
 
 /// The operation of a partner link, in one message exchange.
+#[derive(Default)]
 pub struct Request {
     pub operation: String,
     pub has_reply: bool,
     /// The first element that receives it.
     pub receiver: Option<ElementId>,
+    /// The activities by whose end it must be answered, if its exchange or partner link goes out of scope there.
+    pub due_after: Vec<ActivityId>,
+    /// Whether it comes with different correlation sets, which in version 1.1 makes different requests.
+    pub is_told_apart: bool,
 }
 
 impl Guard {
@@ -206,6 +249,34 @@ impl Process {
     }
 }
 
+impl Activity {
+    /// All that it does to variables itself, apart from the copies of an `assign`.
+    pub fn access_lists(&mut self) -> Vec<&mut Vec<Access>> {
+        let mut lists: Vec<_> = self.links.sources.iter_mut().map(|(_, guard)| &mut guard.reads).collect();
+        let branches = match &mut self.kind {
+            Kind::Sequence(_) | Kind::Flow { .. } => None,
+            Kind::Choice { branches, .. } => Some(branches),
+            Kind::Basic(basic) => {
+                lists.push(&mut basic.accesses);
+                None
+            }
+            Kind::Loop(repeated) => {
+                lists.extend([&mut repeated.first.reads, &mut repeated.again.reads]);
+                None
+            }
+            Kind::Scope(scope) => {
+                lists.push(&mut scope.opening);
+                lists.extend(scope.catches.iter_mut().map(|catch| &mut catch.writes));
+                Some(&mut scope.events)
+            }
+        };
+        lists.extend(
+            branches.into_iter().flatten().flat_map(|branch| [&mut branch.reads, &mut branch.writes]),
+        );
+        lists
+    }
+}
+
 impl Kind {
     /// The activities directly inside it.
     pub fn parts(&self) -> Vec<ActivityId> {
@@ -213,7 +284,9 @@ impl Kind {
             Self::Basic(_) => Vec::new(),
             Self::Sequence(parts) | Self::Flow { branches: parts, .. } => parts.clone(),
             Self::Choice { branches, .. } => branches.iter().filter_map(|branch| branch.body).collect(),
-            Self::Loop(repeated) => vec![repeated.body],
+            Self::Loop(repeated) => {
+                [repeated.round].iter().chain(&repeated.second).map(|round| round.body).collect()
+            }
             Self::Scope(scope) => {
                 let events = scope.events.iter().filter_map(|event| event.body);
                 let handlers = scope.catches.iter().map(|catch| catch.body).chain(scope.compensation);

@@ -2,6 +2,8 @@
 
 use bauml_lang::workflow::Condition;
 
+use crate::import::vocabulary::lists;
+
 const MAX_NESTING: usize = 100;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -37,20 +39,59 @@ fn tokens(mut text: &str) -> Vec<Token<'_>> {
     tokens
 }
 
-/// The variables that an expression names, in order. A `$name` comes with any `.part` after it.
-pub fn variables(expression: &str) -> Vec<&str> {
+/// The variables that an expression names, in order, each with the part that a function is asked for.
+/// A `$name` comes with any `.part` after it.
+pub fn variables(expression: &str) -> Vec<(&str, Option<&str>)> {
+    use Token::{Name, Symbol, Text, Variable};
     let tokens = tokens(expression);
     let named = |at: usize| match tokens[at..] {
-        [Token::Variable(name), ..] => Some(name),
-        [
-            Token::Name("getVariableData" | "getVariableProperty"),
-            Token::Symbol('('),
-            Token::Text(name),
-            ..,
-        ] => Some(name),
+        [Variable(name), ..] => Some((name, None)),
+        [Name("getVariableData"), Symbol('('), Text(name), Symbol(','), Text(part), ..]
+            if !part.is_empty() && !part.contains('/') =>
+        {
+            Some((name, Some(part)))
+        }
+        [Name("getVariableData" | "getVariableProperty"), Symbol('('), Text(name), ..] => Some((name, None)),
         _ => None,
     };
     (0..tokens.len()).filter_map(named).collect()
+}
+
+/// Whether an expression may give no node at all, as a path may and a number, string or variable cannot.
+pub fn may_select_nothing(expression: &str) -> bool {
+    use Token::{Name, Symbol, Text, Variable};
+    const SCALAR_FUNCTIONS: &str = "concat string number boolean count sum not true false contains starts-with \
+        substring substring-before substring-after string-length normalize-space translate round floor ceiling \
+        name local-name";
+    let (tokens, mut depth) = (tokens(expression), 0_usize);
+    let mut outermost = tokens.clone();
+    outermost.retain(|token| {
+        depth += usize::from(matches!(token, Symbol('(' | '[')));
+        let is_outermost = depth == 0;
+        depth = depth.saturating_sub(usize::from(matches!(token, Symbol(')' | ']'))));
+        is_outermost
+    });
+    // After a `/` or `@`, these are steps of a path.
+    let computes = outermost.windows(2).any(|pair| match pair {
+        [Symbol('/' | '@'), _] => false,
+        [_, operator] => {
+            matches!(operator, Symbol('+' | '-' | '*' | '=' | '<' | '>') | Name("div" | "mod" | "and" | "or"))
+        }
+        _ => false,
+    });
+    let is_number = tokens.iter().all(|token| matches!(token, Symbol('0'..='9' | '.' | '-')));
+    match (&tokens[..], &outermost[..]) {
+        ([Variable(_) | Text(_)], _) => false,
+        ([Name("getVariableData"), ..], [_]) => {
+            let is_argument = |token: &Token| match token {
+                Text(text) => !text.contains('/'),
+                other => matches!(other, Symbol('(' | ',' | ')')),
+            };
+            !tokens[1..].iter().all(is_argument)
+        }
+        ([Name(function), Symbol('('), ..], [_]) => !lists(SCALAR_FUNCTIONS, function),
+        _ => !computes && !is_number,
+    }
 }
 
 /// The value of an expression that is made of `true()` and `false()` alone.
@@ -139,7 +180,21 @@ mod tests {
     #[test]
     fn variables_are_found_outside_strings() {
         let found = variables("concat($größe.part/a, '$5', b:getVariableData( \"v\", 'p'), $n+1)");
-        assert_eq!(found, ["größe.part", "v", "n"]);
+        assert_eq!(found, [("größe.part", None), ("v", Some("p")), ("n", None)]);
+    }
+
+    #[test]
+    fn only_a_path_may_select_nothing() {
+        for path in
+            ["$m.p/a", "$m.p/*", "$m/a[b = 1]/div", "b:getVariableData('m', 'p', '/a')", "x:first($m)"]
+        {
+            assert!(may_select_nothing(path), "{path}");
+        }
+        for value in
+            ["", "-1.5", "'a/b'", "$m.p", "$m.p/a * 2", "concat($m/a, 'x')", "getVariableData('m', 'p')"]
+        {
+            assert!(!may_select_nothing(value), "{value}");
+        }
     }
 
     #[test]

@@ -5,6 +5,7 @@ pub mod lola;
 pub mod pnml;
 mod scanner;
 pub mod tpn;
+mod vocabulary;
 
 use ahash::AHashSet;
 use bauml_lang::source::{Diagnostic, Span};

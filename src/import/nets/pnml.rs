@@ -9,9 +9,11 @@ use bauml_lang::workflow::{
 use indexmap::IndexMap;
 use roxmltree::Node;
 
+use super::vocabulary::{PNML, is_plain};
 use super::{ArcKind, Draft, count};
 use crate::import::Workflows;
-use crate::import::xml::{Xml, child, children, text, tidy};
+use crate::import::vocabulary::lists;
+use crate::import::xml::{Xml, child, children, tag, text, tidy};
 
 /// `fallback` names a net that has neither name nor id.
 pub fn read(fallback: &str, xml: &Xml) -> Result<Workflows, Diagnostic> {
@@ -26,21 +28,39 @@ pub fn read(fallback: &str, xml: &Xml) -> Result<Workflows, Diagnostic> {
     let names: Vec<_> = nets.iter().map(|&net| label(net, "name").unwrap_or_default()).collect();
     let ids = nets.iter().map(|net| net.attribute("id").filter(|id| !id.is_empty()).unwrap_or(fallback));
     let labels = unique_labels(names.iter().map(String::as_str).zip(ids));
-    let workflows = nets
-        .into_iter()
-        .zip(labels)
-        .map(|(net, name)| Reader::new(xml).workflow(net, &beside[&net.parent()], name));
+    let is_known = |node: &Node| {
+        matches!(tag(*node), "" | "net" | "module" | "finalmarkings") || lists(PNML.harmless, tag(*node))
+    };
+    let stray = beside.keys().flatten().flat_map(Node::children).filter(|node| !is_known(node)).min();
+    let workflows = nets.into_iter().zip(labels).map(|(net, name)| {
+        let mut reader = Reader::new(xml);
+        stray
+            .into_iter()
+            .for_each(|node| reader.unmodelled(node, format!("the element `{}` beside the net", tag(node))));
+        reader.workflow(net, &beside[&net.parent()], name)
+    });
     Ok(Workflows { workflows: workflows.collect::<Result<_, _>>()?, warnings: Vec::new() })
 }
 
-/// The text of an annotation. PIPE and older files have `value` for `text`.
+/// The text of an annotation. PIPE and older files have `value` for `text`, and DPNVerifier `tokens`.
 fn label(node: Node, name: &'static str) -> Option<String> {
     child(node, name).map(content).filter(|text| !text.is_empty())
 }
 
 fn content(annotation: Node) -> String {
     let holder = child(annotation, "text").or_else(|| child(annotation, "value")).unwrap_or(annotation);
-    tidy(&annotation.attribute("value").map_or_else(|| text(holder), str::to_owned))
+    tidy(
+        &annotation
+            .attribute("value")
+            .or(annotation.attribute("tokens"))
+            .map_or_else(|| text(holder), str::to_owned),
+    )
+}
+
+/// A transition's priority in PIPE, where a timed one comes after all others.
+fn priority(transition: Node) -> String {
+    let timed = label(transition, "timed").filter(|timed| timed == "true");
+    timed.or_else(|| label(transition, "priority")).unwrap_or_else(|| "1".to_owned())
 }
 
 fn point(node: Node) -> Option<Point> {
@@ -73,14 +93,20 @@ struct Reader<'a> {
     draft: Draft,
     ids: AHashMap<&'a str, Object<'a>>,
     capacities: Vec<Arc>,
+    /// Each transition's element, and its priority as the file writes it.
+    priorities: Vec<(Node<'a, 'a>, String)>,
     notes: Vec<Note>,
     unmodelled: Vec<Unmodelled>,
 }
 
 impl<'a> Reader<'a> {
     fn new(xml: &'a Xml<'a>) -> Self {
-        let (draft, ids, capacities, notes, unmodelled) = Default::default();
-        Self { xml, draft, ids, capacities, notes, unmodelled }
+        let (draft, ids, capacities, priorities, notes, unmodelled) = Default::default();
+        Self { xml, draft, ids, capacities, priorities, notes, unmodelled }
+    }
+
+    fn unmodelled(&mut self, node: Node, what: String) {
+        self.unmodelled.push(Unmodelled { span: self.xml.span(node), what, affects: Affects::Everything });
     }
 
     fn workflow(
@@ -101,11 +127,16 @@ impl<'a> Reader<'a> {
                 "high-level nets are not supported; unfold it into a place/transition net",
             ));
         }
+        if let Some(net_type) = net.attribute("type").filter(|&net_type| !is_plain(net_type)) {
+            self.unmodelled(net, format!("a net of type `{net_type}`"));
+        }
+        let unknowns = PNML.unknowns(net).into_iter();
+        self.unmodelled.extend(unknowns.map(|unknown| unknown.affecting(Affects::Everything, self.xml)));
         let is_subprocess =
             |page: &Node| children(*page, "net").any(|inner| child(inner, "transition").is_some());
         let refined: AHashSet<_> =
             named("page").filter(is_subprocess).filter_map(|page| page.attribute("id")).collect();
-        let mut own_final_marking = Vec::new();
+        let mut marked_as_final = Vec::new();
         for node in all.iter().copied() {
             let object = match node.tag_name().name() {
                 // A subprocess repeats the places at its border.
@@ -115,7 +146,7 @@ impl<'a> Reader<'a> {
                 {
                     continue;
                 }
-                "place" => Object::Place(self.place(node, &mut own_final_marking)?),
+                "place" => Object::Place(self.place(node, &mut marked_as_final)?),
                 "transition" if refined.contains(self.id(node)?) => Object::Refined,
                 "transition" => Object::Transition(self.transition(node)?),
                 "referencePlace" | "referenceTransition" => {
@@ -130,19 +161,34 @@ impl<'a> Reader<'a> {
         }
         named("arc").try_for_each(|arc| self.arc(arc))?;
         self.keep_capacities();
-        let beside = beside.iter().copied();
-        for marking in named("finalmarkings").chain(beside).flat_map(|markings| children(markings, "marking"))
+        self.compare_priorities();
+        for (position, marking) in
+            named("initialmarkings").flat_map(|list| children(list, "marking")).enumerate()
         {
-            let tokens = children(marking, "place").map(|entry| match self.object(entry, "idref")? {
-                Object::Place(place) => Ok((place, self.tokens(Some(entry))?.unwrap_or(1))),
-                _ => Err(self.xml.diagnostic(entry, "a final marking must name places")),
-            });
-            let tokens = tokens.collect::<Result<_, _>>()?;
+            if position > 0 {
+                self.unmodelled(marking, "a second initial marking".to_owned());
+            }
+            for (place, tokens) in self.marking(marking)?.into_iter().filter(|arc| arc.1 > 0) {
+                self.draft.net.places[place].initial = tokens;
+            }
+        }
+        for marking in
+            named("finalmarkings").chain(beside.iter().copied()).flat_map(|list| children(list, "marking"))
+        {
+            let tokens = self.marking(marking)?;
             self.draft.final_markings.push(tokens);
         }
-        self.draft.final_markings.push(own_final_marking);
+        self.draft.final_markings.push(marked_as_final);
         let Self { draft, notes, unmodelled, xml, .. } = self;
         Ok(Workflow { notes, unmodelled, ..draft.finish(name, xml.span(net))? })
+    }
+
+    fn marking(&mut self, marking: Node<'a, 'a>) -> Result<Vec<Arc>, Diagnostic> {
+        let tokens = |entry| match self.object(entry, "idref")? {
+            Object::Place(place) => Ok((place, self.tokens(Some(entry))?.unwrap_or(1))),
+            _ => Err(self.xml.diagnostic(entry, "a marking must name places")),
+        };
+        children(marking, "place").map(tokens).collect()
     }
 
     fn id(&self, node: Node<'a, 'a>) -> Result<&'a str, Diagnostic> {
@@ -172,7 +218,11 @@ impl<'a> Reader<'a> {
         let place =
             self.draft.place(self.id(node)?, &label(node, "name").unwrap_or_default(), self.xml.span(node));
         self.draw(self.draft.places[place], node);
-        self.draft.net.places[place].initial = self.tokens(child(node, "initialMarking"))?.unwrap_or(0);
+        let initial = child(node, "initialMarking").or_else(|| child(node, "marking"));
+        self.draft.net.places[place].initial = self.tokens(initial)?.unwrap_or(0);
+        if let Some(kind) = label(node, "type").filter(|kind| !kind.eq_ignore_ascii_case("channel")) {
+            self.unmodelled(node, format!("a place of type `{kind}`"));
+        }
         final_marking.extend(self.tokens(child(node, "finalMarking"))?.map(|tokens| (place, tokens)));
         let capacity = self.tokens(child(node, "capacity"))?.filter(|&capacity| capacity > 0);
         self.capacities.extend(capacity.map(|capacity| (place, capacity)));
@@ -188,13 +238,10 @@ impl<'a> Reader<'a> {
         {
             self.notes.push(Note { span, message: "guards on data are read as free choices".into() });
         }
-        if label(node, "type").is_some_and(|kind| kind.eq_ignore_ascii_case("xor")) {
-            self.unmodelled.push(Unmodelled {
-                span,
-                what: format!("the XOR transition `{id}`"),
-                affects: Affects::Everything,
-            });
+        if let Some(kind) = label(node, "type").filter(|kind| !kind.eq_ignore_ascii_case("and")) {
+            self.unmodelled(node, format!("the {kind} transition `{id}`"));
         }
+        self.priorities.push((node, priority(node)));
         Ok(transition)
     }
 
@@ -236,15 +283,12 @@ impl<'a> Reader<'a> {
             "read" | "test" => &[ArcKind::Reads],
             "biflow" => &[ArcKind::Takes, ArcKind::Puts],
             other => {
-                self.unmodelled.push(Unmodelled {
-                    span,
-                    what: format!("an arc of type `{other}`"),
-                    affects: Affects::Everything,
-                });
+                self.unmodelled(node, format!("an arc of type `{other}`"));
                 &[plain]
             }
         };
-        let weight = self.tokens(child(node, "inscription"))?.unwrap_or(1);
+        let as_attribute = node.attribute("weight").map(|weight| count(weight.trim(), span)).transpose()?;
+        let weight = self.tokens(child(node, "inscription"))?.or(as_attribute).unwrap_or(1);
         for &kind in kinds {
             // PIPE gives an inhibitor arc the weight 0.
             let weight = if kind == ArcKind::Inhibits { weight.max(1) } else { weight };
@@ -252,6 +296,19 @@ impl<'a> Reader<'a> {
             self.draft.diagram[element].id = node.attribute("id").unwrap_or_default().to_owned();
         }
         Ok(())
+    }
+
+    /// Priorities are left out. That is exact for a choice among transitions of one priority, but of two
+    /// that compete for a token with different priorities, one may never get it.
+    fn compare_priorities(&mut self) {
+        let mut first_takers = AHashMap::new();
+        let mut steps = self.draft.net.transitions.iter().zip(&self.priorities);
+        let outranked = steps.find(|(step, (_, priority))| {
+            step.consume.iter().any(|arc| *first_takers.entry(arc.0).or_insert(priority) != priority)
+        });
+        if let Some((_, &(node, _))) = outranked {
+            self.unmodelled(node, "a choice between transitions of different priorities".to_owned());
+        }
     }
 
     /// A transition waits while it would overfill a place.

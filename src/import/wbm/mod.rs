@@ -1,19 +1,24 @@
 //! Processes that IBM WebSphere Business Modeler exports as XML.
 
 mod pins;
+mod repositories;
+mod vocabulary;
 
-use ahash::AHashMap;
+use ahash::{AHashMap, AHashSet};
 use bauml_lang::source::Diagnostic;
 use bauml_lang::workflow::{
-    self, Activity, Affects, Behaviour, Dialect, Element, ElementId, ElementKind, NodeId, NodeKind, Note,
-    PinSet, Unmodelled, Workflow, unique_labels,
+    self, Activity, Affects, Behaviour, Dialect, Element, ElementId, ElementKind, Multiplicity, NodeId,
+    NodeKind, Note, PinSet, Rounds, Unmodelled, Workflow, unique_labels,
 };
 use pins::{INPUT, OUTPUT, Side};
+use repositories::Repositories;
 use roxmltree::Node;
+use vocabulary::WBM;
 
-use super::Workflows;
 use super::budget::Budget;
-use super::xml::{Xml, child, children};
+use super::vocabulary::lists;
+use super::xml::{Xml, child, children, flag, tag};
+use super::{Workflows, name_variables};
 
 /// What each XML node of a signature costs in a call, in the units of a [`Budget`].
 const PIN: usize = 8;
@@ -45,8 +50,13 @@ pub fn read(xml: &Xml) -> Result<Workflows, Diagnostic> {
             workflow,
             warnings: &mut read.warnings,
             budget: &mut budget,
+            searched: AHashSet::new(),
+            repositories: Vec::new(),
+            variable_ids: Vec::new(),
         };
+        reader.report_unknowns(process);
         let behaviour = Behaviour::Activity(reader.process(process, None)?);
+        name_variables(&mut reader.workflow.variables, reader.variable_ids.iter());
         read.workflows.push(Workflow { behaviour, ..reader.workflow });
     }
     Ok(read)
@@ -56,14 +66,17 @@ fn name<'a>(node: Node<'a, '_>) -> &'a str {
     node.attribute("name").unwrap_or_default()
 }
 
-/// The nodes of a process that tokens pass.
+fn content<'a, 'text>(process: Node<'a, 'text>, kind: &'static str) -> impl Iterator<Item = Node<'a, 'text>> {
+    children(process, "flowContent").flat_map(move |content| children(content, kind))
+}
+
+/// The nodes of a process that tokens pass, of a known kind or not.
 fn parts<'a, 'text>(process: Node<'a, 'text>) -> impl Iterator<Item = Node<'a, 'text>> {
-    let is_passive = |part: &Node| {
-        matches!(part.tag_name().name(), "connection" | "annotation" | "description" | "localRepository")
-    };
+    let is_passive =
+        |part| matches!(tag(part), "connection" | "localRepository") || lists(WBM.harmless, tag(part));
     children(process, "flowContent")
         .flat_map(|content| content.children())
-        .filter(move |part| part.is_element() && !is_passive(part))
+        .filter(move |&part| part.is_element() && !is_passive(part))
 }
 
 struct Reader<'a, 'r> {
@@ -73,6 +86,11 @@ struct Reader<'a, 'r> {
     workflow: Workflow,
     warnings: &'r mut Vec<Diagnostic>,
     budget: &'r mut Budget,
+    /// The process and the signatures in which unknown elements have been looked for.
+    searched: AHashSet<roxmltree::NodeId>,
+    /// Those of the process and of each subprocess around what is being read.
+    repositories: Vec<Repositories<'a>>,
+    variable_ids: Vec<String>,
 }
 
 /// A process or subprocess while it is read.
@@ -103,34 +121,46 @@ impl<'a> Reader<'a, '_> {
         self.workflow.diagram.add(Element { parent, ..Element::new(kind, id, title, self.xml.span(node)) })
     }
 
+    fn unmodelled(&mut self, node: Node, what: String, affects: Affects) {
+        self.workflow.unmodelled.push(Unmodelled { span: self.xml.span(node), what, affects });
+    }
+
+    fn report_unknowns(&mut self, global: Node<'a, 'a>) {
+        if !self.searched.insert(global.id()) {
+            return;
+        }
+        for mut unknown in WBM.unknowns(global) {
+            if unknown.attribute.is_none() && unknown.node.parent().map(tag) == Some("flowContent") {
+                unknown.what = format!("the {} `{}`", tag(unknown.node), name(unknown.node));
+            }
+            self.workflow.unmodelled.push(unknown.affecting(Affects::Everything, self.xml));
+        }
+    }
+
     fn process(&mut self, process: Node<'a, 'a>, parent: Option<ElementId>) -> Result<Activity, Diagnostic> {
         let (names, sides, border_nodes) = Default::default();
         let activity = Activity { dialect: Dialect::Wbm, ..Activity::default() };
         let border = [INPUT, OUTPUT].map(|side| Side::of_task(process, side));
         let mut level = Level { parent, activity, names, sides, border, border_nodes };
+        let repositories = self.declare_repositories(process);
+        self.repositories.push(repositories);
         for part in parts(process) {
             let node = self.node(part, &mut level)?;
             if level.names.insert(name(part), node).is_some() {
                 return Err(self.xml.diagnostic(part, format!("two nodes are called `{}`", name(part))));
             }
         }
-        let content =
-            |kind| children(process, "flowContent").flat_map(move |content| children(content, kind));
-        let repositories: ahash::AHashSet<_> = content("localRepository").map(name).collect();
-        let is_to_repository = |connection: &Node| {
-            connection
-                .children()
-                .filter_map(|end| end.attribute("node"))
-                .any(|node| repositories.contains(node))
-        };
-        for connection in content("connection").filter(|connection| !is_to_repository(connection)) {
-            self.connect(connection, &mut level)?;
+        for connection in content(process, "connection") {
+            if !self.connect_repository(connection, &mut level) {
+                self.connect(connection, &mut level)?;
+            }
         }
         for (id, (part, sides)) in level.sides.iter().enumerate() {
             self.report_loose_pins(*part, sides);
             let element = level.activity.nodes[id].element;
             let [inputs, outputs] = sides.each_ref().map(|side| self.pinsets(side, element));
             let node = &mut level.activity.nodes[id];
+            node.accesses = self.read_pins(sides, true);
             // The branches of a fork or a join are not alternatives.
             if !matches!(node.kind, NodeKind::Fork | NodeKind::Join) {
                 (node.input_sets, node.output_sets) = (inputs, outputs);
@@ -138,7 +168,15 @@ impl<'a> Reader<'a, '_> {
         }
         if parent.is_none() {
             self.report_loose_pins(process, &level.border);
+            self.read_pins(&level.border, false);
         }
+        self.repositories.pop();
+        for id in level.activity.dead_ends() {
+            let part = level.sides[id].0;
+            let message = format!("`{}` has no way on, so its token ends there", name(part));
+            self.warnings.push(self.xml.diagnostic(part, message));
+        }
+        level.activity.related = level.border[OUTPUT].sets.iter().map(|set| set.follows.clone()).collect();
         [level.activity.input_sets, level.activity.output_sets] = [INPUT, OUTPUT].map(|side| {
             let connected = |set: &pins::Set| {
                 set.pins.iter().filter_map(|pin| level.border_nodes[side].get(pin).copied()).collect()
@@ -149,12 +187,12 @@ impl<'a> Reader<'a, '_> {
     }
 
     fn node(&mut self, part: Node<'a, 'a>, level: &mut Level<'a>) -> Result<NodeId, Diagnostic> {
-        let (tag, span) = (part.tag_name().name(), self.xml.span(part));
+        let (tag, span) = (tag(part), self.xml.span(part));
         let (shape, mut kind) = match tag {
             "startNode" => (ElementKind::Start, NodeKind::Start),
             "endNode" => (ElementKind::End, NodeKind::End),
             "stopNode" => (ElementKind::Stop, NodeKind::Stop),
-            "decision" if part.attribute("isInclusive") == Some("true") => {
+            "decision" if flag(part, "isInclusive") == Some(true) => {
                 (ElementKind::Inclusive, NodeKind::InclusiveDecision)
             }
             "decision" => (ElementKind::Decision, NodeKind::Decision),
@@ -172,6 +210,10 @@ impl<'a> Reader<'a, '_> {
             .map(|&(_, kind)| (kind, part.attribute(kind).unwrap_or_default()));
         let sides = match (callee, callee.and_then(|callee| self.signatures.get(&callee))) {
             (_, Some(&signature)) => {
+                // A process that is flattened brings its own unknown elements along.
+                if tag != "callToProcess" {
+                    self.report_unknowns(signature);
+                }
                 // Each call has its own copy of the pins.
                 let lists = children(signature, "inputs").chain(children(signature, "outputs"));
                 self.budget.spend(PIN * lists.map(|list| list.descendants().len()).sum::<usize>());
@@ -194,31 +236,69 @@ impl<'a> Reader<'a, '_> {
             _ => [INPUT, OUTPUT].map(|side| Side::of_branches(part, side)),
         };
         match callee {
-            Some(("process", process)) if part.attribute("callSynchronously") != Some("false") => {
+            Some(("process", process)) if flag(part, "callSynchronously") != Some(false) => {
                 kind = NodeKind::Call(process.to_owned())
             }
             None if shape == ElementKind::Container => {
                 self.workflow.diagram[element].must_run = true;
                 kind = NodeKind::Subprocess(Box::new(self.process(part, Some(element))?));
-                if tag != "process" {
-                    self.workflow.notes.push(Note {
-                        span,
-                        message: format!("the loop `{}` is checked for one round", name(part)),
-                    });
-                }
-            }
-            None if shape == ElementKind::Action && !PLAIN_TASKS.contains(&tag) => {
-                let what = format!("the {tag} `{}`", name(part));
-                self.workflow.unmodelled.push(Unmodelled { span, what, affects: Affects::Everything });
             }
             _ => {}
         }
+        let mut node = workflow::Node::new(element, kind);
+        node.rounds = match tag {
+            "loop" if flag(part, "isConditionTestedFirst") == Some(false) => Rounds::AtLeastOne,
+            "loop" | "forLoop" => Rounds::Any,
+            _ => Rounds::One,
+        };
+        if let Some(criterion) = part.attribute("associatedOutputCriterion").filter(|name| !name.is_empty()) {
+            node.delivers = level.border[OUTPUT].sets.iter().position(|set| name(set.node) == criterion);
+            if node.delivers.is_none() && !level.border[OUTPUT].sets.is_empty() {
+                self.unmodelled(
+                    part,
+                    format!("the undeclared output pinset `{criterion}`"),
+                    Affects::Everything,
+                );
+            }
+        }
         level.sides.push((part, sides));
-        Ok(level.activity.add_node(workflow::Node::new(element, kind)))
+        Ok(level.activity.add_node(node))
+    }
+
+    /// Reports what is unknown about a node's pins, and returns what they do to repositories.
+    fn read_pins(&mut self, sides: &[Side<'a>; 2], is_node: bool) -> Vec<workflow::Access> {
+        for (node, what) in sides.iter().flat_map(|side| &side.unknowns) {
+            self.unmodelled(*node, what.clone(), Affects::Everything);
+        }
+        [INPUT, OUTPUT].map(|side| self.accesses(&sides[side], side, is_node)).concat()
+    }
+
+    /// Returns whether one end of the connection is a repository, in which case no token passes along it.
+    fn connect_repository(&mut self, connection: Node<'a, 'a>, level: &mut Level<'a>) -> bool {
+        for (one, other, side) in [("source", "target", INPUT), ("target", "source", OUTPUT)] {
+            let repository = child(connection, one).and_then(|end| end.attribute("node"));
+            let is_local =
+                |name: &&str| self.repositories.last().is_some_and(|local| local.contains_key(name));
+            let Some(repository) = repository.filter(is_local) else { continue };
+            let is_served = child(connection, other).is_some_and(|end| {
+                let node = end.attribute("node").and_then(|name| level.names.get(name));
+                let pin = end.attribute("contactPoint").unwrap_or_default();
+                node.is_some_and(|&node| level.sides[node].1[side].serve(pin, repository, connection))
+            });
+            if !is_served {
+                self.unmodelled(
+                    connection,
+                    format!("this connection to the repository `{repository}`"),
+                    Affects::Data,
+                );
+            }
+            return true;
+        }
+        false
     }
 
     fn connect(&mut self, connection: Node<'a, 'a>, level: &mut Level<'a>) -> Result<(), Diagnostic> {
-        let (from, to) =
+        let ((from, gives), (to, takes)) =
             (self.end(connection, "source", OUTPUT, level)?, self.end(connection, "target", INPUT, level)?);
         let element = |node: NodeId| level.activity.nodes[node].element;
         let flow = self.element(
@@ -230,18 +310,20 @@ impl<'a> Reader<'a, '_> {
         let drawn = &mut self.workflow.diagram[flow];
         (drawn.noun, drawn.name) = ("connection", String::new());
         let edge = level.activity.add_edge(flow, from, to);
-        level.activity.edges[edge].guarded = matches!(level.activity.nodes[from].kind, NodeKind::Decision);
+        let guarded = matches!(level.activity.nodes[from].kind, NodeKind::Decision);
+        let edge = &mut level.activity.edges[edge];
+        (edge.guarded, edge.gives, edge.takes) = (guarded, gives, takes);
         Ok(())
     }
 
-    /// The node at one end of the edge that is about to be added.
+    /// The node at one end of the edge that is about to be added, and the multiplicity of its pin.
     fn end(
         &mut self,
         connection: Node<'a, 'a>,
         tag: &'static str,
         side: usize,
         level: &mut Level<'a>,
-    ) -> Result<NodeId, Diagnostic> {
+    ) -> Result<(NodeId, Option<Multiplicity>), Diagnostic> {
         let xml = self.xml;
         let end = child(connection, tag)
             .ok_or_else(|| xml.diagnostic(connection, format!("this connection has no `{tag}`")))?;
@@ -251,20 +333,21 @@ impl<'a> Reader<'a, '_> {
                 .names
                 .get(owner)
                 .ok_or_else(|| xml.diagnostic(end, format!("there is no node `{owner}`")))?;
-            let pin = level.sides[node].1[side].connect(pin, edge).map(|_| node);
+            let pin = level.sides[node].1[side].connect(pin, edge).map(|count| (node, count));
             return pin.map_err(|problem| xml.diagnostic(end, format!("`{owner}` {problem}")));
         }
         // Inside the process, its inputs are sources and its outputs are targets.
         let side = if side == OUTPUT { INPUT } else { OUTPUT };
-        let optional = level.border[side]
+        let count = level.border[side]
             .connect(pin, edge)
             .map_err(|problem| xml.diagnostic(end, format!("the process {problem}")))?;
+        let optional = count.is_some_and(|count| count.least == 0);
         let kind = if side == INPUT { NodeKind::Input { optional } } else { NodeKind::Output { optional } };
         let element = self.element(ElementKind::Data, end, pin, level.parent);
         self.workflow.diagram[element].noun = if side == INPUT { "input" } else { "output" };
         let node = level.activity.add_node(workflow::Node::new(element, kind));
         level.border_nodes[side].insert(pin, node);
-        Ok(node)
+        Ok((node, count))
     }
 
     fn pinsets(&mut self, side: &Side, owner: ElementId) -> Vec<PinSet> {
@@ -288,15 +371,3 @@ impl<'a> Reader<'a, '_> {
         }
     }
 }
-
-/// Nodes that take their inputs and give their outputs, and do nothing else to the flow.
-const PLAIN_TASKS: [&str; 8] = [
-    "task",
-    "humanTask",
-    "businessRulesTask",
-    "map",
-    "notificationBroadcaster",
-    "process",
-    "loop",
-    "forLoop",
-];

@@ -1,7 +1,7 @@
 //! The pins on one side of a node, and the sets in which they are taken or filled together.
 
 use ahash::RandomState;
-use bauml_lang::workflow::{EdgeId, PinSet};
+use bauml_lang::workflow::{EdgeId, Multiplicity, PinSet};
 use indexmap::IndexMap;
 use roxmltree::Node;
 
@@ -17,24 +17,37 @@ const CRITERION: [&str; 2] = ["inputCriterion", "outputCriterion"];
 const BRANCH: [&str; 2] = ["inputBranch", "outputBranch"];
 const ADDITION: [&str; 2] = ["additionalInput", "additionalOutput"];
 
-struct Pin {
-    optional: bool,
+struct Pin<'a> {
+    multiplicity: Multiplicity,
     /// A repository or a constant serves it, so it needs no connection.
     served: bool,
+    /// The local repository that serves it, with the element that says so.
+    repository: Option<(&'a str, Node<'a, 'a>)>,
     edge: Option<EdgeId>,
+}
+
+/// A pin that fills a local repository, or draws on one.
+pub struct RepositoryUse<'a> {
+    pub repository: &'a str,
+    pub source: Node<'a, 'a>,
+    pub is_optional: bool,
+    /// Whether it moves just one item, in every step of its node.
+    pub is_certain: bool,
 }
 
 /// A criterion or a branch.
 pub struct Set<'a> {
     pub node: Node<'a, 'a>,
     pub pins: Vec<&'a str>,
-    follows: Vec<usize>,
+    pub follows: Vec<usize>,
 }
 
 #[derive(Default)]
 pub struct Side<'a> {
-    pins: IndexMap<&'a str, Pin, RandomState>,
+    pins: IndexMap<&'a str, Pin<'a>, RandomState>,
     pub sets: Vec<Set<'a>>,
+    /// The values that mean nothing to the reader, each with its element and a noun phrase for it.
+    pub unknowns: Vec<(Node<'a, 'a>, String)>,
     /// Its pins are not declared, so it takes any connection.
     is_open: bool,
 }
@@ -53,7 +66,17 @@ impl<'a> Side<'a> {
         for criterion in listed(side, CRITERION[side]) {
             let related =
                 children(criterion, "relatedInputCriteria").flat_map(|list| children(list, CRITERION[INPUT]));
-            let follows = related.filter_map(|input| inputs.get(name(input)).copied()).collect();
+            let mut follows = Vec::new();
+            for input in related {
+                match inputs.get(name(input)) {
+                    Some(&position) => follows.push(position),
+                    None => {
+                        this.unknowns.push((input, format!("the undeclared input pinset `{}`", name(input))))
+                    }
+                }
+            }
+            follows.sort_unstable();
+            follows.dedup();
             this.sets.push(Set {
                 node: criterion,
                 pins: children(criterion, PIN[side]).map(name).collect(),
@@ -90,27 +113,50 @@ impl<'a> Side<'a> {
 
     fn declare(&mut self, pin: Node<'a, 'a>) {
         let served = child(pin, "repositoryValue").or_else(|| child(pin, "constantValue")).is_some();
-        self.pins
-            .insert(name(pin), Pin { optional: pin.attribute("minimum") == Some("0"), served, edge: None });
+        let repository = child(pin, "repositoryValue")
+            .and_then(|value| Some((name(child(value, "localRepository")?), value)));
+        let multiplicity = Multiplicity::parse(pin.attribute("minimum"), pin.attribute("maximum"));
+        let multiplicity = multiplicity.unwrap_or_else(|bound| {
+            self.unknowns.push((pin, format!("the bound `{bound}` of the pin `{}`", name(pin))));
+            Multiplicity::ONE
+        });
+        self.pins.insert(name(pin), Pin { multiplicity, served, repository, edge: None });
     }
 
-    /// Returns whether the pin is optional. The error is a predicate about the pin's owner.
-    pub fn connect(&mut self, name: &str, edge: EdgeId) -> Result<bool, String> {
+    /// Returns the pin's multiplicity, if it is declared. The error is a predicate about the pin's owner.
+    pub fn connect(&mut self, name: &str, edge: EdgeId) -> Result<Option<Multiplicity>, String> {
         match self.pins.get_mut(name) {
-            None if self.is_open => Ok(false),
+            None if self.is_open => Ok(None),
             None => Err(format!("has no such pin as `{name}`")),
             Some(Pin { edge: Some(_), .. }) => Err(format!("has two connections at the pin `{name}`")),
             Some(pin) => {
                 pin.edge = Some(edge);
-                Ok(pin.optional)
+                Ok(Some(pin.multiplicity))
             }
         }
+    }
+
+    /// Records a connection between a pin and a repository. Returns whether there is such a pin.
+    pub fn serve(&mut self, name: &str, repository: &'a str, connection: Node<'a, 'a>) -> bool {
+        let Some(pin) = self.pins.get_mut(name) else { return false };
+        (pin.served, pin.repository) = (true, Some((repository, connection)));
+        true
+    }
+
+    pub fn repository_uses(&self) -> impl Iterator<Item = RepositoryUse<'a>> {
+        self.pins.iter().filter_map(|(name, pin)| {
+            let (repository, source) = pin.repository?;
+            let least = pin.multiplicity.least;
+            let is_certain = least == 1 && self.sets.iter().all(|set| set.pins.contains(name));
+            Some(RepositoryUse { repository, source, is_optional: least == 0, is_certain })
+        })
     }
 
     /// A pin with no connection is dropped.
     pub fn edges(&self, set: &Set) -> PinSet {
         let pins = set.pins.iter().filter_map(|pin| self.pins.get(pin));
-        let optional = pins.clone().filter(|pin| pin.optional).filter_map(|pin| pin.edge).collect();
+        let optional =
+            pins.clone().filter(|pin| pin.multiplicity.least == 0).filter_map(|pin| pin.edge).collect();
         PinSet {
             element: None,
             edges: pins.filter_map(|pin| pin.edge).collect(),

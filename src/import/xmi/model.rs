@@ -83,8 +83,3 @@ pub fn value(specification: Node) -> String {
         .or_else(|| given("symbol"))
         .map_or(default.to_owned(), |text| text.trim().to_owned())
 }
-
-/// The lower bound of a multiplicity, if the file gives one as a number.
-pub fn lower_bound(node: Node) -> Option<u64> {
-    child(node, "lowerValue").map(value).as_deref().or(attribute(node, "lower"))?.parse().ok()
-}

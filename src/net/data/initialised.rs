@@ -50,6 +50,8 @@ pub struct Initialisation<'a> {
     net: &'a Net,
     game: &'a Game<'a>,
     readers: Vec<Vec<TransitionId>>,
+    /// For each variable, its parts.
+    parts: Vec<Vec<VariableId>>,
     forgotten: Vec<bool>,
     /// For each 64 variables, a bit for each that lies behind a write wherever it is read.
     guarded: Vec<OnceCell<u64>>,
@@ -68,7 +70,11 @@ impl<'a> Initialisation<'a> {
                 }
             }
         }
-        Self { net, game, readers, forgotten, guarded: vec![OnceCell::new(); count.div_ceil(64)] }
+        let mut parts = vec![Vec::new(); count];
+        for (id, variable) in subject.variables.iter().enumerate() {
+            variable.part_of.into_iter().for_each(|whole| parts[whole].push(id));
+        }
+        Self { net, game, readers, parts, forgotten, guarded: vec![OnceCell::new(); count.div_ceil(64)] }
     }
 
     /// Whether the structure alone shows that no read is early.
@@ -92,8 +98,26 @@ impl<'a> Initialisation<'a> {
                 && self.guarded[group].get_or_init(guarded) >> (variable % 64) & 1 == 1)
     }
 
-    /// A run that ends with an early read if there is one, and the engine that settled it.
+    /// The variable, or else the part of it, that can be read early, with a run that ends in that read.
+    /// And the engine that settled it.
     pub fn early_read(
+        &self,
+        variable: VariableId,
+        strategy: Strategy,
+        budget: &Budget,
+    ) -> Result<(Option<(VariableId, Run)>, Engine), Stop> {
+        let mut settled_by = Engine::Reduction;
+        for &read in [variable].iter().chain(&self.parts[variable]) {
+            match self.early_run(read, strategy, budget)? {
+                (Some(run), engine) => return Ok((Some((read, run)), engine)),
+                (None, Engine::Reduction) => {}
+                (None, engine) => settled_by = engine,
+            }
+        }
+        Ok((None, settled_by))
+    }
+
+    fn early_run(
         &self,
         variable: VariableId,
         strategy: Strategy,

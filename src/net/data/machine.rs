@@ -3,7 +3,9 @@
 //! A state is a vector of counts: the marking, the faulty tokens among it, each variable's flags, and
 //! for each proposition about the last step whether it is true. What nobody asks about is not kept.
 
-use bauml_lang::workflow::{Access, Atom, Condition, ElementId, PlaceId, TransitionId, VariableId};
+use bauml_lang::workflow::{
+    Access, Atom, Condition, ElementId, ElementKind, PlaceId, TransitionId, VariableId,
+};
 
 use crate::net::game::Game;
 use crate::net::{Stop, Subject};
@@ -46,7 +48,7 @@ impl Injection {
 pub enum Proposition {
     /// The transitions, in order, that execute the action.
     Fired(Vec<TransitionId>),
-    /// `enabled` and `finished`.
+    /// `enabled`, `finished` and `stopped`.
     Marking(Condition),
     Written(VariableId),
     Read(VariableId),
@@ -57,7 +59,10 @@ impl Proposition {
     /// The error is a name that the workflow does not have.
     pub fn new<'n>(subject: &Subject, atom: &'n Atom) -> Result<Self, &'n str> {
         let executions = |name: &'n str| {
-            let (actions, transitions) = (subject.actions_named(name), &subject.net.transitions);
+            let (mut actions, transitions) = (subject.actions_named(name), &subject.net.transitions);
+            if actions.is_empty() {
+                actions = final_nodes_named(subject, name);
+            }
             let executes = |&id: &TransitionId| {
                 transitions[id].executes
                     && transitions[id].element.is_some_and(|element| actions.contains(&element))
@@ -76,11 +81,23 @@ impl Proposition {
                 )
             }
             Atom::Finished => Self::Marking(subject.net.proper_end.clone()),
+            Atom::Stopped => Self::Marking(!subject.net.running()),
             Atom::Written(name) => Self::Written(variable(name)?),
             Atom::Read(name) => Self::Read(variable(name)?),
             Atom::Faulty(name) => Self::Faulty(variable(name)?),
         })
     }
+}
+
+/// The workflow's own final nodes of this name or id that take a step.
+fn final_nodes_named(subject: &Subject, name: &str) -> Vec<ElementId> {
+    let is_meant = |&id: &ElementId| {
+        let element = &subject.diagram[id];
+        let is_final = matches!(element.kind, ElementKind::Stop | ElementKind::End);
+        id < subject.own_elements && is_final && (element.name == name || element.id == name)
+    };
+    let stepping = subject.net.transitions.iter().filter(|step| step.executes);
+    stepping.filter_map(|step| step.element).filter(is_meant).collect()
 }
 
 /// How a fault took part in one step.

@@ -5,10 +5,11 @@
 
 use bauml_lang::workflow::{
     Access, Activity, Behaviour, Condition, Dialect, Element, ElementId, ElementKind, Loss, Narrowing, Net,
-    Node, NodeKind, Place, PlaceId, Transition, TransitionId, Variable, VariableId,
+    Node, NodeKind, Place, PlaceId, Rounds, Transition, TransitionId, Variable, VariableId,
 };
 
-use super::body::{Body, Half, Site};
+use super::body::{Body, Site};
+use super::halves::Half;
 use super::{Builder, Detail, ELEMENT_SIZE, Frame, UNIT_BYTES};
 use crate::net::Stop;
 use crate::net::game::weight;
@@ -127,29 +128,30 @@ impl Builder {
         // The node's pinsets correspond to the body's by position, if there are as many.
         let Node { input_sets, output_sets, .. } = callee.node;
         for intake in intakes {
-            let matching =
-                body.starts.get(intake.set..=intake.set).filter(|_| input_sets.len() == body.starts.len());
-            for places in matching.unwrap_or(&body.starts).iter().flatten() {
+            let matching = body
+                .border
+                .starts
+                .get(intake.set..=intake.set)
+                .filter(|_| input_sets.len() == body.border.starts.len());
+            for marking in matching.unwrap_or(&body.border.starts).iter().flatten() {
                 let entry = Transition { accesses: on_entry.clone(), ..intake.transition.clone() }
                     .produces(entered.get(intake.set).copied());
-                self.add(
-                    entry
-                        .when(Condition::Empty(vec![running]))
-                        .produces([running])
-                        .produces(places.iter().copied()),
-                )?;
+                let mut entry = entry.when(Condition::Empty(vec![running])).produces([running]);
+                entry.produce.extend(marking);
+                self.add(entry)?;
             }
         }
         let is_wbm = matches!(callee.inside, Inside::Activity(activity) if activity.dialect == Dialect::Wbm);
-        let delivered = || Condition::Any(body.exits.clone());
+        let delivered = || Condition::Any(body.border.exits.clone());
         let is_filled = |output: &Half| match body
+            .border
             .exits
             .get(output.set)
-            .filter(|_| output_sets.len() == body.exits.len())
+            .filter(|_| output_sets.len() == body.border.exits.len())
         {
             Some(exit) if is_wbm => exit.clone(),
             Some(exit) => Condition::Any(vec![exit.clone(), !delivered()]),
-            None if is_wbm && !body.exits.is_empty() => delivered(),
+            None if is_wbm && !body.border.exits.is_empty() => delivered(),
             None => Condition::TRUE,
         };
         for output in outputs {
@@ -157,6 +159,24 @@ impl Builder {
                 output.follows.iter().filter_map(|&set| entered.get(set).copied()).collect();
             let follows = if related.is_empty() { Condition::TRUE } else { !Condition::Empty(related) };
             site.fire(self, &returning.clone().when(is_filled(output)).when(follows), output)?;
+        }
+
+        // Outside WBM, any output set after the first is an exception's, which ends a loop.
+        let regular: Vec<_> = outputs.iter().filter(|output| is_wbm || output.set == 0).collect();
+        if callee.node.rounds != Rounds::One {
+            let is_regular = Condition::Any(regular.iter().map(|output| is_filled(output)).collect());
+            let mut again =
+                Transition { accesses: Vec::new(), ..returning }.when(is_regular).produces([running]);
+            again.reset.retain(|&place| place >= first_inside);
+            for marking in body.border.starts.iter().flatten() {
+                self.add(Transition { produce: [&again.produce[..], marking].concat(), ..again.clone() })?;
+            }
+        }
+        for intake in intakes.iter().filter(|_| callee.node.rounds == Rounds::Any) {
+            let skipping = intake.transition.clone().when(Condition::Empty(vec![running]));
+            for output in regular.iter().filter(|output| output.can_follow(intake)) {
+                site.fire(self, &skipping, output)?;
+            }
         }
         Ok(())
     }
@@ -193,7 +213,7 @@ impl Builder {
                 self.amend(last, |transition| transition.consumes([running]).produces([running]));
             }
         }
-        inside.retain(|place| !body.results.contains(place));
+        inside.retain(|place| !body.border.results.contains(place));
         let name = self.subject.diagram[call].phrase();
         if activity.dialect == Dialect::Wbm {
             body.stops
@@ -210,14 +230,11 @@ impl Builder {
         if let Some(busy) = &body.busy {
             ended = ended.and(!busy.clone());
         }
-        if activity.dialect == Dialect::Wbm && !body.exits.is_empty() {
-            let undelivered =
-                Condition::marked(running).and(ended.clone()).and(!Condition::Any(body.exits.clone()));
-            self.improper(
-                undelivered,
-                format!("{name} ends with no output pinset filled, or with several"),
-                Some(call),
-            );
+        if activity.dialect == Dialect::Wbm && !body.border.exits.is_empty() {
+            for (condition, problem) in body.border.misdeliveries() {
+                let has_ended = Condition::marked(running).and(ended.clone());
+                self.improper(has_ended.and(condition), format!("{name} {problem}"), Some(call));
+            }
         }
         Ok((body, ended))
     }
@@ -253,7 +270,7 @@ impl Builder {
         let shown = |element: Option<ElementId>| element.map(|element| frame.offset + element);
         let mut start = Vec::new();
         for place in &net.places {
-            self.grow(1 + place.initial as usize)?;
+            self.grow(1)?;
             // The call's own token stands for these, and its return empties them all.
             let copy = Place {
                 element: shown(place.element),
@@ -262,7 +279,7 @@ impl Builder {
                 must_drain: false,
                 ..place.clone()
             };
-            start.extend(std::iter::repeat_n(self.place(copy), place.initial as usize));
+            start.extend(Some((self.place(copy), place.initial)).filter(|arc| arc.1 > 0));
         }
         for transition in &net.transitions {
             let arcs = |arcs: &[(PlaceId, u32)]| {
@@ -309,6 +326,8 @@ impl Builder {
                 shown(end.element),
             );
         }
-        Ok((Body { starts: vec![vec![start]], ..Body::default() }, restate(&net.proper_end)))
+        let mut body = Body::default();
+        body.border.starts = vec![vec![start]];
+        Ok((body, restate(&net.proper_end)))
     }
 }

@@ -116,7 +116,7 @@ fn translate(builder: &mut Builder, activity: &Activity) -> Result<(), Stop> {
     let is_start = |&id: &NodeId| matches!(activity.nodes[id].kind, NodeKind::Start);
     let starts: Vec<_> = (0..activity.nodes.len()).filter(is_start).collect();
     let marked = |set: &Vec<NodeId>| {
-        (None, set.iter().chain(&starts).flat_map(|&id| outgoing[id].iter().copied()).collect())
+        set.iter().chain(&starts).flat_map(|&id| &outgoing[id]).map(|&edge| (edge, 1)).collect()
     };
     let nothing = [Vec::new()];
     let sets = if activity.input_sets.is_empty() { &nothing[..] } else { &activity.input_sets };

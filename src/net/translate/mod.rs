@@ -1,19 +1,25 @@
 //! From a workflow to a net, by Fahland's patterns for UML2 activities.
 //!
 //! An edge becomes a place and each way in which a node can fire becomes a transition. `rules` says how
-//! each kind of node behaves, `offers` where its tokens come from, `body` builds one activity, and `calls`
-//! puts one activity inside another. `ibm` is the coarser translation of the IBM study.
+//! each kind of node behaves, `offers` where its tokens come from, `counts` how many a pin moves, and `halves`
+//! what a node takes and gives. `body` builds one activity, with its `border` and `listeners`, and `calls`
+//! puts one activity inside another, unless that is `recursion`. `ibm` is the coarser translation of the IBM study.
 
 mod body;
+mod border;
 mod calls;
+mod counts;
 mod event;
+mod halves;
 mod ibm;
+mod listeners;
 mod offers;
+mod recursion;
 mod rules;
 
 use ahash::AHashMap;
 use bauml_lang::workflow::{
-    Activity, Behaviour, Condition, Dialect, ElementId, ImproperEnd, Place, PlaceId, Transition,
+    Activity, Arc, Behaviour, Condition, Dialect, ElementId, ImproperEnd, Place, PlaceId, Transition,
     TransitionId, VariableId, Workflow,
 };
 pub use event::of_event;
@@ -46,6 +52,8 @@ pub struct Library<'w> {
     circles: Vec<u32>,
     /// For each workflow, how many elements the flattening of its calls would copy.
     copies: Vec<usize>,
+    /// For each workflow, whether every run of it makes another recursive call.
+    is_endless: Vec<bool>,
     budget: Budget,
 }
 
@@ -67,7 +75,9 @@ impl<'w> Library<'w> {
                 .map(|callee| copies[callee].saturating_add(workflows[callee].diagram.elements.len()));
             copies[caller] = sizes.fold(0, usize::saturating_add);
         }
-        Self { workflows, positions, circles, copies, budget: Options::default().unlimited() }
+        let is_endless =
+            recursion::find_endless(workflows, &calls, &circles, |name| positions.get(name).copied());
+        Self { workflows, positions, circles, copies, is_endless, budget: Options::default().unlimited() }
     }
 
     #[must_use]
@@ -116,6 +126,10 @@ impl<'w> Library<'w> {
     /// The workflow that a call stands for, unless the call is a plain task.
     fn callee(&self, caller: usize, name: &str) -> Option<usize> {
         self.positions.get(name).copied().filter(|&callee| self.circles[callee] != self.circles[caller])
+    }
+
+    fn never_returns(&self, name: &str) -> bool {
+        self.positions.get(name).is_some_and(|&callee| self.is_endless[callee])
     }
 }
 
@@ -194,15 +208,15 @@ impl Builder {
         self.subject.net.improper_ends.push(ImproperEnd { condition, message, element });
     }
 
-    /// Marks one of the alternatives at the start, each with the element that names it.
-    fn start(&mut self, alternatives: Vec<(Option<ElementId>, Vec<PlaceId>)>) -> Result<(), Stop> {
-        if let [(_, places)] = &alternatives[..] {
-            places.iter().for_each(|&place| self.subject.net.places[place].initial += 1);
+    /// Starts from one of these markings.
+    fn start(&mut self, markings: Vec<Vec<Arc>>) -> Result<(), Stop> {
+        if let [marking] = &markings[..] {
+            marking.iter().for_each(|&(place, tokens)| self.subject.net.places[place].initial += tokens);
             return Ok(());
         }
         let unstarted = self.place(Place { must_drain: true, ..Place::flag().marked(1) });
-        for (element, places) in alternatives {
-            self.add(Transition { element, ..Transition::default() }.consumes([unstarted]).produces(places))?;
+        for produce in markings {
+            self.add(Transition { produce, ..Transition::default() }.consumes([unstarted]))?;
         }
         Ok(())
     }
@@ -210,7 +224,7 @@ impl Builder {
     /// An activity that nothing calls: a stop node halts the net.
     fn whole(&mut self, activity: &Activity, frame: &Frame) -> Result<(), Stop> {
         let body = self.body(activity, frame)?;
-        self.start(body.starts.into_iter().flatten().map(|places| (None, places)).collect())?;
+        self.start(body.border.starts.concat())?;
         let mut stopped = Condition::FALSE;
         if !body.stops.is_empty() {
             let halt = self.place(Place::halt());
@@ -219,13 +233,13 @@ impl Builder {
         }
         self.subject.net.proper_end = if activity.dialect == Dialect::Wbm {
             let ended = Condition::Any(vec![stopped, Condition::Drained]);
-            if body.exits.is_empty() {
+            if body.border.exits.is_empty() {
                 ended
             } else {
-                let delivered = Condition::Any(body.exits);
-                let message = "it ends with no output pinset filled, or with several".to_owned();
-                self.improper(ended.clone().and(!delivered.clone()), message, None);
-                ended.and(delivered)
+                for (condition, problem) in body.border.misdeliveries() {
+                    self.improper(ended.clone().and(condition), format!("it {problem}"), None);
+                }
+                ended.and(Condition::Any(body.border.exits))
             }
         } else {
             if !body.stops.is_empty() {

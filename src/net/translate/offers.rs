@@ -7,6 +7,7 @@ use bauml_lang::workflow::{
     Activity, Dialect, EdgeId, ElementId, NodeId, NodeKind, Place, PlaceId, Transition,
 };
 
+use super::counts::Counts;
 use super::rules::{Edges, Motion, Rule, rule};
 use super::{Builder, Detail, adjacency};
 use crate::net::graph::Graph;
@@ -31,6 +32,7 @@ pub struct Wiring<'a> {
     pub incoming: Vec<Vec<EdgeId>>,
     pub outgoing: Vec<Vec<EdgeId>>,
     pub rules: Vec<Rule>,
+    pub counts: Counts<'a>,
     /// The place of each node that holds tokens.
     pub held: Vec<Option<PlaceId>>,
     /// Where a token that is put on each edge waits. An edge that only passes offers on has no place.
@@ -47,18 +49,24 @@ impl<'a> Wiring<'a> {
         let nodes = activity.nodes.iter().zip(&outgoing);
         let rules = nodes.map(|(node, edges)| rule(&node.kind, guarded(edges), semantics)).collect();
         let (held, landing, joined) = Default::default();
-        let mut wiring = Self { activity, offset, incoming, outgoing, rules, held, landing, joined };
+        let counts = Counts::new(activity);
+        let mut wiring = Self { activity, offset, incoming, outgoing, rules, counts, held, landing, joined };
         wiring.keep_steps();
         wiring.held = (0..activity.nodes.len()).map(|id| Some(builder.place(wiring.holder(id)?))).collect();
         wiring.landing = (0..activity.edges.len())
             .map(|id| {
                 let edge = &activity.edges[id];
-                let own = || {
+                let place_of_edge = || {
                     (!wiring.passes_offers(id)).then(|| builder.place(Place::control(offset + edge.element)))
                 };
-                wiring.held[edge.to].or_else(own)
+                wiring.held[edge.to].or_else(place_of_edge)
             })
             .collect();
+        for (id, edge) in activity.edges.iter().enumerate().filter(|&(id, _)| wiring.counts.may_pile_up(id)) {
+            for place in wiring.landing[id].into_iter().chain(wiring.held[edge.from]) {
+                builder.subject.net.places[place].must_be_safe = false;
+            }
+        }
         wiring.joined = vec![None; activity.nodes.len()];
         wiring
     }
@@ -70,6 +78,10 @@ impl<'a> Wiring<'a> {
         let interrupting = edges.iter().filter(|edge| edge.interrupts.is_some());
         let mut stepping: Vec<NodeId> =
             optional.map(|&edge| &edges[edge]).chain(interrupting).map(|edge| edge.from).collect();
+        let counted = edges.iter().enumerate().filter(|&(id, _)| self.counts.taken(id).is_some());
+        stepping.extend(counted.flat_map(|(_, edge)| [edge.from, edge.to]));
+        let giving_several = edges.iter().enumerate().filter(|&(id, _)| self.counts.given(id) != (1..=1));
+        stepping.extend(giving_several.map(|(_, edge)| edge.from));
         let mut graph = Graph::default();
         for (id, node) in nodes.iter().enumerate() {
             let out = &self.outgoing[id];

@@ -1,4 +1,7 @@
 //! A proof's obligations in SMT-LIB. Another solver confirms the proof by answering `unsat` to each.
+//!
+//! Each obligation is a problem by itself, which ends in `(reset)`. With `(push)` and `(pop)` no script
+//! would suit both solvers: cvc5 would need the option `:incremental`, which z3 takes for an error.
 
 use std::collections::BTreeSet;
 use std::fmt::Write;
@@ -7,7 +10,6 @@ use super::lemmas::{LemmaId, LemmaStore};
 use super::obligations::{Obligation, Workbench};
 use super::{Argument, Prover};
 use crate::runtime::{Budget, Fault};
-use crate::solver::cqc::Condition;
 use crate::solver::datalog::one_line;
 
 impl Prover<'_> {
@@ -27,18 +29,16 @@ impl Prover<'_> {
             _ = writeln!(text, "; {}{kind}: {}", name(id), one_line(&store.describe(id)));
         }
         for (obligation, assumed) in argument.obligations(store) {
-            let (title, last_event) = match obligation {
-                Obligation::Anywhere(_) => ("conclusion: no valid state has the goal".into(), None),
+            let (title, needs_event) = match obligation {
+                Obligation::Anywhere(_) => ("conclusion: no valid state has the goal".into(), false),
                 Obligation::Start(aim) => {
-                    (format!("initiation: no run of {} events has the goal", aim.time), None)
+                    (format!("initiation: no run of {} events has the goal", aim.time), false)
                 }
-                Obligation::Step(aim) => {
-                    ("conclusion: no event brings the goal about".into(), Some(aim.time))
-                }
-                Obligation::LemmaStart(id) => (format!("initiation of {}", name(id)), None),
-                Obligation::LemmaStep(id) => (format!("each event keeps {}", name(id)), Some(1)),
+                Obligation::Step(_) => ("conclusion: no event brings the goal about".into(), true),
+                Obligation::LemmaStart(id) => (format!("initiation of {}", name(id)), false),
+                Obligation::LemmaStep(id) => (format!("each event keeps {}", name(id)), true),
             };
-            if last_event.is_some() && self.problem.model.events.is_empty() {
+            if needs_event && self.problem.model.events.is_empty() {
                 continue;
             }
             // A solver of its own, so that the instances are those of this obligation.
@@ -48,39 +48,15 @@ impl Prover<'_> {
             bench.keeps_instances = false;
             answer.ok()?.ok_or_else(|| budget.report(Fault::RefutedProof)).ok()?;
             let (question, meanings) = bench.question(store, obligation, &assumed)?;
-            let events = last_event
-                .into_iter()
-                .flat_map(|time| self.problem.model.event_ids().map(move |event| (event, time)));
-            let cases: Vec<_> = events
-                .filter_map(|(event, time)| {
-                    Some((event, Condition::at(bench.translation.occurs(event)?, time)))
-                })
-                .collect();
-            let conditions: Vec<_> =
-                question.all.iter().chain(cases.iter().map(|(_, case)| case)).cloned().collect();
-            let (context, formulas) = bench.solver.to_smtlib(&conditions).ok()?;
-            _ = write!(text, "\n; {title}\n(push 1)\n{context}");
-            let (own, of_cases) = formulas.split_at(question.all.len());
-            for (at, formula) in own.iter().enumerate() {
+            let (context, formulas) = bench.solver.to_smtlib(&question.all).ok()?;
+            _ = write!(text, "\n; {title}\n(set-logic ALL)\n{context}");
+            for (at, formula) in formulas.iter().enumerate() {
                 let meaning = meanings
                     .get(at)
                     .map_or("the induction hypothesis".into(), |id| id.map_or("to refute".into(), name));
                 _ = writeln!(text, "(assert {formula}) ; {meaning}");
             }
-            for ((event, _), formula) in cases.iter().zip(of_cases) {
-                _ = writeln!(
-                    text,
-                    "(push 1) (assert {formula}) (check-sat) (pop 1) ; {}",
-                    one_line(&self.problem.model[*event].name)
-                );
-            }
-            let others: String =
-                of_cases.iter().map(|formula| format!("(assert (not {formula})) ")).collect();
-            _ = writeln!(
-                text,
-                "{others}(check-sat){}\n(pop 1)",
-                if cases.is_empty() { "" } else { " ; no event" }
-            );
+            text += "(check-sat)\n(reset)\n";
         }
         Some(text)
     }

@@ -1,14 +1,14 @@
 //! Basic activities: one step each, and one more for each fault that it may raise in its place.
 
 use ahash::AHashSet;
-use bauml_lang::workflow::{Access, Condition, ElementId, Place, PlaceId, Transition};
+use bauml_lang::workflow::{Access, Condition, ElementId, Place, PlaceId, Transition, VariableId};
 use indexmap::IndexSet;
 
 use super::{Builder, Context};
-use crate::import::bpel::process::{Basic, Effect, Fault, Inbound};
+use crate::import::bpel::process::{Basic, Effect, Fault};
 
 /// The step with its reads alone. An activity that faults writes nothing.
-fn failing(step: &Transition) -> Transition {
+pub fn failing(step: &Transition) -> Transition {
     let mut written = AHashSet::new();
     let is_first_read = |access: &Access| match *access {
         Access::Read(variable) => !written.contains(&variable),
@@ -29,22 +29,20 @@ impl Builder<'_> {
         to: PlaceId,
         context: Context,
     ) {
-        let step = Transition { accesses: basic.accesses.clone(), ..Transition::executing(element) }
-            .consumes([from]);
-        let step = self.require_written(step);
-        let is_risked = |fault: &Fault| match basic.effect {
-            Effect::Invoke => true,
-            _ => fault.standard_name().is_some_and(|name| basic.risks.contains(&name)),
-        };
-        self.budget.spend(self.catches.len());
-        let risked: IndexSet<_> =
-            self.catches.iter().map(|catch| &catch.fault).filter(|fault| is_risked(fault)).collect();
-        for fault in risked {
-            self.report(failing(&step), fault);
+        if let Effect::Assign(copies) = &basic.effect {
+            return self.assign(element, basic, copies, from, to);
         }
+        let step = Transition { accesses: basic.accesses.clone(), ..Transition::executing(element) };
+        let step = self.require_written(step.consumes([from]));
+        self.risk(&step, basic);
         let step = match &basic.effect {
-            Effect::None | Effect::Invoke => step,
-            Effect::Receive(inbound) => self.receive(step, Some(*inbound), context),
+            Effect::None | Effect::Invoke | Effect::Assign(_) => step,
+            Effect::Receive(inbound) => {
+                if context.is_concurrent {
+                    self.listen(&step, Some(*inbound));
+                }
+                self.receive(step, Some(*inbound), context)
+            }
             Effect::Reply(request) => {
                 let open = request.and_then(|request| self.requests[request]);
                 if let Some(open) = open {
@@ -69,33 +67,47 @@ impl Builder<'_> {
             }
         };
         self.add(step.produces([to]));
-        let writes = basic.accesses.iter().filter(|access| matches!(access, Access::Write(_)));
-        self.surely_written.extend(writes.map(|write| write.variable()));
+        self.note_writes(&basic.accesses);
     }
 
-    /// Makes a step open its request, and create the instance.
-    pub(super) fn receive(
-        &mut self,
-        mut step: Transition,
-        inbound: Option<Inbound>,
-        context: Context,
-    ) -> Transition {
-        let Some(inbound) = inbound else { return step };
-        if let Some(open) = inbound.request.and_then(|request| self.requests[request]) {
-            // Where another branch can still reply, a partner is taken to wait for that, unless a handler expects otherwise.
-            let conflict = Fault::standard("conflictingRequest");
-            if !context.is_concurrent || self.catches.iter().any(|catch| catch.fault == conflict) {
-                self.raise(failing(&step).when(Condition::marked(open)), conflict);
+    pub(super) fn note_writes(&mut self, accesses: &[Access]) {
+        for access in accesses {
+            match *access {
+                Access::Write(variable) => _ = self.surely_written.insert(variable),
+                Access::Forget(variable) => _ = self.surely_written.remove(&variable),
+                Access::Read(_) => {}
             }
-            step = step.when(Condition::Empty(vec![open])).produces([open]);
         }
-        let created = self.created.filter(|_| inbound.creates_instance);
-        step.resets(created).produces(created)
+    }
+
+    /// Lets a step raise the faults that the handlers around it expect of a partner, or of its data.
+    fn risk(&mut self, step: &Transition, basic: &Basic) {
+        match basic.effect {
+            Effect::Invoke => self.risk_caught(step, |fault| Some(fault.clone())),
+            _ => self.risk_standard(step, basic.risks, basic.likely_risk),
+        }
+    }
+
+    /// Lets a step raise those of `risks` that a `catch` names, and `likely` where there is a `catchAll`.
+    pub(super) fn risk_standard(&mut self, step: &Transition, risks: &[&str], likely: Option<&str>) {
+        self.risk_caught(step, |caught| match caught.standard_name() {
+            Some(name) => risks.contains(&name).then(|| caught.clone()),
+            None => likely.filter(|_| *caught == Fault::default()).map(Fault::standard),
+        });
+    }
+
+    /// `raised` gives the fault that the step may raise for a handler that catches this one.
+    fn risk_caught(&mut self, step: &Transition, raised: impl Fn(&Fault) -> Option<Fault>) {
+        self.budget.spend(self.catches.len());
+        let risked: IndexSet<_> = self.catches.iter().filter_map(|catch| raised(&catch.fault)).collect();
+        for fault in risked {
+            self.report(failing(step), &fault);
+        }
     }
 
     /// Where a handler catches `uninitializedVariable`, an early read leads there. Elsewhere the
     /// run goes on, so that one early read does not hide the next.
-    fn require_written(&mut self, step: Transition) -> Transition {
+    pub(super) fn require_written(&mut self, step: Transition) -> Transition {
         let (fault, mut failure) = (Fault::standard("uninitializedVariable"), failing(&step));
         failure.accesses.retain(|read| !self.surely_written.contains(&read.variable()));
         let is_caught =
@@ -103,12 +115,15 @@ impl Builder<'_> {
         if !is_caught || failure.accesses.is_empty() {
             return step;
         }
-        let flag = |read: &Access| {
-            *self.written.entry(read.variable()).or_insert_with(|| self.net.add_place(Place::flag()))
-        };
-        let all_written = Condition::All(failure.accesses.iter().map(flag).map(Condition::marked).collect());
+        let all_written = self.all_written(failure.accesses.iter().map(|read| read.variable()));
         self.raise(failure.when(!all_written.clone()), fault);
         step.when(all_written)
+    }
+
+    pub(super) fn all_written(&mut self, variables: impl Iterator<Item = VariableId>) -> Condition {
+        let flag =
+            |variable| *self.written.entry(variable).or_insert_with(|| self.net.add_place(Place::flag()));
+        Condition::All(variables.map(flag).map(Condition::marked).collect())
     }
 
     /// Makes every step keep the `written` flags up to date.

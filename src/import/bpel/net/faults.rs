@@ -2,7 +2,7 @@
 //! the matching handler runs, or the default one, which compensates and passes the fault on.
 
 use ahash::AHashMap;
-use bauml_lang::workflow::{Access, Condition, ImproperEnd, Place, PlaceId, Transition};
+use bauml_lang::workflow::{Condition, ImproperEnd, Place, PlaceId, Transition, TransitionId};
 use indexmap::IndexMap;
 
 use super::{Builder, Context};
@@ -36,14 +36,16 @@ impl Builder<'_> {
 
     /// For a fault that could as well come later. The step only reports it, so that a scope with many
     /// such steps needs one that cancels it. A second report would change nothing, and is left out.
-    pub(super) fn report(&mut self, step: Transition, fault: &Fault) {
+    pub(super) fn report(&mut self, step: Transition, fault: &Fault) -> Option<TransitionId> {
         let pending = self.pending.get(fault).copied().unwrap_or_else(|| {
             let pending = self.cancellable(Place { must_drain: true, carries_faults: true, ..Place::flag() });
             self.pending.insert(fault.clone(), pending);
             self.raise(Transition::default().consumes([pending]), fault.clone());
             pending
         });
+        let id = self.net.transitions.len();
         self.add(step.when(Condition::Empty(vec![pending])).produces([pending]));
+        (id < self.net.transitions.len()).then_some(id)
     }
 
     pub(super) fn begin_region(&mut self) -> Mark {
@@ -122,7 +124,7 @@ impl Builder<'_> {
                 Transition::default().consumes([terminated]).when(is_caught).resets(self.open_links(others));
             if let Some(catch) = scope.catches.get(i) {
                 let start = self.leading_to(Some(catch.body), handled, Context { caught, ..context });
-                let accesses = catch.variable.map(Access::Write).into_iter().collect();
+                let accesses = catch.writes.clone();
                 self.add(
                     Transition { element: Some(catch.element), executes: true, accesses, ..step }
                         .produces([start]),

@@ -1,18 +1,22 @@
 //! BPEL's semantics as a net. Each activity is built between a place that starts it and one that
 //! it marks when it ends. A handler that can be run from several points is built once at each.
 
+mod assign;
 mod basic;
+mod compensation;
 mod faults;
 mod links;
+mod messages;
 mod scope;
+mod structured;
 
-use ahash::{AHashMap, AHashSet};
+use ahash::AHashMap;
 use bauml_lang::workflow::{
     Access, Condition, ElementId, ImproperEnd, Net, Place, PlaceId, Transition, VariableId,
 };
 use indexmap::IndexMap;
 
-use super::process::{ActivityId, Branch, Catch, Fault, Kind, Loop, Process};
+use super::process::{ActivityId, Catch, Fault, Kind, Process};
 use crate::import::budget::Budget;
 
 struct Builder<'a> {
@@ -35,7 +39,11 @@ struct Builder<'a> {
     scopes: AHashMap<ActivityId, scope::Flags>,
     /// Per request that has a reply: marked while it is unanswered.
     requests: Vec<Option<PlaceId>>,
-    /// Marked while a variable is written, for those whose early read a handler would catch.
+    /// The requests that must be answered by the end of an activity, by their places.
+    due: AHashMap<ActivityId, Vec<PlaceId>>,
+    /// Per channel.
+    receivers: Vec<Vec<messages::Receiver>>,
+    /// Marked while a variable is written, for those on which the course of a run depends.
     written: IndexMap<VariableId, PlaceId>,
     /// The entry step of each isolated scope, and its flag.
     isolated: Vec<(usize, PlaceId)>,
@@ -61,10 +69,10 @@ struct Context<'c> {
 const MAX_DEPTH: usize = 600;
 
 pub fn build(process: &Process, budget: &mut Budget) -> Net {
-    let mut net = Net::default();
+    let mut net = Net { narrowings: process.narrowings.clone(), ..Net::default() };
     let (completed, stopped) = (net.add_place(Place::halt()), net.add_place(Place::halt()));
     net.proper_end = Condition::Any(vec![Condition::marked(completed), Condition::marked(stopped)]);
-    let mut requests = Vec::new();
+    let (mut requests, mut due) = (Vec::new(), AHashMap::<_, Vec<_>>::new());
     for request in &process.requests {
         let open = request.has_reply.then(|| net.add_place(Place::flag()));
         net.improper_ends.extend(open.map(|open| ImproperEnd {
@@ -72,6 +80,9 @@ pub fn build(process: &Process, budget: &mut Budget) -> Net {
             message: format!("the process ends with the request `{}` unanswered", request.operation),
             element: request.receiver,
         }));
+        if let Some(open) = open {
+            request.due_after.iter().for_each(|&last| due.entry(last).or_default().push(open));
+        }
         requests.push(open);
     }
     let has_events = (0..process.activities.len())
@@ -93,6 +104,8 @@ pub fn build(process: &Process, budget: &mut Budget) -> Net {
         links,
         scopes,
         requests,
+        due,
+        receivers: vec![Vec::new(); process.receivers.len()],
         written,
         isolated,
         created,
@@ -104,6 +117,7 @@ pub fn build(process: &Process, budget: &mut Budget) -> Net {
     builder.net.places[start].initial = 1;
     builder.activity(root, start, completed, Context::default());
     builder.leave_process();
+    builder.find_conflicts();
     builder.track_written();
     builder.isolate();
     builder.net
@@ -166,6 +180,7 @@ impl Builder<'_> {
         let before = self.surely_written.clone();
         crate::runtime::stack::deep(|| {
             let (from, to) = (self.await_links(id, from, to), self.set_links(id, to));
+            let to = self.require_replies(id, to);
             self.unlinked(id, from, to, context);
         });
         self.depth -= 1;
@@ -211,58 +226,4 @@ impl Builder<'_> {
             Kind::Scope(scope) => self.scope(id, scope, from, to, context),
         }
     }
-
-    fn choice(
-        &mut self,
-        element: ElementId,
-        branches: &[Branch],
-        is_pick: bool,
-        from: PlaceId,
-        to: PlaceId,
-        context: Context,
-    ) {
-        let leaving = self.open_links(branches.iter().filter_map(|branch| branch.body));
-        // A pick sets all its alarms first. A condition is read after those before it.
-        let mut reads: Vec<_> =
-            branches.iter().filter(|_| is_pick).flat_map(|branch| &branch.reads).copied().collect();
-        for branch in branches {
-            reads.extend(branch.reads.iter().filter(|_| !is_pick));
-            if !branch.is_possible || self.budget.is_spent() {
-                continue;
-            }
-            let start = self.leading_to(branch.body, to, context);
-            let alive: AHashSet<_> = self.open_links(branch.body).into_iter().collect();
-            let dead = leaving.iter().copied().filter(|link| !alive.contains(link));
-            let step = deciding(element, &[&reads[..], &branch.writes].concat()).consumes([from]);
-            let step =
-                self.receive(Transition { choice: Some(branch.element), ..step }, branch.inbound, context);
-            self.add(step.resets(dead).produces([start]));
-        }
-    }
-
-    fn repetition(
-        &mut self,
-        element: ElementId,
-        repeated: &Loop,
-        from: PlaceId,
-        to: PlaceId,
-        context: Context,
-    ) {
-        let test = self.place(element);
-        let start = self.leading_to(Some(repeated.body), test, context);
-        for (place, guard) in [(from, &repeated.first), (test, &repeated.again)] {
-            let mut step = deciding(element, &guard.reads).consumes([place]);
-            if guard.may_be(false) {
-                self.add(step.clone().produces([to]));
-            }
-            if guard.may_be(true) {
-                step.accesses.extend(repeated.counter.map(Access::Write));
-                self.add(step.produces([start]));
-            }
-        }
-    }
-}
-
-fn deciding(element: ElementId, accesses: &[Access]) -> Transition {
-    Transition { accesses: accesses.to_vec(), decides: true, ..Transition::executing(element) }
 }

@@ -1,4 +1,4 @@
-//! Scopes in their normal course, with their event handlers, and their compensation and termination.
+//! Scopes in their normal course, with their event handlers.
 
 use bauml_lang::workflow::{Access, Condition, Place, PlaceId, Transition};
 
@@ -11,7 +11,7 @@ pub struct Flags {
     /// Marked while its body runs, so that a fault around it runs its termination handler.
     pub active: Option<PlaceId>,
     /// Marked once it has completed, so that it can be compensated.
-    installed: Option<PlaceId>,
+    pub installed: Option<PlaceId>,
 }
 
 impl<'a> Builder<'a> {
@@ -40,11 +40,12 @@ impl<'a> Builder<'a> {
             let alarm = (!event.repeats).then(|| self.flag());
             let marked = listening.into_iter().chain(self.created).map(Condition::marked);
             let enabled = Condition::All(marked.chain([Condition::Empty(vec![done])]).collect());
-            busy.push(self.event_handler(
-                event,
-                Transition::executing(event.element).consumes(alarm).when(enabled),
-                context,
-            ));
+            let mut trigger = Transition::executing(event.element).consumes(alarm).when(enabled);
+            match busy.last().filter(|_| event.is_second_instance) {
+                Some(&first) => trigger = trigger.when(Condition::marked(first)),
+                None => self.listen(&Transition { executes: false, ..trigger.clone() }, event.inbound),
+            }
+            busy.push(self.event_handler(event, trigger, context));
             alarms.extend(alarm);
         }
         self.catches.truncate(outer_catches);
@@ -59,7 +60,8 @@ impl<'a> Builder<'a> {
         };
         self.scopes.insert(id, flags);
 
-        // A new entry overwrites the variables that compensating the last one would need.
+        // A new entry overwrites the variables that compensating the last one would need. The loop around
+        // it has a second instance, in which a run can go on without that.
         let stale = inner.into_iter().chain(flags.installed.filter(|_| !scope.opening.is_empty()));
         let is_shown = scope.opening.iter().any(|access| !matches!(access, Access::Forget(_)));
         let enter = Transition {
@@ -121,91 +123,5 @@ impl<'a> Builder<'a> {
             let step = &mut self.net.transitions[entry];
             step.guard = std::mem::take(&mut step.guard).and(Condition::Empty(locks.clone()));
         }
-    }
-
-    /// The scopes inside one, outer before inner and earlier before later.
-    fn descendants(&self, scope: ActivityId, found: &mut Vec<ActivityId>) {
-        for &child in self.process.scope(scope).map_or(&[][..], |scope| &scope.children) {
-            found.push(child);
-            self.descendants(child, found);
-        }
-    }
-
-    /// Runs `start`'s steps if `flag` is marked, and goes straight on if not.
-    fn if_marked(&mut self, scope: ActivityId, flag: PlaceId, start: PlaceId, to: PlaceId) -> PlaceId {
-        let from = self.place_before(scope);
-        self.add(Transition::default().consumes([from, flag]).produces([start]));
-        self.add(Transition::default().consumes([from]).when(Condition::Empty(vec![flag])).produces([to]));
-        from
-    }
-
-    /// A scope's own handler, or the default one, which compensates its children.
-    fn handler(
-        &mut self,
-        scope: ActivityId,
-        handler: Option<ActivityId>,
-        to: PlaceId,
-        context: Context,
-    ) -> PlaceId {
-        match handler {
-            Some(_) => {
-                self.leading_to(handler, to, Context { handler_of: Some(scope), caught: &[], ..context })
-            }
-            None => self.compensate(Some(scope), None, to, context),
-        }
-    }
-
-    /// Compensates the completed scopes in `owner`, last first. Returns the place that starts this.
-    pub(super) fn compensate(
-        &mut self,
-        owner: Option<ActivityId>,
-        target: Option<&str>,
-        mut to: PlaceId,
-        context: Context,
-    ) -> PlaceId {
-        let process = self.process;
-        let Some((owner, scope)) = owner.and_then(|owner| Some((owner, process.scope(owner)?))) else {
-            return to;
-        };
-        let mut scopes = scope.children.clone();
-        if let Some(target) = target {
-            self.descendants(owner, &mut scopes);
-            scopes = Vec::from_iter(
-                scopes.into_iter().find(|&id| process.scope(id).is_some_and(|scope| scope.name == target)),
-            );
-        }
-        self.budget.spend(scope.children.len());
-        for id in scopes {
-            if let Some(installed) =
-                self.scopes.get(&id).and_then(|flags| flags.installed).filter(|_| !self.budget.is_spent())
-            {
-                let start =
-                    self.handler(id, process.scope(id).and_then(|scope| scope.compensation), to, context);
-                to = self.if_marked(id, installed, start, to);
-            }
-        }
-        to
-    }
-
-    /// Terminates the scopes that a fault in `owner` cut short, innermost first. A fault in a
-    /// termination handler only ends that handler. Returns the place that starts this.
-    pub(super) fn terminate(&mut self, owner: ActivityId, mut to: PlaceId, context: Context) -> PlaceId {
-        let mut scopes = Vec::new();
-        self.descendants(owner, &mut scopes);
-        self.budget.spend(scopes.len());
-        let catches = std::mem::take(&mut self.catches);
-        for id in scopes {
-            let Some(active) = self.scopes.get(&id).and_then(|flags| flags.active) else { continue };
-            let region = self.begin_region();
-            let start =
-                self.handler(id, self.process.scope(id).and_then(|scope| scope.termination), to, context);
-            let region = self.end_region(region);
-            for (step, _) in &region.raised {
-                self.add(region.cancel(step.clone()).produces([to]));
-            }
-            to = self.if_marked(id, active, start, to);
-        }
-        self.catches = catches;
-        to
     }
 }

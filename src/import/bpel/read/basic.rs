@@ -1,15 +1,11 @@
-//! Basic activities, and the requests that `receive` and `reply` pair up.
+//! Basic activities.
 
-use ahash::AHashMap;
 use bauml_lang::workflow::{Access, Affects, ElementId, ElementKind};
-use roxmltree::{Node, NodeId};
+use roxmltree::Node;
 
-use super::{ACTIVITIES, Reader, named};
-use crate::import::bpel::process::{Basic, Effect, Fault, FaultName, Inbound, Kind, Request, RequestId};
-use crate::import::xml::{self, children, flag, tag};
-
-/// By partner link, operation, message exchange, and the event handler that has the exchange to itself.
-pub type Requests<'a> = AHashMap<([Option<&'a str>; 3], Option<NodeId>), RequestId>;
+use super::{Reader, named};
+use crate::import::bpel::process::{Basic, Effect, Fault, FaultName, Kind};
+use crate::import::xml::{self, flag, tag};
 
 const ASSIGN_RISKS: &[&str] = &[
     "selectionFailure",
@@ -21,7 +17,7 @@ const ASSIGN_RISKS: &[&str] = &[
     "xsltInvalidSource",
     "xsltStylesheetNotFound",
 ];
-const RECEIVE_RISKS: &[&str] = &["correlationViolation", "conflictingReceive", "ambiguousReceive"];
+const RECEIVE_RISKS: &[&str] = &["correlationViolation", "ambiguousReceive"];
 
 pub fn fault_name(node: Node) -> Option<FaultName> {
     let name = xml::attribute(node, "faultName").map(str::trim).filter(|name| *name != "##opaque")?;
@@ -36,9 +32,9 @@ pub fn fault_name(node: Node) -> Option<FaultName> {
 }
 
 impl<'a> Reader<'_, 'a> {
-    /// `own` is the element that has the activity's name.
-    pub(super) fn basic(&mut self, node: Node<'a, 'a>, own: Node<'a, 'a>) -> (ElementId, ElementId, Kind) {
-        let element = self.draw(own, ElementKind::Action);
+    /// `bearer` is the element that has the activity's name.
+    pub(super) fn basic(&mut self, node: Node<'a, 'a>, bearer: Node<'a, 'a>) -> (ElementId, ElementId, Kind) {
+        let element = self.draw(bearer, ElementKind::Action);
         let (accesses, effect, risks): (_, _, &[&str]) = match tag(node) {
             "receive" => (
                 self.message(node, "variable", false),
@@ -56,7 +52,7 @@ impl<'a> Reader<'_, 'a> {
                     [self.message(node, "inputVariable", true), self.message(node, "outputVariable", false)];
                 (accesses.concat(), Effect::Invoke, &[])
             }
-            "assign" => (self.copies(node), Effect::None, ASSIGN_RISKS),
+            "assign" => (Vec::new(), Effect::Assign(self.copies(node)), ASSIGN_RISKS),
             "validate" => {
                 let names = named(node, "variables").unwrap_or_default().split_whitespace();
                 (
@@ -72,13 +68,19 @@ impl<'a> Reader<'_, 'a> {
                 let fault = Fault { name: fault_name(node), data, is_deliberate: true };
                 (variable.map(Access::Read).into_iter().collect(), Effect::Throw(fault), &[])
             }
-            _ => (Vec::new(), self.plain_effect(node, own, element), &[]),
+            _ => (Vec::new(), self.plain_effect(node, bearer, element), &[]),
         };
-        (element, element, Kind::Basic(Basic { accesses, effect, risks }))
+        let likely_risk = match tag(node) {
+            "assign" if self.may_fail_to_select(node) => Some("selectionFailure"),
+            "assign" if flag(node, "validate") == Some(true) => Some("invalidVariables"),
+            "validate" => Some("invalidVariables"),
+            _ => None,
+        };
+        (element, element, Kind::Basic(Basic { accesses, effect, risks, likely_risk }))
     }
 
     /// The effect of an activity that touches no variable.
-    fn plain_effect(&mut self, node: Node<'a, 'a>, own: Node<'a, 'a>, element: ElementId) -> Effect {
+    fn plain_effect(&mut self, node: Node<'a, 'a>, bearer: Node<'a, 'a>, element: ElementId) -> Effect {
         let is_in = |handlers: &[&str]| node.ancestors().any(|around| handlers.contains(&tag(around)));
         match tag(node) {
             "exit" | "terminate" => return Effect::Exit,
@@ -99,69 +101,10 @@ impl<'a> Reader<'_, 'a> {
             "opaqueActivity" => self.note(node, "an opaque activity is taken to read and write nothing"),
             name => {
                 self.process.diagram[element].must_run =
-                    name == "extensionActivity" || own.has_attribute("name");
-                self.extension(own, "activity", Affects::Data);
+                    name == "extensionActivity" || bearer.has_attribute("name");
+                self.extension(bearer, "activity", Affects::Data);
             }
         }
         Effect::None
-    }
-
-    /// Reports an element from outside the standard. One that the file says need not be understood is
-    /// ignored, as the standard allows. One that holds activities could do anything.
-    pub(super) fn extension(&mut self, node: Node<'a, 'a>, role: &str, affects: Affects) {
-        let node =
-            node.first_element_child().filter(|_| tag(node) == "extensionAssignOperation").unwrap_or(node);
-        let namespace = node.tag_name().namespace();
-        let mut declared =
-            children(self.xml.root(), "extensions").flat_map(|list| children(list, "extension"));
-        let is_optional = declared
-            .any(|e| xml::attribute(e, "namespace") == namespace && flag(e, "mustUnderstand") == Some(false));
-        let is_foreign = namespace != self.xml.root().tag_name().namespace();
-        let steers = node.descendants().any(|part| ACTIVITIES.contains(&tag(part)));
-        let what = format!("the {} {role} `{}`", if is_foreign { "extension" } else { "unknown" }, tag(node));
-        if is_optional && !steers {
-            self.warn(
-                node,
-                format!("{what} is taken to do nothing, since its namespace has `mustUnderstand=\"no\"`"),
-            );
-        } else {
-            self.unmodelled(node, what, if steers || !is_foreign { Affects::Everything } else { affects });
-        }
-    }
-
-    /// For a `receive`, `onMessage` or `onEvent`.
-    pub(super) fn inbound(&mut self, node: Node<'a, 'a>, element: ElementId) -> Inbound {
-        let pick = node.parent().filter(|parent| tag(*parent) == "pick");
-        let creates_instance = flag(pick.unwrap_or(node), "createInstance") == Some(true);
-        self.process.has_start |= creates_instance;
-        let request = self.request(node);
-        if let Some(request) = request {
-            self.process.requests[request].receiver.get_or_insert(element);
-        }
-        Inbound { request, creates_instance }
-    }
-
-    fn request(&mut self, node: Node<'a, 'a>) -> Option<RequestId> {
-        self.check_partner_link(node);
-        let key =
-            |node| ["partnerLink", "operation", "messageExchange"].map(|attribute| named(node, attribute));
-        let operation = named(node, "operation")?;
-        let is_own_handler = |around: &Node<'a, 'a>| {
-            around.parent().map(tag) == Some("eventHandlers") && key(*around) == key(node)
-        };
-        let handler = node.ancestors().find(is_own_handler).map(|handler| handler.id());
-        let requests = &mut self.process.requests;
-        Some(*self.requests.entry((key(node), handler)).or_insert_with(|| {
-            requests.push(Request { operation: operation.to_owned(), has_reply: false, receiver: None });
-            requests.len() - 1
-        }))
-    }
-
-    fn check_partner_link(&mut self, node: Node<'a, 'a>) {
-        if let Some(name) = named(node, "partnerLink")
-            && self.partner_links.insert(name)
-        {
-            self.warn(node, format!("the partner link `{name}` is not declared"));
-        }
     }
 }

@@ -4,8 +4,10 @@ use ahash::AHashMap;
 use bauml_lang::workflow::{Access, Affects, Variable, VariableId};
 use roxmltree::Node;
 
+use super::vocabulary::may_be_activity;
 use super::{Reader, expression, named};
-use crate::import::bpel::process::{DataType, Guard};
+use crate::import::bpel::parts;
+use crate::import::bpel::process::{Copy, DataType, Guard};
 use crate::import::bpel::xpath;
 use crate::import::xml::{self, child, children, flag, tag};
 
@@ -15,6 +17,7 @@ pub struct Variables<'a> {
     frames: Vec<AHashMap<&'a str, VariableId>>,
     /// Each variable's declaration.
     sources: Vec<Node<'a, 'a>>,
+    pub parts: parts::Named,
 }
 
 /// The type that a variable, event handler or `catch` declares.
@@ -43,7 +46,7 @@ impl<'a> Reader<'_, 'a> {
 
     pub(super) fn declare(&mut self, source: Node<'a, 'a>, attribute: &str) -> Option<VariableId> {
         let name = named(source, attribute)?;
-        let variable = self.new_variable(source, name, false);
+        let variable = self.new_variable(source, name, self.is_second_instance);
         if self.variables.frames.last_mut()?.insert(name, variable).is_some() {
             self.refuse(
                 source,
@@ -80,6 +83,26 @@ impl<'a> Reader<'_, 'a> {
         self.require(node, named(node, attribute)?)
     }
 
+    /// The hidden variable for a part of a message. With no part, or no message, it is the variable itself.
+    fn part(&mut self, variable: VariableId, part: Option<&str>) -> VariableId {
+        let Some(part) = part.filter(|_| matches!(self.type_of(variable), DataType::Message(_))) else {
+            return variable;
+        };
+        let key = (variable, part.to_owned());
+        self.variables.parts.get(&key).copied().unwrap_or_else(|| {
+            let id = self.new_variable(self.variables.sources[variable], "", true);
+            self.process.variables[id].part_of = Some(variable);
+            self.variables.parts.insert(key, id);
+            id
+        })
+    }
+
+    /// The variable, or the part of one, that the attributes of a `from` or `to` name.
+    fn operand(&mut self, node: Node<'a, 'a>) -> Option<VariableId> {
+        let variable = self.variable(node, "variable")?;
+        Some(self.part(variable, named(node, "part")))
+    }
+
     /// The variables of a message: the one in `attribute`, and those of its `toParts` or `fromParts`.
     pub(super) fn message(&mut self, node: Node<'a, 'a>, attribute: &str, is_sent: bool) -> Vec<Access> {
         let (list, part, name) = if is_sent {
@@ -97,10 +120,13 @@ impl<'a> Reader<'_, 'a> {
     /// The declared variables in an expression. Others may be bound by XPath or by the engine.
     fn mentioned(&mut self, node: Node, expression: &str) -> Vec<VariableId> {
         let mut found = Vec::new();
-        for word in xpath::variables(expression) {
-            let name = word.split('.').next().unwrap_or(word);
-            match self.lookup(word).or_else(|| self.lookup(name)) {
-                Some(variable) => found.push(variable),
+        for (word, part) in xpath::variables(expression) {
+            let (name, part) = match word.split_once('.').filter(|_| self.lookup(word).is_none()) {
+                Some((name, part)) => (name, Some(part)),
+                None => (word, part),
+            };
+            match self.lookup(name) {
+                Some(variable) => found.push(self.part(variable, part)),
                 None if name.contains(':') => {}
                 None => self.warn(node, format!("`{name}` in this expression is not a declared variable")),
             }
@@ -119,35 +145,72 @@ impl<'a> Reader<'_, 'a> {
         Guard { value, reads: self.reads(node, &[name]) }
     }
 
-    /// What a `from` reads. In 1.1, its own text is a literal.
+    /// The expression that is the text of a `from` or `to`. In 1.1, such text is a literal.
+    fn own_expression(&self, node: Node) -> String {
+        Some(xml::text(node))
+            .filter(|text| !self.process.is_legacy || text.trim_start().starts_with('$'))
+            .unwrap_or_default()
+    }
+
+    /// Whether a `from` or `to` looks for a node that its variable may not have.
+    fn selects(&self, node: Node) -> bool {
+        let expression_given = expression(node, "expression").unwrap_or_else(|| self.own_expression(node));
+        named(node, "property").is_some()
+            || expression(node, "query").is_some()
+            || xpath::may_select_nothing(&expression_given)
+    }
+
+    pub(super) fn may_fail_to_select(&self, assign: Node) -> bool {
+        children(assign, "copy").any(|copy| {
+            let from = child(copy, "from").filter(|_| flag(copy, "ignoreMissingFromData") != Some(true));
+            from.into_iter().chain(child(copy, "to")).any(|side| self.selects(side))
+        })
+    }
+
+    /// What a `from` reads.
     pub(super) fn source_reads(&mut self, from: Node<'a, 'a>) -> Vec<Access> {
-        let mut variables = Vec::from_iter(self.variable(from, "variable"));
-        if !self.process.is_legacy || xml::text(from).trim_start().starts_with('$') {
-            variables.extend(self.mentioned(from, &xml::text(from)));
-        }
+        let mut variables = Vec::from_iter(self.operand(from));
+        variables.extend(self.mentioned(from, &self.own_expression(from)));
         variables.into_iter().map(Access::Read).chain(self.reads(from, &["expression", "query"])).collect()
     }
 
-    /// The accesses of an `assign`, copy by copy.
-    pub(super) fn copies(&mut self, assign: Node<'a, 'a>) -> Vec<Access> {
-        let mut accesses = Vec::new();
-        for copy in self.held(assign) {
-            if tag(copy) != "copy" {
-                self.extension(copy, "assign operation", Affects::Data);
-                continue;
-            }
-            let reads = child(copy, "from").map(|from| self.source_reads(from)).unwrap_or_default();
-            if flag(copy, "ignoreUninitializedFromVariable") != Some(true) {
-                accesses.extend(reads);
-            }
-            let Some(to) = child(copy, "to") else { continue };
-            // In `$list/item[$i]`, the first variable is written and the others are read.
-            let text = xml::attribute(to, "expression").map_or_else(|| xml::text(to), str::to_owned);
-            let mut variables = self.variable(to, "variable").into_iter().chain(self.mentioned(to, &text));
-            let written = variables.next();
-            accesses.extend(variables.map(Access::Read).chain(self.reads(to, &["query"])));
-            accesses.extend(written.map(Access::Write));
+    pub(super) fn copies(&mut self, assign: Node<'a, 'a>) -> Vec<Copy> {
+        let is_extension = |part: &Node| may_be_activity(*part) || tag(*part) == "extensionAssignOperation";
+        for operation in assign.children().filter(is_extension) {
+            self.extension(operation, "assign operation", Affects::Data);
         }
-        accesses
+        children(assign, "copy").map(|copy| self.copy(copy)).collect()
+    }
+
+    fn copy(&mut self, node: Node<'a, 'a>) -> Copy {
+        let from = child(node, "from");
+        let mut copy = Copy {
+            accesses: from.map(|from| self.source_reads(from)).unwrap_or_default(),
+            ..Copy::default()
+        };
+        if flag(node, "ignoreUninitializedFromVariable") == Some(true) {
+            copy.needs = copy.accesses.iter().map(|read| read.variable()).collect();
+        }
+        copy.may_miss =
+            flag(node, "ignoreMissingFromData") == Some(true) && from.is_some_and(|from| self.selects(from));
+        let Some(to) = child(node, "to") else { return copy };
+        // In `$list/item[$i]`, the first variable is written and the others are read.
+        let text = xml::attribute(to, "expression").map_or_else(|| xml::text(to), str::to_owned);
+        let mut variables = self.operand(to).into_iter().chain(self.mentioned(to, &text));
+        let written = variables.next();
+        copy.accesses.extend(variables.map(Access::Read).chain(self.reads(to, &["query"])));
+        copy.accesses.extend(written.map(Access::Write));
+        let is_message = |variable: VariableId| {
+            self.process.variables[variable].part_of.is_none()
+                && matches!(self.type_of(variable), DataType::Message(_))
+        };
+        if let [Access::Read(source), Access::Write(target)] = copy.accesses[..]
+            && is_message(source)
+            && is_message(target)
+            && !from.into_iter().chain([to]).any(|side| self.selects(side))
+        {
+            copy.message = Some((source, target));
+        }
+        copy
     }
 }

@@ -2,91 +2,25 @@
 
 mod basic;
 mod data;
+mod instances;
 mod linkage;
+mod messages;
 mod scope;
 mod structured;
+mod vocabulary;
 
 use ahash::{AHashMap, AHashSet};
 use bauml_lang::source::Diagnostic;
 use bauml_lang::workflow::{Affects, Element, ElementId, ElementKind, Note, Unmodelled};
-use roxmltree::Node;
+use roxmltree::{Node, NodeId};
+use vocabulary::{is_activity, may_be_activity};
 
 use super::links::{self, Usage};
+use super::order::Order;
+use super::parts;
 use super::process::{Activity, ActivityId, Kind, LinkId, Linkage, Process};
 use crate::import::budget::count_drawn;
 use crate::import::xml::{self, Xml, child, flag, tag};
-
-const ACTIVITIES: [&str; 24] = [
-    "receive",
-    "reply",
-    "invoke",
-    "assign",
-    "throw",
-    "rethrow",
-    "exit",
-    "terminate",
-    "wait",
-    "empty",
-    "validate",
-    "compensate",
-    "compensateScope",
-    "extensionActivity",
-    "opaqueActivity",
-    "sequence",
-    "flow",
-    "if",
-    "switch",
-    "pick",
-    "while",
-    "repeatUntil",
-    "forEach",
-    "scope",
-];
-
-/// What a structured activity may hold besides activities.
-const CLAUSES: [&str; 41] = [
-    "documentation",
-    "annotation",
-    "sources",
-    "targets",
-    "source",
-    "target",
-    "links",
-    "condition",
-    "else",
-    "elseif",
-    "import",
-    "extensions",
-    "partnerLinks",
-    "partners",
-    "messageExchanges",
-    "variables",
-    "correlationSets",
-    "faultHandlers",
-    "eventHandlers",
-    "compensationHandler",
-    "terminationHandler",
-    "correlations",
-    "fromParts",
-    "for",
-    "until",
-    "repeatEvery",
-    "startCounterValue",
-    "finalCounterValue",
-    "completionCondition",
-    "case",
-    "otherwise",
-    "onMessage",
-    "onAlarm",
-    "catch",
-    "catchAll",
-    "joinCondition",
-    "toParts",
-    "description",
-    "annotations",
-    "onEvent",
-    "BPELDiagram",
-];
 
 struct Reader<'r, 'a> {
     xml: &'a Xml<'a>,
@@ -103,21 +37,28 @@ struct Reader<'r, 'a> {
     sourced: Vec<LinkId>,
     /// The scopes read so far directly inside the current one.
     scopes: Vec<ActivityId>,
-    requests: basic::Requests<'a>,
-    /// Those that are declared, or were warned about.
-    partner_links: AHashSet<&'a str>,
+    messages: messages::Messages<'a>,
     /// The names of the scopes read so far. A handler is read after the scopes that it can compensate.
     scope_names: AHashSet<String>,
+    /// Whether each namespace that the file declares as an extension must be understood.
+    declared_extensions: AHashMap<&'a str, bool>,
+    /// The elements from outside the standard that have been reported.
+    extensions: AHashSet<NodeId>,
+    /// The element that is drawn next. A second instance goes back, and gets those of the first again.
+    next_element: ElementId,
+    is_second_instance: bool,
+    /// How many of the parts around what is being read have two instances.
+    nesting: usize,
 }
 
 pub fn process(xml: &Xml, warnings: &mut Vec<Diagnostic>) -> Result<Process, Vec<Diagnostic>> {
     let root = xml.root();
-    count_drawn(xml, root.descendants().filter(|&node| ACTIVITIES.contains(&tag(node))))?;
+    count_drawn(xml, root.descendants().filter(|&node| is_activity(node)))?;
     let namespace = root.tag_name().namespace();
     let process =
         Process { is_legacy: namespace.is_some_and(|uri| uri.contains("/2003/03/")), ..Process::default() };
-    let (errors, parent, variables, flows, usages, sourced, scopes, requests, partner_links, scope_names) =
-        Default::default();
+    let (errors, parent, variables, flows, usages, sourced, scopes, messages) = Default::default();
+    let (scope_names, declared_extensions, extensions) = Default::default();
     let mut reader = Reader {
         xml,
         process,
@@ -129,13 +70,18 @@ pub fn process(xml: &Xml, warnings: &mut Vec<Diagnostic>) -> Result<Process, Vec
         usages,
         sourced,
         scopes,
-        requests,
-        partner_links,
+        messages,
         scope_names,
+        declared_extensions,
+        extensions,
+        next_element: 0,
+        is_second_instance: false,
+        nesting: 0,
     };
-    if !root.children().any(|node| ACTIVITIES.contains(&tag(node))) {
+    if !root.children().any(is_activity) {
         return Err(vec![xml.diagnostic(root, "the process has no activity")]);
     }
+    reader.declare_extensions();
     if namespace.is_none() {
         reader.warn(root, "the process has no BPEL namespace");
     }
@@ -155,17 +101,21 @@ pub fn process(xml: &Xml, warnings: &mut Vec<Diagnostic>) -> Result<Process, Vec
             "no `receive` or `pick` has `createInstance=\"yes\"`, so the process is taken to start by itself",
         );
     }
+    reader.report_unknowns();
     reader.name_variables();
     reader.draw_links();
-    let Reader { mut process, mut errors, usages, .. } = reader;
-    let positions = links::check(xml, &process, &usages, &mut errors);
-    for activity in &mut process.activities {
-        if let Kind::Scope(scope) = &mut activity.kind {
-            scope.children.sort_by_key(|&child| positions[child]);
-        }
+    let Reader { mut process, mut errors, usages, variables, .. } = reader;
+    let order = Order::of(&process);
+    links::check(xml, &process, &order, &usages, &mut errors);
+    if !errors.is_empty() {
+        // What is read twice is refused twice.
+        errors.sort_by(|one, other| (one.span, &one.message).cmp(&(other.span, &other.message)));
+        errors.dedup();
+        return Err(errors);
     }
-    errors.sort_by_key(|error| error.span);
-    if errors.is_empty() { Ok(process) } else { Err(errors) }
+    order.arrange_scopes(&mut process);
+    parts::split(&mut process, &variables.parts);
+    Ok(process)
 }
 
 /// Whether a yes-or-no attribute holds here, as the nearest element that has it says.
@@ -183,11 +133,13 @@ impl<'a> Reader<'_, 'a> {
     }
 
     fn note(&mut self, node: Node, message: &str) {
-        self.process.notes.push(Note { span: self.xml.span(node), message: message.to_owned() });
+        let note = Note { span: self.xml.span(node), message: message.to_owned() };
+        self.process.notes.extend((!self.is_second_instance).then_some(note));
     }
 
     fn unmodelled(&mut self, node: Node, what: String, affects: Affects) {
-        self.process.unmodelled.push(Unmodelled { span: self.xml.span(node), what, affects });
+        let unmodelled = Unmodelled { span: self.xml.span(node), what, affects };
+        self.process.unmodelled.extend((!self.is_second_instance).then_some(unmodelled));
     }
 
     fn add(&mut self, activity: Activity) -> ActivityId {
@@ -197,53 +149,45 @@ impl<'a> Reader<'_, 'a> {
         id
     }
 
+    fn add_element(&mut self, element: Element) -> ElementId {
+        if !self.is_second_instance {
+            self.process.diagram.add(Element { parent: self.parent, ..element });
+        }
+        self.next_element += 1;
+        self.next_element - 1
+    }
+
     fn draw(&mut self, node: Node, kind: ElementKind) -> ElementId {
-        let noun = ACTIVITIES
-            .iter()
-            .chain(&CLAUSES)
-            .find(|&&known| known == tag(node))
-            .map_or("element", |noun| noun);
-        self.process.diagram.add(Element { noun, parent: self.parent, ..self.xml.element(node, kind) })
+        let noun = vocabulary::noun(node).unwrap_or("element");
+        self.add_element(Element { noun, ..self.xml.element(node, kind) })
     }
 
     /// A node of the flowchart that has no element of its own, such as the end of a `flow`.
     fn draw_mark(&mut self, node: Node, kind: ElementKind, role: &str) -> ElementId {
         let owner = self.xml.element(node, kind);
         let element = Element::new(kind, format!("{role} of {}", owner.title()), "", owner.span);
-        self.process.diagram.add(Element { parent: self.parent, ..element })
+        self.add_element(element)
     }
 
     fn connect(&mut self, from: ElementId, to: ElementId, label: &str) -> ElementId {
-        let diagram = &mut self.process.diagram;
+        let diagram = &self.process.diagram;
         let (id, span) = (format!("{} to {}", diagram[from].title(), diagram[to].title()), diagram[to].span);
-        diagram.add(Element {
-            parent: self.parent,
-            ..Element::new(ElementKind::Flow { from, to }, id, label, span)
-        })
+        self.add_element(Element::new(ElementKind::Flow { from, to }, id, label, span))
     }
 
     /// The activities that an element holds. One of an unknown kind counts, so that it is reported.
     fn held(&self, node: Node<'a, 'a>) -> Vec<Node<'a, 'a>> {
-        node.children().filter(|part| part.is_element() && !CLAUSES.contains(&tag(*part))).collect()
+        node.children().filter(|&part| may_be_activity(part)).collect()
     }
 
     /// The one activity that an element holds. With none it does nothing; several run in order.
     fn body(&mut self, node: Node<'a, 'a>) -> ActivityId {
         let mut held = self.held(node);
-        let known: Vec<_> = held.iter().copied().filter(|part| ACTIVITIES.contains(&tag(*part))).collect();
-        // Beside the one activity, an element of another namespace can only be an annotation.
-        let is_annotation = |part: &mut Node| {
-            !known.is_empty()
-                && part.tag_name().namespace() != node.tag_name().namespace()
-                && !part.descendants().any(|inner| ACTIVITIES.contains(&tag(inner)))
-        };
-        for annotation in held.extract_if(.., is_annotation) {
-            self.warn(
-                annotation,
-                format!("the extension `{}` is taken to be an annotation", tag(annotation)),
-            );
+        // Beside the one activity, an unknown element is no second one.
+        if held.iter().any(|&part| is_activity(part)) {
+            held.retain(|&part| is_activity(part));
         }
-        if let Some(&second) = known.get(1) {
+        if let Some(&second) = held.get(1) {
             self.warn(second, format!("`{}` takes one activity; these are run as a sequence", tag(node)));
         }
         if let [only] = held[..] {
@@ -256,9 +200,9 @@ impl<'a> Reader<'_, 'a> {
     fn activity(&mut self, node: Node<'a, 'a>) -> ActivityId {
         // An extension activity's standard attributes and elements are on the element that it wraps.
         let wrapped = node.children().find(|inner| inner.is_element() && tag(*inner) != "documentation");
-        let own = wrapped.filter(|_| tag(node) == "extensionActivity").unwrap_or(node);
+        let bearer = wrapped.filter(|_| tag(node) == "extensionActivity").unwrap_or(node);
         let (first_sourced, outer_links) = (self.sourced.len(), self.process.links.len());
-        let mut links = self.linkage(own);
+        let mut links = self.linkage(bearer);
         let has_handlers =
             || node.children().any(|part| matches!(tag(part), "catch" | "catchAll" | "compensationHandler"));
         let (element, exit, kind) = match tag(node) {
@@ -277,7 +221,7 @@ impl<'a> Reader<'_, 'a> {
                 self.parent = parent;
                 (element, element, kind)
             }
-            _ => self.basic(node, own),
+            _ => self.basic(node, bearer),
         };
         links.leaving =
             self.sourced[first_sourced..].iter().copied().filter(|&link| link < outer_links).collect();

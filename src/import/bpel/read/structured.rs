@@ -1,13 +1,24 @@
 //! Sequences, flows, choices and loops. Each gives where control enters and leaves it, and its kind.
 
-use bauml_lang::workflow::{ElementId, ElementKind};
+use bauml_lang::workflow::{Affects, ElementId, ElementKind};
 use roxmltree::Node;
 
+use super::instances::{can_meet, holds};
 use super::{Reader, expression};
-use crate::import::bpel::process::{ActivityId, Branch, Guard, Kind, Loop};
+use crate::import::bpel::process::{ActivityId, Branch, Guard, Kind, Loop, Round};
 use crate::import::xml::{self, child, children, flag, tag};
 
 type Drawn = (ElementId, ElementId, Kind);
+
+/// The branches of a `pick`, or a scope's event handlers.
+pub fn events<'a>(holder: Node<'a, 'a>) -> impl Iterator<Item = Node<'a, 'a>> {
+    holder.children().filter(|node| matches!(tag(*node), "onMessage" | "onEvent" | "onAlarm"))
+}
+
+/// Whether an event handler can fire again.
+pub fn repeats(event: Node) -> bool {
+    tag(event) != "onAlarm" || expression(event, "repeatEvery").is_some()
+}
 
 impl<'a> Reader<'_, 'a> {
     pub(super) fn sequence(&mut self, node: Node<'a, 'a>, held: &[Node<'a, 'a>]) -> Drawn {
@@ -48,20 +59,10 @@ impl<'a> Reader<'_, 'a> {
         (fork, join, Kind::Flow { links, branches })
     }
 
-    /// Reports the activities that a choice holds outside its branches.
-    fn strays(&mut self, node: Node<'a, 'a>) {
-        for stray in self.held(node) {
-            self.extension(stray, "element", bauml_lang::workflow::Affects::Everything);
-        }
-    }
-
     pub(super) fn conditional(&mut self, node: Node<'a, 'a>) -> Drawn {
         let (decision, merge) =
             (self.draw(node, ElementKind::Decision), self.draw_mark(node, ElementKind::Merge, "end"));
         let first = (tag(node) == "if").then_some(node);
-        if first.is_none() {
-            self.strays(node);
-        }
         let cases = first.into_iter().chain(children(node, "elseif")).chain(children(node, "case"));
         let otherwise = child(node, "else").or(child(node, "otherwise"));
         let (mut branches, mut is_open) = (Vec::new(), true);
@@ -84,6 +85,7 @@ impl<'a> Reader<'_, 'a> {
                 inbound: None,
                 is_possible,
                 repeats: false,
+                is_second_instance: false,
                 body,
             });
         }
@@ -93,8 +95,7 @@ impl<'a> Reader<'_, 'a> {
     pub(super) fn pick(&mut self, node: Node<'a, 'a>) -> Drawn {
         let (decision, merge) =
             (self.draw(node, ElementKind::Decision), self.draw_mark(node, ElementKind::Merge, "end"));
-        self.strays(node);
-        let branches = self.events(node);
+        let branches: Vec<_> = events(node).map(|event| self.event(event)).collect();
         for branch in &branches {
             self.connect(decision, branch.element, "");
             self.between(branch.element, "", branch.body, merge);
@@ -102,14 +103,11 @@ impl<'a> Reader<'_, 'a> {
         (decision, merge, Kind::Choice { branches, is_pick: true })
     }
 
-    /// The branches of a `pick`, or a scope's event handlers.
-    pub(super) fn events(&mut self, holder: Node<'a, 'a>) -> Vec<Branch> {
-        let events =
-            holder.children().filter(|node| matches!(tag(*node), "onMessage" | "onEvent" | "onAlarm"));
-        events.map(|event| self.with_frame(|reader| reader.event(event))).collect()
+    pub(super) fn event(&mut self, node: Node<'a, 'a>) -> Branch {
+        self.with_frame(|reader| reader.event_parts(node))
     }
 
-    fn event(&mut self, node: Node<'a, 'a>) -> Branch {
+    fn event_parts(&mut self, node: Node<'a, 'a>) -> Branch {
         let element = self.draw(node, ElementKind::Event);
         if let Some(operation) = xml::attribute(node, "operation") {
             self.process.diagram[element].name = xml::tidy(operation);
@@ -123,8 +121,17 @@ impl<'a> Reader<'_, 'a> {
         let inbound = (tag(node) != "onAlarm").then(|| self.inbound(node, element));
         let (reads, writes) =
             (self.reads(node, &["for", "until", "repeatEvery"]), self.message(node, "variable", false));
-        let repeats = inbound.is_some() || expression(node, "repeatEvery").is_some();
-        Branch { element, reads, writes, inbound, is_possible: true, repeats, body: Some(self.body(node)) }
+        let (repeats, body) = (repeats(node), Some(self.body(node)));
+        Branch {
+            element,
+            reads,
+            writes,
+            inbound,
+            is_possible: true,
+            repeats,
+            is_second_instance: false,
+            body,
+        }
     }
 
     pub(super) fn repetition(&mut self, node: Node<'a, 'a>) -> Drawn {
@@ -137,17 +144,36 @@ impl<'a> Reader<'_, 'a> {
             }
             _ => self.counting(node),
         };
-        let (counter, body) =
-            self.with_frame(|reader| (reader.declare(node, "counterName"), reader.body(node)));
-        self.between(element, "", Some(body), element);
-        (element, element, Kind::Loop(Loop { first, again, counter, body }))
+        let is_parallel = flag(node, "parallel") == Some(true) && again.may_be(true);
+        let read = |reader: &mut Self| {
+            reader.with_frame(|reader| Round {
+                counter: reader.declare(node, "counterName"),
+                body: reader.body(node),
+            })
+        };
+        let (round, second) = if is_parallel {
+            self.side_by_side(node, |reader| {
+                reader.messages.enter_instance(node);
+                let round = read(reader);
+                reader.leave_frame(&[round.body]);
+                round
+            })
+        } else if again.may_be(true) && holds(node, "compensationHandler") {
+            self.twice(node, read)
+        } else {
+            (read(self), None)
+        };
+        if let Some(completion) = child(node, "completionCondition").filter(|_| is_parallel && can_meet(node))
+        {
+            let what = "a `completionCondition` that may cut short a branch with handlers or requests";
+            self.unmodelled(completion, what.to_owned(), Affects::Everything);
+        }
+        self.between(element, "", Some(round.body), element);
+        (element, element, Kind::Loop(Loop { first, again, round, second, is_parallel }))
     }
 
     /// Whether a `forEach` runs at all, and again, as far as literal bounds tell.
     fn counting(&mut self, node: Node<'a, 'a>) -> (Guard, Guard) {
-        if flag(node, "parallel") == Some(true) {
-            self.note(node, "a parallel `forEach` runs one instance at a time");
-        }
         let bounds = ["startCounterValue", "finalCounterValue"];
         let [start, last] = bounds.map(|name| expression(node, name)?.trim().parse::<u32>().ok());
         let completion = child(node, "completionCondition");
@@ -155,6 +181,10 @@ impl<'a> Reader<'_, 'a> {
         reads.extend(completion.map(|condition| self.reads(condition, &["branches"])).unwrap_or_default());
         let order = start.zip(last).map(|(start, last)| start.cmp(&last));
         let again = order.filter(|order| order.is_eq()).map(|_| false);
-        (Guard { value: order.map(|order| order.is_le()), reads }, Guard { value: again, reads: Vec::new() })
+        // A `forEach` that waits for no branch is complete before the first has run.
+        let branches = completion.and_then(|condition| expression(condition, "branches"));
+        let awaits_one = branches.is_none_or(|text| text.trim().parse::<u32>().is_ok_and(|count| count > 0));
+        let first = order.map(|order| order.is_le()).filter(|&runs| awaits_one || !runs);
+        (Guard { value: first, reads }, Guard { value: again, reads: Vec::new() })
     }
 }

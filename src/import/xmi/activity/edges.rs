@@ -1,11 +1,12 @@
 //! Adding a plan's edges. One that crosses the border of a structured node is cut there, as if at a pin.
 
 use ahash::{AHashMap, AHashSet};
-use bauml_lang::workflow::{Element, ElementKind, NodeKind};
+use bauml_lang::workflow::{Element, ElementKind, Multiplicity, NodeKind};
 use roxmltree::{Node as XmlNode, NodeId as XmlId};
 
 use super::kinds::is_output;
 use super::nodes::holders;
+use super::pins::multiplicity;
 use super::survey::Wire;
 use super::{BodyId, Builder, Spot};
 use crate::import::xmi::model::{metaclass, value};
@@ -207,6 +208,11 @@ impl<'a> Builder<'_, 'a> {
         let join = self.add_implied(to.spot.body, to.spot, &format!("{count} tokens"), NodeKind::Join);
         let (first, onwards) = (self.link(buffer, join, false), self.link(join, to.spot, false));
         let body = &mut self.bodies[to.spot.body];
+        body.activity.edges[first].takes = Some(Multiplicity::ONE);
+        if to.pin.is_some_and(|pin| multiplicity(pin).is_ok_and(|pin| pin.most > 1)) {
+            body.activity.edges[onwards].gives =
+                Some(Multiplicity { least: count as u32, most: count as u32 });
+        }
         body.activity.edges.extend(vec![body.activity.edges[first].clone(); count - 1]);
         body.details[to.spot.node].incoming.push((onwards, to.pin));
         End { spot: buffer, pin: None }

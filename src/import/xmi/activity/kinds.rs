@@ -3,6 +3,7 @@
 use bauml_lang::workflow::{ElementKind, NodeKind};
 use roxmltree::Node;
 
+use crate::import::vocabulary::lists;
 use crate::import::xmi::model::metaclass;
 use crate::import::xml::{children, tag};
 
@@ -18,6 +19,15 @@ const HOLDERS: [&str; 9] = [
     "ownedMember",
     "packagedElement",
 ];
+
+/// UML's metaclasses of actions, without `Action` at their ends.
+const ACTIONS: &str = "Opaque Call CallBehavior CallOperation StartObjectBehavior StartClassifierBehavior Invocation \
+    SendSignal SendObject BroadcastSignal AcceptEvent AcceptCall AcceptTimeEvent Reply Unmarshall RaiseException \
+    CreateObject DestroyObject TestIdentity ReadSelf ValueSpecification ReadExtent ReclassifyObject Reduce \
+    ReadIsClassifiedObject ReadLink WriteLink CreateLink DestroyLink ClearAssociation CreateLinkObject \
+    ReadLinkObjectEnd ReadLinkObjectEndQualifier ReadStructuralFeature WriteStructuralFeature \
+    AddStructuralFeatureValue RemoveStructuralFeatureValue ClearStructuralFeature ReadVariable WriteVariable \
+    AddVariableValue RemoveVariableValue ClearVariable TimeObservation DurationObservation";
 
 pub fn is_structured(node: Node) -> bool {
     let class = metaclass(node);
@@ -38,7 +48,8 @@ pub fn node_kind(node: Node) -> Option<NodeKind> {
     if class == "Pseudostate" {
         return extensions.filter(|name| name.ends_with("Node")).find_map(control_kind);
     }
-    let is_action = class.ends_with("Action") || is_structured(node);
+    let is_action = class.strip_suffix("Action").is_some_and(|kind| kind.is_empty() || lists(ACTIONS, kind))
+        || is_structured(node);
     if is_action { Some(NodeKind::Action) } else { control_kind(class) }
 }
 

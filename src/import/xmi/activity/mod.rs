@@ -8,6 +8,7 @@ mod nodes;
 mod pins;
 mod sections;
 mod survey;
+mod vocabulary;
 
 use ahash::AHashMap;
 use bauml_lang::source::Diagnostic;
@@ -104,8 +105,12 @@ impl<'a> Builder<'_, 'a> {
             self.settle(spot);
             self.group_pins(spot);
         }
+        self.count_joined_objects();
         self.group_parameters();
+        self.copy_stores();
         self.wire_exceptions();
+        self.report_unknowns();
+        self.report_dead_ends();
         self.count_ends();
         name_variables(&mut self.workflow.variables, self.variables.values().map(|(_, id)| id));
         while let Some(body) = self.bodies.pop() {
@@ -188,6 +193,14 @@ impl<'a> Builder<'_, 'a> {
         self.workflow.notes.push(Note { span: self.xmi.xml.span(node), message: message.into() });
     }
 
+    fn unmodelled_data(&mut self, node: XmlNode, what: String) {
+        self.workflow.unmodelled.push(Unmodelled {
+            span: self.xmi.xml.span(node),
+            what,
+            affects: Affects::Data,
+        });
+    }
+
     fn unmodelled(&mut self, node: XmlNode, what: impl Into<String>) {
         let span = self.xmi.xml.span(node);
         self.workflow.unmodelled.push(Unmodelled { span, what: what.into(), affects: Affects::Everything });
@@ -196,7 +209,17 @@ impl<'a> Builder<'_, 'a> {
     /// Such as "the fork `Split`".
     fn describe(&self, spot: Spot) -> String {
         let element = &self.workflow.diagram[self.element(spot)];
-        format!("the {} `{}`", element.noun, element.title())
+        element.phrase_with_noun()
+    }
+
+    /// Inside a structured node, an action with no way on is the usual way to end.
+    fn report_dead_ends(&mut self) {
+        for node in self.bodies[0].activity.dead_ends() {
+            let spot = Spot { body: 0, node };
+            if let Some(source) = self.detail(spot).source {
+                self.warn(source, format!("{} has no way on, so its token ends there", self.describe(spot)));
+            }
+        }
     }
 
     fn count_ends(&mut self) {

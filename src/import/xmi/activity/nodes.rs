@@ -1,13 +1,13 @@
 //! Adding a plan's nodes, each to the body of the structured node that holds it.
 
 use ahash::{AHashMap, AHashSet};
-use bauml_lang::workflow::{Access, Element, ElementId, ElementKind, NodeKind, Variable};
+use bauml_lang::workflow::{Access, Element, ElementId, ElementKind, NodeKind, Rounds, Variable};
 use roxmltree::{Node as XmlNode, NodeId as XmlId};
 
 use super::kinds::{is_node, is_structured, node_kind, shape};
 use super::{BodyId, Builder, Spot};
 use crate::import::xmi::model::{metaclass, value};
-use crate::import::xml::{self, attribute, child};
+use crate::import::xml::{self, attribute, child, flag};
 
 /// The structured nodes around a node, innermost first.
 pub fn holders<'a>(node: XmlNode<'a, 'a>) -> impl Iterator<Item = XmlNode<'a, 'a>> {
@@ -37,7 +37,8 @@ impl<'a> Builder<'_, 'a> {
                 let element = Element { parent, ..self.xmi.xml.element(source, ElementKind::Container) };
                 drawn.insert(source.id(), self.draw(body, element));
             } else {
-                self.add_own(source, body, parent);
+                self.add_declared(source, body, parent);
+                self.mark_instances(source, &frames);
             }
         }
         self.add_groups();
@@ -72,7 +73,7 @@ impl<'a> Builder<'_, 'a> {
         &crossed - &needed
     }
 
-    fn add_own(&mut self, source: XmlNode<'a, 'a>, body: BodyId, parent: Option<ElementId>) {
+    fn add_declared(&mut self, source: XmlNode<'a, 'a>, body: BodyId, parent: Option<ElementId>) {
         let class = metaclass(source);
         let is_object = matches!(class, "InstanceSpecification" | "Class" | "Artifact" | "ExpansionNode")
             || class.ends_with("Pin");
@@ -95,11 +96,51 @@ impl<'a> Builder<'_, 'a> {
         self.node(spot).may_wait = class.starts_with("Accept");
         self.node(spot).accesses = self.accesses(source);
         if class == "ExpansionRegion" {
-            self.note(source, format!("{} runs once, for one element", self.describe(spot)));
+            self.node(spot).rounds = Rounds::Any;
         }
         let join = child(source, "joinSpec").map(value).unwrap_or_default().to_lowercase();
         if !matches!(join.as_str(), "" | "and" | "true") {
             self.unmodelled(source, format!("the join specification `{join}`"));
+        }
+    }
+
+    /// Says where a node can run in more instances at once than the net gives it. An expansion region runs
+    /// its elements one after another, and only one if it is a mere frame.
+    fn mark_instances(&mut self, source: XmlNode<'a, 'a>, frames: &AHashSet<XmlId>) {
+        let spot = self.spots[&source.id()];
+        let is_frame =
+            |holder: XmlNode| metaclass(holder) == "ExpansionRegion" && frames.contains(&holder.id());
+        let overlaps = |holder: XmlNode| {
+            matches!(attribute(holder, "mode"), Some("parallel" | "stream"))
+                || flag(holder, "isLocallyReentrant") == Some(true)
+        };
+        let (is_framed, may_overlap) = (holders(source).any(is_frame), holders(source).any(overlaps));
+        self.node(spot).has_more_instances = is_framed || may_overlap;
+        let accesses = &self.node(spot).accesses;
+        let clears = accesses.iter().any(|access| matches!(access, Access::Forget(_)));
+        let changes = accesses.iter().any(|access| !matches!(access, Access::Read(_)));
+        let is_isolated = holders(source).any(|holder| flag(holder, "mustIsolate") == Some(true));
+        if (is_framed && changes) || (may_overlap && clears) {
+            self.unmodelled_data(source, format!("how often {} runs", self.describe(spot)));
+        } else if is_isolated && clears {
+            self.unmodelled_data(source, format!("the isolation of {}", self.describe(spot)));
+        }
+    }
+
+    /// A data store offers each token to every edge that leaves it, so each of several gets a store of its own.
+    pub(super) fn copy_stores(&mut self) {
+        for store in self.all_spots() {
+            let edges: Vec<_> = self.detail(store).outgoing.iter().map(|end| end.0).collect();
+            if edges.len() < 2 || !matches!(self.node(store).kind, NodeKind::Store) {
+                continue;
+            }
+            let fork = self.add_implied(store.body, store, "offer", NodeKind::Fork);
+            self.link(store, fork, false);
+            for edge in edges {
+                let copy = self.add_implied(store.body, store, "copy", NodeKind::Store);
+                self.link(fork, copy, false);
+                self.bodies[store.body].activity.edges[edge].from = copy.node;
+            }
         }
     }
 
@@ -177,16 +218,11 @@ impl<'a> Builder<'_, 'a> {
             _ => {}
         }
         let (element, node) = (self.element(spot), self.node(spot));
-        let (is_bar, drawn, listens) = (
-            matches!(node.kind, NodeKind::Fork | NodeKind::Join),
-            shape(&node.kind),
-            node.starts && node.may_wait,
-        );
-        if is_bar {
+        if matches!(node.kind, NodeKind::Fork | NodeKind::Join) {
+            let kind = shape(&node.kind);
+            let drawn = self.xmi.xml.element(source, kind);
             let element = &mut self.workflow.diagram[element];
-            *element = Element { parent: element.parent, ..self.xmi.xml.element(source, drawn) };
-        } else if listens {
-            self.note(source, format!("{} accepts one event per run", self.describe(spot)));
+            (element.kind, element.noun) = (drawn.kind, drawn.noun);
         }
     }
 }

@@ -71,7 +71,10 @@ impl<'a> Builder<'_, 'a> {
                 }
             }
         }
-        self.link(last, end, true);
+        // If some test is sure to succeed, the last one does when the others have failed.
+        if metaclass(source) != "ConditionalNode" || flag(source, "isAssured") != Some(true) {
+            self.link(last, end, true);
+        }
         self.place_unlisted(source, setup, sections);
         body
     }

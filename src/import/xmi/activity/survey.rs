@@ -30,6 +30,8 @@ pub struct Plan<'a> {
     /// In the order of the file, so a structured node comes before what it holds.
     pub nodes: Vec<Node<'a, 'a>>,
     pub wires: Vec<Wire<'a>>,
+    /// The edges at its nodes whose other end is not in the file.
+    pub loose_edges: Vec<Node<'a, 'a>>,
     pub pins: Vec<Node<'a, 'a>>,
     /// Partitions and interruptible regions.
     pub groups: Vec<Node<'a, 'a>>,
@@ -55,15 +57,15 @@ fn home<'a>(node: Node<'a, 'a>) -> Node<'a, 'a> {
 impl<'a> Survey<'a> {
     pub fn new(xmi: &Xmi<'a>, warnings: &mut Vec<Diagnostic>) -> Self {
         let mut survey = Self { plans: Vec::new(), owners: owners(xmi), behaviours: AHashMap::new() };
-        let wires = wires(xmi, warnings);
-        let own: IndexSet<_> = xmi.elements.iter().copied().filter(|&node| is_node(node)).collect();
-        let mut nodes = own.clone();
+        let (wires, loose) = wires(xmi, warnings);
+        let declared: IndexSet<_> = xmi.elements.iter().copied().filter(|&node| is_node(node)).collect();
+        let mut nodes = declared.clone();
         nodes.extend(wires.iter().flat_map(|wire| [survey.owner(wire.from), survey.owner(wire.to)]));
 
         // An element that is a node only by being an edge's end has no home but that edge's.
         let mut homes = IndexSet::new();
         let mut key = |node: Node<'a, 'a>| {
-            homes.insert_full(if own.contains(&node) { (home(node), true) } else { (node, false) }).0
+            homes.insert_full(if declared.contains(&node) { (home(node), true) } else { (node, false) }).0
         };
         let keys: Vec<_> = nodes.iter().map(|&node| key(node)).collect();
         let mut sets = UnionFind::new(homes.len());
@@ -74,10 +76,10 @@ impl<'a> Survey<'a> {
         let sets = sets.into_labeling();
         let mut plans = IndexMap::new();
         for (&node, &key) in nodes.iter().zip(&keys) {
-            let (name, nodes, wires, pins, groups, raises) = Default::default();
+            let (name, nodes, wires, loose_edges, pins, groups, raises) = Default::default();
             plans
                 .entry(sets[key])
-                .or_insert(Plan { title: home(node), name, nodes, wires, pins, groups, raises })
+                .or_insert(Plan { title: home(node), name, nodes, wires, loose_edges, pins, groups, raises })
                 .nodes
                 .push(node);
         }
@@ -87,6 +89,12 @@ impl<'a> Survey<'a> {
                 .and_then(|set| plans.get_mut(&set))
                 .into_iter()
                 .for_each(|plan| plan.wires.push(wire));
+        }
+        for (edge, end) in loose {
+            plan_of(end)
+                .and_then(|set| plans.get_mut(&set))
+                .into_iter()
+                .for_each(|plan| plan.loose_edges.push(edge));
         }
         for &element in &xmi.elements {
             if survey.owners.contains_key(&element.id()) {
@@ -195,21 +203,27 @@ fn owners<'a>(xmi: &Xmi<'a>) -> AHashMap<NodeId, Node<'a, 'a>> {
     owners
 }
 
-fn wires<'a>(xmi: &Xmi<'a>, warnings: &mut Vec<Diagnostic>) -> Vec<Wire<'a>> {
+/// The edges with both ends in the file, and those with one, each with that end.
+fn wires<'a>(
+    xmi: &Xmi<'a>,
+    warnings: &mut Vec<Diagnostic>,
+) -> (Vec<Wire<'a>>, Vec<(Node<'a, 'a>, Node<'a, 'a>)>) {
     let listed = |property| -> AHashMap<_, _> {
         let edges = |&node| xmi.all(node, property).into_iter().map(move |edge| (edge.id(), node));
         xmi.elements.iter().flat_map(edges).collect()
     };
     let (sources, targets) = (listed("outgoing"), listed("incoming"));
-    let mut wires = Vec::new();
+    let (mut wires, mut loose) = (Vec::new(), Vec::new());
     for &edge in xmi.elements.iter().filter(|&&element| is_edge(element)) {
         let from = xmi.one(edge, "source").or_else(|| sources.get(&edge.id()).copied());
-        match from.zip(xmi.one(edge, "target").or_else(|| targets.get(&edge.id()).copied())) {
-            Some((from, to)) => wires.push(Wire { edge, from, to }),
-            None => warnings.push(
-                xmi.xml.diagnostic(edge, "this edge has an end that is not in the file, so it is left out"),
-            ),
+        match (from, xmi.one(edge, "target").or_else(|| targets.get(&edge.id()).copied())) {
+            (Some(from), Some(to)) => wires.push(Wire { edge, from, to }),
+            (Some(end), None) | (None, Some(end)) => loose.push((edge, end)),
+            (None, None) => {
+                warnings
+                    .push(xmi.xml.diagnostic(edge, "this edge has no end in the file, so it is left out"));
+            }
         }
     }
-    wires
+    (wires, loose)
 }

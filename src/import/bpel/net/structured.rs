@@ -1,0 +1,127 @@
+//! Choices and loops.
+
+use ahash::AHashSet;
+use bauml_lang::workflow::{Access, ElementId, PlaceId, Transition};
+
+use super::{Builder, Context};
+use crate::import::bpel::process::{Branch, Guard, Loop, Round};
+
+/// The standard faults that evaluating a condition, a bound or a deadline may raise.
+const EXPRESSION_RISKS: &[&str] = &[
+    "invalidExpressionValue",
+    "subLanguageExecutionFault",
+    "selectionFailure",
+    "invalidBranchCondition",
+    "completionConditionFailure",
+];
+const PICK_RISKS: &[&str] = &["invalidExpressionValue", "correlationViolation", "ambiguousReceive"];
+
+fn deciding(element: ElementId, accesses: &[Access]) -> Transition {
+    Transition { accesses: accesses.to_vec(), decides: true, ..Transition::executing(element) }
+}
+
+/// The step with the start of a round added.
+fn beginning(mut step: Transition, round: Round, start: PlaceId) -> Transition {
+    step.accesses.extend(round.counter.map(Access::Write));
+    step.produces([start])
+}
+
+impl Builder<'_> {
+    pub(super) fn choice(
+        &mut self,
+        element: ElementId,
+        branches: &[Branch],
+        is_pick: bool,
+        from: PlaceId,
+        to: PlaceId,
+        context: Context,
+    ) {
+        let leaving = self.open_links(branches.iter().filter_map(|branch| branch.body));
+        let waiting = Transition::of(element).consumes([from]);
+        self.risk_standard(&waiting, if is_pick { PICK_RISKS } else { EXPRESSION_RISKS }, None);
+        let mut channels = AHashSet::new();
+        let has_twins =
+            !branches.iter().filter_map(|branch| branch.inbound?.channel).all(|one| channels.insert(one));
+        // A pick sets all its alarms first. A condition is read after those before it.
+        let mut reads: Vec<_> =
+            branches.iter().filter(|_| is_pick).flat_map(|branch| &branch.reads).copied().collect();
+        for branch in branches {
+            reads.extend(branch.reads.iter().filter(|_| !is_pick));
+            if !branch.is_possible || self.budget.is_spent() {
+                continue;
+            }
+            if context.is_concurrent || has_twins {
+                self.listen(&waiting, branch.inbound);
+            }
+            let start = self.leading_to(branch.body, to, context);
+            let alive: AHashSet<_> = self.open_links(branch.body).into_iter().collect();
+            let dead = leaving.iter().copied().filter(|link| !alive.contains(link));
+            let step = deciding(element, &[&reads[..], &branch.writes].concat()).consumes([from]);
+            let step = self.require_written(Transition { choice: Some(branch.element), ..step });
+            let step = self.receive(step, branch.inbound, context);
+            self.add(step.resets(dead).produces([start]));
+        }
+    }
+
+    pub(super) fn repetition(
+        &mut self,
+        element: ElementId,
+        repeated: &Loop,
+        from: PlaceId,
+        to: PlaceId,
+        context: Context,
+    ) {
+        let (round, test) = (repeated.round, self.place(element));
+        let Some(second) = repeated.second else {
+            let start = self.leading_to(Some(round.body), test, context);
+            for (place, guard) in [(from, &repeated.first), (test, &repeated.again)] {
+                if let Some(step) = self.test(element, guard, place, to) {
+                    self.add(beginning(step, round, start));
+                }
+            }
+            return;
+        };
+        if repeated.is_parallel {
+            // The branches run singly or in pairs.
+            let context = Context { is_concurrent: true, ..context };
+            let [(start, end), (second_start, second_end)] =
+                [round, second].map(|one| self.enclosed(one.body, context));
+            self.add(Transition::default().consumes([end, second_end]).produces([test]));
+            for (place, guard) in [(from, &repeated.first), (test, &repeated.again)] {
+                if let Some(step) = self.test(element, guard, place, to) {
+                    let step = beginning(step, round, start);
+                    self.add(step.clone().produces([second_end]));
+                    self.add(beginning(step, second, second_start));
+                }
+            }
+            return;
+        }
+        // The earlier rounds run in one instance and the later ones in the other, so two can be compensated.
+        let late_test = self.place(element);
+        let start = self.leading_to(Some(round.body), test, context);
+        let second_start = self.leading_to(Some(second.body), late_test, context);
+        let (early, late) = ((round, start), (second, second_start));
+        let tests = [
+            (from, &repeated.first, &[early][..]),
+            (test, &repeated.again, &[early, late]),
+            (late_test, &repeated.again, &[late]),
+        ];
+        for (place, guard, rounds) in tests {
+            if let Some(step) = self.test(element, guard, place, to) {
+                rounds.iter().for_each(|&(round, start)| self.add(beginning(step.clone(), round, start)));
+            }
+        }
+    }
+
+    /// Adds the step that leaves a loop, and returns the one that goes on, as far as the guard allows each.
+    fn test(&mut self, element: ElementId, guard: &Guard, from: PlaceId, to: PlaceId) -> Option<Transition> {
+        let step = self.require_written(deciding(element, &guard.reads).consumes([from]));
+        if guard.value.is_none() {
+            self.risk_standard(&step, EXPRESSION_RISKS, None);
+        }
+        if guard.may_be(false) {
+            self.add(step.clone().produces([to]));
+        }
+        guard.may_be(true).then_some(step)
+    }
+}
