@@ -210,6 +210,7 @@ fn a_mistake_in_a_use_file_is_located() {
         "`age`",
     );
     assert_only(&refusal("model M class A end association R between A[1] end"), "end", "expected");
+    assert_only(&refusal("model M class A end interface I end"), "interface", "expected");
     assert_only(
         &refusal("model M -- \u{fffd}\nclass A constraints inv: '\u{fffd}' = '' end"),
         "'\u{fffd}'",

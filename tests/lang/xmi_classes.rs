@@ -176,6 +176,14 @@ fn properties_identify_are_static_or_are_natural() {
 }
 
 #[test]
+fn a_property_may_be_qualified_by_its_class_or_be_called_package() {
+    let numbers =
+        attribute("limit", "Integer", "isStatic='true'", "") + &attribute("package", "Integer", "", "");
+    let model = diagram(&[class("A", "", &(numbers + &rule("", "A::limit > package and true")))]);
+    instances(&model, &["A limit=2 package=1"], &["A limit=1 package=1"]);
+}
+
+#[test]
 fn a_redefining_attribute_is_the_one_that_it_redefines() {
     let with = |redefining: String, name| {
         let optional = attribute("size", "Integer", "xmi:id='size'", "<lowerValue/>");
@@ -243,6 +251,8 @@ fn beside_others(attributes: &str, content: &str, outside: &str) -> Vec<String> 
 fn an_unknown_element_or_value_spoils_each_verdict_that_it_could_change() {
     let notes = "<ownedComment body='x'/><xmi:Extension><anything/></xmi:Extension>";
     assert_eq!(beside_others("visibility='public'", notes, &element("Actor", "User", "", "")), ["live:Dead"]);
+    let guard = "<guard xmi:type='uml:Constraint'><specification body='ready'/></guard>";
+    assert_eq!(beside_others("", "", &format!("<transition>{guard}</transition>")), ["live:Dead"]);
     let on_a = ["live:A?", "live:Dead?"];
     assert_eq!(beside_others("", "<ownedGadget/>", ""), on_a);
     assert_eq!(beside_others("isAbstract='maybe'", "", ""), on_a);
@@ -260,7 +270,8 @@ fn a_rule_that_cannot_be_read_spoils_only_witnesses_with_its_class() {
     let unlabelled = "<ownedRule><specification body='kindness'/></ownedRule>";
     let without_body = "<ownedOperation name='isKind'/>".to_owned() + &rule("", "self.isKind()");
     let symbolic = attribute("n", "Integer", "", "<upperValue value='limit'/>");
-    for content in [prose, unlabelled, &rule("", "must be kind"), &without_body, &symbolic] {
+    let computed = attribute("n", "Integer", "", "<upperValue xmi:type='uml:Expression'/>");
+    for content in [prose, &computed, unlabelled, &rule("", "must be kind"), &without_body, &symbolic] {
         assert_eq!(beside_others("", content, ""), ["live:A?", "live:Dead"], "{content}");
     }
     let ends = end("a", "A", "aggregation='composite'", &many(0))
@@ -270,6 +281,14 @@ fn a_rule_that_cannot_be_read_spoils_only_witnesses_with_its_class() {
         beside_others("", "", &element("Association", "Three", "", &ends)),
         ["live:Dead", "live:Three?"]
     );
+}
+
+#[test]
+fn a_rule_between_associations_is_about_all_their_classes() {
+    let ends = end("a", "A", "", &many(0)) + &end("b", "B", "", &many(0));
+    let either = "<ownedRule constrainedElement='R'><specification body='exclusive'/></ownedRule>";
+    let found = beside_others("", "", &(element("Association", "R", "", &ends) + either));
+    assert_eq!(found, ["live:A?", "live:B?", "live:Dead", "live:R?"]);
 }
 
 #[test]

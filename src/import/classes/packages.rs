@@ -32,6 +32,12 @@ fn path<'a>(tokens: &Tokens<'a>) -> Vec<&'a str> {
     words
 }
 
+/// Whether these tokens, after the word `package`, make it a keyword and not the name of a property.
+fn opens_package(after: &Tokens) -> bool {
+    let next = (2 * path(after).len()).checked_sub(1).and_then(|length| after.get(length));
+    matches!(next, Some((Token::Word("context" | "endpackage"), _)))
+}
+
 /// Makes one token of each `_'a name'`.
 fn with_escaped_names<'a>(tokens: Vec<(Token<'a>, Span)>) -> Vec<(Token<'a>, Span)> {
     let mut kept: Vec<(Token, Span)> = Vec::new();
@@ -84,8 +90,7 @@ impl Packages {
             let words = if is_feature { Vec::new() } else { path(rest) };
             let is_repeated = |name: &str| self.0.get(name).is_some_and(|members| members.len() > 1);
             let mut lengths = (1..=words.len()).rev().filter(|&length| length > 1 || is_repeated(words[0]));
-            let used = if words == ["package"] && !path(after).is_empty() && first.0 == Token::Word("package")
-            {
+            let used = if words == ["package"] && opens_package(after) {
                 scope = path(after);
                 declared.extend(&scope);
                 2 * scope.len()

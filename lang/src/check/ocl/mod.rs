@@ -173,7 +173,17 @@ impl Checker<'_> {
         if owner.text.is_empty() {
             return self.bare_literal(literal);
         }
-        let Type::Enum(id) = self.find("enum", owner, |names| &names.types)? else {
+        let ty = self.find("enum", owner, |names| &names.types)?;
+        // In other tools, `Account::rate` is a property of `self`, as a static one is usually written.
+        let is_instance = |&&variable: &&VariableId| self.conforms(&self.model[variable].ty, &ty);
+        if self.dialects.current.is_some()
+            && self.has_property(&ty, &literal.text)
+            && let Some(&source) = self.scope.implicit.iter().rfind(is_instance)
+        {
+            let source = Expr { ty, ..self.model.variable(source, owner.span) };
+            return self.property(source, &syntax::Feature::bare(literal.clone()), literal.span);
+        }
+        let Type::Enum(id) = ty else {
             return self.fail(
                 owner.span,
                 format!("`{}` is a class, not an enum", owner.text),

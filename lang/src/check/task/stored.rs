@@ -26,14 +26,13 @@ fn target(conjunct: &Expr) -> Option<&Expr> {
     use Op::*;
     let mut target = match (assignment(conjunct), &conjunct.kind) {
         (Some((left, _)), _) => left,
-        (_, ExprKind::Operation { op, operands })
-            if matches!(
-                op,
-                Not | IsUndefined | IsEmpty | Includes | IncludesAll | Excludes | ExcludesAll
-            ) =>
-        {
-            operands.first()?
-        }
+        (
+            _,
+            ExprKind::Operation {
+                op: Not | IsUndefined | IsEmpty | Includes | IncludesAll | Excludes | ExcludesAll,
+                operands,
+            },
+        ) => operands.first()?,
         _ => conjunct,
     };
     loop {

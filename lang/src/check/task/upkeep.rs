@@ -21,6 +21,9 @@ fn class_test(object: Expr, class: ClassId, moment: Moment) -> Expr {
 
 impl Checker<'_> {
     pub(super) fn keep_up(&mut self, contract: &mut Contract, task: &Name) {
+        if self.foreign.is_empty() {
+            return;
+        }
         self.report_copies(contract, task);
         self.report_unset_collections(contract, task);
         self.leave_former_classes(contract);

@@ -102,7 +102,8 @@ impl<'d> Lowering<'d> {
         }
         let has_all =
             |set: &&GeneralisationSet| set.children.len() >= self.hierarchy.children(&parent.text).count();
-        let has_diamond = self.hierarchy.children(&parent.text).any(|child| self.has_second_parent(child));
+        let has_diamond =
+            self.hierarchy.children(&parent.text).any(|child| self.hierarchy.reaches_join(child));
         // Then the children are disjoint as in any `.bauml` model, however many they are.
         if !has_diamond && sets.iter().any(|set| set.is_disjoint && has_all(set)) {
             return;
@@ -131,11 +132,6 @@ impl<'d> Lowering<'d> {
         }
     }
 
-    /// Whether the class or one below it has several parents.
-    fn has_second_parent(&self, class: &str) -> bool {
-        self.hierarchy.descendants(class).any(|below| self.hierarchy.parents(below).nth(1).is_some())
-    }
-
     /// Two independent classes may have another ancestor in common, such as an interface that both realise.
     /// An object of both is then in two children of that one too.
     fn allow_elsewhere(
@@ -145,10 +141,13 @@ impl<'d> Lowering<'d> {
         right: &'d str,
         exceptions: &mut Exceptions<'d>,
     ) {
-        if !self.has_second_parent(left) || !self.has_second_parent(right) {
+        if !self.hierarchy.reaches_join(left) || !self.hierarchy.reaches_join(right) {
             return;
         }
         let [near_left, near_right] = [left, right].map(|class| self.hierarchy.relatives(class));
+        if !self.spend(near_left.len() + near_right.len(), parent.span) {
+            return;
+        }
         for &other in near_left.intersection(&near_right).filter(|&&other| other != parent.text) {
             // Each child of `other` that an object can be in through one of the two, with the condition for it.
             let reached = |near: &BTreeSet<&str>, through: &str, not_through: &str| -> Vec<_> {

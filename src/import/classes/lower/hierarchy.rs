@@ -15,6 +15,8 @@ pub struct Hierarchy<'d> {
     /// Each holds the class itself too.
     ancestors: Relation<'d>,
     descendants: Relation<'d>,
+    /// The classes that have several parents, and their ancestors.
+    above_joins: BTreeSet<&'d str>,
     /// The parents of generalisation sets, whose children may share instances.
     set_parents: BTreeSet<&'d str>,
 }
@@ -49,7 +51,9 @@ impl<'d> Hierarchy<'d> {
             ancestors.insert(class, found);
         }
         let set_parents = diagram.generalisation_sets.iter().map(|set| set.parent.text.as_str()).collect();
-        Ok(Self { parents, children, ancestors, descendants, set_parents })
+        let joins = parents.iter().filter(|(_, parents)| parents.len() > 1).map(|(class, _)| class);
+        let above_joins = joins.filter_map(|class| ancestors.get(class)).flatten().copied().collect();
+        Ok(Self { parents, children, ancestors, descendants, above_joins, set_parents })
     }
 
     pub fn contains(&self, class: &str) -> bool {
@@ -74,6 +78,11 @@ impl<'d> Hierarchy<'d> {
 
     pub fn children(&self, class: &str) -> impl Iterator<Item = &'d str> {
         self.children.get(class).into_iter().flatten().copied()
+    }
+
+    /// Whether the class or one below it has several parents.
+    pub fn reaches_join(&self, class: &str) -> bool {
+        self.above_joins.contains(class)
     }
 
     /// The classes that have a descendant in common with this one.

@@ -8,9 +8,10 @@ use bauml_lang::parse::lexer::{self, Token};
 use bauml_lang::parse::ocl;
 use bauml_lang::source::{Diagnostic, Span};
 use bauml_lang::syntax::{Constraint, Declaration, Def, Dialect, Expr, Name, Standing};
+use indexmap::IndexSet;
 use roxmltree::Node;
 
-use super::vocabulary::{PACKAGES, is_behaviour};
+use super::vocabulary::{PACKAGES, is_behaviour, is_member};
 use super::{Reader, package_of};
 use crate::import::classes::complete_ocl::{self, Clause};
 use crate::import::classes::invariants::{self, Invariant};
@@ -144,8 +145,7 @@ impl<'a> Reader<'a> {
         let mut contracts: Vec<_> =
             rules.into_iter().flatten().filter(|&rule| Some(rule) != condition).collect();
         contracts.extend(annotations(node).filter(|&detail| attribute(detail, "key") != Some("body")));
-        let places: std::collections::BTreeSet<_> =
-            contracts.into_iter().map(|rule| self.documents.span(rule)).collect();
+        let places: IndexSet<_> = contracts.into_iter().map(|rule| self.documents.span(rule)).collect();
         self.diagram.unchecked.extend(places.into_iter().map(|span| (CONTRACTS, span)));
 
         let (results, others): (Vec<_>, Vec<_>) =
@@ -173,13 +173,15 @@ impl<'a> Reader<'a> {
         for detail in annotations(class) {
             // The message of a broken invariant is a detail of its own.
             if let Some(key) = attribute(detail, "key").filter(|key| !key.contains('$')) {
-                self.invariant(detail, key, text_in(detail), Some(class));
+                self.invariant(detail, key, text_in(detail), &[class]);
             }
         }
     }
 
     pub(super) fn constraints(&mut self) {
-        let is_rule = |node: &Node| tag(*node) == "ownedRule" || metaclass(*node) == "Constraint";
+        // One that is held as a guard, a precondition or the like is no invariant.
+        let is_rule =
+            |node: &Node| tag(*node) == "ownedRule" || (metaclass(*node) == "Constraint" && is_member(*node));
         self.documents.elements().filter(is_rule).for_each(|rule| self.constraint(rule));
         // Enterprise Architect keeps what is typed into a class's list of constraints outside the model.
         let extensions = self.documents.roots().flat_map(|root| children(root, "Extension"));
@@ -195,16 +197,26 @@ impl<'a> Reader<'a> {
             for rule in children(element, "constraints").flat_map(|list| children(list, "constraint")) {
                 let texts =
                     ["description", "name"].map(|name| Text::in_attribute(rule, name, Standing::Tentative));
-                self.invariant(rule, &xml::name(rule), texts.into_iter().flatten().next(), Some(class));
+                self.invariant(rule, &xml::name(rule), texts.into_iter().flatten().next(), &[class]);
             }
         }
     }
 
-    /// The class whose instances an element is about: itself, or the class of a property or association.
-    fn subject(&self, node: Node<'a, 'a>) -> Option<Node<'a, 'a>> {
-        let ends = self.documents.all(node, "memberEnd");
-        let of_property = std::iter::once(&node).chain(ends.last()).find_map(|end| self.properties.get(end));
-        Some(node).filter(|&node| self.is_class(node)).or(of_property.map(|property| property.class))
+    /// The classes whose instances an element is about: itself, or those of a property or an association.
+    fn classes_about(&self, node: Node<'a, 'a>) -> Vec<Node<'a, 'a>> {
+        if self.is_class(node) {
+            return vec![node];
+        }
+        let ends = self.documents.all(node, "memberEnd").into_iter().chain(children(node, "ownedEnd"));
+        let of_property = self.properties.get(&node).map(|property| property.class);
+        of_property.into_iter().chain(ends.filter_map(|end| self.class_in(end, "type"))).collect()
+    }
+
+    fn is_about_data(&self, node: Node<'a, 'a>) -> bool {
+        !self.classes_about(node).is_empty()
+            || ["Enumeration", "PrimitiveType", "DataType", "GeneralizationSet"].contains(&metaclass(node))
+            || (tag(node) == "generalization" && node.parent().is_some_and(|class| self.is_class(class)))
+            || PACKAGES.contains(&metaclass(node))
     }
 
     fn constraint(&mut self, rule: Node<'a, 'a>) {
@@ -218,17 +230,9 @@ impl<'a> Reader<'a> {
         let text = specification.and_then(Text::of);
         let said =
             ["context", "constrainedElement"].map(|property| self.documents.targets(rule, property)).concat();
-        let is_about_data = |node: Node<'a, 'a>| {
-            self.subject(node).is_some()
-                || ["Enumeration", "PrimitiveType", "DataType", "GeneralizationSet"]
-                    .contains(&metaclass(node))
-                || (tag(node) == "generalization" && node.parent().is_some_and(|class| self.is_class(class)))
-                || PACKAGES.contains(&metaclass(node))
-        };
+        let subjects = if said.is_empty() || self.is_class(owner) { &[Ok(owner)] } else { &said[..] };
         let is_about_behaviour = rule.ancestors().any(is_behaviour)
-            || (!said.is_empty()
-                && !self.is_class(owner)
-                && !said.iter().any(|target| target.map_or(true, is_about_data)));
+            || !subjects.iter().any(|target| target.map_or(true, |node| self.is_about_data(node)));
         let names_context = text.as_ref().is_some_and(|text| self.has_class_context(text));
         if is_about_behaviour && !names_context {
             if said.iter().flatten().any(|&node| tag(node) == "ownedOperation") {
@@ -236,14 +240,17 @@ impl<'a> Reader<'a> {
             }
             return;
         }
-        let owning = self.subject(owner).filter(|&class| class == owner);
-        let class =
-            owning.or_else(|| said.iter().flatten().chain([&owner]).find_map(|&node| self.subject(node)));
-        // The text says what `self` is only for a class. For anything else it is a guess.
-        let is_sure = names_context || class.is_some_and(|class| class == owner || said.contains(&Ok(class)));
+        let named = [owner].into_iter().chain(said.iter().flatten().copied());
+        let classes: IndexSet<_> = named.flat_map(|node| self.classes_about(node)).collect();
+        // The file says what `self` is only by naming a class. For a property it is a guess, and among the
+        // classes of an association there is none to make.
+        let is_sure = names_context
+            || classes.first().is_some_and(|&class| class == owner || said.contains(&Ok(class)));
         let text = text
             .map(|text| Text { standing: if is_sure { text.standing } else { Standing::Tentative }, ..text });
-        self.invariant(rule, &xml::name(rule), text, class);
+        let text =
+            text.filter(|text| names_context || text.standing == Standing::Stated || classes.len() < 2);
+        self.invariant(rule, &xml::name(rule), text, &Vec::from_iter(classes));
     }
 
     /// Whether the text has a `context` that is a class of the model.
@@ -256,24 +263,28 @@ impl<'a> Reader<'a> {
             })
     }
 
-    /// A constraint called `name`, which is about `class` unless its text has a `context`.
+    /// A constraint called `name` on some classes. The first is that of `self`, unless the text has a `context`.
     fn invariant(
         &mut self,
         rule: Node<'a, 'a>,
         name: &str,
         text: Option<Text<'a>>,
-        class: Option<Node<'a, 'a>>,
+        classes: &[Node<'a, 'a>],
     ) {
         let title = Some(Name::new(name, self.documents.span(rule))).filter(|_| !name.is_empty());
-        let read = text.ok_or(("write it in OCL, and set its language to OCL".into(), class));
-        if let Err((advice, class)) = read.and_then(|text| self.declare(&text, title, class)) {
-            let what = if name.is_empty() {
-                "a constraint with no name".into()
-            } else {
-                format!("the constraint `{name}`")
-            };
-            self.unmodelled(rule, what, &advice, Spoils::Witnesses, class);
-        }
+        let class = classes.first().copied();
+        let text =
+            text.ok_or(("write it in OCL with a `context`, and set its language to OCL".into(), class));
+        let Err((advice, about)) = text.and_then(|text| self.declare(&text, title, class)) else { return };
+        let what = if name.is_empty() {
+            "a constraint with no name".into()
+        } else {
+            format!("the constraint `{name}`")
+        };
+        let bound = if about.is_some() { classes.iter().copied().map(Some).collect() } else { vec![None] };
+        bound
+            .into_iter()
+            .for_each(|class| self.unmodelled(rule, what.clone(), &advice, Spoils::Witnesses, class));
     }
 
     /// Fails with advice, and with the class that the text is about if that is known.

@@ -37,7 +37,12 @@ fn is_value_type(metaclass: &str) -> bool {
 
 /// A bound as the file has it. A missing one is 1.
 fn written_bound(node: Node, element: &'static str, short: &str) -> String {
-    child(node, element).map(value).or(attribute(node, short).map(String::from)).unwrap_or_else(|| "1".into())
+    // Only a literal may leave out its value. Any other expression with no text goes by its metaclass.
+    let text = |bound: Node| match value(bound) {
+        none if none.is_empty() && !metaclass(bound).starts_with("Literal") => metaclass(bound).into(),
+        text => text,
+    };
+    child(node, element).map(text).or(attribute(node, short).map(String::from)).unwrap_or_else(|| "1".into())
 }
 
 /// A bound with no value is 0. `Ok(None)` is `*`.

@@ -36,22 +36,22 @@ const ELSEWHERE: &str = "Actor Artifact Component Node Device ExecutionEnvironme
     CollaborationUse Connector Port Property State FinalState Pseudostate Transition Region Lifeline Message Trigger \
     Include Extend ExtensionPoint ActivityPartition ExpansionRegion InterruptibleActivityRegion ExceptionHandler \
     Duration Interval DurationInterval TimeInterval DurationConstraint TimeConstraint TaggedValue activitySwimlane2 \
-    collaborationOccurrence";
+    collaborationOccurrence ProxyConnector Note Text Boundary Object Requirement";
 
 /// The ends of the names of whole families of such metaclasses.
 const FAMILIES: [&str; 8] =
     ["Action", "Node", "Pin", "Flow", "Event", "Observation", "Expression", "Diagram"];
 
 const IN_PACKAGE: &str = "ownedRule ownedStereotype metaclassReference metamodelReference edge node group transition \
-    ownedConnector ownedBehavior";
+    ownedConnector ownedBehavior Tag";
 
 const IN_CLASSIFIER: &str = "ownedAttribute ownedOperation ownedRule generalization interfaceRealization ownedEnd \
     memberEnd navigableOwnedEnd ownedLiteral ownedBehavior classifierBehavior ownedReception ownedTrigger ownedPort \
     ownedConnector ownedUseCase useCase collaborationUse representation substitution redefinedClassifier \
-    redefinedInterface powertypeExtent protocol";
+    redefinedInterface powertypeExtent protocol endType";
 
 const IN_PROPERTY: &str = "type lowerValue upperValue defaultValue qualifier association subsettedProperty \
-    redefinedProperty ownedRule deployment";
+    redefinedProperty ownedRule deployment end opposite";
 
 const IN_GENERALISATION: &str =
     "general specific generalizationSet generalization powertype contract client supplier";
@@ -66,11 +66,21 @@ pub fn is_behaviour(node: Node) -> bool {
     lists(BEHAVIOURS, metaclass(node))
 }
 
+/// Whether it is held as a member of a package or the like, or stands at the top of the file.
+pub fn is_member(node: Node) -> bool {
+    lists(MEMBERS, tag(node)) || node.parent().is_some_and(|parent| tag(parent) == "XMI")
+}
+
 fn is_known_member(node: Node) -> bool {
     let metaclass = metaclass(node);
     [MODELLED, BEHAVIOURS, ELSEWHERE].iter().any(|list| lists(list, metaclass))
         || FAMILIES.iter().any(|family| metaclass.ends_with(family))
         || metaclass.starts_with("Literal")
+}
+
+/// At the top of a file, an element of another language is another model.
+fn is_uml(node: Node) -> bool {
+    node.tag_name().namespace().is_some_and(|namespace| namespace.to_lowercase().contains("uml"))
 }
 
 /// A stereotype constrains the model, and not its instances.
@@ -84,6 +94,12 @@ impl<'a> Reader<'a> {
         for node in self.documents.elements() {
             let property = self.properties.get(&node);
             let (known, class) = match (tag(node), metaclass(node)) {
+                ("XMI", _) => {
+                    node.children()
+                        .filter(|&part| is_uml(part))
+                        .for_each(|part| self.report_child(part, "", None));
+                    continue;
+                }
                 (_, package) if PACKAGES.contains(&package) => (IN_PACKAGE, None),
                 _ if self.names.contains_key(&node) => {
                     (IN_CLASSIFIER, Some(node).filter(|&node| self.is_class(node)))
@@ -106,16 +122,17 @@ impl<'a> Reader<'a> {
     fn report_child(&mut self, node: Node<'a, 'a>, known: &str, class: Option<Node<'a, 'a>>) {
         let (name, written) = (tag(node), metaclass(node));
         let is_known = match name {
-            _ if lists(MEMBERS, name) => match pointer(node)
+            "ownedAttribute" | "ownedEnd" if !["", "Property", "Port"].contains(&written) => false,
+            "generalization" if !["", "Generalization"].contains(&written) => false,
+            _ if lists(NOTES, name) || lists(known, name) || applies_stereotype(node) => true,
+            _ if is_member(node) => match pointer(node)
                 .map(|reference| self.documents.resolve(node, reference))
             {
                 Some(Err(reference)) => return self.missing(node, "element", reference, Spoils::Both, None),
                 Some(Ok(_)) => true,
                 None => is_known_member(node),
             },
-            "ownedAttribute" | "ownedEnd" => ["", "Property", "Port"].contains(&written),
-            "generalization" => ["", "Generalization"].contains(&written),
-            _ => lists(NOTES, name) || lists(known, name) || applies_stereotype(node),
+            _ => false,
         };
         if !is_known {
             let kind = if written.is_empty() { name } else { written };
