@@ -6,6 +6,7 @@
 //! `ctl` queries in `temporal`.
 
 mod check;
+#[doc(hidden)]
 mod data;
 mod decide;
 mod explain;
@@ -19,10 +20,12 @@ mod reduce;
 mod sat;
 mod search;
 mod store;
+#[doc(hidden)]
 mod subject;
 mod temporal;
 #[cfg(test)]
 mod tests;
+#[doc(hidden)]
 mod translate;
 
 #[doc(hidden)]

@@ -7,7 +7,9 @@ mod compare;
 mod follow;
 mod format;
 mod prompt;
+#[doc(hidden)]
 mod read;
+#[doc(hidden)]
 mod write;
 
 pub use collection::parse;

@@ -1,6 +1,7 @@
 //! The report for a terminal: failures first and in full, passes as a summary unless they are asked for.
 
 mod evidence;
+#[doc(hidden)]
 mod page;
 pub mod replay;
 
