@@ -98,3 +98,14 @@ fn a_write_after_the_subprocess_of_a_read_is_in_no_parallel_branch() {
         "this run comes to the read without a write by `Write`"
     );
 }
+
+#[test]
+fn a_signal_that_came_too_early_is_blamed_on_its_catcher() {
+    let signal = |tag, id| event(tag, id, "", "signal signalRef='G'");
+    let events = signal("intermediateThrowEvent", "ring") + &signal("intermediateCatchEvent", "hear");
+    let scoped = "<signal id='G' xmlns:f='urn:f' f:scope='processInstance'/></definitions>";
+    let text = process("start ring hear A end", &events).replace("</definitions>", scoped);
+    for id in ["completes:W", "runs:W.A"] {
+        assert_eq!(cause(&text, id), "what `hear` waits for never happens while it waits");
+    }
+}

@@ -10,6 +10,8 @@ mod bpmn;
 mod bpmn_engines;
 mod bpmn_findings;
 mod bpmn_game;
+mod bpmn_repetition;
+mod bpmn_unknown;
 mod examples;
 mod limits;
 mod loaded;

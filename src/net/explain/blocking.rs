@@ -115,8 +115,12 @@ impl Explainer<'_> {
             // An inclusive join needs no particular input, and nothing waits for a boundary event to fire.
             let is_optional =
                 |node| self.subject.diagram[node].kind == ElementKind::Inclusive || self.host(node).is_some();
-            let is_needed =
-                game.net.places[missing].element.is_some() && !self.element_of(join).is_some_and(is_optional);
+            // A hidden place is bookkeeping, except for the signal that an event waits for.
+            let is_event = self
+                .element_of(join)
+                .is_some_and(|node| self.subject.diagram[node].kind == ElementKind::Event);
+            let is_needed = (is_event || game.net.places[missing].element.is_some())
+                && !self.element_of(join).is_some_and(is_optional);
             is_needed.then_some((join, missing))
         };
         let blocked =
@@ -141,7 +145,8 @@ impl Explainer<'_> {
             ))
         };
         let unanswered = |&(join, missing): &(TransitionId, PlaceId)| {
-            let (join, spot) = (self.join_node(join)?, game.net.places[missing].element?);
+            let join = self.join_node(join)?;
+            let Some(spot) = game.net.places[missing].element else { return Some(self.waits_in_vain(join)) };
             let awaited = match self.subject.diagram[spot].kind {
                 ElementKind::Message { from, .. } => format!("a message from {}", self.name(from)),
                 _ if spot == join => "another token".to_owned(),
@@ -151,6 +156,10 @@ impl Explainer<'_> {
         };
         let best = suspects.iter().filter_map(diverted).min_by_key(|suspect| suspect.0);
         best.map(|suspect| suspect.1).or_else(|| suspects.iter().find_map(unanswered))
+    }
+
+    fn waits_in_vain(&self, node: ElementId) -> Cause {
+        (format!("what {} waits for never happens while it waits", self.name(node)), vec![node])
     }
 
     pub(super) fn dead_end(&self, waiting: &[PlaceId]) -> Option<Cause> {
@@ -200,7 +209,10 @@ impl Explainer<'_> {
                 None => {
                     // Where nodes wait for each other in a circle, a message closes it.
                     let is_circle = !game.producers[place].is_empty();
-                    let spot = net.places[message.filter(|_| is_circle).unwrap_or(place)].element?;
+                    let Some(spot) = net.places[message.filter(|_| is_circle).unwrap_or(place)].element
+                    else {
+                        return self.element_of(id).map(|node| self.waits_in_vain(node));
+                    };
                     return Some((format!("no token ever comes to {}", self.describe(spot)), vec![spot]));
                 }
             }
@@ -217,7 +229,7 @@ impl Explainer<'_> {
         let node = self.join_node(id)?;
         let shown = net.transitions[id].consume.iter().filter(|arc| net.places[arc.0].element.is_some());
         let [first, .., last] = shown.collect::<Vec<_>>()[..] else {
-            return Some((format!("what {} waits for never happens", self.name(node)), vec![node]));
+            return Some(self.waits_in_vain(node));
         };
         let (one, other) = (self.upstream(first.0, id), self.upstream(last.0, id));
         let shared =
