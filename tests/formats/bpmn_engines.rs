@@ -35,7 +35,6 @@ pub fn status(report: &Report, id: &str) -> Status {
         .find(|finding| finding.id == id)
         .unwrap_or_else(|| panic!("{id}: {:?}", report.files[0].errors))
         .status
-        .into()
 }
 
 // Errors.
