@@ -1,5 +1,6 @@
-//! Arithmetic on symbolic values. What is linear is kept in a normal form; the rest is a value of its
-//! own, tied to its operands by an axiom.
+//! Arithmetic on symbolic values. Linear terms are kept in a normal form. A product or a quotient of two unknowns
+//! is abstracted to a variable, which an axiom ties to its operands; [`refine`](super::refine) adds more by
+//! incremental linearisation.
 
 use super::formula::{Formula, Gate, Shape, Store, Value};
 use crate::solver::datalog::{Number, Operator, Sort};
@@ -26,8 +27,8 @@ impl Store {
     pub fn sum(&mut self, values: &[Value]) -> Value {
         let (mut constant, mut terms) = (Number::ZERO, std::collections::BTreeMap::<Value, Number>::new());
         for &value in values {
-            let (own, parts) = self.linear(value);
-            constant = &constant + &own;
+            let (offset, parts) = self.linear(value);
+            constant = &constant + &offset;
             for (part, factor) in parts {
                 let total = terms.entry(part).or_default();
                 *total = &*total + &factor;
@@ -137,7 +138,8 @@ impl Store {
         self.or(&cases)
     }
 
-    /// The sign of `(x - a) * (y - b)`, which is linear in the product `x * y`, for constants `a` and `b`.
+    /// The tangent-plane lemma at the constants `(a, b)`: the sign of `(x - a) * (y - b)` follows from those of its
+    /// factors. Multiplied out, that is linear in `x`, `y` and the product `x * y`.
     pub fn tangent(&mut self, product: Value, (x, y): (Value, Value), (a, b): (Value, Value)) -> Formula {
         let [ay, bx, ab] =
             [(a, y), (b, x), (a, b)].map(|(k, value)| self.operate(Operator::Multiply, k, value));

@@ -1,5 +1,6 @@
-//! Reading one body, literal by literal: tests and functions first, then a closed list, and a
-//! quantifier only for a variable that nothing closed can give values to.
+//! Grounding one rule body, as a join over symbolic values. The order of literals is chosen as it goes: tests and
+//! functions first, then a literal with a closed list of values. A quantifier is left only for a variable that no
+//! closed list gives values to.
 
 use std::sync::Arc;
 
@@ -8,7 +9,7 @@ use smallvec::SmallVec;
 use super::Stop;
 use super::formula::{Closure, Formula, Gate, Quantifier, Shape, Value, Values};
 use super::ground::{Grounder, Halt, Row};
-use super::program::Body;
+use super::program::{Body, BodyId};
 use crate::runtime::tuning::Threshold;
 use crate::solver::datalog::{Atom, Clock, Comparison, Literal, Number, Operator, Sort, Term, Variable};
 
@@ -23,8 +24,9 @@ pub enum Mode {
     Sample,
 }
 
+/// A body that is partly read: the values of its variables so far, and the conditions under which they have them.
 pub struct Reading<'a> {
-    id: usize,
+    id: BodyId,
     body: &'a Body,
     mode: Mode,
     wanted: &'a [Variable],
@@ -35,7 +37,7 @@ pub struct Reading<'a> {
 
 impl<'a> Reading<'a> {
     pub fn new(
-        id: usize,
+        id: BodyId,
         body: &'a Body,
         mode: Mode,
         wanted: &'a [Variable],
@@ -58,7 +60,8 @@ impl<'a> Reading<'a> {
         (guard != Formula::FALSE).then_some(())
     }
 
-    /// Only variables that can still be read are kept, so that equal closures are found equal.
+    /// The rest of the body. Only the variables that it still needs keep their values, so that hash-consing finds
+    /// more closures equal.
     fn closure(&self, done: u128) -> Closure {
         let mut live = self.waiting(done).fold(0, |live, at| live | self.body.variables[at]);
         if self.body.supports.is_some() {
@@ -72,7 +75,7 @@ impl<'a> Reading<'a> {
 }
 
 /// `Ok(None)` is a literal that is false.
-type Step = Result<Option<()>, Stop>;
+type LiteralResult = Result<Option<()>, Stop>;
 
 macro_rules! or_false {
     ($option:expr) => {
@@ -135,7 +138,7 @@ impl Grounder {
             }
     }
 
-    fn apply(&mut self, reading: &mut Reading, at: usize) -> Step {
+    fn apply(&mut self, reading: &mut Reading, at: usize) -> LiteralResult {
         let body = reading.body;
         match &body.literals[at] {
             Literal::Holds(atom) => {
@@ -204,8 +207,8 @@ impl Grounder {
         else {
             return Some(());
         };
-        let own = reading.body.head.iter().map(|&variable| reading.bindings[variable]).collect();
-        let above = self.store.value(Shape::Apply(head, own), Sort::Real);
+        let head_keys = reading.body.head.iter().map(|&variable| reading.bindings[variable]).collect();
+        let above = self.store.value(Shape::Apply(head, head_keys), Sort::Real);
         let below = self.store.value(Shape::Apply(atom.predicate, keys.clone()), Sort::Real);
         reading.require(self.store.less(below, above))
     }
@@ -219,7 +222,13 @@ impl Grounder {
     }
 
     /// Whether the arguments are of the predicate's sorts, outside which it is false.
-    fn fits(&mut self, reading: &mut Reading, atom: &Atom, values: &[Value], positive: bool) -> Step {
+    fn fits(
+        &mut self,
+        reading: &mut Reading,
+        atom: &Atom,
+        values: &[Value],
+        positive: bool,
+    ) -> LiteralResult {
         for (at, &value) in values.iter().enumerate().filter(|(_, value)| **value != Value::UNBOUND) {
             match self.is_of(value, self.program.predicates[atom.predicate.0].sorts[at])? {
                 Formula::TRUE => {}
@@ -258,7 +267,7 @@ impl Grounder {
     }
 
     /// Gives the variable the value, or requires that it has it.
-    fn bind(&mut self, reading: &mut Reading, variable: Variable, value: Value) -> Step {
+    fn bind(&mut self, reading: &mut Reading, variable: Variable, value: Value) -> LiteralResult {
         let sort = reading.body.sorts[variable];
         if reading.bindings[variable] != Value::UNBOUND {
             return Ok(reading.require(self.store.equal(reading.bindings[variable], value)));

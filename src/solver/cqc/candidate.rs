@@ -1,7 +1,8 @@
-//! From the core's assignment to a candidate instance.
+//! Model construction: from the core's assignment to a candidate model.
 //!
-//! Only what justifies the goal and the denials is taken over, so the candidate has few facts, and
-//! only the quantifiers and aggregates that matter to it need checking.
+//! It walks down from the goal and the denials, and takes over only what justifies them: all parts of a true
+//! conjunction, and one part of a false one. So the candidate has few facts, and few quantifiers and aggregates
+//! need checking on it.
 
 use std::collections::BTreeMap;
 
@@ -11,15 +12,16 @@ use super::Stop;
 use super::encode::Encoder;
 use super::formula::{Formula, Gate, Shape, Value};
 use super::ground::Grounder;
-use super::refine::Lemmas;
-use super::world::{Datum, World};
+use super::model::{CandidateModel, Datum};
+use super::refine::TheoryLemmas;
 use crate::runtime::Fault;
 use crate::runtime::cost::price;
 use crate::solver::smt::Node;
 
+/// A candidate model, and the parts of it that the core could not check.
 #[derive(Default)]
 pub struct Candidate {
-    pub world: World,
+    pub model: CandidateModel,
     /// The quantifiers that are taken to have no witness.
     pub universals: Vec<Formula>,
     pub totals: Vec<Value>,
@@ -27,22 +29,26 @@ pub struct Candidate {
     pub sums_of_totals: Vec<Value>,
     pub products: Vec<Value>,
     pub recursive_facts: Vec<Formula>,
-    /// Lemmas that the assignment breaks by giving one function two values at one point.
+    /// Congruence lemmas that the assignment breaks. The core does not merge numeric arguments, so it may give a
+    /// function or a fact two values at one point.
     pub clashes: Vec<Formula>,
-    /// The elements that are to be tried as older ones next.
-    pub bounded: Vec<Value>,
+    /// The elements that the next candidate guesses to equal older ones.
+    pub reusing: Vec<Value>,
 }
 
 struct Justification<'a> {
     grounder: &'a mut Grounder,
     encoder: &'a Encoder,
-    lemmas: &'a Lemmas,
+    lemmas: &'a TheoryLemmas,
     candidate: Candidate,
+    /// The formulas that are still to be justified.
     formulas: Vec<Formula>,
+    /// The values that are still to be visited.
     stack: Vec<Value>,
     seen: AHashSet<Value>,
     values: Vec<Value>,
     facts: Vec<Formula>,
+    /// The congruence classes of the values so far.
     classes: AHashSet<Node>,
 }
 
@@ -50,7 +56,7 @@ impl Candidate {
     pub fn justify(
         grounder: &mut Grounder,
         encoder: &Encoder,
-        lemmas: &Lemmas,
+        lemmas: &TheoryLemmas,
         roots: Vec<Formula>,
     ) -> Result<Candidate, Stop> {
         let mut justification = Justification {
@@ -82,8 +88,8 @@ impl Justification<'_> {
                     self.visit_value(value);
                 }
             } else if let Some(formula) = self.formulas.pop() {
-                if self.candidate.world.known(formula).is_none() {
-                    self.candidate.world.accept(formula);
+                if self.candidate.model.known(formula).is_none() {
+                    self.candidate.model.accept(formula);
                     self.visit(formula)?;
                 }
             } else {
@@ -97,7 +103,7 @@ impl Justification<'_> {
             Gate::True => {}
             Gate::And(parts) if formula.is_positive() => self.formulas.extend(parts),
             Gate::And(parts) => {
-                if !parts.iter().any(|&part| self.candidate.world.known(part) == Some(false)) {
+                if !parts.iter().any(|&part| self.candidate.model.known(part) == Some(false)) {
                     self.formulas.push(
                         !*parts
                             .iter()
@@ -183,18 +189,21 @@ impl Justification<'_> {
                 self.formulas.push(fact);
             }
         }
-        for tally in
-            self.lemmas.tallies.iter().filter(|tally| tally.totals().all(|total| self.seen.contains(&total)))
+        for expansion in self
+            .lemmas
+            .expansions
+            .iter()
+            .filter(|expansion| expansion.totals().all(|total| self.seen.contains(&total)))
         {
-            self.formulas.extend(tally.lemmas());
+            self.formulas.extend(expansion.lemmas());
         }
-        self.formulas.retain(|&formula| self.candidate.world.known(formula).is_none());
+        self.formulas.retain(|&formula| self.candidate.model.known(formula).is_none());
     }
 
     fn finish(self) -> Result<Candidate, Stop> {
         let Justification { grounder, encoder, mut candidate, values, facts, .. } = self;
         let store = &grounder.store;
-        // The oldest term of a class speaks for it, which keeps instances from nesting deeper than they must.
+        // The oldest term of a class represents it, which keeps the terms of later instances shallow.
         let mut representatives: AHashMap<Node, Value> = AHashMap::new();
         let age =
             |value: Value| (matches!(store.shape(value), Shape::If(..)), store.generation(value), value);
@@ -210,13 +219,13 @@ impl Justification<'_> {
             let element =
                 class(value).and_then(|class| representatives.get(&class)).map(|&e| Datum::Element(e));
             let number = || encoder.column(value).map(|column| Datum::Number(encoder.core.number(column)));
-            candidate.world.assign(value, element.or_else(number).ok_or(Stop::Fault(Fault::SolverState))?);
+            candidate.model.assign(value, element.or_else(number).ok_or(Stop::Fault(Fault::SolverState))?);
         }
 
         let mut first: BTreeMap<_, Formula> = BTreeMap::new();
         for fact in facts {
             let Gate::Fact(predicate, keys) = grounder.store.gate(fact).clone() else { continue };
-            let key = candidate.world.key(grounder, predicate, &keys)?;
+            let key = candidate.model.key(grounder, predicate, &keys)?;
             let other = *first.entry(key).or_insert(fact);
             if let Gate::Fact(_, others) = grounder.store.gate(other).clone()
                 && other.is_positive() != fact.is_positive()
@@ -225,14 +234,14 @@ impl Justification<'_> {
                 candidate.clashes.push(!grounder.store.and(&[same, fact, other]));
             }
         }
-        candidate.world.facts =
+        candidate.model.facts =
             first.into_iter().map(|(key, fact)| (key, (fact.is_positive(), fact.unsigned()))).collect();
         for value in values {
             let Shape::Apply(predicate, keys) = grounder.store.shape(value).clone() else { continue };
             let (key, datum) =
-                (candidate.world.key(grounder, predicate, &keys)?, candidate.world.datum(grounder, value)?);
+                (candidate.model.key(grounder, predicate, &keys)?, candidate.model.datum(grounder, value)?);
             let (known, other) =
-                candidate.world.functions.entry(key).or_insert((datum.clone(), value)).clone();
+                candidate.model.functions.entry(key).or_insert((datum.clone(), value)).clone();
             if let Shape::Apply(_, others) = grounder.store.shape(other).clone()
                 && known != datum
             {
@@ -241,7 +250,7 @@ impl Justification<'_> {
                 candidate.clashes.push(grounder.store.implies(&[same], equal));
             }
         }
-        candidate.world.populate(grounder);
+        candidate.model.populate(grounder);
         Ok(candidate)
     }
 }

@@ -1,27 +1,33 @@
-//! Grounding the denials, time by time, and handing their instances to the core.
+//! Grounding the denials (the integrity constraints) for one time after another, and asserting their instances.
+//!
+//! A denial with few instances is asserted at once. One with many is asserted lazily: each candidate model is
+//! checked against the instances, and only those that it violates go to the core.
 
 use super::body::Mode;
-use super::encode::Trigger;
+use super::encode::RelevantWhen;
 use super::formula::{Closure, Formula, Value};
 use super::{Question, Solver, Stop};
 use crate::runtime::tuning::Threshold;
 use crate::solver::datalog::{Origin, PredicateId};
 
 /// A ground instance of a denial, as the formula that it is not violated.
-pub struct Obligation {
+pub struct GroundDenial {
     pub formula: Formula,
     origin: Option<Origin>,
+    /// Whether the core has it.
     pub asserted: bool,
 }
 
-impl Obligation {
+impl GroundDenial {
+    /// Whether the question does not waive it.
     pub fn binds(&self, question: &Question) -> bool {
         self.origin.is_none_or(|origin| !question.waived.contains(&origin))
     }
 }
 
 impl Solver {
-    /// Grounds each denial for each time that it has not been, earliest first.
+    /// Grounds each awake denial for the times that it still lacks, earliest first. Facts that the clauses decide
+    /// at one time then simplify the formulas of the next.
     pub(super) fn ground_denials(&mut self) -> Result<(), Stop> {
         let extent = (self.grounder.triggers.count, self.clocks().time, self.grounder.demanded.len());
         if self.extent == Some(extent) {
@@ -59,31 +65,32 @@ impl Solver {
         let now = clock.map(|variable| (variable, self.grounder.store.natural(time)));
         let rows = self.grounder.resume(&closure, now.as_slice(), Mode::Decide, &[])?;
         self.grounded[at] = if clock.is_some() { time + 1 } else { usize::MAX };
-        let first = self.obligations.len();
-        self.obligations.extend(rows.iter().map(|row| Obligation {
+        let first = self.denial_instances.len();
+        self.denial_instances.extend(rows.iter().map(|row| GroundDenial {
             formula: !row.0,
             origin,
             asserted: false,
         }));
         if rows.len() <= Threshold::EagerInstances.get() {
-            (first..self.obligations.len()).try_for_each(|at| self.enforce(at))?;
+            (first..self.denial_instances.len()).try_for_each(|at| self.enforce(at))?;
         }
         Ok(())
     }
 
+    /// Asserts one of the ground denials.
     pub(super) fn enforce(&mut self, at: usize) -> Result<(), Stop> {
-        let obligation = &mut self.obligations[at];
-        obligation.asserted = true;
-        let switch = (self.switches.as_mut().zip(obligation.origin))
+        let denial = &mut self.denial_instances[at];
+        denial.asserted = true;
+        let switch = (self.switches.as_mut().zip(denial.origin))
             .map(|(switches, origin)| *switches.entry(origin).or_insert_with(|| self.encoder.core.new_lit()));
-        // What cannot happen so early drops out of all that is grounded later.
+        // A denial that no question can waive holds in every instance, so it may simplify later formulas.
         if switch.is_none() {
-            self.grounder.store.settle(obligation.formula);
+            self.grounder.store.settle(denial.formula);
         }
         self.encoder.assert(
             &mut self.grounder,
-            obligation.formula,
-            switch.map_or(Trigger::Always, Trigger::Switch),
+            denial.formula,
+            switch.map_or(RelevantWhen::Always, RelevantWhen::Switch),
         )
     }
 }

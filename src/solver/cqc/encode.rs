@@ -1,5 +1,9 @@
-//! Handing formulas to the core. A gate gets only the clauses for the polarity in which it is used,
-//! and a quantifier that may be true gets its Skolem instance.
+//! The Tseitin encoding of formulas into clauses, by polarity as Plaisted and Greenbaum do it: a gate gets only the
+//! clauses for the direction in which it is used.
+//!
+//! An existential quantifier that may be true is Skolemised. One that is false stays an opaque literal, for
+//! [`refine`](super::refine) to instantiate. Beside its clauses, each gate tells the core's relevancy what it
+//! demands.
 
 use ahash::AHashMap;
 
@@ -10,34 +14,41 @@ use crate::runtime::tuning::Threshold;
 use crate::solver::datalog::PredicateId;
 use crate::solver::smt::{Column, Core, Lit, Node};
 
-/// The name of the predicate that is false of exactly the stamped symbols.
+/// The core's name for the predicate that is false of exactly the stamped symbols. A schema's predicate `p` has the
+/// name `2p`, and its value, if it is a function, `2p + 1`.
 const PLAIN: u32 = u32::MAX;
 
-/// When a formula that always holds has to be satisfied explicitly.
+/// When an asserted formula is relevant, so that the search must satisfy it and not merely keep it from being
+/// false.
 #[derive(Clone, Copy)]
-pub enum Trigger {
+pub enum RelevantWhen {
     Always,
     /// The formula holds only when this literal is assumed.
     Switch(Lit),
+    /// While this formula is relevant.
     Formula(Formula),
+    /// While a relevant atom mentions this value.
     Value(Value),
 }
 
 #[derive(Default)]
 pub struct Encoder {
     pub core: Core,
-    /// By gate: its literal, and whether that implies the gate when false and when true.
+    /// By gate: its literal, and whether the clauses for its negative and its positive use were added.
     gates: Vec<Option<(Lit, [bool; 2])>>,
     nodes: AHashMap<Value, Node>,
     columns: AHashMap<Value, Column>,
     plain: AHashMap<Node, Lit>,
     /// What is always true of a value.
     axioms: AHashMap<Value, Formula>,
-    /// By value, the literal that matters when the value does.
+    /// By value, the literal that is relevant when the value is.
     anchors: AHashMap<Value, Lit>,
     root: Option<Lit>,
+    /// The facts and equations that are not yet known to be decided.
     facts: Vec<(Formula, Lit)>,
+    /// The gates that still lack their clauses.
     to_define: Vec<Formula>,
+    /// The values that still lack their axioms.
     to_tie: Vec<Value>,
 }
 
@@ -58,16 +69,16 @@ impl Encoder {
         &mut self,
         grounder: &mut Grounder,
         formula: Formula,
-        trigger: Trigger,
+        trigger: RelevantWhen,
     ) -> Result<(), Stop> {
         let lit = self.use_lit(grounder, formula);
-        let switch = if let Trigger::Switch(switch) = trigger { Some(!switch) } else { None };
+        let switch = if let RelevantWhen::Switch(switch) = trigger { Some(!switch) } else { None };
         self.core.add_clause(&[&[lit], switch.as_slice()].concat());
         let trigger = match trigger {
-            Trigger::Always => self.root(),
-            Trigger::Switch(switch) => switch,
-            Trigger::Formula(formula) => self.use_lit(grounder, formula),
-            Trigger::Value(value) => self.anchor(value),
+            RelevantWhen::Always => self.root(),
+            RelevantWhen::Switch(switch) => switch,
+            RelevantWhen::Formula(formula) => self.use_lit(grounder, formula),
+            RelevantWhen::Value(value) => self.anchor(value),
         };
         self.core.demand(trigger, &[lit]);
         self.finish(grounder)
@@ -77,12 +88,12 @@ impl Encoder {
         Some(self.gates.get(formula.gate()).copied()??.0.when(formula.is_positive()))
     }
 
-    /// Whether the core's model vouches for the formula.
+    /// Whether the formula is true and relevant in the core's model, so that the model justifies it.
     pub fn holds(&self, formula: Formula) -> bool {
-        self.lit(formula).is_some_and(|lit| self.core.vouches_for(lit))
+        self.lit(formula).is_some_and(|lit| self.core.is_relevant(lit))
     }
 
-    /// Whether an atom is true in the core's model, if only by the way.
+    /// Whether an atom is true in the core's model, relevant or not.
     pub fn happens_to_hold(&self, atom: Formula) -> bool {
         self.lit(atom).is_some_and(|lit| self.core.holds(lit))
     }
@@ -91,7 +102,7 @@ impl Encoder {
         *self.anchors.entry(value).or_insert_with(|| self.core.anchor())
     }
 
-    /// Makes the values matter whenever one of the triggers does.
+    /// Makes the values relevant whenever one of the triggers is.
     fn involve(&mut self, grounder: &Grounder, triggers: &[Lit], values: &[Value]) {
         for &value in values {
             match grounder.store.shape(value) {
@@ -107,7 +118,7 @@ impl Encoder {
         }
     }
 
-    /// A clause that must be satisfied explicitly when the trigger matters.
+    /// Adds the clause that the trigger implies an option, and demands it while the trigger is relevant.
     fn require(&mut self, trigger: Lit, options: &[Lit]) {
         self.core.add_clause(&[&[!trigger], options].concat());
         self.core.demand(trigger, options);
@@ -141,7 +152,8 @@ impl Encoder {
         });
     }
 
-    /// Work stays on its list until it is done, so that a call that was stopped leaves none out.
+    /// Adds the clauses and axioms that are still missing. A gate stays listed until it is done, so nothing is lost
+    /// when the budget ends a call.
     pub fn finish(&mut self, grounder: &mut Grounder) -> Result<(), Stop> {
         loop {
             grounder.budget.tick()?;
@@ -236,7 +248,8 @@ impl Encoder {
         *self.plain.entry(node).or_insert_with(|| self.core.predicate(PLAIN, &[node]))
     }
 
-    /// A number that is an argument gets a node that nothing merges; candidates are checked for the rest.
+    /// The value's term in congruence closure. A number gets a node that is never merged, so congruence over
+    /// numeric arguments is checked on each candidate instead.
     fn use_node(&mut self, grounder: &Grounder, value: Value) -> Node {
         if let Some(&node) = self.nodes.get(&value) {
             return node;
@@ -278,7 +291,8 @@ impl Encoder {
                 }
             }
             Gate::And(parts) => {
-                // A missing fact costs nothing; one that is present brings obligations with it.
+                // Options are tried in this order. The absence of a fact needs nothing more, while a fact that is
+                // present can violate denials, and a true quantifier needs a witness.
                 let mut parts = parts.clone();
                 parts.sort_by_key(|&part| match grounder.store.gate(part) {
                     Gate::Fact(..) if part.is_positive() => 0,
@@ -343,6 +357,7 @@ impl Encoder {
         }
     }
 
+    /// Says that an if-then-else term equals the branch that its condition picks.
     fn tie_choice(
         &mut self,
         grounder: &mut Grounder,

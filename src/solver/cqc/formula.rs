@@ -1,7 +1,8 @@
-//! Ground formulas and values, hash-consed and simplified as they are built.
+//! Ground formulas and terms, hash-consed and simplified as they are built. Formulas are an and-inverter graph
+//! whose conjunctions may have any number of parts.
 //!
-//! A value is symbolic: it stands for whatever an instance makes of it, and two values that differ
-//! here may well be equal there.
+//! A term is called a *value*. It is symbolic: it stands for whatever an instance makes of it, and two values that
+//! differ here may well be equal there.
 
 use std::ops::Not;
 use std::sync::Arc;
@@ -9,6 +10,7 @@ use std::sync::Arc;
 use ahash::AHashMap;
 use smallvec::SmallVec;
 
+use super::program::BodyId;
 use crate::solver::datalog::{Number, Operator, PredicateId, Sort, SortId};
 
 /// A gate, or its negation.
@@ -62,7 +64,7 @@ pub type Values = SmallVec<[Value; 6]>;
 /// The part of a body that is still to be read, with the values of its variables.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Closure {
-    pub body: usize,
+    pub body: BodyId,
     /// The literals that were read already, as a set of bits.
     pub done: u128,
     pub bindings: Values,
@@ -82,6 +84,7 @@ pub enum Gate {
     And(SmallVec<[Formula; 4]>),
     /// Of symbolic values.
     Equal(Value, Value),
+    /// The value is at most zero.
     NotPositive(Value),
     /// A base fact, or for a base function, that it is defined there.
     Fact(PredicateId, Values),
@@ -110,12 +113,16 @@ pub enum Shape {
 struct Entry {
     shape: Shape,
     sort: Sort,
-    /// How many Skolem terms and base functions lie on top of each other in it.
+    /// How deeply Skolem terms and base functions are nested in it.
     generation: u32,
 }
 
 /// Small naturals are numbered by themselves, so that clocks cost no look-up.
 const NATURALS: u32 = 64;
+/// Absorption looks into this many parts of a conjunction, so that a long one stays cheap to build.
+const ABSORBED_PARTS: usize = 8;
+/// A fresh value counts as deeper than a function of constants, so that such a term represents it where they are equal.
+const FRESH_GENERATION: u32 = 2;
 
 pub struct Store {
     gates: Vec<Gate>,
@@ -221,7 +228,7 @@ impl Store {
                 _ => 1,
             },
             Shape::Total(closure) => 1 + deepest(&mut closure.bindings.iter().copied()),
-            Shape::Fresh(_) => 2,
+            Shape::Fresh(_) => FRESH_GENERATION,
         };
         let value = Value(self.values.len() as u32);
         self.value_ids.insert(shape.clone(), value);
@@ -270,12 +277,12 @@ impl Store {
         }
     }
 
-    /// One step of simplification between the parts of a conjunction and their own parts.
+    /// One step of two-level simplification (contradiction, absorption or resolution), if any applies to the parts.
     fn absorbed(&mut self, parts: &[Formula]) -> Option<SmallVec<[Formula; 4]>> {
         let has = |formula: Formula| parts.binary_search(&formula).is_ok();
         let replace =
             |old: Formula, new: Formula| parts.iter().map(|&p| if p == old { new } else { p }).collect();
-        for &part in parts.iter().take(8) {
+        for &part in parts.iter().take(ABSORBED_PARTS) {
             let Gate::And(inner) = self.gate(part) else { continue };
             if inner.iter().any(|&formula| has(!formula)) {
                 return Some(replace(part, Formula::FALSE.when(part.is_positive())));
@@ -306,6 +313,7 @@ impl Store {
         !self.and(&[premises, &[!conclusion]].concat())
     }
 
+    /// The if-then-else term.
     pub fn choose(&mut self, condition: Formula, then: Value, otherwise: Value) -> Value {
         match self.simplified(condition) {
             Formula::TRUE => then,

@@ -1,7 +1,10 @@
-//! Grounding on demand: CQC's unfolding of a derived atom into the bodies of its rules, as a formula.
+//! Grounding on demand, top down and memoised: CQC's unfolding of a derived atom into the bodies of its rules, as a
+//! formula.
 //!
-//! An atom is *decided* when its arguments are known, and *listed* when some are not. A list is closed
-//! if the rules say in advance which values can be in it. One that draws on a base relation is open.
+//! An atom is *decided* when all its arguments are known, which gives a formula. It is *listed* when some are not,
+//! which gives their possible values, each under a guard. A list is *closed* if the rules say in advance which
+//! values can be in it. One that draws on a base relation is *open*, and can only be sampled from a candidate
+//! model.
 
 use std::sync::Arc;
 
@@ -19,6 +22,7 @@ use crate::solver::datalog::{Clock, Clocks, Constant, Literal, PredicateId, Sort
 /// Values, and the condition under which they belong to a list.
 pub type Row = (Formula, Values);
 
+/// Why there is no list.
 pub enum Halt {
     /// The list is not closed.
     Open,
@@ -63,9 +67,9 @@ pub struct Grounder {
     pub saw_horizon: bool,
     /// The recursive strata that were asked for.
     pub demanded: Vec<PredicateId>,
-    /// How far into a range of unknown length a sample goes.
+    /// How many integers are sampled from a range of unknown length.
     pub range_reach: i64,
-    /// For each such range that was sampled, the formula that it goes on.
+    /// For each such range that was sampled, the formula that it has more members than those.
     pub range_ends: Vec<Formula>,
     /// The base predicates whose facts are given.
     pub fixed: AHashMap<PredicateId, Arc<[Values]>>,
@@ -96,6 +100,8 @@ impl Grounder {
         Ok(decision)
     }
 
+    /// Whether the search chooses the predicate's facts, as for base and recursive ones. Notes a recursive stratum
+    /// as asked for.
     fn is_guessed(&mut self, predicate: PredicateId) -> bool {
         let stratum = self.program.recursive[predicate.0];
         self.demanded.extend(stratum.filter(|stratum| !self.demanded.contains(stratum)));
@@ -116,6 +122,7 @@ impl Grounder {
         self.fixed[&predicate].iter().map(row).filter(|row: &Row| row.0 != Formula::FALSE).collect()
     }
 
+    /// Decides an atom of a predicate whose facts are given.
     fn look_up(&mut self, predicate: PredicateId, keys: &Values) -> (Formula, Value) {
         let mut arguments = keys.clone();
         self.program.predicates[predicate.0].value.inspect(|&at| arguments.insert(at, Value::UNBOUND));
@@ -128,6 +135,7 @@ impl Grounder {
         }
     }
 
+    /// Decides an atom whose truth is left to the search.
     fn guess(&mut self, predicate: PredicateId, keys: &Values) -> (Formula, Value) {
         let declared = &self.program.predicates[predicate.0];
         let formula = if declared.total {
@@ -290,6 +298,7 @@ impl Grounder {
         }
     }
 
+    /// The quantifier's Skolem term.
     pub fn witness(&mut self, exists: Formula) -> Result<Value, Stop> {
         let quantifier = self.quantifier(exists)?;
         let sort = self.program.bodies[quantifier.closure.body].sorts[quantifier.variable];

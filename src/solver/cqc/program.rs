@@ -1,13 +1,23 @@
-//! The schema as the grounder reads it: bodies indexed by their heads, which are only variables.
+//! The schema as the grounder reads it: rules are indexed by predicate and rectified, so that the arguments of each
+//! head are distinct variables.
+//!
+//! Recursion is encoded by level ranking, as in translations of answer set programs to SMT: a true fact needs a
+//! rule that derives it from facts of lower rank, and a denial makes each rule's head true whenever its body is.
 
 use std::sync::Arc;
 
 use ahash::AHashSet;
 
+use crate::runtime::id_type;
 use crate::solver::datalog::{
     Aggregate, Atom, Comparison, Literal, MAX_WIDTH, Origin, Predicate, PredicateId, Rule, Schema, Sort,
     SortDeclaration, Stratum, Term, Variable, stratify_rules,
 };
+
+id_type!(
+    /// A position in [`Program::bodies`].
+    BodyId
+);
 
 #[derive(Debug, Default)]
 pub struct Body {
@@ -15,7 +25,7 @@ pub struct Body {
     /// For each literal, its variables as a set of bits.
     pub variables: Vec<u128>,
     /// For each literal that is an aggregate, the body inside it.
-    pub inner: Vec<usize>,
+    pub inner: Vec<BodyId>,
     pub sorts: Vec<Sort>,
     /// The arguments of the head; for the body of an aggregate, what tells its members apart.
     pub head: Vec<Variable>,
@@ -26,7 +36,7 @@ pub struct Body {
 }
 
 impl Body {
-    /// Its first variable of time, aggregates' own aside.
+    /// Its first variable of the sort `time`, leaving out those that are local to an aggregate.
     pub fn time(&self) -> Option<Variable> {
         let shared = self.variables.iter().fold(0, |all, variables| all | variables);
         (0..self.sorts.len())
@@ -35,9 +45,10 @@ impl Body {
 }
 
 pub struct Denial {
-    pub body: usize,
+    pub body: BodyId,
     pub origin: Option<Origin>,
-    /// For the denial that closes a recursive predicate under a rule. It matters once that is asked for.
+    /// The recursive predicate, if this denial says that one of its rules derives no missing fact. It is grounded
+    /// only once that predicate is asked for.
     pub closes: Option<PredicateId>,
 }
 
@@ -47,7 +58,7 @@ pub struct Program {
     pub predicates: Vec<Predicate>,
     pub bodies: Vec<Arc<Body>>,
     /// By predicate.
-    pub rules: Vec<Vec<usize>>,
+    pub rules: Vec<Vec<BodyId>>,
     /// By predicate: a name for its stratum, if that is recursive. Its facts are then guessed like base
     /// facts; each must follow from facts of lower rank, and the rules must derive no others.
     pub recursive: Vec<Option<PredicateId>>,
@@ -135,7 +146,7 @@ impl Program {
         Some(())
     }
 
-    fn add(&mut self, mut body: Body) -> Option<usize> {
+    fn add(&mut self, mut body: Body) -> Option<BodyId> {
         if body.sorts.len() > 2 * MAX_WIDTH || body.literals.len() >= 2 * MAX_WIDTH {
             return None;
         }
@@ -153,13 +164,14 @@ impl Program {
             self.names.extend(terms.into_iter().filter_map(name));
             body.inner.push(match literal {
                 Literal::Aggregate(aggregate) => self.add(self.members(aggregate, &body.sorts))?,
-                _ => 0,
+                _ => BodyId(0),
             });
         }
         self.bodies.push(Arc::new(body));
-        Some(self.bodies.len() - 1)
+        Some(BodyId(self.bodies.len() - 1))
     }
 
+    /// The body that lists an aggregate's members.
     fn members(&self, aggregate: &Aggregate, sorts: &[Sort]) -> Body {
         let mut head: Vec<_> =
             aggregate.keys.iter().copied().filter(|key| !aggregate.outer.contains(key)).collect();

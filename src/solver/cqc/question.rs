@@ -27,6 +27,7 @@ impl std::ops::Not for Condition {
     }
 }
 
+/// Is there a legal instance in which these conditions hold?
 #[derive(Clone, Debug, Default)]
 pub struct Question {
     pub all: Vec<Condition>,
@@ -34,7 +35,9 @@ pub struct Question {
     pub any: Vec<Condition>,
     /// The groups of denials to ignore. Only for a solver made [`Solver::switchable`](super::Solver::switchable).
     pub waived: BTreeSet<Origin>,
-    /// Allows an instance with [`copies`](crate::datalog::Instance::copies), which the caller must fill in and confirm.
+    /// Allows a *sketch*: an instance in which one element stands for many
+    /// [`copies`](crate::solver::datalog::Instance::copies). The caller must make the copies, and confirm the
+    /// result.
     pub may_sketch: bool,
 }
 
@@ -46,7 +49,7 @@ pub enum Answer {
     Unknown(Stop),
 }
 
-/// What is enough to rule out every instance with these clocks.
+/// An unsatisfiable core: conditions and denials that suffice to rule out every instance with these clocks.
 #[derive(Clone, Debug, Default)]
 pub struct Explanation {
     /// Positions in [`Question::all`].

@@ -1,20 +1,31 @@
-//! CQC's repair: find what a candidate gets wrong, and add the lemmas that rule it out.
+//! Refinement, which CQC calls repair: find what a candidate model gets wrong, and add lemmas that rule it out.
 //!
-//! Every lemma is true of every instance, so a refutation is a proof. A *bound* is a guess that keeps
-//! the search finite, such as "this term is one of the older ones". Bounds are only assumed, and each
-//! is dropped once a refutation uses it.
+//! - Universal quantifiers get model-based quantifier instantiation (Ge and de Moura): an instance for each value
+//!   at which the candidate breaks them. The values are found by evaluating the body on the candidate, not by a
+//!   second solver.
+//! - Products get incremental linearisation (Cimatti, Griggio, Irfan, Roveri and Sebastiani): the tangent plane at
+//!   the point where the candidate has them wrong.
+//! - A recursive fact gets a support: one of its rules derives it from facts of lower rank.
+//! - Sums and counts get [expanded](super::aggregates).
+//!
+//! Every lemma is true of every instance, so a refutation is a proof. A *guess*, such as "this term equals an older
+//! one", keeps the search finite. Guesses are only assumed, and are dropped when a refutation uses them.
 
 use ahash::{AHashMap, AHashSet};
 
 use super::Stop;
+use super::aggregates::Expansion;
 use super::candidate::Candidate;
-use super::encode::Trigger;
+use super::encode::RelevantWhen;
 use super::formula::{Formula, Gate, Shape, Value, Values};
 use super::ground::Grounder;
-use super::tally::Tally;
-use super::world::Datum;
+use super::model::Datum;
 use crate::runtime::tuning::{Technique, Threshold};
 
+/// Tangent planes can approach an irrational point for ever, with ever longer fractions. They stop at this length.
+const MAX_POINT_BITS: u64 = 512;
+
+/// The body of a quantifier at one value.
 pub struct Instantiation {
     pub value: Value,
     pub body: Formula,
@@ -24,57 +35,59 @@ pub struct Instantiation {
 
 /// The lemmas so far, by what they are about.
 #[derive(Default)]
-pub struct Lemmas {
+pub struct TheoryLemmas {
+    /// By quantifier.
     pub instances: AHashMap<Formula, Vec<Instantiation>>,
     /// For a recursive fact, the bodies that could derive it.
     pub supports: AHashMap<Formula, Formula>,
-    /// The same facts, in order.
+    /// The keys of `supports`, in the order in which they were added.
     pub supported: Vec<Formula>,
-    pub tallies: Vec<Tally>,
-    pub tally_positions: AHashMap<Value, usize>,
-    /// All of them, in the order of their making.
-    pub all: Vec<(Formula, Trigger)>,
+    pub expansions: Vec<Expansion>,
+    pub expansion_positions: AHashMap<Value, usize>,
+    /// Every lemma, in the order in which it was learnt.
+    pub all: Vec<(Formula, RelevantWhen)>,
 }
 
-/// The bounds of one call.
+/// The guesses made while one question is answered.
 #[derive(Default)]
-pub struct Bounds {
+pub struct Guesses {
     pub assumed: Vec<Formula>,
-    /// The values for which one was tried.
+    /// The values about which a guess was made. None gets a second.
     pub tried: AHashSet<Value>,
-    /// How many candidates the call has seen.
+    /// How many candidate models the question has had.
     pub candidates: usize,
 }
 
+/// The check of one candidate model.
 pub struct Refinement<'a> {
     pub grounder: &'a mut Grounder,
-    pub lemmas: &'a mut Lemmas,
-    pub bounds: &'a mut Bounds,
+    pub lemmas: &'a mut TheoryLemmas,
+    pub guesses: &'a mut Guesses,
     pub candidate: &'a mut Candidate,
-    /// Whether the candidate was found at fault.
-    pub faulted: bool,
+    /// Whether the candidate was found to be no legal instance, or a guess was made that it may break.
+    pub is_refuted: bool,
     pub may_sketch: bool,
 }
 
 impl Refinement<'_> {
-    pub fn learn(&mut self, lemma: Formula, trigger: Trigger) {
+    pub fn learn(&mut self, lemma: Formula, trigger: RelevantWhen) {
         self.lemmas.all.push((lemma, trigger));
-        self.faulted = true;
+        self.is_refuted = true;
     }
 
-    /// Assumes the bound on a value, unless one was tried before; says whether it did.
-    pub fn bound(&mut self, value: Value, bound: impl FnOnce(&mut Grounder) -> Formula) -> bool {
-        let first = self.bounds.tried.insert(value);
+    /// Assumes a guess about the value, unless one was tried before. Says whether it did.
+    pub fn guess(&mut self, value: Value, guess: impl FnOnce(&mut Grounder) -> Formula) -> bool {
+        let first = self.guesses.tried.insert(value);
         if first {
-            self.bounds.assumed.push(bound(self.grounder));
-            self.faulted = true;
+            self.guesses.assumed.push(guess(self.grounder));
+            self.is_refuted = true;
         }
         first
     }
 
     pub fn run(&mut self) -> Result<(), Stop> {
         for clash in std::mem::take(&mut self.candidate.clashes) {
-            self.learn(clash, Trigger::Always);
+            self.learn(clash, RelevantWhen::Always);
         }
         for exists in self.candidate.universals.clone() {
             self.instantiate(exists)?;
@@ -85,12 +98,13 @@ impl Refinement<'_> {
         for product in self.candidate.products.clone() {
             self.multiply(product)?;
         }
-        self.recount()
+        self.refine_aggregates()
     }
 
+    /// The candidate takes `exists` to be false. This adds an instance for each value that makes it true after all.
     fn instantiate(&mut self, exists: Formula) -> Result<(), Stop> {
         for value in
-            self.candidate.world.witnesses(self.grounder, exists, Threshold::InstancesAtOnce.get())?
+            self.candidate.model.witnesses(self.grounder, exists, Threshold::InstancesAtOnce.get())?
         {
             if self.tries_older_elements(value) && self.grounder.store.generation(value) > free_generations()
             {
@@ -100,26 +114,26 @@ impl Refinement<'_> {
             let instances = self.lemmas.instances.entry(exists).or_default();
             match instances.iter_mut().find(|instance| instance.value == value) {
                 Some(known) if known.always => return Err(Stop::Incomplete),
-                Some(known) => (known.always, self.faulted) = (true, true),
+                Some(known) => (known.always, self.is_refuted) = (true, true),
                 None => {
                     instances.push(Instantiation { value, body, always: false });
                     let lemma = self.grounder.store.implies(&[body], exists);
-                    self.learn(lemma, Trigger::Formula(!exists));
+                    self.learn(lemma, RelevantWhen::Formula(!exists));
                 }
             }
         }
         Ok(())
     }
 
-    /// CQC's instantiation pattern: a term first tries the elements that are already in use. Says whether
-    /// it does so in the next candidate.
+    /// CQC's variable instantiation pattern: before a deeply nested term may be a new element, it is guessed to
+    /// equal one that is already in use. Says whether the next candidate has that guess.
     pub fn tries_older_elements(&mut self, value: Value) -> bool {
         let (store, population) = (&self.grounder.store, &self.grounder.population);
         let (sort, age) = (store.sort(value), |value: Value| (store.generation(value), value));
         let free =
-            if self.bounds.candidates < Threshold::FreeCandidates.get() { free_generations() } else { 0 };
-        if age(value).0 <= free || self.bounds.tried.contains(&value) {
-            return self.candidate.bounded.contains(&value);
+            if self.guesses.candidates < Threshold::FreeCandidates.get() { free_generations() } else { 0 };
+        if age(value).0 <= free || self.guesses.tried.contains(&value) {
+            return self.candidate.reusing.contains(&value);
         }
         let numbers = population.facts.values().flatten().flatten().filter(|_| !sort.is_symbolic());
         let is_older = |&&other: &&Value| store.sort(other) == sort && age(other) < age(value);
@@ -130,36 +144,37 @@ impl Refinement<'_> {
         {
             return false;
         }
-        self.candidate.bounded.push(value);
-        self.bound(value, |grounder| {
+        self.candidate.reusing.push(value);
+        self.guess(value, |grounder| {
             let options: Vec<Formula> =
                 older.into_iter().map(|other| grounder.store.equal(value, other)).collect();
             grounder.store.or(&options)
         })
     }
 
+    /// Learns that a recursive fact implies one of the bodies that derive it.
     fn support(&mut self, fact: Formula) -> Result<(), Stop> {
         let Gate::Fact(predicate, keys) = self.grounder.store.gate(fact).clone() else { return Ok(()) };
         if self.lemmas.supports.contains_key(&fact) {
             return Ok(());
         }
         // An equal fact over older terms may have its support already.
-        let world = &mut self.candidate.world;
-        let own = world.key(self.grounder, predicate, &keys)?;
+        let model = &mut self.candidate.model;
+        let key_in_model = model.key(self.grounder, predicate, &keys)?;
         for &other in
             self.candidate.recursive_facts.iter().filter(|other| self.lemmas.supports.contains_key(other))
         {
             if let Gate::Fact(other, keys) = self.grounder.store.gate(other).clone()
-                && world.key(self.grounder, other, &keys)? == own
+                && model.key(self.grounder, other, &keys)? == key_in_model
             {
                 return Ok(());
             }
         }
-        // The support speaks of the elements, so that its witnesses nest no deeper than they must.
+        // The support is stated of the representatives of the arguments, which keeps its Skolem terms shallow.
         let element = |(datum, &key): (&Datum, &Value)| {
             if let Datum::Element(element) = datum { *element } else { key }
         };
-        let elements: Values = own.1.iter().zip(&keys).map(element).collect();
+        let elements: Values = key_in_model.1.iter().zip(&keys).map(element).collect();
         if elements
             .iter()
             .filter(|&&key| {
@@ -180,11 +195,11 @@ impl Refinement<'_> {
         self.lemmas.supports.insert(fact, support);
         self.lemmas.supported.push(fact);
         let lemma = self.grounder.store.implies(&[fact], support);
-        self.learn(lemma, Trigger::Always);
+        self.learn(lemma, RelevantWhen::Always);
         Ok(())
     }
 
-    /// Where another product shares a factor, and the other factors are `c` apart, the two are `c` such factors apart.
+    /// Relates two products that share a factor: `x = u` and `y - v = c` imply `x * y - u * v = c * x`.
     fn relate(&mut self, product: Value, factors: [Value; 2]) -> Result<(), Stop> {
         for other in self
             .candidate
@@ -201,40 +216,41 @@ impl Refinement<'_> {
                 let store = &mut self.grounder.store;
                 let (same, gap, apart) =
                     (store.equal(x, u), store.subtract(y, v), store.subtract(product, other));
-                let world = &mut self.candidate.world;
-                let c = world.number(self.grounder, gap)?;
+                let model = &mut self.candidate.model;
+                let c = model.number(self.grounder, gap)?;
                 let multiple = self.grounder.store.combine(Value::ZERO, &c, x);
-                if world.truth(self.grounder, same)?
-                    && world.number(self.grounder, apart)? != world.number(self.grounder, multiple)?
+                if model.truth(self.grounder, same)?
+                    && model.number(self.grounder, apart)? != model.number(self.grounder, multiple)?
                 {
                     let store = &mut self.grounder.store;
                     let c = store.number(c);
                     let (premises, conclusion) = ([same, store.equal(gap, c)], store.equal(apart, multiple));
                     let lemma = store.implies(&premises, conclusion);
-                    self.learn(lemma, Trigger::Value(product));
+                    self.learn(lemma, RelevantWhen::Value(product));
                 }
             }
         }
         Ok(())
     }
 
+    /// If the candidate has the product wrong, learns the tangent plane at the values of its factors.
     fn multiply(&mut self, product: Value) -> Result<(), Stop> {
         let Shape::Operation(_, x, y) = *self.grounder.store.shape(product) else { return Ok(()) };
-        let world = &mut self.candidate.world;
-        let (a, b) = (world.number(self.grounder, x)?, world.number(self.grounder, y)?);
-        if world.number(self.grounder, product)? == &a * &b {
+        let model = &mut self.candidate.model;
+        let (a, b) = (model.number(self.grounder, x)?, model.number(self.grounder, y)?);
+        if model.number(self.grounder, product)? == &a * &b {
             return Ok(());
         }
-        if a.bits() + b.bits() > 512 {
+        if a.bits() + b.bits() > MAX_POINT_BITS {
             return Err(Stop::Incomplete);
         }
         self.relate(product, [x, y])?;
         let smaller = usize::from((!b.is_integer(), b.abs()) < (!a.is_integer(), a.abs()));
         let point = [a, b].map(|number| self.grounder.store.number(number));
         let tangent = self.grounder.store.tangent(product, (x, y), point.into());
-        self.learn(tangent, Trigger::Value(product));
-        // With one factor fixed, the product is linear and the tangent exact.
-        self.bounds.assumed.push(self.grounder.store.equal([x, y][smaller], point[smaller]));
+        self.learn(tangent, RelevantWhen::Value(product));
+        // Guess that the simpler factor keeps its value. The product is then linear, and the tangent plane exact.
+        self.guesses.assumed.push(self.grounder.store.equal([x, y][smaller], point[smaller]));
         Ok(())
     }
 }

@@ -1,4 +1,5 @@
-//! One goal on one schema, from start to end: longer and longer times, and an answer that is checked.
+//! Satisfiability of one goal, as `bauml solve` asks it: iterative deepening over the last time, with each instance
+//! confirmed by bottom-up evaluation.
 
 use std::collections::BTreeSet;
 
@@ -52,6 +53,8 @@ fn confirmed(schema: &Schema, goal: PredicateId, solver: &mut Solver) -> Result<
     if is_confirmed { Ok(instance) } else { Err(Stop::Fault(Fault::Replay)) }
 }
 
+/// Deletion-based core minimisation: each group of denials is left out in turn, and stays out if the goal is still
+/// ruled out.
 fn explain(schema: &Schema, clocks: Clocks, question: &Question, budget: &mut Budget) -> BTreeSet<Origin> {
     let all: BTreeSet<Origin> = schema.rules.iter().filter_map(|rule| rule.origin).collect();
     let mut solver = Solver::new(schema, clocks).switchable();

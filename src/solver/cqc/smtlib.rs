@@ -171,13 +171,13 @@ impl<'a> Printer<'a> {
         let (sort, index) = (self.grounder.store.sort(value), value.index());
         let sort_name = self.sort(sort);
         let body = match self.grounder.store.shape(value).clone() {
-            Shape::Number(own) => return Ok(number(&own, sort)),
-            Shape::Symbol(own, name, stamps) => {
+            Shape::Number(constant) => return Ok(number(&constant, sort)),
+            Shape::Symbol(symbol_sort, name, stamps) => {
                 let stem = if name.starts_with('"') { "text" } else { &name };
                 let name = self.declare(format!("${stem}.{index}"), &[], &sort_name);
-                self.symbols.entry(own).or_default().push(name.clone());
+                self.symbols.entry(symbol_sort).or_default().push(name.clone());
                 if !stamps.is_empty() {
-                    let plain = self.plain(own);
+                    let plain = self.plain(symbol_sort);
                     self.laws.push(format!("(not ({plain} {name}))"));
                 }
                 return Ok(name);

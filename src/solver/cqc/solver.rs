@@ -1,16 +1,18 @@
-//! One solver serves many questions on one schema, and keeps what it learns between them.
+//! The main loop: solve the ground formula, check its candidate model, add lemmas, and solve again.
+//!
+//! A solver is incremental. It serves many questions on one schema, and keeps what it learns between them.
 
 use std::collections::BTreeMap;
 
 use super::body::Mode;
 use super::candidate::Candidate;
-use super::denials::Obligation;
+use super::denials::GroundDenial;
 use super::encode::Encoder;
 use super::formula::{Formula, Value, Values};
 use super::ground::Grounder;
-use super::refine::{Bounds, Lemmas, Refinement};
+use super::model::CandidateModel;
+use super::refine::{Guesses, Refinement, TheoryLemmas};
 use super::smtlib::Printer;
-use super::world::World;
 use super::{Answer, Budget, Condition, Explanation, Question, Stop};
 use crate::runtime::Fault;
 use crate::runtime::ambient;
@@ -19,20 +21,32 @@ use crate::runtime::tuning::{Technique, Threshold};
 use crate::solver::datalog::{Clocks, Constant, Instance, Origin, PredicateId, Schema, Sort};
 use crate::solver::smt::{Lit, Outcome};
 
+/// What checking a candidate model takes of the quota, besides grounding and the denials.
+const UNITS_PER_CANDIDATE: u64 = 2;
+/// The ground denials that can be evaluated on a candidate for one unit.
+const DENIALS_PER_UNIT: u64 = 100;
+/// Each candidate makes the formula larger, so the quota for a search under guesses grows by this much.
+const GUESS_UNITS_PER_CANDIDATE: u64 = 20;
+
+/// An incremental solver for the questions on one schema.
 #[derive(Default)]
 pub struct Solver {
     pub(super) grounder: Grounder,
     pub(super) encoder: Encoder,
-    pub(super) lemmas: Lemmas,
+    pub(super) lemmas: TheoryLemmas,
     lemmas_asserted: usize,
-    pub(super) obligations: Vec<Obligation>,
+    pub(super) denial_instances: Vec<GroundDenial>,
     /// By denial, the number of times for which it was grounded.
     pub(super) grounded: Vec<usize>,
-    /// The number of denials that are awake, the last time and the recursive strata for which all were grounded.
+    /// What the denials were last grounded for: the number that were awake, the last time, and the number of
+    /// recursive strata. While these stay the same, there is nothing new to ground.
     pub(super) extent: Option<(usize, usize, usize)>,
+    /// In a switchable solver, the selector literal of each group of denials.
     pub(super) switches: Option<BTreeMap<Origin, Lit>>,
-    world: World,
+    /// The last candidate, which after a `Sat` answer is the instance.
+    model: CandidateModel,
     is_lazy: bool,
+    /// Whether the schema is not stratified, or has a rule that is too wide.
     malformed: bool,
     rules_read: usize,
 }
@@ -80,8 +94,12 @@ impl Solver {
         self.grounder.budget = Budget::default();
         let conditions =
             conditions.iter().map(|condition| self.formula(condition)).collect::<Result<Vec<_>, _>>()?;
-        let denials: Vec<_> =
-            self.obligations.iter().filter(|own| own.asserted).map(|own| own.formula).collect();
+        let denials: Vec<_> = self
+            .denial_instances
+            .iter()
+            .filter(|denial| denial.asserted)
+            .map(|denial| denial.formula)
+            .collect();
         let lemmas: Vec<_> = self.lemmas.all.iter().map(|(lemma, _)| *lemma).collect();
         let mut printer = Printer::new(&mut self.grounder, &self.encoder);
         let mut print = |formulas: &[Formula]| {
@@ -100,7 +118,7 @@ impl Solver {
         ))
     }
 
-    /// The number of variables that each search has to assign.
+    /// The number of Boolean variables.
     pub fn size(&self) -> usize {
         self.encoder.core.size()
     }
@@ -135,8 +153,10 @@ impl Solver {
         let grounder = &mut self.grounder;
         (grounder.program, grounder.triggers, grounder.clocks) = (program, triggers, clocks);
         for (&predicate, tuples) in fixed.iter().filter(|_| !malformed) {
-            let tuples: Vec<Values> =
-                tuples.iter().map(|tuple| tuple.iter().map(|own| grounder.value_of(own)).collect()).collect();
+            let tuples: Vec<Values> = tuples
+                .iter()
+                .map(|tuple| tuple.iter().map(|constant| grounder.value_of(constant)).collect())
+                .collect();
             let value = grounder.program.predicates[predicate.0].value;
             tuples.iter().for_each(|tuple| grounder.observe(predicate, value.map(|at| tuple[at])));
             grounder.fixed.insert(predicate, tuples.into());
@@ -148,6 +168,7 @@ impl Solver {
         self.encoder.core.vary(seed);
     }
 
+    /// Answers the question, as far as the budget allows.
     pub fn solve(&mut self, question: &Question, budget: &mut Budget) -> Answer {
         self.grounder.budget = budget.clone();
         let answer = self.search(question).unwrap_or_else(Answer::Unknown);
@@ -168,7 +189,7 @@ impl Solver {
         }
         self.ground_denials()?;
         let goals = self.goals(question)?;
-        let (mut bounds, mut awakenings) = (Bounds::default(), 0);
+        let (mut guesses, mut awakenings) = (Guesses::default(), 0);
         self.encoder.core.cool();
         loop {
             self.ground_denials()?;
@@ -180,27 +201,32 @@ impl Solver {
             let mut assumptions: Vec<Lit> =
                 self.switches.iter().flatten().filter(enforced).map(|(_, lit)| *lit).collect();
             let first_goal = assumptions.len();
-            for &formula in goals.iter().chain(&bounds.assumed) {
+            for &formula in goals.iter().chain(&guesses.assumed) {
                 assumptions.push(self.encoder.encode(&mut self.grounder, formula)?);
             }
-            let bounds_end = assumptions.len();
+            let guesses_end = assumptions.len();
             assumptions.push(self.encoder.root());
             self.encoder.finish(&mut self.grounder)?;
             self.grounder.budget.spend(1)?;
-            // A bound is a guess, and not worth a long search.
-            let patience =
-                if bounds.assumed.is_empty() { u64::MAX } else { 100 + 20 * bounds.candidates as u64 };
+            // A guess may well be wrong, so a search under guesses gets little effort before they are dropped.
+            let patience = if guesses.assumed.is_empty() {
+                u64::MAX
+            } else {
+                Threshold::GuessQuota.amount() + GUESS_UNITS_PER_CANDIDATE * guesses.candidates as u64
+            };
             let core = match self
                 .grounder
                 .budget
                 .at_most(patience, |budget| self.encoder.core.solve(&assumptions, budget))
             {
-                Ok(Outcome::Refuted(core)) => core,
-                Ok(Outcome::Satisfied) => {
-                    self.grounder.budget.spend(2 + self.obligations.len() as u64 / 100)?;
+                Ok(Outcome::Unsat(core)) => core,
+                Ok(Outcome::Sat) => {
+                    self.grounder
+                        .budget
+                        .spend(UNITS_PER_CANDIDATE + self.denial_instances.len() as u64 / DENIALS_PER_UNIT)?;
                     let awake = self.grounder.triggers.count;
                     let candidate = self.candidate(&goals, question)?;
-                    let is_legal = self.examine(candidate, question, &mut bounds)?;
+                    let is_legal = self.examine(candidate, question, &mut guesses)?;
                     if awake < self.grounder.triggers.count {
                         awakenings += 1;
                     } else if is_legal {
@@ -212,14 +238,15 @@ impl Solver {
                     continue;
                 }
                 Err(Stop::Quota) if self.grounder.budget.quota_left() > 0 => {
-                    bounds.assumed.clear();
+                    guesses.assumed.clear();
                     continue;
                 }
                 Err(stop) => return Err(stop),
             };
-            let (needed, bound_lits) = assumptions[..bounds_end].split_at(first_goal + goals.len());
-            let used: Vec<usize> = (0..bound_lits.len())
-                .filter(|&at| core.contains(&bound_lits[at]) && !needed.contains(&bound_lits[at]))
+            // The refutation answers the question only if its core has no guess in it.
+            let (needed, guess_lits) = assumptions[..guesses_end].split_at(first_goal + goals.len());
+            let used: Vec<usize> = (0..guess_lits.len())
+                .filter(|&at| core.contains(&guess_lits[at]) && !needed.contains(&guess_lits[at]))
                 .collect();
             if used.is_empty() {
                 let origins = self.switches.iter().flatten().filter(|(_, lit)| core.contains(lit));
@@ -230,8 +257,9 @@ impl Solver {
                     origins: origins.map(|(origin, _)| *origin).collect(),
                 }));
             }
-            // The older half goes, so that each bound has its turn to fall.
-            used[..used.len().div_ceil(2)].iter().rev().for_each(|&at| _ = bounds.assumed.remove(at));
+            // Drop the older half of the guesses in the core. Dropping all would give up too much at once, and
+            // dropping the newest could keep a wrong old guess for ever.
+            used[..used.len().div_ceil(2)].iter().rev().for_each(|&at| _ = guesses.assumed.remove(at));
         }
     }
 
@@ -260,8 +288,9 @@ impl Solver {
 
     /// The instance that the core's assignment suggests.
     fn candidate(&mut self, goals: &[Formula], question: &Question) -> Result<Candidate, Stop> {
-        let asserted = self.obligations.iter().filter(|own| own.asserted && own.binds(question));
-        let roots = asserted.map(|obligation| obligation.formula).chain(goals.iter().copied()).collect();
+        let asserted =
+            self.denial_instances.iter().filter(|denial| denial.asserted && denial.binds(question));
+        let roots = asserted.map(|denial| denial.formula).chain(goals.iter().copied()).collect();
         Candidate::justify(&mut self.grounder, &self.encoder, &self.lemmas, roots)
     }
 
@@ -270,39 +299,42 @@ impl Solver {
         &mut self,
         mut candidate: Candidate,
         question: &Question,
-        bounds: &mut Bounds,
+        guesses: &mut Guesses,
     ) -> Result<bool, Stop> {
-        bounds.candidates += 1;
+        guesses.candidates += 1;
         let demanded = self.grounder.demanded.len();
         let mut violated = Vec::new();
-        for (at, obligation) in
-            self.obligations.iter().enumerate().filter(|(_, o)| !o.asserted && o.binds(question))
+        for (at, denial) in self
+            .denial_instances
+            .iter()
+            .enumerate()
+            .filter(|(_, denial)| !denial.asserted && denial.binds(question))
         {
-            violated.extend((!candidate.world.truth(&mut self.grounder, obligation.formula)?).then_some(at));
+            violated.extend((!candidate.model.truth(&mut self.grounder, denial.formula)?).then_some(at));
         }
         let mut refinement = Refinement {
             grounder: &mut self.grounder,
             lemmas: &mut self.lemmas,
-            bounds,
+            guesses,
             candidate: &mut candidate,
-            faulted: !violated.is_empty(),
+            is_refuted: !violated.is_empty(),
             may_sketch: question.may_sketch,
         };
         refinement.run()?;
-        let faulted = refinement.faulted || demanded < self.grounder.demanded.len();
+        let is_refuted = refinement.is_refuted || demanded < self.grounder.demanded.len();
         violated.into_iter().try_for_each(|at| self.enforce(at))?;
-        self.world = candidate.world;
-        Ok(!faulted)
+        self.model = candidate.model;
+        Ok(!is_refuted)
     }
 
     /// The instance that was last found. Its total functions have values only where something read them.
     pub fn instance(&mut self) -> Result<Instance, Stop> {
         self.grounder.budget = self.grounder.budget.with_quota(u64::MAX);
-        self.world.instance(&mut self.grounder)
+        self.model.instance(&mut self.grounder)
     }
 
-    /// In the instance that was last found: for each tuple of `rows` at this time, which of the columns hold of it.
-    /// It may be wrong about a recursive predicate that no question has needed.
+    /// Evaluates predicates on the instance that was last found: for each tuple of `rows` at this time, which of
+    /// the `columns` hold of it. It may be wrong about a recursive predicate that no question has needed.
     pub fn table(
         &mut self,
         rows: PredicateId,
@@ -310,7 +342,7 @@ impl Solver {
         time: usize,
         budget: &mut Budget,
     ) -> Result<Vec<Vec<bool>>, Stop> {
-        let (grounder, world) = (&mut self.grounder, &mut self.world);
+        let (grounder, model) = (&mut self.grounder, &mut self.model);
         if grounder.triggers.is_empty(rows) {
             return Ok(Vec::new());
         }
@@ -320,14 +352,14 @@ impl Solver {
         let given: Values =
             sorts.map(|&sort| if sort == Sort::TIME { now } else { Value::UNBOUND }).collect();
         let mut table = Vec::new();
-        for found in world
+        for found in model
             .present(grounder, |grounder| Ok(grounder.list(rows, given.clone(), Mode::Sample)?.to_vec()))?
         {
             let mut found = found.into_iter();
             let keys: Values =
-                given.iter().map(|&own| if own == now { own } else { found.next().unwrap_or(own) }).collect();
+                given.iter().map(|&key| if key == now { key } else { found.next().unwrap_or(key) }).collect();
             let holds = |&column: &PredicateId| {
-                grounder.decide(column, keys.clone()).and_then(|(holds, _)| world.truth(grounder, holds))
+                grounder.decide(column, keys.clone()).and_then(|(holds, _)| model.truth(grounder, holds))
             };
             table.push(columns.iter().map(holds).collect::<Result<_, _>>()?);
         }

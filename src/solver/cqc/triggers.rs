@@ -1,18 +1,21 @@
-//! Which rules can fire at all. As in CQC, a denial matters only once the facts that it needs are there.
+//! Lazy grounding: which rules can fire at all. As in CQC, a denial is looked at only once the facts that could
+//! violate it are there.
 //!
-//! A *trigger* is a predicate that has facts, or a value that a total function takes. A body is *awake* when
-//! the triggers of all its positive atoms have been pulled, and then pulls that of its head. No candidate so
-//! far satisfies a body that sleeps.
+//! A *trigger* is that a predicate has facts, or that a total function takes some value; it has nothing to do with
+//! the patterns of E-matching. It is *pulled* once a candidate model shows it. A body is *awake* when the triggers
+//! of all its positive atoms are pulled, and it then pulls that of its head. No candidate so far satisfies a body
+//! that sleeps.
 
 use std::sync::Arc;
 
 use ahash::AHashMap;
 
-use super::program::Program;
+use super::program::{BodyId, Program};
 use crate::solver::datalog::{Atom, Literal, PredicateId, Term};
 
 type Trigger = (PredicateId, Option<Arc<str>>);
 
+/// What a body does when it wakes: it pulls its head's trigger, or has its denial grounded.
 #[derive(Clone, Copy)]
 enum Effect {
     Pulls(usize),
@@ -24,13 +27,15 @@ pub struct Triggers {
     ids: AHashMap<Trigger, usize>,
     /// By trigger, the positions in `bodies` of those that need it.
     waiting: Vec<Vec<usize>>,
+    /// For each body, the triggers that it needs.
     bodies: Vec<(Vec<usize>, Effect)>,
-    /// Those that need nothing.
+    /// The positions in `bodies` of those that need no trigger.
     free: Vec<usize>,
     /// By predicate, its trigger if it can sleep.
     of_predicates: Vec<Option<usize>>,
+    /// By trigger.
     pulled: Vec<bool>,
-    /// By denial.
+    /// By denial, whether it is awake.
     enforced: Vec<bool>,
     /// How many denials are awake.
     pub count: usize,
@@ -41,9 +46,11 @@ impl Triggers {
     pub fn extend(&mut self, program: &Program) {
         let new = (self.of_predicates.len()..program.predicates.len()).map(PredicateId);
         for id in new.clone() {
-            let own = &program.predicates[id.0];
-            // The choices inside an event are not worth a round of their own.
-            let is_choice = own.base && (own.total || own.sorts.iter().any(|sort| sort.is_clock()));
+            let declared = &program.predicates[id.0];
+            // Total functions and timed base facts are an event's choices. Nearly every candidate has them, so
+            // waiting for them would only cost one more candidate.
+            let is_choice =
+                declared.base && (declared.total || declared.sorts.iter().any(|sort| sort.is_clock()));
             let trigger = (!is_choice && program.recursive[id.0].is_none()).then(|| self.id((id, None)));
             self.of_predicates.push(trigger);
         }
@@ -67,8 +74,12 @@ impl Triggers {
     }
 
     fn of_atom(&mut self, program: &Program, atom: &Atom) -> Option<usize> {
-        let own = &program.predicates[atom.predicate.0];
-        match own.value.filter(|_| own.total).map(|at| (&atom.arguments[at], program.values(own.sorts[at]))) {
+        let declared = &program.predicates[atom.predicate.0];
+        match declared
+            .value
+            .filter(|_| declared.total)
+            .map(|at| (&atom.arguments[at], program.values(declared.sorts[at])))
+        {
             // Where nothing says otherwise, a function has the first value of its sort.
             Some((Term::Symbol { name, .. }, Some([first, ..]))) if name != first => {
                 Some(self.id((atom.predicate, Some(name.clone()))))
@@ -77,7 +88,7 @@ impl Triggers {
         }
     }
 
-    fn add(&mut self, program: &Program, body: usize, effect: Effect) {
+    fn add(&mut self, program: &Program, body: BodyId, effect: Effect) {
         let literals = program.bodies[body].literals.iter();
         let atoms =
             literals.filter_map(|literal| if let Literal::Holds(atom) = literal { Some(atom) } else { None });
@@ -116,6 +127,7 @@ impl Triggers {
         }
     }
 
+    /// Puts all bodies back to sleep, except those that need no fact.
     pub fn forget(&mut self) {
         self.pulled.fill(false);
         self.enforced.fill(false);

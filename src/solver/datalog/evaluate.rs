@@ -1,5 +1,5 @@
-//! Bottom-up evaluation of a schema on an instance. It is the plain reading of the rules, against
-//! which the solver's answers are checked.
+//! Naive bottom-up evaluation of a schema on an instance. It is the plain reading of the rules, against which the
+//! solver's answers are checked.
 
 use std::collections::BTreeSet;
 
@@ -13,7 +13,7 @@ use crate::runtime::cost::price;
 
 /// Evaluation gives up after this many steps, since arithmetic can derive facts without end.
 const MAX_STEPS: usize = 50_000_000;
-/// The steps that a row counts as, so that the rows fit in memory.
+/// Each row of a join counts as this many steps, so that the limit on steps also limits memory.
 const ROW: usize = 10;
 
 /// An instance with all that the rules derive from it.

@@ -93,7 +93,7 @@ pub struct Predicate {
     pub comment: Option<String>,
 }
 
-/// Position in [`Rule::variables`].
+/// A position in [`Rule::variables`].
 pub type Variable = usize;
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]

@@ -187,7 +187,7 @@ fn atom<'a>() -> impl Parser<'a, &'a str, Atom, Extra<'a>> + Clone {
 }
 
 fn literal<'a>() -> impl Parser<'a, &'a str, Literal, Extra<'a>> + Clone {
-    // Each with whether its sides are swapped.
+    // `>` and `>=` are read as `<` and `<=`; the flag says that the sides are swapped.
     let comparison = choice((
         sign("!=").to((Comparison::NotEqual, false)),
         sign("<=").to((Comparison::LessOrEqual, false)),

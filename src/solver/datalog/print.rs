@@ -164,13 +164,13 @@ impl Schema {
         };
         for (id, declaration) in self.sorts.iter().enumerate() {
             if ranged(Sort::Symbolic(super::SortId(id))) {
-                let own = instance
+                let symbols = instance
                     .symbols
                     .iter()
                     .filter(|c| matches!(c, Constant::Symbol { sort, .. } if sort.0 == id));
                 let values: Vec<String> = match &declaration.values {
                     Some(values) => values.iter().map(ToString::to_string).collect(),
-                    None => own.map(ToString::to_string).collect(),
+                    None => symbols.map(ToString::to_string).collect(),
                 };
                 values.iter().for_each(|value| _ = writeln!(text, "{}({value}).", declaration.name));
             }

@@ -23,8 +23,9 @@ pub fn parse_goal(text: &str, goal: &str) -> Result<(Schema, Vec<Range<usize>>, 
     resolve(text, parse::goal(goal).map_err(in_goal)?)
 }
 
-type Fault = String;
-/// An unknown sort.
+/// An error that is yet to get its place in the text.
+type Message = String;
+/// A sort variable. Sorts are inferred by unification, on a union-find structure over these.
 type Slot = usize;
 
 #[derive(Default)]
@@ -33,7 +34,7 @@ struct Resolver {
     predicates: AHashMap<String, (PredicateId, Vec<Slot>)>,
     declared: ahash::AHashSet<PredicateId>,
     sorts: AHashMap<String, Sort>,
-    /// Those of the finite sorts.
+    /// The values of the finite sorts.
     values: ahash::AHashSet<(Sort, Arc<str>)>,
     symbols: AHashMap<String, Slot>,
     slots: UnionFind<Slot>,
@@ -105,7 +106,7 @@ impl Resolver {
         self.slots.new_set()
     }
 
-    fn unify(&mut self, a: Slot, b: Slot) -> Result<Slot, Fault> {
+    fn unify(&mut self, a: Slot, b: Slot) -> Result<Slot, Message> {
         let (left, right) = (self.facts[self.slots.find(a)], self.facts[self.slots.find(b)]);
         match (left, right) {
             // Numbers of different sorts meet freely; each keeps its own.
@@ -150,7 +151,7 @@ impl Resolver {
         }
     }
 
-    fn declare(&mut self, statement: &Statement) -> Result<(), Fault> {
+    fn declare(&mut self, statement: &Statement) -> Result<(), Message> {
         match statement {
             Statement::Sort { name, .. } if self.named_sort(name).is_some() => {
                 Err(format!("there is already a sort `{name}`"))
@@ -201,7 +202,7 @@ impl Resolver {
         &mut self,
         head: Option<&parse::Atom>,
         body: &[parse::Literal],
-    ) -> Result<(Rule, Vec<Slot>), Fault> {
+    ) -> Result<(Rule, Vec<Slot>), Message> {
         let head = head.map(|head| self.atom(head)).transpose()?;
         if let Some(id) = head.as_ref().map(|head| head.predicate) {
             let predicate = &mut self.schema.predicates[id.0];
@@ -216,7 +217,7 @@ impl Resolver {
         Ok((Rule { head, body, variables, origin: None }, slots))
     }
 
-    fn body(&mut self, literals: &[parse::Literal]) -> Result<Vec<Literal>, Fault> {
+    fn body(&mut self, literals: &[parse::Literal]) -> Result<Vec<Literal>, Message> {
         let mut body = Vec::new();
         for literal in literals {
             let literal = match literal {
@@ -225,8 +226,8 @@ impl Resolver {
                         && (sort.is_clock() || sort.is_symbolic()) =>
                 {
                     let (variable, slot) = self.as_variable(only, &mut body)?;
-                    let own = self.slot(Some(sort), None);
-                    self.unify(own, slot)?;
+                    let new_slot = self.slot(Some(sort), None);
+                    self.unify(new_slot, slot)?;
                     Literal::Any(variable)
                 }
                 parse::Literal::Holds(atom) => Literal::Holds(self.atom(atom)?),
@@ -291,7 +292,7 @@ impl Resolver {
         Ok(body)
     }
 
-    fn numeric(&mut self, slot: Slot) -> Result<(), Fault> {
+    fn numeric(&mut self, slot: Slot) -> Result<(), Message> {
         let number = self.slot(None, Some(true));
         self.unify(slot, number).map(drop)
     }
@@ -311,17 +312,17 @@ impl Resolver {
         &mut self,
         term: &parse::Term,
         body: &mut Vec<Literal>,
-    ) -> Result<(Variable, Slot), Fault> {
+    ) -> Result<(Variable, Slot), Message> {
         let (term, slot) = self.term(term)?;
         if let Some(variable) = term.variable() {
             return Ok((variable, slot));
         }
-        let (variable, own) = self.variable("_");
+        let (variable, new_slot) = self.variable("_");
         body.push(Literal::Compare(Term::Variable(variable), Comparison::Equal, term));
-        Ok((variable, self.unify(own, slot)?))
+        Ok((variable, self.unify(new_slot, slot)?))
     }
 
-    fn atom(&mut self, parse::Atom(name, terms): &parse::Atom) -> Result<Atom, Fault> {
+    fn atom(&mut self, parse::Atom(name, terms): &parse::Atom) -> Result<Atom, Message> {
         if !self.predicates.contains_key(name) {
             if terms.len() == 1
                 && self.named_sort(name).is_some_and(|sort| sort.is_clock() || sort.is_symbolic())
@@ -351,7 +352,7 @@ impl Resolver {
     }
 
     /// Until [`Self::finish`], a symbol's sort holds its slot.
-    fn term(&mut self, term: &parse::Term) -> Result<(Term, Slot), Fault> {
+    fn term(&mut self, term: &parse::Term) -> Result<(Term, Slot), Message> {
         if self.variables.len() > MAX_WIDTH {
             return Err(format!("a rule may have at most {MAX_WIDTH} variables"));
         }
@@ -392,7 +393,7 @@ impl Resolver {
     }
 
     /// Fills in the sorts, and checks that each variable gets its values from the body.
-    fn finish(&mut self, rule: &mut Rule, slots: &[Slot]) -> Result<(), Fault> {
+    fn finish(&mut self, rule: &mut Rule, slots: &[Slot]) -> Result<(), Message> {
         for (at, (name, sort)) in rule.variables.iter_mut().enumerate() {
             *sort = self.sort(slots[at]);
             if **name == *"_" {
@@ -430,7 +431,7 @@ impl Resolver {
         })
     }
 
-    fn place_all(&mut self, body: &mut [Literal], global: &[bool]) -> Result<(), Fault> {
+    fn place_all(&mut self, body: &mut [Literal], global: &[bool]) -> Result<(), Message> {
         body.iter_mut().try_for_each(|literal| match literal {
             Literal::Holds(atom) | Literal::Not(atom) => {
                 atom.arguments.iter_mut().try_for_each(|term| self.place(term))
@@ -454,7 +455,7 @@ impl Resolver {
         })
     }
 
-    fn place(&mut self, term: &mut Term) -> Result<(), Fault> {
+    fn place(&mut self, term: &mut Term) -> Result<(), Message> {
         if let Term::Symbol { sort, name, .. } = term
             && let found @ Sort::Symbolic(id) = self.sort(sort.0)
         {

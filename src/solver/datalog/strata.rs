@@ -1,4 +1,6 @@
-//! The order in which a schema's predicates can be computed.
+//! Stratification: an order in which a schema's predicates can be computed, so that each is complete before it is
+//! negated. Recursion through negation is allowed where it steps back along a clock, since it is then stratified
+//! tick by tick (local stratification).
 
 use std::sync::Arc;
 

@@ -1,12 +1,26 @@
-//! Conflict-driven clause learning under assumptions, with a theory that watches the assignment.
+//! Conflict-driven clause learning (CDCL) under assumptions, with a hook for a theory.
+//!
+//! It follows MiniSat (Eén and Sörensson): two watched literals, [first-UIP learning](analysis), [VSIDS](vsids),
+//! saved phases and Luby restarts. Learnt clauses are ranked by their glue, as in Glucose.
+//!
+//! What differs is that a satisfying assignment is partial. The search ends when the demands of [`relevancy`] are
+//! met, so a clause that no demand covers is never false, but may be left undecided.
+
+mod analysis;
+mod audit;
+mod relevancy;
+#[cfg(test)]
+mod tests;
+mod vsids;
 
 use std::ops::Not;
 
-use super::agenda::Agenda;
-use super::order::Order;
-use crate::runtime::Fault;
-use crate::runtime::{Budget, Stop};
+use self::relevancy::Relevancy;
+use self::vsids::Vsids;
+use crate::runtime::tuning::Threshold;
+use crate::runtime::{Budget, Fault, Stop};
 
+/// A variable or its negation: twice the variable's number, plus 1 if it is negated.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Lit(u32);
 
@@ -19,6 +33,7 @@ impl Lit {
         self.0 & 1 == 0
     }
 
+    /// The literal itself if `positive`, and otherwise its negation.
     pub fn when(self, positive: bool) -> Lit {
         if positive { self } else { !self }
     }
@@ -38,11 +53,17 @@ impl Not for Lit {
 /// True literals that cannot all hold.
 pub type Conflict = Vec<Lit>;
 
+/// The T of CDCL(T): it gives some literals a meaning, and objects when those that are true contradict each other.
 pub trait Theory {
     /// Takes note of a literal that has become true.
     fn assume(&mut self, lit: Lit) -> Result<(), Conflict>;
-    /// Lists literals that follow from what was assumed; if there are none, tests it in full.
-    fn settle(&mut self, implied: &mut Vec<Lit>, budget: &mut Budget) -> Result<Result<(), Conflict>, Stop>;
+    /// Theory propagation: lists literals that follow from what was assumed. If it lists none, it has checked that
+    /// the assumed literals are consistent.
+    fn propagate(
+        &mut self,
+        implied: &mut Vec<Lit>,
+        budget: &mut Budget,
+    ) -> Result<Result<(), Conflict>, Stop>;
     /// The true literals from which an implied one followed.
     fn explain(&mut self, lit: Lit) -> Vec<Lit>;
     fn open_level(&mut self);
@@ -52,17 +73,20 @@ pub trait Theory {
 }
 
 pub enum Outcome {
-    Satisfied,
-    /// The assumptions that the clauses refute.
-    Refuted(Vec<Lit>),
+    Sat,
+    /// With an unsatisfiable core: those of the assumptions that suffice for the contradiction.
+    Unsat(Vec<Lit>),
 }
 
+/// Why a literal is true.
 #[derive(Clone, Copy, PartialEq)]
 enum Reason {
+    /// It was decided or assumed, or it holds at level 0, where no reason is needed.
     Decision,
     Clause(u32),
     /// The other literal of a clause of two.
     Binary(Lit),
+    /// The theory implied it, and explains it when asked.
     Theory,
 }
 
@@ -73,36 +97,58 @@ struct Watch {
     clause: u32,
 }
 
-const STEPS_PER_EFFORT: u64 = 6_000;
+/// The watches that can be visited for one unit of the quota.
+const STEPS_PER_UNIT: u64 = 6_000;
+/// Analysing a conflict and undoing its levels takes about as long as this many.
+const STEPS_PER_CONFLICT: u64 = STEPS_PER_UNIT / 4;
+/// What propagating a literal takes besides its watches.
+const STEPS_PER_LITERAL: u64 = 4;
+/// A learnt clause with no more glue than this is kept for good, since such clauses propagate most often.
+const KEPT_GLUE: u32 = 3;
+/// Each reduction allows this many more learnt clauses, so that a long search can keep all that it needs.
+const MORE_LEARNT_PER_REDUCTION: usize = 500;
+/// In place of a clause's position: a clause of two literals exists only as its two watches.
 const BINARY: u32 = u32::MAX;
 
 struct Clause {
+    /// The first two are watched.
     lits: Box<[Lit]>,
-    /// The number of decision levels in a learnt clause; 0 for a given one.
+    /// The number of decision levels in a learnt clause (its LBD); 0 for a given one.
     glue: u32,
+    /// Whether it was learnt, or took part in a conflict, since the last reduction.
     used: bool,
 }
 
 #[derive(Default)]
 pub struct Sat {
     clauses: Vec<Clause>,
+    /// By literal, the clauses to visit when it becomes false.
     watches: Vec<Vec<Watch>>,
     /// By literal.
     values: Vec<Option<bool>>,
+    /// By variable, like the next three.
     levels: Vec<u32>,
     reasons: Vec<Reason>,
+    /// The value that it had last.
     phases: Vec<bool>,
+    /// Marks for conflict analysis, all false between conflicts.
     seen: Vec<bool>,
-    order: Order,
-    pub agenda: Agenda,
+    order: Vsids,
+    pub relevancy: Relevancy,
     /// Steps that the budget has not been charged for.
     work: u64,
+    /// Literals that must get a value although nothing demands them: the branches on integers.
     splits: Vec<Lit>,
+    /// The true literals, in the order of their assignment.
     trail: Vec<Lit>,
+    /// For each decision, its position in the trail.
     level_starts: Vec<usize>,
+    /// How much of the trail unit propagation has seen.
     propagated: usize,
-    told_theory: usize,
+    theory_has_seen: usize,
+    /// Whether the clauses are unsatisfiable whatever is assumed.
     contradictory: bool,
+    /// The learnt clauses that count towards the next reduction.
     learnt: usize,
     reductions: usize,
 }
@@ -116,7 +162,7 @@ impl Sat {
         self.phases.push(false);
         self.seen.push(false);
         self.order.add_variable();
-        self.agenda.add_variable();
+        self.relevancy.add_variable();
         Lit((self.levels.len() as u32 - 1) << 1)
     }
 
@@ -129,7 +175,7 @@ impl Sat {
         self.value(lit).filter(|_| self.levels[lit.variable()] == 0)
     }
 
-    /// Forgets which variables the last question was about.
+    /// Makes the variables of the last question less likely to be decided first.
     pub fn cool(&mut self) {
         self.order.cool();
     }
@@ -147,7 +193,7 @@ impl Sat {
         self.levels.len()
     }
 
-    /// Only with no decision made.
+    /// Call it at level 0.
     pub fn add_clause(&mut self, lits: &[Lit]) {
         if lits.iter().any(|&lit| self.value(lit) == Some(true)) {
             return;
@@ -163,6 +209,7 @@ impl Sat {
         }
     }
 
+    /// Watches a clause of two or more literals, and gives it as a reason for its first.
     fn attach(&mut self, lits: Vec<Lit>, glue: u32) -> Reason {
         let (first, second) = (lits[0], lits[1]);
         let clause = if lits.len() == 2 { BINARY } else { self.clauses.len() as u32 };
@@ -193,19 +240,19 @@ impl Sat {
             self.order.insert(lit.variable());
         }
         self.level_starts.truncate(level);
-        self.agenda.backtrack(level);
+        self.relevancy.backtrack(level);
         self.propagated = self.propagated.min(start);
-        self.told_theory = self.told_theory.min(start);
+        self.theory_has_seen = self.theory_has_seen.min(start);
         theory.backtrack(level);
     }
 
-    /// Only with no decision made.
+    /// Begins a new question. Call it at level 0.
     pub fn start(&mut self, assumptions: &[Lit]) {
-        self.agenda.start(assumptions);
+        self.relevancy.start(assumptions);
         self.splits.clear();
     }
 
-    /// Has the present search give the literal a value.
+    /// Makes the present search give the literal a value.
     pub fn split_on(&mut self, lit: Lit) {
         self.splits.push(lit);
     }
@@ -219,47 +266,49 @@ impl Sat {
     ) -> Result<Outcome, Stop> {
         let (mut conflicts, mut restarts) = (0, 1);
         while !self.contradictory {
-            if self.work >= STEPS_PER_EFFORT {
-                budget.spend(std::mem::take(&mut self.work) / STEPS_PER_EFFORT)?;
+            if self.work >= STEPS_PER_UNIT {
+                budget.spend(std::mem::take(&mut self.work) / STEPS_PER_UNIT)?;
             }
             if let Err(conflict) = self.propagate(theory, budget)? {
                 self.learn(&conflict, theory);
-                self.work += STEPS_PER_EFFORT / 4;
+                self.work += STEPS_PER_CONFLICT;
                 conflicts += 1;
-                if conflicts >= 100 * luby(restarts) {
+                if conflicts >= Threshold::RestartConflicts.amount() * luby(restarts) {
                     (conflicts, restarts) = (0, restarts + 1);
                     self.backtrack(0, theory);
-                    self.forget();
+                    self.reduce_clauses();
                 }
                 continue;
             }
+            // The assumptions are the first decisions. Each gets a level, even if it is true already.
             let decision = match assumptions.get(self.level_starts.len()) {
                 Some(&lit) if self.value(lit) == Some(false) => {
-                    return Ok(Outcome::Refuted(self.core(lit, theory)));
+                    return Ok(Outcome::Unsat(self.unsat_core(lit, theory)));
                 }
                 Some(&lit) => lit,
                 None => match self.choose(theory)? {
                     Some(lit) => lit,
-                    None => return Ok(Outcome::Satisfied),
+                    None => return Ok(Outcome::Sat),
                 },
             };
             self.level_starts.push(self.trail.len());
             theory.open_level();
-            self.agenda.open_level();
+            self.relevancy.open_level();
             if self.value(decision).is_none() {
                 self.assign(decision, Reason::Decision);
             }
         }
-        Ok(Outcome::Refuted(Vec::new()))
+        Ok(Outcome::Unsat(Vec::new()))
     }
 
-    /// Only with no decision made.
+    /// Propagates what holds without any decision. Call it at level 0.
     pub fn simplify(&mut self, theory: &mut impl Theory, budget: &mut Budget) -> Result<(), Stop> {
         self.contradictory = self.contradictory || self.propagate(theory, budget)?.is_err();
         Ok(())
     }
 
-    /// A variable of the recent conflicts, else a way to meet a demand.
+    /// The next decision: a variable of the recent conflicts, else an option of an unmet demand, else a split.
+    /// `None` if there is nothing left to decide.
     fn choose(&mut self, theory: &impl Theory) -> Result<Option<Lit>, Stop> {
         let preferred = |phases: &[bool], lit: Lit| {
             theory.suggests(lit).unwrap_or(phases[lit.variable()] == lit.is_positive())
@@ -270,7 +319,7 @@ impl Sat {
                 return Ok(Some(lit.when(preferred(&self.phases, lit))));
             }
         }
-        let Some(options) = self.agenda.next(&self.values, &mut self.work) else {
+        let Some(options) = self.relevancy.next_unmet(&self.values, &mut self.work) else {
             let split = self.splits.iter().find(|&&lit| self.values[lit.index()].is_none());
             return Ok(split.map(|&lit| lit.when(preferred(&self.phases, lit))));
         };
@@ -279,6 +328,7 @@ impl Sat {
         open.min_by_key(|&lit| !preferred(&self.phases, lit)).map(Some).ok_or(Stop::Fault(Fault::SolverState))
     }
 
+    /// Unit propagation and theory propagation in turn, until neither adds a literal.
     fn propagate(
         &mut self,
         theory: &mut impl Theory,
@@ -286,10 +336,10 @@ impl Sat {
     ) -> Result<Result<(), Conflict>, Stop> {
         let mut implied = Vec::new();
         loop {
-            if let Err(conflict) = self.propagate_clauses().and_then(|()| self.tell(theory)) {
+            if let Err(conflict) = self.propagate_clauses().and_then(|()| self.notify_theory(theory)) {
                 return Ok(Err(conflict));
             }
-            if let Err(conflict) = theory.settle(&mut implied, budget)? {
+            if let Err(conflict) = theory.propagate(&mut implied, budget)? {
                 return Ok(Err(conflict));
             }
             if implied.is_empty() {
@@ -305,9 +355,9 @@ impl Sat {
         }
     }
 
-    fn tell(&mut self, theory: &mut impl Theory) -> Result<(), Conflict> {
-        while let Some(&lit) = self.trail.get(self.told_theory) {
-            self.told_theory += 1;
+    fn notify_theory(&mut self, theory: &mut impl Theory) -> Result<(), Conflict> {
+        while let Some(&lit) = self.trail.get(self.theory_has_seen) {
+            self.theory_has_seen += 1;
             theory.assume(lit)?;
         }
         Ok(())
@@ -318,7 +368,7 @@ impl Sat {
             self.propagated += 1;
             let mut watches = std::mem::take(&mut self.watches[(!lit).index()]);
             let mut outcome = Ok(());
-            self.work += 4 + watches.len() as u64;
+            self.work += STEPS_PER_LITERAL + watches.len() as u64;
             watches.retain_mut(|watch| {
                 outcome.is_err()
                     || self.value(watch.blocker) == Some(true)
@@ -360,118 +410,25 @@ impl Sat {
         true
     }
 
-    /// Appends the true literals that made `lit` true.
-    fn causes(&mut self, lit: Lit, theory: &mut impl Theory, causes: &mut Vec<Lit>) {
-        match self.reasons[lit.variable()] {
-            Reason::Decision => {}
-            Reason::Binary(other) => causes.push(!other),
-            Reason::Theory => causes.extend(theory.explain(lit)),
-            Reason::Clause(index) => {
-                let clause = &mut self.clauses[index as usize];
-                clause.used = true;
-                causes.extend(clause.lits.iter().filter(|&&other| other != lit).map(|&other| !other));
-            }
-        }
-    }
-
-    fn level(&self, lit: Lit) -> usize {
-        self.levels[lit.variable()] as usize
-    }
-
-    /// Learns the clause of the first unique implication point, and jumps back to where it is unit.
-    fn learn(&mut self, conflict: &[Lit], theory: &mut impl Theory) {
-        let level = conflict.iter().map(|&lit| self.level(lit)).max().unwrap_or(0);
-        if level == 0 {
-            self.contradictory = true;
-            return;
-        }
-        let (mut earlier, mut causes) = (Vec::new(), conflict.to_vec());
-        let (mut open, mut at) = (0, self.trail.len());
-        let pivot = loop {
-            for cause in causes.drain(..) {
-                if self.level(cause) > 0 && !std::mem::replace(&mut self.seen[cause.variable()], true) {
-                    self.order.bump(cause.variable());
-                    if self.level(cause) == level { open += 1 } else { earlier.push(cause) }
-                }
-            }
-            at = self.trail[..at].iter().rposition(|lit| self.seen[lit.variable()]).unwrap_or(0);
-            let lit = self.trail[at];
-            self.seen[lit.variable()] = false;
-            open -= 1;
-            if open == 0 {
-                break lit;
-            }
-            self.causes(lit, theory, &mut causes);
-        };
-        let mut marked = earlier.clone();
-        earlier.retain(|&lit| !self.is_redundant(lit, 12, &mut marked));
-        marked.iter().for_each(|lit| self.seen[lit.variable()] = false);
-        earlier.sort_by_key(|&lit| std::cmp::Reverse(self.level(lit)));
-        let glue = 1 + earlier.chunk_by(|&a, &b| self.level(a) == self.level(b)).count() as u32;
-        self.backtrack(earlier.first().map_or(0, |&lit| self.level(lit)), theory);
-        let lits: Vec<Lit> = std::iter::once(pivot).chain(earlier).map(Not::not).collect();
-        let reason = if lits.len() == 1 { Reason::Decision } else { self.attach(lits, glue) };
-        self.assign(!pivot, reason);
-        self.order.decay();
-    }
-
-    /// Whether the clauses derive the literal from those that are seen.
-    fn is_redundant(&mut self, lit: Lit, depth: usize, marked: &mut Vec<Lit>) -> bool {
-        let mut covered = |sat: &mut Sat, cause: Lit| {
-            let known = sat.seen[cause.variable()] || sat.level(cause) == 0;
-            known || {
-                let derived = depth > 0 && sat.is_redundant(cause, depth - 1, marked);
-                if derived {
-                    sat.seen[cause.variable()] = true;
-                    marked.push(cause);
-                }
-                derived
-            }
-        };
-        match self.reasons[lit.variable()] {
-            Reason::Decision | Reason::Theory => false,
-            Reason::Binary(other) => covered(self, !other),
-            Reason::Clause(index) => (0..self.clauses[index as usize].lits.len()).all(|at| {
-                let other = self.clauses[index as usize].lits[at];
-                other == lit || covered(self, !other)
-            }),
-        }
-    }
-
-    /// The assumptions that make `failed`, itself one of them, false.
-    fn core(&mut self, failed: Lit, theory: &mut impl Theory) -> Vec<Lit> {
-        let (mut core, mut marked, mut stack) = (vec![failed], Vec::new(), vec![!failed]);
-        while let Some(lit) = stack.pop() {
-            if self.level(lit) > 0 && !std::mem::replace(&mut self.seen[lit.variable()], true) {
-                marked.push(lit);
-                if self.reasons[lit.variable()] == Reason::Decision {
-                    core.push(lit);
-                }
-                self.causes(lit, theory, &mut stack);
-            }
-        }
-        marked.iter().for_each(|lit| self.seen[lit.variable()] = false);
-        core
-    }
-
-    /// Drops the learnt clauses that have not served since last time. Only with no decision made.
-    fn forget(&mut self) {
-        if self.learnt < 4000 + 500 * self.reductions {
+    /// Once there are many learnt clauses, drops those that were not used since last time. Call it at level 0.
+    fn reduce_clauses(&mut self) {
+        if self.learnt < Threshold::LearntClauses.get() + MORE_LEARNT_PER_REDUCTION * self.reductions {
             return;
         }
         self.reductions += 1;
-        self.clauses.retain_mut(|clause| std::mem::take(&mut clause.used) || clause.glue <= 3);
-        self.learnt = self.clauses.iter().filter(|clause| clause.glue > 3).count() / 2;
+        self.clauses.retain_mut(|clause| std::mem::take(&mut clause.used) || clause.glue <= KEPT_GLUE);
+        self.learnt = self.clauses.iter().filter(|clause| clause.glue > KEPT_GLUE).count() / 2;
         self.watches.iter_mut().for_each(|watches| watches.retain(|watch| watch.clause == BINARY));
         for (clause, Clause { lits, .. }) in (0..).zip(&self.clauses) {
             self.watches[lits[0].index()].push(Watch { blocker: lits[1], clause });
             self.watches[lits[1].index()].push(Watch { blocker: lits[0], clause });
         }
+        // The clauses have moved, so the reasons that point to them go. Level 0 needs none.
         self.trail.iter().for_each(|lit| self.reasons[lit.variable()] = Reason::Decision);
     }
 }
 
-/// 1, 1, 2, 1, 1, 2, 4, …
+/// Luby's sequence, from index 1: 1, 1, 2, 1, 1, 2, 4, …
 fn luby(index: u64) -> u64 {
     let size = (index + 1).next_power_of_two();
     if size == index + 1 { size / 2 } else { luby(index + 1 - size / 2) }

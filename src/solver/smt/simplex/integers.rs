@@ -1,4 +1,4 @@
-//! Where to branch when the simplex gives an integer a fractional value.
+//! Branch and bound with cuts from proofs: where to branch when the simplex gives an integer a fractional value.
 //!
 //! Branching on single variables never ends on an unbounded problem such as `2x = 2y + 1`. So the
 //! bounds that are met with equality are solved as Diophantine equations. If they have no solution,
@@ -7,7 +7,7 @@
 
 use ahash::AHashMap;
 
-use super::simplex::{Column, Near, Simplex, Sum, add, factor};
+use super::{Column, DeltaRational, Simplex, Sum, add, factor};
 use crate::runtime::{Budget, Stop};
 use crate::solver::datalog::Number;
 
@@ -15,6 +15,13 @@ use crate::solver::datalog::Number;
 const MAX_FACTOR: i64 = 1 << 20;
 /// Elimination can square the factors at each step, so it is given up beyond this size.
 const MAX_BITS: u64 = 512;
+
+/// Which variables give the equations of a cut. The number is how many of its bounds a variable must be at.
+#[derive(Clone, Copy)]
+pub enum Tightness {
+    AtABound = 1,
+    Fixed = 2,
+}
 
 /// `sum = value`, where `sum` is over changed variables and `original` is the same sum over the real ones.
 #[derive(Clone)]
@@ -34,25 +41,24 @@ enum Rewrite {
 
 impl Simplex {
     /// The integer variables that have fractional values.
-    pub fn fractional(&self) -> impl Iterator<Item = (Column, &Near)> {
+    pub fn fractional(&self) -> impl Iterator<Item = (Column, &DeltaRational)> {
         (self.variables.iter().enumerate())
             .filter(|(_, variable)| {
                 variable.integer && variable.definition.is_empty() && !variable.value.is_integer()
             })
-            .map(|(column, variable)| (column, &variable.value))
+            .map(|(column, variable)| (Column(column), &variable.value))
     }
 
     /// A sum of integers with whole factors, and the fractional value that the tight bounds force on it.
-    /// `tightness` is 2 to use only the variables that are fixed, or 1 for all that are at a bound.
-    pub fn cut(&self, tightness: usize, budget: &mut Budget) -> Result<Option<(Sum, Number)>, Stop> {
+    pub fn cut(&self, tightness: Tightness, budget: &mut Budget) -> Result<Option<(Sum, Number)>, Stop> {
         let mut rewrites: AHashMap<Column, (usize, Rewrite)> = AHashMap::new();
         let mut fresh = self.variables.len();
         for (column, variable) in self.variables.iter().enumerate() {
-            if !variable.integer || variable.tight_bounds() < tightness {
+            if !variable.integer || variable.tight_bounds() < tightness as usize {
                 continue;
             }
             let sum = if variable.definition.is_empty() {
-                vec![(column, Number::ONE)]
+                vec![(Column(column), Number::ONE)]
             } else {
                 variable.definition.clone()
             };
@@ -74,8 +80,10 @@ impl Simplex {
                 // Euclid's step: `fresh = pivot + quotients`, which leaves only remainders beside `least`.
                 let quotients =
                     equation.sum.iter().map(|(column, factor)| (*column, -&factor.over(&least).floor()));
-                let zero =
-                    quotients.filter(|(_, factor)| !factor.is_zero()).chain([(fresh, Number::ONE)]).collect();
+                let zero = quotients
+                    .filter(|(_, factor)| !factor.is_zero())
+                    .chain([(Column(fresh), Number::ONE)])
+                    .collect();
                 rewrites.insert(pivot, (rewrites.len(), Rewrite::Renamed(zero)));
                 fresh += 1;
             }
@@ -85,8 +93,8 @@ impl Simplex {
 }
 
 impl Equation {
-    /// A rewrite brings in only variables whose own rewrites are newer, so taking the oldest first ends.
-    /// `None` if the factors grow out of hand.
+    /// Applies all the rewrites; `None` if the factors grow too large. A rewrite brings in only variables with
+    /// newer rewrites, so applying the oldest first comes to an end.
     fn rewrite(&mut self, rewrites: &AHashMap<Column, (usize, Rewrite)>) -> Option<()> {
         let oldest = |sum: &Sum| {
             let known = sum
@@ -94,14 +102,14 @@ impl Equation {
                 .filter_map(|(column, factor)| Some((*column, factor.clone(), rewrites.get(column)?)));
             known.min_by_key(|(_, _, (age, _))| *age)
         };
-        while let Some((column, own, (_, rewrite))) = oldest(&self.sum) {
-            if own.bits() > MAX_BITS {
+        while let Some((column, coefficient, (_, rewrite))) = oldest(&self.sum) {
+            if coefficient.bits() > MAX_BITS {
                 return None;
             }
             match rewrite {
-                Rewrite::Renamed(zero) => self.sum = add(&self.sum, &own, zero, |_, _| {}),
+                Rewrite::Renamed(zero) => self.sum = add(&self.sum, &coefficient, zero, |_, _| {}),
                 Rewrite::Solved(other) => {
-                    let times = -&own.over(&factor(&other.sum, column));
+                    let times = -&coefficient.over(&factor(&other.sum, column));
                     self.sum = add(&self.sum, &times, &other.sum, |_, _| {});
                     self.original = add(&self.original, &times, &other.original, |_, _| {});
                     self.value = &self.value + &(&times * &other.value);

@@ -1,28 +1,35 @@
-//! Aggregates over members that cannot be listed in advance.
+//! Lazy aggregate expansion: sums and counts over members that cannot be listed in advance.
 //!
-//! Such a total is the sum of its distinct known members plus a remainder. The remainder is first
-//! bound to zero. When a refutation needs more, a remainder that is not zero must have a member of the
-//! same sign beyond the known ones: its *probe*.
+//! Such a *total* is expanded as the sum of its distinct known members plus a *remainder*. When a candidate model
+//! has a member that the expansion lacks, that is split off the remainder. The remainder is first guessed to be
+//! zero. If the guess is refuted, a lemma says that a remainder other than zero has a further member of the same
+//! sign. The Skolem term for that member is the *probe*.
 //!
-//! A linear combination of totals is a total too, of the combined summands. That gives the pointwise
-//! lemmas: two sums differ only by the members that an event touched, however many others there are.
+//! A linear combination of totals is a total too, of the combined summands. So two sums differ only by the members
+//! that an event touched, however many others there are, which is what an induction step needs.
 
 use std::sync::Arc;
 
 use super::Stop;
-use super::encode::Trigger;
+use super::encode::RelevantWhen;
 use super::formula::{Closure, Formula, Shape, Value, Values};
 use super::ground::Grounder;
+use super::model::Datum;
 use super::refine::Refinement;
-use super::world::Datum;
 use crate::runtime::tuning::{Technique, Threshold};
 use crate::solver::datalog::{Number, Sort};
 
 /// More copies than this would not fit in a witness.
 const MOST_COPIES: usize = 50_000;
+/// Single totals are expanded for one candidate in this many even while differences are wrong, so that they are
+/// not starved.
+const SINGLE_TOTALS_EVERY: usize = 8;
 
-pub struct Tally {
+/// How far a total, or a linear combination of totals, has been expanded.
+pub struct Expansion {
+    /// Each total, with its factor and the body that gives its members.
     parts: Vec<(Value, Number, Arc<Closure>)>,
+    /// The keys of the members that were split off.
     known: Vec<Values>,
     remainder: Value,
     /// The equations that split off each known member.
@@ -31,22 +38,22 @@ pub struct Tally {
     probe: Option<Formula>,
 }
 
-/// A remainder that the candidate has wrong.
-struct Fault {
-    tally: usize,
+/// A remainder whose value in the candidate is not what the candidate's members add up to.
+struct WrongRemainder {
+    expansion: usize,
     claimed: Number,
     actual: Number,
     /// The members that add to it.
     missing: Vec<Values>,
 }
 
-impl Tally {
+impl Expansion {
     pub fn totals(&self) -> impl Iterator<Item = Value> {
         self.parts.iter().map(|part| part.0)
     }
 
-    fn trigger(&self) -> Trigger {
-        self.totals().last().map_or(Trigger::Always, Trigger::Value)
+    fn trigger(&self) -> RelevantWhen {
+        self.totals().last().map_or(RelevantWhen::Always, RelevantWhen::Value)
     }
 
     pub fn lemmas(&self) -> impl Iterator<Item = Formula> {
@@ -68,55 +75,67 @@ impl Tally {
 }
 
 impl Refinement<'_> {
-    pub fn recount(&mut self) -> Result<(), Stop> {
+    /// Compares each total with its members in the candidate, and expands those that are wrong.
+    pub fn refine_aggregates(&mut self) -> Result<(), Stop> {
         let mut wrong = Vec::new();
         for total in self.candidate.totals.clone() {
-            let at = self.tally(total);
+            let at = self.expansion(total);
             wrong.extend(self.inspect(at)?);
         }
-        if wrong.is_empty() || (self.may_sketch && !self.faulted && self.sketch(&wrong)?) {
+        if wrong.is_empty() || (self.may_sketch && !self.is_refuted && self.sketch(&wrong)?) {
             return Ok(());
         }
-        for fault in wrong.iter().filter(|_| Technique::SumDifferences.is_on()) {
-            self.combine(fault.tally)?;
+        for wrong_remainder in wrong.iter().filter(|_| Technique::SumDifferences.is_on()) {
+            self.combine(wrong_remainder.expansion)?;
         }
-        // Differences come first: they often end a proof that single totals would grow in for ever.
-        let is_wrong =
-            |total: Value| wrong.iter().any(|fault| self.lemmas.tallies[fault.tally].parts[0].0 == total);
-        let is_present = |tally: &Tally| tally.totals().all(|total| self.candidate.totals.contains(&total));
-        let combinations: Vec<usize> = (self.lemmas.tallies.iter().enumerate())
-            .filter(|(_, tally)| tally.parts.len() > 1 && tally.totals().any(is_wrong) && is_present(tally))
+        // Differences are expanded first. They often finish a proof in which single totals would be expanded for
+        // ever.
+        let is_wrong = |total: Value| {
+            wrong
+                .iter()
+                .any(|wrong_remainder| self.lemmas.expansions[wrong_remainder.expansion].parts[0].0 == total)
+        };
+        let is_present =
+            |expansion: &Expansion| expansion.totals().all(|total| self.candidate.totals.contains(&total));
+        let combinations: Vec<usize> = (self.lemmas.expansions.iter().enumerate())
+            .filter(|(_, expansion)| {
+                expansion.parts.len() > 1 && expansion.totals().any(is_wrong) && is_present(expansion)
+            })
             .map(|(at, _)| at)
             .collect();
         let differences = combinations
             .into_iter()
             .filter_map(|at| self.inspect(at).transpose())
             .collect::<Result<Vec<_>, _>>()?;
-        let is_their_turn = !differences.is_empty() && !self.bounds.candidates.is_multiple_of(8);
+        let only_differences =
+            !differences.is_empty() && !self.guesses.candidates.is_multiple_of(SINGLE_TOTALS_EVERY);
         let mut growth = Vec::new();
-        for fault in differences.into_iter().chain(wrong.into_iter().filter(|_| !is_their_turn)) {
-            self.mend(fault, &mut growth)?;
+        for wrong_remainder in differences.into_iter().chain(wrong.into_iter().filter(|_| !only_differences))
+        {
+            self.repair(wrong_remainder, &mut growth)?;
         }
         // A probe becomes a known member only when nothing else is wrong.
         let (probes, members): (Vec<_>, Vec<_>) =
             growth.into_iter().partition(|(_, keys)| self.is_probe(keys));
-        let growth = if self.faulted || !members.is_empty() { members } else { probes };
+        let growth = if self.is_refuted || !members.is_empty() { members } else { probes };
         let mut grown: Vec<usize> = growth.iter().map(|(at, _)| *at).collect();
         grown.dedup();
-        growth.into_iter().try_for_each(|(at, keys)| self.grow(at, keys))?;
-        grown.retain(|&at| self.lemmas.tallies[at].parts.len() > 1);
+        growth.into_iter().try_for_each(|(at, keys)| self.split_off(at, keys))?;
+        grown.retain(|&at| self.lemmas.expansions[at].parts.len() > 1);
         grown.into_iter().try_for_each(|at| self.probe(at))?;
-        if self.faulted { Ok(()) } else { Err(Stop::Incomplete) }
+        if self.is_refuted { Ok(()) } else { Err(Stop::Incomplete) }
     }
 
-    /// Where counts are short of many members and nothing else is wrong, lets one member stand for the rest.
-    fn sketch(&mut self, wrong: &[Fault]) -> Result<bool, Stop> {
+    /// If the candidate's only fault is that counts lack many members, lets one member of each stand for the
+    /// missing ones. Says whether it did.
+    fn sketch(&mut self, wrong: &[WrongRemainder]) -> Result<bool, Stop> {
         let mut copies = std::collections::BTreeMap::new();
-        for fault in wrong {
-            let closure = self.lemmas.tallies[fault.tally].parts[0].2.clone();
-            let lacking =
-                (&fault.claimed - &fault.actual).to_i64().and_then(|count| usize::try_from(count).ok());
-            let members = self.candidate.world.members(self.grounder, &closure)?;
+        for wrong_remainder in wrong {
+            let closure = self.lemmas.expansions[wrong_remainder.expansion].parts[0].2.clone();
+            let lacking = (&wrong_remainder.claimed - &wrong_remainder.actual)
+                .to_i64()
+                .and_then(|count| usize::try_from(count).ok());
+            let members = self.candidate.model.members(self.grounder, &closure)?;
             let (Some(lacking), Some(&[member])) = (lacking, members.last().map(|keys| &keys[..])) else {
                 return Ok(false);
             };
@@ -129,7 +148,7 @@ impl Refinement<'_> {
         }
         let is_worth_it = (Threshold::SketchFrom.get()..MOST_COPIES)
             .contains(&copies.values().fold(0, |sum: usize, count| sum.saturating_add(*count)));
-        self.candidate.world.copies = if is_worth_it { copies } else { Default::default() };
+        self.candidate.model.copies = if is_worth_it { copies } else { Default::default() };
         Ok(is_worth_it)
     }
 
@@ -137,60 +156,66 @@ impl Refinement<'_> {
         keys.iter().any(|&key| matches!(self.grounder.store.shape(key), Shape::Fresh(_)))
     }
 
-    /// The position of the tally of a total, or of a linear combination of totals.
-    fn tally(&mut self, value: Value) -> usize {
-        *self.lemmas.tally_positions.entry(value).or_insert_with(|| {
+    /// The position of the expansion of a total, or of a linear combination of totals. It is started if there is
+    /// none.
+    fn expansion(&mut self, value: Value) -> usize {
+        *self.lemmas.expansion_positions.entry(value).or_insert_with(|| {
             let store = &self.grounder.store;
             let part = |(total, factor): (Value, Number)| match store.shape(total) {
                 Shape::Total(closure) => Some((total, factor, closure.clone())),
                 _ => None,
             };
             let parts = store.linear(value).1.into_iter().filter_map(part).collect();
-            self.lemmas.tallies.push(Tally {
+            self.lemmas.expansions.push(Expansion {
                 parts,
                 known: Vec::new(),
                 remainder: value,
                 splits: Vec::new(),
                 probe: None,
             });
-            self.lemmas.tallies.len() - 1
+            self.lemmas.expansions.len() - 1
         })
     }
 
-    fn inspect(&mut self, at: usize) -> Result<Option<Fault>, Stop> {
-        let (tally, world) = (&self.lemmas.tallies[at], &mut self.candidate.world);
+    /// Compares the remainder in the candidate with the members that the expansion does not know.
+    fn inspect(&mut self, at: usize) -> Result<Option<WrongRemainder>, Stop> {
+        let (expansion, model) = (&self.lemmas.expansions[at], &mut self.candidate.model);
         let (mut missing, mut actual) = (Vec::new(), Number::ZERO);
-        let mut seen =
-            tally.known.iter().map(|keys| world.data(self.grounder, keys)).collect::<Result<Vec<_>, _>>()?;
-        for (_, _, closure) in &tally.parts {
-            for keys in world.members(self.grounder, closure)? {
-                let data = world.data(self.grounder, &keys)?;
+        let mut seen = expansion
+            .known
+            .iter()
+            .map(|keys| model.data(self.grounder, keys))
+            .collect::<Result<Vec<_>, _>>()?;
+        for (_, _, closure) in &expansion.parts {
+            for keys in model.members(self.grounder, closure)? {
+                let data = model.data(self.grounder, &keys)?;
                 if !seen.contains(&data) {
                     seen.push(data);
-                    let share = tally.share(self.grounder, &keys)?;
-                    let share = world.number(self.grounder, share)?;
+                    let share = expansion.share(self.grounder, &keys)?;
+                    let share = model.number(self.grounder, share)?;
                     missing.extend((!share.is_zero()).then_some(keys));
                     actual = &actual + &share;
                 }
             }
         }
-        let claimed = world.number(self.grounder, tally.remainder)?;
-        Ok((claimed != actual).then_some(Fault { tally: at, claimed, actual, missing }))
+        let claimed = model.number(self.grounder, expansion.remainder)?;
+        Ok((claimed != actual).then_some(WrongRemainder { expansion: at, claimed, actual, missing }))
     }
 
-    /// Lists the members that the tally should know, after trying that it has no others.
-    fn mend(
+    /// Adds the missing members to `growth`. If only probes are missing, it first guesses that the remainder is
+    /// zero, and once that was tried, gives the remainder a probe.
+    fn repair(
         &mut self,
-        Fault { tally: at, claimed, missing, .. }: Fault,
+        WrongRemainder { expansion: at, claimed, missing, .. }: WrongRemainder,
         growth: &mut Vec<(usize, Values)>,
     ) -> Result<(), Stop> {
-        let tally = &self.lemmas.tallies[at];
+        let expansion = &self.lemmas.expansions[at];
         let (remainder, has_probe, is_single) =
-            (tally.remainder, tally.probe.is_some(), tally.parts.len() == 1);
+            (expansion.remainder, expansion.probe.is_some(), expansion.parts.len() == 1);
         if missing.iter().all(|keys| self.is_probe(keys)) {
             if is_single
                 && !claimed.is_zero()
-                && self.bound(remainder, |grounder| grounder.store.equal(remainder, Value::ZERO))
+                && self.guess(remainder, |grounder| grounder.store.equal(remainder, Value::ZERO))
             {
                 return Ok(());
             }
@@ -207,45 +232,46 @@ impl Refinement<'_> {
         body.head.iter().map(|&key| body.sorts[key]).collect()
     }
 
+    /// Learns that a remainder other than zero has a member of the same sign.
     fn probe(&mut self, at: usize) -> Result<(), Stop> {
         let sorts =
-            self.lemmas.tallies[at].parts.first().map(|part| self.key_sorts(&part.2)).unwrap_or_default();
+            self.lemmas.expansions[at].parts.first().map(|part| self.key_sorts(&part.2)).unwrap_or_default();
         if sorts.iter().any(|sort| sort.is_clock()) {
             return Ok(());
         }
         let keys: Values = sorts.into_iter().map(|sort| self.grounder.store.fresh(sort)).collect();
-        let tally = &mut self.lemmas.tallies[at];
-        let share = tally.share(self.grounder, &keys)?;
+        let expansion = &mut self.lemmas.expansions[at];
+        let share = expansion.share(self.grounder, &keys)?;
         let store = &mut self.grounder.store;
         let signs = [
-            (Value::ZERO, tally.remainder, Value::ZERO, share),
-            (tally.remainder, Value::ZERO, share, Value::ZERO),
+            (Value::ZERO, expansion.remainder, Value::ZERO, share),
+            (expansion.remainder, Value::ZERO, share, Value::ZERO),
         ];
         let signs = signs.map(|(a, b, c, d)| {
             let (premise, conclusion) = (store.less(a, b), store.less(c, d));
             store.implies(&[premise], conclusion)
         });
         let lemma = store.and(&signs);
-        tally.probe = Some(lemma);
-        self.learn(lemma, self.lemmas.tallies[at].trigger());
+        expansion.probe = Some(lemma);
+        self.learn(lemma, self.lemmas.expansions[at].trigger());
         Ok(())
     }
 
-    /// Starts tallies for the differences between a total and others of its kind, and for the
+    /// Starts expansions for the differences between a total and others of its kind, and for the linear
     /// combinations in which the candidate's comparisons mention it.
     fn combine(&mut self, at: usize) -> Result<(), Stop> {
-        let [(total, _, closure)] = &self.lemmas.tallies[at].parts[..] else { return Ok(()) };
-        let (total, sorts, own) = (*total, self.key_sorts(closure), closure.clone());
-        let (own, mut partners) = (self.subject(&own)?, Vec::new());
+        let [(total, _, closure)] = &self.lemmas.expansions[at].parts[..] else { return Ok(()) };
+        let (total, sorts, closure) = (*total, self.key_sorts(closure), closure.clone());
+        let ((is_weighted, subjects), mut partners) = (self.subject(&closure)?, Vec::new());
         for other in self.candidate.totals.clone().into_iter().filter(|&other| other != total) {
             if let Shape::Total(closure) = self.grounder.store.shape(other).clone()
                 && self.key_sorts(&closure) == sorts
             {
                 let (is_sum, about) = self.subject(&closure)?;
-                let shared = about.iter().filter(|datum| own.1.contains(datum)).count();
-                let is_close = is_sum == own.0 && (shared > 0 || about.len() + own.1.len() == 0);
+                let shared = about.iter().filter(|datum| subjects.contains(datum)).count();
+                let is_close = is_sum == is_weighted && (shared > 0 || about.len() + subjects.len() == 0);
                 partners.extend(
-                    (is_close || self.bounds.candidates >= Threshold::UnrelatedSumsAfter.get()).then_some((
+                    (is_close || self.guesses.candidates >= Threshold::UnrelatedSumsAfter.get()).then_some((
                         !is_close,
                         usize::MAX - shared,
                         other,
@@ -270,7 +296,7 @@ impl Refinement<'_> {
             let value = terms.iter().fold(Value::ZERO, |sum, (term, factor)| {
                 store.combine(sum, &factor.over(&terms[0].1), *term)
             });
-            self.tally(value);
+            self.expansion(value);
         }
         Ok(())
     }
@@ -281,30 +307,31 @@ impl Refinement<'_> {
         elements.retain(|value| *value != Value::UNBOUND && self.grounder.store.sort(*value).is_symbolic());
         Ok((
             self.grounder.program.bodies[closure.body].value.is_some(),
-            self.candidate.world.data(self.grounder, &elements)?.into_vec(),
+            self.candidate.model.data(self.grounder, &elements)?.into_vec(),
         ))
     }
 
-    fn grow(&mut self, at: usize, keys: Values) -> Result<(), Stop> {
-        let tally = &mut self.lemmas.tallies[at];
-        let share = tally.share(self.grounder, &keys)?;
+    /// Learns that the remainder is this member's share plus a new remainder.
+    fn split_off(&mut self, at: usize, keys: Values) -> Result<(), Stop> {
+        let expansion = &mut self.lemmas.expansions[at];
+        let share = expansion.share(self.grounder, &keys)?;
         let store = &mut self.grounder.store;
-        let whole = store.is_whole(tally.remainder) && store.is_whole(share);
+        let whole = store.is_whole(expansion.remainder) && store.is_whole(share);
         let remainder = store.fresh(if whole { Sort::Integer } else { Sort::Real });
         let sum = store.sum(&[share, remainder]);
-        let is_count = matches!(&tally.parts[..], [(_, _, closure)] if self.grounder.program.bodies[closure.body].value.is_none());
+        let is_count = matches!(&expansion.parts[..], [(_, _, closure)] if self.grounder.program.bodies[closure.body].value.is_none());
         let parts = [
-            store.equal(tally.remainder, sum),
+            store.equal(expansion.remainder, sum),
             if is_count { store.at_most(Value::ZERO, remainder) } else { Formula::TRUE },
         ];
         let split = store.and(&parts);
-        let old = std::mem::replace(&mut tally.remainder, remainder);
-        tally.probe = None;
-        tally.known.push(keys);
-        tally.splits.push(split);
+        let old = std::mem::replace(&mut expansion.remainder, remainder);
+        expansion.probe = None;
+        expansion.known.push(keys);
+        expansion.splits.push(split);
         let stale = store.equal(old, Value::ZERO);
-        self.bounds.assumed.retain(|&bound| bound != stale);
-        self.learn(split, self.lemmas.tallies[at].trigger());
+        self.guesses.assumed.retain(|&bound| bound != stale);
+        self.learn(split, self.lemmas.expansions[at].trigger());
         Ok(())
     }
 }

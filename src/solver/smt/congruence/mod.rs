@@ -1,37 +1,56 @@
-//! The theory of equality: congruence closure that can be undone, and explains each equality by a
-//! path in its proof forest (Nieuwenhuis and Oliveras). Predicates are functions onto two constants.
+//! Congruence closure, for the theory of equality with uninterpreted functions (EUF).
+//!
+//! Equal terms form classes. Two applications of one function to equal arguments have the same *signature*, so a
+//! table of signatures finds the classes that must be merged in turn. Each merge adds an edge to a *proof forest*,
+//! and the path between two terms explains why they are equal (Nieuwenhuis and Oliveras, "Proof-producing
+//! congruence closure"). Merges are logged, so that they can be undone.
+//!
+//! A predicate is a function onto the two constants `TRUE` and `FALSE`. Disequalities are not stored: a merge that
+//! breaks one implies its equation, and the SAT core then has the conflict.
+
+mod audit;
+#[cfg(test)]
+mod tests;
 
 use ahash::AHashMap;
 use smallvec::SmallVec;
 
 use super::sat::{Conflict, Lit};
+use crate::runtime::id_type;
 
-pub type Node = usize;
+id_type!(
+    /// A term.
+    Node
+);
 
-const TRUE: Node = 0;
-const FALSE: Node = 1;
+const TRUE: Node = Node(0);
+const FALSE: Node = Node(1);
 
 /// A function's name, followed by its arguments.
 type Signature = SmallVec<[u32; 5]>;
 
+/// The label of an edge in the proof forest.
 #[derive(Clone, Copy)]
-enum Why {
+enum Justification {
     Assumed(Lit),
     Congruent,
 }
 
-#[derive(Default)]
 struct Entry {
+    /// Empty for a leaf.
     application: Signature,
+    /// The representative of its class.
     root: Node,
     /// The edge towards the root of the proof tree.
-    proof: Option<(Node, Why)>,
+    proof: Option<(Node, Justification)>,
     /// For a predicate's application, the literal that says it holds.
     holds: Option<Lit>,
-    // What follows is kept up to date on roots only.
+    /// The constant in the class, if any. This field and the following are up to date on representatives only.
     constant: Option<Node>,
     members: Vec<Node>,
+    /// The applications that have a member as an argument.
     uses: Vec<Node>,
+    /// The equations that have a member as a side.
     equations: Vec<Lit>,
 }
 
@@ -49,12 +68,14 @@ enum Undo {
 pub struct Congruence {
     nodes: Vec<Entry>,
     signatures: AHashMap<Signature, Node>,
-    /// By variable.
+    /// By variable of the SAT core.
     meanings: Vec<Option<Meaning>>,
-    pending: Vec<(Node, Node, Why)>,
+    /// Merges that are still to be made.
+    pending: Vec<(Node, Node, Justification)>,
     implied: Vec<Lit>,
     undo: Vec<Undo>,
     level_starts: Vec<usize>,
+    /// By node. While a path is explained, the ancestors of one end have the value of `mark`.
     marks: Vec<u64>,
     mark: u64,
 }
@@ -77,13 +98,21 @@ impl Default for Congruence {
     }
 }
 
-/// Nodes and atoms are added only with no decision made.
+/// Nodes and atoms may be added only at level 0.
 impl Congruence {
-    /// Constants differ from each other.
+    /// A term without arguments. Two that are `constant` can never be equal.
     pub fn leaf(&mut self, constant: bool) -> Node {
-        let node = self.nodes.len();
-        let constant = constant.then_some(node);
-        self.nodes.push(Entry { root: node, constant, members: vec![node], ..Entry::default() });
+        let node = Node(self.nodes.len());
+        self.nodes.push(Entry {
+            application: Signature::new(),
+            root: node,
+            proof: None,
+            holds: None,
+            constant: constant.then_some(node),
+            members: vec![node],
+            uses: Vec::new(),
+            equations: Vec::new(),
+        });
         self.marks.push(0);
         node
     }
@@ -91,12 +120,12 @@ impl Congruence {
     pub fn application(&mut self, function: u32, arguments: &[Node]) -> Node {
         let node = self.leaf(false);
         self.nodes[node].application =
-            std::iter::once(function).chain(arguments.iter().map(|&a| a as u32)).collect();
+            std::iter::once(function).chain(arguments.iter().map(|argument| argument.0 as u32)).collect();
         for &argument in arguments {
             let root = self.root(argument);
             self.nodes[root].uses.push(node);
         }
-        self.index(node);
+        self.look_up_signature(node);
         node
     }
 
@@ -144,11 +173,20 @@ impl Congruence {
         self.constant(left).and(self.constant(right)).map(|_| !lit)
     }
 
-    fn index(&mut self, node: Node) {
+    /// The application with each argument replaced by its representative.
+    fn signature(&self, node: Node) -> Signature {
         let mut signature = self.nodes[node].application.clone();
-        signature[1..].iter_mut().for_each(|argument| *argument = self.root(*argument as Node) as u32);
+        signature[1..]
+            .iter_mut()
+            .for_each(|argument| *argument = self.root(Node(*argument as usize)).0 as u32);
+        signature
+    }
+
+    /// Enters the application under its present signature, or queues a merge with the one that is there.
+    fn look_up_signature(&mut self, node: Node) {
+        let signature = self.signature(node);
         match self.signatures.get(&signature) {
-            Some(&twin) => self.pending.push((node, twin, Why::Congruent)),
+            Some(&twin) => self.pending.push((node, twin, Justification::Congruent)),
             None => {
                 self.signatures.insert(signature.clone(), node);
                 self.undo.push(Undo::Signature(signature));
@@ -159,10 +197,14 @@ impl Congruence {
     pub fn assume(&mut self, lit: Lit) -> Result<(), Conflict> {
         match self.meaning(lit) {
             Some(Meaning::Equal(left, right)) if lit.is_positive() => {
-                self.pending.push((left, right, Why::Assumed(lit)));
+                self.pending.push((left, right, Justification::Assumed(lit)));
             }
             Some(Meaning::Holds(node)) => {
-                self.pending.push((node, if lit.is_positive() { TRUE } else { FALSE }, Why::Assumed(lit)));
+                self.pending.push((
+                    node,
+                    if lit.is_positive() { TRUE } else { FALSE },
+                    Justification::Assumed(lit),
+                ));
             }
             // A merge that contradicts a disequality implies the equation, and so conflicts.
             _ => return Ok(()),
@@ -170,12 +212,13 @@ impl Congruence {
         self.close()
     }
 
-    pub fn settle(&mut self, implied: &mut Vec<Lit>) -> Result<(), Conflict> {
+    pub fn propagate(&mut self, implied: &mut Vec<Lit>) -> Result<(), Conflict> {
         self.close()?;
         implied.append(&mut self.implied);
         Ok(())
     }
 
+    /// Makes the pending merges, and all that follow from them. Joining two constants is a conflict.
     fn close(&mut self) -> Result<(), Conflict> {
         while let Some((a, b, why)) = self.pending.pop() {
             if self.root(a) == self.root(b) {
@@ -192,8 +235,9 @@ impl Congruence {
         Ok(())
     }
 
-    fn merge(&mut self, small: Node, large: Node, why: Why) {
+    fn merge(&mut self, small: Node, large: Node, why: Justification) {
         let (from, into) = (self.root(small), self.root(large));
+        // Reverse the path from `small` to the root of its proof tree, so that the tree can hang from `large`.
         let (mut node, mut edge) = (small, Some((large, why)));
         while let Some((next, why)) = std::mem::replace(&mut self.nodes[node].proof, edge) {
             (node, edge) = (next, Some((node, why)));
@@ -202,16 +246,18 @@ impl Congruence {
         self.undo.push(Undo::Merge { from, into, edge: (small, large), constant });
         let gains_constant = self.nodes[from].constant.is_some();
         if let Some(truth @ (TRUE | FALSE)) = constant.or(self.nodes[from].constant) {
-            let learners = &self.nodes[if gains_constant { into } else { from }].members;
-            self.implied
-                .extend(learners.iter().filter_map(|&m| self.nodes[m].holds).map(|l| l.when(truth == TRUE)));
+            let newly_decided = &self.nodes[if gains_constant { into } else { from }].members;
+            self.implied.extend(
+                newly_decided.iter().filter_map(|&m| self.nodes[m].holds).map(|l| l.when(truth == TRUE)),
+            );
         }
         for at in 0..self.nodes[from].members.len() {
             let member = self.nodes[from].members[at];
             self.nodes[member].root = into;
         }
+        // Only the equations of the smaller class can be newly decided, unless it brings the larger a constant.
         let first_equation = if gains_constant { 0 } else { self.nodes[into].equations.len() };
-        if let Ok([source, target]) = self.nodes.get_disjoint_mut([from, into]) {
+        if let Ok([source, target]) = self.nodes.get_disjoint_mut([from.0, into.0]) {
             target.constant = constant.or(source.constant);
             target.members.extend(&source.members);
             target.uses.extend(&source.uses);
@@ -221,11 +267,12 @@ impl Congruence {
             self.implied.extend(self.decided(self.nodes[into].equations[at]));
         }
         for at in 0..self.nodes[from].uses.len() {
-            self.index(self.nodes[from].uses[at]);
+            self.look_up_signature(self.nodes[from].uses[at]);
         }
     }
 
     pub fn open_level(&mut self) {
+        // What was done at level 0 is never undone.
         if self.level_starts.is_empty() {
             self.undo.clear();
         }
@@ -242,7 +289,7 @@ impl Congruence {
                     // Later merges may have turned the edge round.
                     let tail = if self.nodes[a].proof.is_some_and(|(next, _)| next == b) { a } else { b };
                     self.nodes[tail].proof = None;
-                    if let Ok([source, target]) = self.nodes.get_disjoint_mut([from, into]) {
+                    if let Ok([source, target]) = self.nodes.get_disjoint_mut([from.0, into.0]) {
                         target.constant = constant;
                         target.members.truncate(target.members.len() - source.members.len());
                         target.uses.truncate(target.uses.len() - source.uses.len());
@@ -258,6 +305,7 @@ impl Congruence {
         self.level_starts.truncate(level);
     }
 
+    /// The assumed literals from which an implied one follows.
     pub fn explain(&mut self, lit: Lit) -> Vec<Lit> {
         let pairs = match self.meaning(lit) {
             Some(Meaning::Equal(left, right)) if lit.is_positive() => vec![(left, right)],
@@ -270,16 +318,27 @@ impl Congruence {
         self.explain_pairs(pairs, Vec::new())
     }
 
-    fn justify(&self, a: Node, b: Node, why: Why, lits: &mut Vec<Lit>, pairs: &mut Vec<(Node, Node)>) {
+    fn justify(
+        &self,
+        a: Node,
+        b: Node,
+        why: Justification,
+        lits: &mut Vec<Lit>,
+        pairs: &mut Vec<(Node, Node)>,
+    ) {
         match why {
-            Why::Assumed(lit) => lits.push(lit),
-            Why::Congruent => {
+            Justification::Assumed(lit) => lits.push(lit),
+            Justification::Congruent => {
                 let arguments = self.nodes[a].application.iter().zip(&self.nodes[b].application).skip(1);
-                pairs.extend(arguments.filter(|(a, b)| a != b).map(|(&a, &b)| (a as Node, b as Node)));
+                pairs.extend(
+                    arguments.filter(|(a, b)| a != b).map(|(&a, &b)| (Node(a as usize), Node(b as usize))),
+                );
             }
         }
     }
 
+    /// Adds to `lits` the assumptions on the path between the terms of each pair. An edge that congruence made adds
+    /// the pairs of its arguments.
     fn explain_pairs(&mut self, mut pairs: Vec<(Node, Node)>, mut lits: Vec<Lit>) -> Vec<Lit> {
         let mut explained: SmallVec<[Node; 16]> = SmallVec::new();
         while let Some((a, b)) = pairs.pop() {
@@ -291,9 +350,10 @@ impl Congruence {
             }
             let mut path =
                 std::iter::successors(Some(b), |&node| self.nodes[node].proof.map(|(next, _)| next));
-            let meeting = path.find(|&node| self.marks[node] == self.mark);
+            let common_ancestor = path.find(|&node| self.marks[node] == self.mark);
             for mut node in [a, b] {
-                while let Some((next, why)) = self.nodes[node].proof.filter(|_| Some(node) != meeting) {
+                while let Some((next, why)) = self.nodes[node].proof.filter(|_| Some(node) != common_ancestor)
+                {
                     if !explained.contains(&node) {
                         explained.push(node);
                         self.justify(node, next, why, &mut lits, &mut pairs);

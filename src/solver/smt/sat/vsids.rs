@@ -1,19 +1,33 @@
-//! The variables that recent conflicts involve, the most involved first (VSIDS).
+//! VSIDS, the decision heuristic of Chaff and MiniSat: decide first the variables that took part in recent
+//! conflicts.
+//!
+//! Each conflict *bumps* the activity of its variables, and all activities decay. Unlike in MiniSat, a variable
+//! whose activity has faded is not offered at all, and is assigned only if [relevancy](super::relevancy) calls for
+//! it.
 
-/// As a share of one bump. A variable with less is decided only if a demand calls for it.
+/// The activity, as a share of one bump, below which a variable is no longer offered.
 const LEAST_ACTIVITY: f64 = 1e-4;
+/// The share of its activity that a variable keeps at each conflict. One bump fades in about 130 conflicts.
+const DECAY: f64 = 0.93;
+/// The conflicts' worth of decay between two questions, so that the last one's variables soon fade.
+const COOLING_CONFLICTS: usize = 100;
+/// Activities are scaled down from here, well before a float overflows.
+const RESCALE_FROM: f64 = 1e100;
+/// The position of a variable that is not in the heap.
 const ABSENT: u32 = u32::MAX;
 
 #[derive(Default)]
-pub struct Order {
+pub struct Vsids {
     activity: Vec<f64>,
+    /// A binary heap of variables, the most active on top.
     heap: Vec<u32>,
+    /// By variable, its place in the heap.
     position: Vec<u32>,
-    /// How much a bump has grown beyond 1, which stands in for decaying all the others.
+    /// A bump adds `1 + growth`. Letting bumps grow has the effect of decay, without touching every variable.
     growth: f64,
 }
 
-impl Order {
+impl Vsids {
     pub fn add_variable(&mut self) {
         self.activity.push(0.0);
         self.position.push(ABSENT);
@@ -23,9 +37,9 @@ impl Order {
         self.activity[variable] > LEAST_ACTIVITY * (1.0 + self.growth)
     }
 
-    /// As if a hundred conflicts had passed.
+    /// Lets all activities decay, as if many conflicts had passed.
     pub fn cool(&mut self) {
-        (0..100).for_each(|_| self.decay());
+        (0..COOLING_CONFLICTS).for_each(|_| self.decay());
     }
 
     pub fn insert(&mut self, variable: usize) {
@@ -43,8 +57,8 @@ impl Order {
     }
 
     pub fn decay(&mut self) {
-        self.growth = (1.0 + self.growth) / 0.93 - 1.0;
-        if self.growth > 1e100 {
+        self.growth = (1.0 + self.growth) / DECAY - 1.0;
+        if self.growth > RESCALE_FROM {
             self.activity.iter_mut().for_each(|activity| *activity /= self.growth);
             self.growth = 0.0;
         }
@@ -79,7 +93,7 @@ impl Order {
         self.place(variable, at);
     }
 
-    /// Puts the variable where it belongs, starting from the top.
+    /// Puts the variable in place of the top, and moves it down to where it belongs.
     fn sink(&mut self, variable: u32) {
         let mut at = 0;
         while 2 * at + 1 < self.heap.len() {

@@ -1,4 +1,8 @@
-//! A concrete instance, on which any formula can be evaluated, whether or not the core has seen it.
+//! A candidate model: one concrete instance, on which any formula can be evaluated, whether or not the core has
+//! seen it.
+//!
+//! It starts from the values that [`candidate`](super::candidate) reads off the core, and is completed on demand. A
+//! fact that it does not list is false, and a value that nothing constrains gets a default.
 
 use std::collections::BTreeMap;
 
@@ -11,9 +15,10 @@ use super::ground::Grounder;
 use super::{Stop, deep};
 use crate::solver::datalog::{Constant, Instance, Number, PredicateId, Sort};
 
-/// A range is followed this far at most.
+/// The most integers of a range that are enumerated to evaluate a quantifier over it.
 const MAX_RANGE: i64 = 1 << 14;
 
+/// What a symbolic value is in one model.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub enum Datum {
     Number(Number),
@@ -30,22 +35,23 @@ impl Datum {
     }
 }
 
+/// A predicate or function, with concrete arguments.
 pub type Key = (PredicateId, SmallVec<[Datum; 3]>);
 
 #[derive(Default)]
-pub struct World {
+pub struct CandidateModel {
     /// By gate.
     truths: Vec<Option<bool>>,
     data: AHashMap<Value, Datum>,
-    /// Each with a formula that stands for it. Facts that are not listed are false.
+    /// The truth of each fact, and a ground atom that denotes it. Facts that are not listed are false.
     pub facts: BTreeMap<Key, (bool, Formula)>,
-    /// Each with a value that stands for it.
+    /// The value of each function at each point, and a term that denotes it.
     pub functions: BTreeMap<Key, (Datum, Value)>,
     /// In a sketch: how many more elements there are like each of these.
     pub copies: BTreeMap<Value, usize>,
 }
 
-impl World {
+impl CandidateModel {
     pub fn known(&self, formula: Formula) -> Option<bool> {
         self.truths.get(formula.gate()).copied().flatten().map(|truth| truth == formula.is_positive())
     }
@@ -177,7 +183,8 @@ impl World {
         self.present(grounder, |grounder| Ok(grounder.resume(closure, &[], Mode::Sample, &body.head)?))
     }
 
-    /// The different tuples of the rows that hold, with each element as its representative.
+    /// The distinct tuples among those `rows` whose guard holds in this model. Each element is given as its
+    /// representative.
     pub fn present(
         &mut self,
         grounder: &mut Grounder,
@@ -205,7 +212,7 @@ impl World {
         Ok(tuples)
     }
 
-    /// Whether a range goes on beyond its sample, and is short enough to follow.
+    /// Whether some range of integers has more members than were sampled. It is an error if it has too many.
     fn overruns(&mut self, grounder: &mut Grounder) -> Result<bool, Stop> {
         let mut ends = std::mem::take(&mut grounder.range_ends);
         ends.sort_unstable();
@@ -216,7 +223,7 @@ impl World {
         if overruns && grounder.range_reach > MAX_RANGE { Err(Stop::Memory) } else { Ok(overruns) }
     }
 
-    /// Lets the grounder sample from this instance.
+    /// Hands the facts and elements to the grounder, which lists base relations from them in [`Mode::Sample`].
     pub fn populate(&mut self, grounder: &mut Grounder) {
         let (mut facts, mut elements) = (AHashMap::<_, Vec<Values>>::new(), Vec::new());
         for ((predicate, data), (_, formula)) in self.facts.iter().filter(|(_, fact)| fact.0) {
@@ -281,7 +288,8 @@ impl World {
     }
 }
 
-/// What a value is where nothing constrains it: as [`Constant::filler`], but an element of its own.
+/// The default of a value that nothing constrains. It is as in [`Constant::filler`], except that a sort which is
+/// not finite gives a new element.
 fn filler(grounder: &mut Grounder, value: Value) -> Datum {
     match grounder.store.sort(value) {
         sort @ Sort::Symbolic(_) => {
