@@ -1,4 +1,8 @@
-//! Groups failures by cause: a dead state, branch or task, and the checks that fall with it.
+//! Root causes: groups the checks that fail because a state, branch or task is dead under the check for that.
+//!
+//! It reads the model's structure and calls no solver. One dead goal follows from another if it needs an object of
+//! a dead class, or if the other dominates or post-dominates it in the activity's graph. This only arranges the
+//! report, and changes no verdict.
 
 use bauml_lang::model::{
     Action, ClassId, EdgeId, Event, EventId, Goal, Model, NodeId, NodeKind, Query, Type,
@@ -12,11 +16,14 @@ pub fn group_by_cause(model: &Model, outcomes: &mut [Outcome]) {
     let is_dead = |outcome: &&Outcome| {
         outcome.check.expects_reachable && matches!(outcome.verdict, Verdict::Unreachable(_))
     };
-    let mut dead: Vec<(Goal, String)> =
-        outcomes.iter().filter(is_dead).map(|o| (o.check.goal, o.check.id.clone())).collect();
+    let mut dead: Vec<(Goal, String)> = outcomes
+        .iter()
+        .filter(is_dead)
+        .map(|outcome| (outcome.check.goal, outcome.check.id.clone()))
+        .collect();
     let goals: Vec<Goal> = dead.iter().map(|(goal, _)| *goal).collect();
     dead.sort_by_cached_key(|(goal, _)| rank(model, *goal, &goals));
-    // Each falls with the first cause before it that it needs, or with what that one falls with.
+    // A goal's cause is the first earlier goal that it needs. It is grouped under the root of that cause.
     let mut roots: Vec<usize> = Vec::new();
     for (at, (goal, id)) in dead.iter().enumerate() {
         let earlier: Vec<Goal> = dead[..at].iter().map(|(goal, _)| *goal).collect();
@@ -29,19 +36,23 @@ pub fn group_by_cause(model: &Model, outcomes: &mut [Outcome]) {
     }
 }
 
-/// Likelier causes come first.
+/// A sort key that puts likelier causes first: the whole model, then classes, then tasks that control reaches but
+/// that cannot execute, then branches and tasks in the order of the activity.
 fn rank(model: &Model, goal: Goal, dead: &[Goal]) -> (usize, usize) {
     match goal {
         Goal::Consistent => (0, 0),
-        // A state that only dead states lead to is no cause of its own.
+        // A state that only dead states lead to comes after them.
         Goal::LiveClass(class) => {
-            let mut sources =
-                model.transitions.iter().filter(|own| own.target == Some(class) && own.source != own.target);
-            let is_fed =
-                sources.any(|own| own.source.is_none_or(|source| !dead.contains(&Goal::LiveClass(source))));
+            let mut sources = model.transitions.iter().filter(|transition| {
+                transition.target == Some(class) && transition.source != transition.target
+            });
+            let is_fed = sources.any(|transition| {
+                transition.source.is_none_or(|source| !dead.contains(&Goal::LiveClass(source)))
+            });
             (1, model.ancestors(class).len() + usize::from(!is_fed))
         }
-        // Of the tasks that control arrives at, the last is where it goes wrong.
+        // An event fails as a whole, so all its tasks are dead. The last one that control reaches is the likely
+        // cause.
         Goal::Executable(event, node) if !dead.contains(&Goal::Applicable(event, node)) => {
             (2, usize::MAX - distance(&model[event], node))
         }
@@ -51,6 +62,7 @@ fn rank(model: &Model, goal: Goal, dead: &[Goal]) -> (usize, usize) {
     }
 }
 
+/// Whether the goal is dead for the reason that `cause` is.
 fn needs(model: &Model, goal: Goal, cause: Goal, dead: &[Goal]) -> bool {
     let is_dead = |class: ClassId| {
         model.ancestors(class).into_iter().any(|above| dead.contains(&Goal::LiveClass(above)))
@@ -70,7 +82,7 @@ fn needs(model: &Model, goal: Goal, cause: Goal, dead: &[Goal]) -> bool {
             Goal::Applicable(event, _) | Goal::Executable(event, _) | Goal::Branch(event, _),
         ) if model[id].event == event => {
             let (activity, transition) = (&model[event], &model[id]);
-            let ends = |node: NodeId| matches!(activity.nodes[node].kind, NodeKind::End(tag) if transition.tag.is_none_or(|own| own == tag));
+            let ends = |node: NodeId| matches!(activity.nodes[node].kind, NodeKind::End(tag) if transition.tag.is_none_or(|wanted| wanted == tag));
             let enters = |node: NodeId| {
                 transition.source != transition.target
                     && transition
@@ -93,16 +105,19 @@ fn needs(model: &Model, goal: Goal, cause: Goal, dead: &[Goal]) -> bool {
     }
 }
 
-/// Lists of classes such that the goal needs one of each list to have instances. `None` needs nothing.
+/// What the goal needs, as a conjunction of disjunctions: one class of each list must have instances. `None` is an
+/// option that needs no class.
 fn alternatives(model: &Model, goal: Goal) -> Vec<Vec<Option<ClassId>>> {
     let of_type = |ty: &Type| vec![ty.class()];
     let of_event = |event: EventId| {
         let of_subject = |&(_, artifact): &(_, ClassId)| {
-            let own = model
-                .transitions
-                .iter()
-                .filter(move |own| own.event == event && own.artifact == artifact && own.source.is_some());
-            [own.clone().map(|own| own.source).collect(), own.map(|own| own.target).collect()]
+            let transitions = model.transitions.iter().filter(move |transition| {
+                transition.event == event && transition.artifact == artifact && transition.source.is_some()
+            });
+            [
+                transitions.clone().map(|transition| transition.source).collect(),
+                transitions.map(|transition| transition.target).collect(),
+            ]
         };
         let parameters = model[event].parameters.iter().map(|&parameter| of_type(&model[parameter].ty));
         parameters.chain(model[event].subjects.iter().flat_map(of_subject)).collect::<Vec<_>>()
@@ -111,9 +126,10 @@ fn alternatives(model: &Model, goal: Goal) -> Vec<Vec<Option<ClassId>>> {
         |query: &Query| query.variables.iter().map(|&variable| of_type(&model[variable].ty)).collect();
     match goal {
         Goal::LiveClass(class) => {
-            let ways_in =
-                model.transitions.iter().filter(|own| own.target == Some(class) && own.source != own.target);
-            vec![vec![Some(class)], ways_in.map(|own| own.source).collect()]
+            let ways_in = model.transitions.iter().filter(|transition| {
+                transition.target == Some(class) && transition.source != transition.target
+            });
+            vec![vec![Some(class)], ways_in.map(|transition| transition.source).collect()]
         }
         Goal::LiveAssociation(id) => model[id].roles.iter().map(|role| vec![Some(role.class)]).collect(),
         Goal::Transition(id) => vec![vec![model[id].source], vec![model[id].target]],
@@ -159,16 +175,17 @@ fn start(event: &Event) -> NodeId {
 
 /// Whether each path to `first`, or each from `last` to an end, passes the dead task or branch.
 fn is_cut_off(event: &Event, first: NodeId, last: NodeId, cause: Goal) -> bool {
-    let onward = reachable(event, last, cause);
+    let later = reachable(event, last, cause);
     !reachable(event, start(event), cause)[first]
-        || !event.nodes.iter().zip(onward).any(|(node, open)| open && matches!(node.kind, NodeKind::End(_)))
+        || !event.nodes.iter().zip(later).any(|(node, open)| open && matches!(node.kind, NodeKind::End(_)))
 }
 
+/// By node, whether a path leads there from `from` without passing the blocked task or branch.
 fn reachable(event: &Event, from: NodeId, blocked: Goal) -> Vec<bool> {
-    let is_open = |edge: &&EdgeId| !matches!(blocked, Goal::Branch(_, own) if own == **edge);
+    let is_open = |edge: &&EdgeId| !matches!(blocked, Goal::Branch(_, dead) if dead == **edge);
     let (mut seen, mut pending) = (vec![false; event.nodes.len()], vec![from]);
     while let Some(node) = pending.pop() {
-        if !matches!(blocked, Goal::Applicable(_, own) | Goal::Executable(_, own) if own == node)
+        if !matches!(blocked, Goal::Applicable(_, dead) | Goal::Executable(_, dead) if dead == node)
             && !std::mem::replace(&mut seen[node], true)
         {
             pending
@@ -178,7 +195,7 @@ fn reachable(event: &Event, from: NodeId, blocked: Goal) -> Vec<bool> {
     seen
 }
 
-/// How many nodes cannot be reached from this one, which grows along every path.
+/// How far along the activity a node is, as the number of nodes that cannot be reached from it.
 fn distance(event: &Event, node: NodeId) -> usize {
     reachable(event, node, Goal::Consistent).into_iter().filter(|seen| !seen).count()
 }

@@ -20,8 +20,8 @@ pub enum Unused {
 }
 
 impl Unused {
-    /// Associations come first and superclasses last. One that is empty only because a later one is can then
-    /// be filled with no effect on the proof, and is not blamed.
+    /// All that the model has, associations first and superclasses last. They are filled in this order, so one that
+    /// is empty only because a later one is does not get the blame.
     pub fn all(model: &Model) -> Vec<Unused> {
         let written: BTreeSet<&Slot> = model.tasks.iter().flat_map(|task| &task.writes).collect();
         let associations = model.association_ids().filter(|&id| {

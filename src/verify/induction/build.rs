@@ -75,7 +75,7 @@ pub fn is_kind_of(object: &Expr, class: ClassId) -> Expr {
 
 /// The object, cast if its type does not have the class's properties.
 pub fn seen_as(model: &Model, object: &Expr, class: ClassId) -> Expr {
-    if object.ty.class().is_some_and(|own| model.inherits(own, class)) {
+    if object.ty.class().is_some_and(|declared| model.inherits(declared, class)) {
         return object.clone();
     }
     expr(

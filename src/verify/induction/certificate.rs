@@ -7,7 +7,7 @@ use std::collections::BTreeSet;
 use std::fmt::Write;
 
 use super::lemmas::{LemmaId, LemmaStore};
-use super::obligations::{Obligation, Workbench};
+use super::obligations::{Obligation, ObligationSolver};
 use super::{Argument, Prover};
 use crate::runtime::{Budget, Fault};
 use crate::solver::datalog::one_line;
@@ -16,14 +16,14 @@ impl Prover<'_> {
     /// `None` if the solver cannot repeat one of its refutations within the budget.
     pub(super) fn certificate(
         &self,
-        bench: &mut Workbench,
+        checker: &mut ObligationSolver,
         store: &LemmaStore,
         argument: &Argument,
         budget: &mut Budget,
     ) -> Option<String> {
         let (mut text, lemmas) = (String::new(), argument.lemmas(store));
         let name =
-            |id: LemmaId| format!("lemma{}", 1 + lemmas.iter().position(|&own| own == id).unwrap_or(0));
+            |id: LemmaId| format!("lemma{}", 1 + lemmas.iter().position(|&lemma| lemma == id).unwrap_or(0));
         for &id in &lemmas {
             let kind = if store.lemmas[id].law.is_some() { ", true of every finite valid state" } else { "" };
             _ = writeln!(text, "; {}{kind}: {}", name(id), one_line(&store.describe(id)));
@@ -41,14 +41,14 @@ impl Prover<'_> {
             if needs_event && self.problem.model.events.is_empty() {
                 continue;
             }
-            // A solver of its own, so that the instances are those of this obligation.
-            bench.restart();
-            bench.keeps_instances = true;
-            let answer = bench.refute(store, obligation, &assumed, &BTreeSet::new(), budget);
-            bench.keeps_instances = false;
+            // Each obligation starts afresh, so that its part of the certificate has only its own instances.
+            checker.restart();
+            checker.keeps_instances = true;
+            let answer = checker.refute(store, obligation, &assumed, &BTreeSet::new(), budget);
+            checker.keeps_instances = false;
             answer.ok()?.ok_or_else(|| budget.report(Fault::RefutedProof)).ok()?;
-            let (question, meanings) = bench.question(store, obligation, &assumed)?;
-            let (context, formulas) = bench.solver.to_smtlib(&question.all).ok()?;
+            let (question, meanings) = checker.question(store, obligation, &assumed)?;
+            let (context, formulas) = checker.solver.to_smtlib(&question.all).ok()?;
             _ = write!(text, "\n; {title}\n(set-logic ALL)\n{context}");
             for (at, formula) in formulas.iter().enumerate() {
                 let meaning = meanings

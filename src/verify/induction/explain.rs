@@ -9,13 +9,19 @@ use bauml_lang::model::{Goal, Model};
 
 use super::blame::{self, Unused};
 use super::lemmas::{LemmaId, LemmaStore, Scope};
-use super::obligations::{Obligation, Workbench, is_about_states};
+use super::obligations::{Obligation, ObligationSolver, is_about_states};
 use super::{Argument, Method, Proof, Prover, Tools};
 use crate::runtime::tuning::{Technique, Threshold};
 use crate::runtime::{Budget, Fault, Stop};
 use crate::solver::datalog::Origin;
 use crate::translate::{Purpose, Reason};
 use crate::verify::problem::{GoalId, Problem};
+
+/// Repeating an obligation may take the quota of this many calls. A solver that can waive denials is slower, and
+/// without this first core there is no explanation at all.
+const FIRST_RETRIAL_CALLS: u64 = 8;
+/// The same for a trial with a part left out. If that runs out, the part merely stays in the explanation.
+const RETRIAL_CALLS: u64 = 2;
 
 /// Parts of the model that are enough for a proof.
 #[derive(Default)]
@@ -60,28 +66,29 @@ impl Argument {
 }
 
 impl<'m> Prover<'m> {
-    /// Drops each lemma for which the others can stand in wherever it is used.
+    /// Drops each lemma without which the obligations that use it are still refuted.
     pub(super) fn trim(&mut self, tools: &mut Tools<'m>, argument: &mut Argument, budget: &mut Budget) {
-        let Tools { bench, store, .. } = tools;
+        let Tools { checker, store, .. } = tools;
         let all = argument.lemmas(store);
         for &spare in all.iter().rev().filter(|_| is_worth_minimising(2 * all.len())) {
             let others: Vec<_> = argument.lemmas(store).into_iter().filter(|&id| id != spare).collect();
             let is_history =
                 |id: LemmaId| matches!(store.lemmas[id].statement.table.scope, Scope::History(_));
             let mut users = argument.obligations(store);
-            users.retain(|(own, assumed)| assumed.contains(&spare) && *own != Obligation::LemmaStep(spare));
+            users.retain(|(user, assumed)| assumed.contains(&spare) && *user != Obligation::LemmaStep(spare));
             let without = |(obligation, _): (Obligation, _)| {
                 let is_general = matches!(obligation, Obligation::LemmaStep(id) if !is_history(id));
                 let assumed: Vec<_> =
                     others.iter().copied().filter(|&id| !(is_general && is_history(id))).collect();
-                let refute =
-                    |budget: &mut Budget| bench.refute(store, obligation, &assumed, &BTreeSet::new(), budget);
+                let refute = |budget: &mut Budget| {
+                    checker.refute(store, obligation, &assumed, &BTreeSet::new(), budget)
+                };
                 Some((obligation, budget.at_most(self.call_quota / 2, refute).ok()??.lemmas))
             };
             for (obligation, lemmas) in
                 users.into_iter().map(without).collect::<Option<Vec<_>>>().unwrap_or_default()
             {
-                match (obligation, argument.parts.iter_mut().find(|(own, _)| *own == obligation)) {
+                match (obligation, argument.parts.iter_mut().find(|(part, _)| *part == obligation)) {
                     (_, Some((_, core))) => core.lemmas = lemmas,
                     (Obligation::LemmaStep(id), _) => store.lemmas[id].support = Some(lemmas),
                     (Obligation::LemmaStart(id), _) => store.lemmas[id].laws_at_start = lemmas,
@@ -121,11 +128,14 @@ impl<'m> Prover<'m> {
             budget,
         };
         let mut basis = Basis::default();
-        // The second schema takes some multiplicities and types for granted, so it may leave them unnamed.
-        for (bench, purpose) in tools.explainers.iter_mut().zip([Purpose::Explanation, Purpose::Proof]) {
-            *bench = bench.take().or_else(|| Workbench::new(self.problem, purpose, true).ok());
-            let Some(bench) = bench else { break };
-            match retrial.minimal_core(bench) {
+        // The schema for proofs is the fallback. It builds in some multiplicities and types, so its cores cannot
+        // name them.
+        for (checker, purpose) in
+            tools.explaining_checkers.iter_mut().zip([Purpose::Explanation, Purpose::Proof])
+        {
+            *checker = checker.take().or_else(|| ObligationSolver::new(self.problem, purpose, true).ok());
+            let Some(checker) = checker else { break };
+            match retrial.minimal_core(checker) {
                 Ok(Some(found)) => {
                     basis =
                         Basis { is_minimal: found.is_minimal && purpose == Purpose::Explanation, ..found };
@@ -158,18 +168,18 @@ impl<'m> Prover<'m> {
 
 impl Retrial<'_> {
     /// `None` if an obligation has a counterexample even with nothing waived.
-    fn minimal_core(&mut self, bench: &mut Workbench) -> Result<Option<Basis>, Stop> {
+    fn minimal_core(&mut self, checker: &mut ObligationSolver) -> Result<Option<Basis>, Stop> {
         let Retrial { store, obligations, call_quota, .. } = *self;
-        let all = (0..bench.translation.reasons().len()).map(Origin);
+        let all = (0..checker.translation.reasons().len()).map(Origin);
         let mut refute = |at: usize, kept: Option<&BTreeSet<Origin>>, quota: u64| {
             let waived =
                 all.clone().filter(|origin| kept.is_some_and(|kept| !kept.contains(origin))).collect();
             let (obligation, assumed) = &obligations[at];
-            self.budget.at_most(quota, |budget| bench.refute(store, *obligation, assumed, &waived, budget))
+            self.budget.at_most(quota, |budget| checker.refute(store, *obligation, assumed, &waived, budget))
         };
         let mut used = Vec::new();
         for at in 0..obligations.len() {
-            let Some(core) = refute(at, None, 8 * call_quota)? else { return Ok(None) };
+            let Some(core) = refute(at, None, FIRST_RETRIAL_CALLS * call_quota)? else { return Ok(None) };
             used.push(core.origins);
         }
         let union = |used: &[BTreeSet<Origin>]| used.iter().flatten().copied().collect::<BTreeSet<_>>();
@@ -178,7 +188,7 @@ impl Retrial<'_> {
             let mut kept = union(&used);
             kept.remove(&origin);
             for (at, used) in used.iter_mut().enumerate() {
-                match used.contains(&origin).then(|| refute(at, Some(&kept), 2 * call_quota)) {
+                match used.contains(&origin).then(|| refute(at, Some(&kept), RETRIAL_CALLS * call_quota)) {
                     None => {}
                     Some(Ok(Some(core))) => *used = core.origins,
                     Some(outcome) => {
@@ -188,7 +198,7 @@ impl Retrial<'_> {
                 }
             }
         }
-        let reasons = bench.translation.reasons();
+        let reasons = checker.translation.reasons();
         let because = union(&used).into_iter().filter_map(|origin| reasons.get_index(origin.0).cloned());
         Ok(Some(Basis { because: because.collect(), is_minimal }))
     }
@@ -196,11 +206,11 @@ impl Retrial<'_> {
     /// Whether the proof goes through in a changed model too.
     fn holds_in(&mut self, model: &Model) -> Result<bool, Stop> {
         let problem = Problem { model, ..self.problem.clone() };
-        let (mut bench, store) = (Workbench::new(&problem, Purpose::Proof, false)?, self.store);
+        let (mut checker, store) = (ObligationSolver::new(&problem, Purpose::Proof, false)?, self.store);
         for (obligation, assumed) in self.obligations {
             let refute =
-                |budget: &mut Budget| bench.refute(store, *obligation, assumed, &BTreeSet::new(), budget);
-            if self.budget.at_most(2 * self.call_quota, refute)?.is_none() {
+                |budget: &mut Budget| checker.refute(store, *obligation, assumed, &BTreeSet::new(), budget);
+            if self.budget.at_most(RETRIAL_CALLS * self.call_quota, refute)?.is_none() {
                 return Ok(false);
             }
         }
@@ -209,7 +219,7 @@ impl Retrial<'_> {
 
     fn minimal_core_in(&mut self, model: &Model) -> Option<Basis> {
         let problem = Problem { model, ..self.problem.clone() };
-        self.minimal_core(&mut Workbench::new(&problem, Purpose::Explanation, true).ok()?).ok()?
+        self.minimal_core(&mut ObligationSolver::new(&problem, Purpose::Explanation, true).ok()?).ok()?
     }
 
     /// For a task that cannot execute, adds the postconditions that make it break the rules of the basis.

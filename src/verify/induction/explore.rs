@@ -1,4 +1,5 @@
-//! A few short runs, for the numbers that reachable states have in them.
+//! Sampling of reachable states by a few short runs, one for each task and transition. Arithmetic
+//! [features](super::features) are guessed from the numbers in them.
 
 use bauml_lang::model::Goal;
 
@@ -10,11 +11,14 @@ use crate::solver::datalog::Clocks;
 use crate::translate::{Purpose, Translation};
 use crate::verify::problem::Problem;
 
+/// Samples need not be complete, so loops get few rounds, which keeps the formula small.
+const LOOP_ROUNDS: usize = 2;
+
 pub fn short_runs(problem: &Problem, budget: &mut Budget) -> Vec<Run> {
     let Ok(mut translation) = Translation::new(problem.model, Purpose::Search, problem.waived) else {
         return Vec::new();
     };
-    let mut solver = Solver::new(translation.schema(), Clocks { time: 0, round: 2 });
+    let mut solver = Solver::new(translation.schema(), Clocks { time: 0, round: LOOP_ROUNDS });
     let checks: Vec<_> = problem
         .model
         .checks
@@ -25,6 +29,7 @@ pub fn short_runs(problem: &Problem, budget: &mut Budget) -> Vec<Run> {
     for (length, check) in
         (1..=Threshold::SampleLength.get()).flat_map(|length| checks.iter().map(move |check| (length, check)))
     {
+        // In a small model each goal is sampled at several lengths, which shows how its numbers change.
         let since = if length <= Threshold::SampleRepeats.get()
             && problem.model.events.len() <= Threshold::SampleRepeats.get()
         {

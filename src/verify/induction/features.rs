@@ -1,7 +1,8 @@
-//! The tests from which lemmas are put together.
+//! Predicate templates: the *features*, or atomic tests, from which candidate lemmas are put together.
 //!
-//! The first tier speaks of states, links and the model's own conditions. The second adds arithmetic:
-//! bounds, comparisons of two quantities, and the constant sums and remainders that known states show.
+//! The first tier has tests of states and links, and the conditions [mined](super::mining) from the model. The
+//! second adds arithmetic: bounds, comparisons of two quantities, and the sums and remainders that are constant in
+//! all known states. Those are guessed from samples, as Daikon guesses likely invariants.
 
 use bauml_lang::model::{
     ClassId, Expr, ExprKind, Literal, Loop, Model, Moment, Navigation, Op, Type, VariableId,
@@ -11,20 +12,29 @@ use num_rational::BigRational;
 use num_traits::{One, Zero};
 
 use super::build::{self, compare, number};
-use super::mining::{MinedPredicates, Phrase};
+use super::mining::{MinedExpr, MinedPredicates};
 use crate::runtime::tuning::Threshold;
 
+/// This many of a quantity's least known values are tried as bounds, and its greatest. Short runs show small values,
+/// so a real bound tends to be among the first.
+const LEAST_VALUES: usize = 4;
+/// Few samples can overstate the step by which a quantity changes, so these factors of it are tried too.
+const SMALL_PRIMES: [u8; 3] = [2, 3, 5];
+
+/// What a feature tests, which decides how it may be combined with others.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Kind {
     /// A flag of a query's history.
     Flag,
     /// The object's own class or state.
     State,
+    /// Any other condition.
     Plain,
-    /// It comes from a template, is only of use when true, and is not combined with its like.
+    /// From an arithmetic template. A lemma may only forbid it to be true, and has at most one such feature.
     Arithmetic,
 }
 
+/// Collects the features of one table.
 pub struct Features<'a> {
     pub model: &'a Model,
     pub mined: &'a MinedPredicates,
@@ -34,8 +44,8 @@ pub struct Features<'a> {
     pub found: Vec<(Kind, Expr)>,
     /// The numbers to make arithmetic tests of, with the constants to compare each to.
     pub quantities: Vec<(Expr, Vec<BigRational>)>,
-    /// Sizes and sums that an attribute may be keeping count of.
-    pub tallies: Vec<Expr>,
+    /// Sizes and sums that an attribute may always be equal to.
+    pub aggregates: Vec<Expr>,
 }
 
 impl Features<'_> {
@@ -45,14 +55,14 @@ impl Features<'_> {
             mined
                 .conditions
                 .iter()
-                .filter(|own| own.about.is_none())
-                .map(|own| (Kind::Plain, own.expr.clone())),
+                .filter(|found| found.about.is_none())
+                .map(|found| (Kind::Plain, found.expr.clone())),
         );
         mined
             .quantities
             .iter()
-            .filter(|own| own.about.is_none())
-            .for_each(|own| self.value(own.expr.clone()));
+            .filter(|found| found.about.is_none())
+            .for_each(|found| self.value(found.expr.clone()));
         for class in model.class_ids().filter(|_| self.with_arithmetic).take(2 * Threshold::Quantities.get())
         {
             self.found.push((Kind::Plain, Expr::test(Op::IsEmpty, vec![build::instances(class)])));
@@ -68,8 +78,8 @@ impl Features<'_> {
         family.extend(&model.descendants(class)[1..]);
         let kind = if is_linked { Kind::Plain } else { Kind::State };
         self.found.extend(family[above..].iter().map(|&below| (kind, build::is_kind_of(object, below))));
-        for &own in &family {
-            for &attribute in &model[own].attributes {
+        for &relative in &family {
+            for &attribute in &model[relative].attributes {
                 let value = build::attribute(model, object, attribute);
                 if model[attribute].optional {
                     self.found.push((Kind::Plain, Expr::test(Op::IsUndefined, vec![value.clone()])));
@@ -86,10 +96,10 @@ impl Features<'_> {
                 model[def].ty.clone(),
             ));
         }
-        let applied = |phrase: &Phrase| {
-            let variable = phrase
-                .about
-                .filter(|&variable| model[variable].ty.class().is_some_and(|own| family.contains(&own)))?;
+        let applied = |phrase: &MinedExpr| {
+            let variable = phrase.about.filter(|&variable| {
+                model[variable].ty.class().is_some_and(|class| family.contains(&class))
+            })?;
             Some(build::substituted(model, &phrase.expr, variable, object))
         };
         if !is_linked || self.with_arithmetic {
@@ -115,7 +125,7 @@ impl Features<'_> {
         }
         let variable = self.spare[target.0];
         if self.with_arithmetic {
-            self.tally(all.clone(), target);
+            self.add_aggregates(all.clone(), target);
         }
         for &below in model
             .descendants(target)
@@ -130,10 +140,11 @@ impl Features<'_> {
     }
 
     /// Notes the size and the sums of the objects, and of those in each state or with each flag.
-    pub fn tally(&mut self, objects: Expr, class: ClassId) {
+    pub fn add_aggregates(&mut self, objects: Expr, class: ClassId) {
         let (model, variable) = (self.model, self.spare[class.0]);
         let member = model.variable(variable, objects.span);
-        let attributes = model.ancestors(class).into_iter().flat_map(|own| model[own].attributes.clone());
+        let attributes =
+            model.ancestors(class).into_iter().flat_map(|ancestor| model[ancestor].attributes.clone());
         let values: Vec<Expr> = attributes
             .map(|id| build::attribute(model, &member, id))
             .take(Threshold::Quantities.get())
@@ -150,11 +161,12 @@ impl Features<'_> {
             .map(|test| build::iterate(Loop::Select, objects.clone(), variable, test));
         for part in [objects.clone()].into_iter().chain(parts) {
             let numbers = values.iter().filter(|value| matches!(value.ty, Type::Integer | Type::Real));
-            self.tallies.extend(numbers.map(|value| build::sum(part.clone(), variable, value.clone())));
-            self.tallies.push(build::size(part));
+            self.aggregates.extend(numbers.map(|value| build::sum(part.clone(), variable, value.clone())));
+            self.aggregates.push(build::size(part));
         }
     }
 
+    /// Adds the tests of a Boolean or an enumeration. A number is noted as a quantity, for [`Self::finish`].
     pub fn value(&mut self, value: Expr) {
         match value.ty {
             Type::Boolean => self.found.push((Kind::Plain, value)),
@@ -180,10 +192,10 @@ impl Features<'_> {
         let mut tests = Vec::new();
         let known: Vec<_> = self.quantities.iter().map(|(quantity, _)| samples(quantity)).collect();
         for ((quantity, thresholds), known) in
-            self.quantities.iter_mut().zip(&known).filter(|((own, _), _)| own.ty != Type::Date)
+            self.quantities.iter_mut().zip(&known).filter(|((quantity, _), _)| quantity.ty != Type::Date)
         {
             let seen: std::collections::BTreeSet<&BigRational> = known.iter().flatten().collect();
-            thresholds.extend(seen.iter().take(4).chain(seen.last()).map(|&value| value.clone()));
+            thresholds.extend(seen.iter().take(LEAST_VALUES).chain(seen.last()).map(|&value| value.clone()));
             for threshold in thresholds.iter() {
                 tests.extend(
                     [Op::Less, Op::Greater, Op::LessOrEqual, Op::GreaterOrEqual]
@@ -194,11 +206,13 @@ impl Features<'_> {
                 let step = seen
                     .iter()
                     .fold(num_bigint::BigInt::zero(), |step, &value| step.gcd(&(value - first).to_integer()));
-                let primes = [2u8, 3, 5]
+                let primes = SMALL_PRIMES
                     .map(num_bigint::BigInt::from)
                     .into_iter()
                     .filter(|prime| step.is_multiple_of(prime));
-                for step in primes.chain([step.clone()]).filter(|own| !step.is_zero() && !own.is_one()) {
+                for step in
+                    primes.chain([step.clone()]).filter(|modulus| !step.is_zero() && !modulus.is_one())
+                {
                     let rest = first.to_integer().mod_floor(&step);
                     let shifted = if rest.is_zero() {
                         quantity.clone()
@@ -213,25 +227,31 @@ impl Features<'_> {
                 }
             }
         }
-        // An attribute is taken to keep count only where it has done so in every known row.
-        let is_counter = |(own, known): &(&Expr, &Vec<Option<BigRational>>)| {
-            matches!(own.kind, ExprKind::Attribute { .. })
+        // An attribute is tested against an aggregate only if the two are equal in every known row, and not always
+        // zero.
+        let is_counter = |(quantity, known): &(&Expr, &Vec<Option<BigRational>>)| {
+            matches!(quantity.kind, ExprKind::Attribute { .. })
                 && known.iter().flatten().any(|value| !value.is_zero())
         };
         let counters: Vec<_> =
-            self.quantities.iter().map(|own| &own.0).zip(&known).filter(is_counter).collect();
-        for tally in
-            self.tallies.iter().take(if counters.is_empty() { 0 } else { Threshold::Aggregates.get() })
+            self.quantities.iter().map(|(quantity, _)| quantity).zip(&known).filter(is_counter).collect();
+        for aggregate in
+            self.aggregates.iter().take(if counters.is_empty() { 0 } else { Threshold::Aggregates.get() })
         {
-            let values = samples(tally);
+            let values = samples(aggregate);
             tests.extend(
                 counters
                     .iter()
                     .filter(|(_, known)| **known == values)
-                    .map(|(own, _)| compare(own, Op::NotEqual, tally)),
+                    .map(|(quantity, _)| compare(quantity, Op::NotEqual, aggregate)),
             );
         }
-        let compared = self.quantities.iter().map(|own| &own.0).zip(&known).take(Threshold::Quantities.get());
+        let compared = self
+            .quantities
+            .iter()
+            .map(|(quantity, _)| quantity)
+            .zip(&known)
+            .take(Threshold::Quantities.get());
         for (at, (a, of_a)) in compared.clone().enumerate() {
             for (b, of_b) in
                 compared.clone().take(at).filter(|(b, _)| (a.ty == Type::Date) == (b.ty == Type::Date))

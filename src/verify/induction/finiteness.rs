@@ -1,4 +1,9 @@
-//! Laws that hold in every valid state because it is finite, and that no unfolding can derive.
+//! Finiteness laws: instances of the pigeonhole principle and its relatives, which hold in every valid state.
+//!
+//! The solver builds states an object at a time, so it never ends on constraints that only an infinite state can
+//! meet. These laws give it the counting arguments: multiplicities bound the ratio of class sizes, a key bounds the
+//! size of its class, a relation that always leads on has a cycle, and an ordered attribute has a least and a
+//! greatest value.
 
 use bauml_lang::model::{
     AssociationId, AttributeId, ClassId, Expr, ExprKind, Loop, Model, Navigation, Op, Type, VariableId,
@@ -7,7 +12,7 @@ use num_rational::BigRational;
 use num_traits::One;
 
 use super::build::{self, arithmetic, compare, instances, integer, iterate, size};
-use super::mining::{MinedPredicates, Phrase, constant};
+use super::mining::{MinedExpr, MinedPredicates, constant};
 use crate::translate::Reason;
 
 pub struct Law {
@@ -91,13 +96,16 @@ pub fn laws(model: &Model, mined: &MinedPredicates, variables: [&[VariableId]; 2
 }
 
 /// If a closure's step leads on from every object of a class, or to every one, then it leads round in a cycle.
-fn cycles(model: &Model, step: &Phrase, variables: [&[VariableId]; 2]) -> Vec<Law> {
-    let Some((own, class)) = step.about.and_then(|own| Some((own, model[own].ty.class()?))) else {
+fn cycles(model: &Model, step: &MinedExpr, variables: [&[VariableId]; 2]) -> Vec<Law> {
+    let Some((variable, class)) =
+        step.about.and_then(|variable| Some((variable, model[variable].ty.class()?)))
+    else {
         return Vec::new();
     };
     let [x, y] = variables.map(|variables| variables[class.0]);
     let next = |from: VariableId| {
-        build::substituted(model, &step.expr, own, &model.variable(from, step.expr.span)).into_collection()
+        build::substituted(model, &step.expr, variable, &model.variable(from, step.expr.span))
+            .into_collection()
     };
     let includes = |objects: Expr, object: VariableId| {
         Expr::test(Op::Includes, vec![objects, model.variable(object, step.expr.span)])
@@ -106,7 +114,7 @@ fn cycles(model: &Model, step: &Phrase, variables: [&[VariableId]; 2]) -> Vec<La
         Loop::Exists,
         instances(class),
         x,
-        includes(iterate(Loop::Closure, next(x), own, step.expr.clone()), x),
+        includes(iterate(Loop::Closure, next(x), variable, step.expr.clone()), x),
     );
     let law = |(from, to)| {
         let goes_on = iterate(
@@ -175,7 +183,7 @@ fn key_range(model: &Model, class: ClassId, (variable, object): (VariableId, Exp
     for &id in &key {
         let count = match model[id].ty {
             Type::Boolean => BigRational::from_integer(2.into()),
-            Type::Enum(own) => BigRational::from_integer(model[own].literals.len().into()),
+            Type::Enum(enumeration) => BigRational::from_integer(model[enumeration].literals.len().into()),
             Type::Integer => {
                 let ((low, high), value) = (integer_range(model, id)?, build::attribute(model, &object, id));
                 within.extend([
@@ -205,13 +213,12 @@ fn key_range(model: &Model, class: ClassId, (variable, object): (VariableId, Exp
 /// The range that comparisons with constants suggest. The law that uses it is true of any range.
 fn integer_range(model: &Model, id: AttributeId) -> Option<(BigRational, BigRational)> {
     let (mut lows, mut highs) = (Vec::new(), Vec::new());
-    for body in model.constraints.iter().map(|own| &own.body).chain(&model.initially) {
+    for body in model.constraints.iter().map(|constraint| &constraint.body).chain(&model.initially) {
         body.walk(&mut |part| {
             let ExprKind::Operation { op, operands } = &part.kind else { return };
-            let Some(at) = operands
-                .iter()
-                .position(|own| matches!(own.kind, ExprKind::Attribute { attribute, .. } if attribute == id))
-            else {
+            let Some(at) = operands.iter().position(
+                |operand| matches!(operand.kind, ExprKind::Attribute { attribute, .. } if attribute == id),
+            ) else {
                 return;
             };
             let Some(bound) = operands.iter().find_map(constant) else { return };
@@ -241,8 +248,8 @@ fn ordered_attributes(model: &Model) -> std::collections::BTreeSet<(ClassId, Att
             };
             let mut reads = Vec::new();
             operands.iter().for_each(|operand| {
-                operand.walk(&mut |own| {
-                    if let ExprKind::Attribute { attribute, .. } = own.kind {
+                operand.walk(&mut |inner| {
+                    if let ExprKind::Attribute { attribute, .. } = inner.kind {
                         reads.push(attribute)
                     }
                 })

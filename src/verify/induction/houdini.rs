@@ -1,9 +1,12 @@
-//! Finding the lemmas that a goal needs: Houdini, driven by counterexamples.
+//! Lemma inference by Houdini (Flanagan and Leino): start from many candidate lemmas, and drop those that fail
+//! until the rest are inductive together.
 //!
-//! A counterexample to a step is a state before and a state after. If candidates rule out the state
-//! before, they are assumed from then on. If none does, no conjunction of candidates can rule out the
-//! state after either, so it becomes a sample and takes the candidates that it breaks with it. Only
-//! the lemmas that a refutation really uses are ever checked themselves.
+//! Here the candidates are too many to list, so counterexamples to induction bring them in. Such a counterexample
+//! has a state before an event and a state after it. If candidates rule out the state before, they are assumed from
+//! then on. If none does, then no inductive conjunction of candidates rules out the state after either. That state
+//! becomes a sample, and refutes every candidate that it breaks.
+//!
+//! Only the lemmas in the unsatisfiable core of a refutation are ever checked themselves.
 
 use std::collections::BTreeSet;
 
@@ -21,14 +24,15 @@ pub struct Attempt {
     pub tier: usize,
     /// The lemmas that its obligations may assume.
     pub assumed: Vec<LemmaId>,
-    /// The lemmas on which the solver gave up in this turn.
+    /// The lemmas on which the solver gave up. They are left out until the next round.
     pub shelved: BTreeSet<LemmaId>,
     /// The refutation of the goal's step, which stands as long as its lemmas do.
     pub step: Option<UnsatCore>,
 }
 
 impl<'m> Prover<'m> {
-    /// The core of the goal's step with all their lemmas proved, or `None` if this tier has none that will do.
+    /// The core of the goal's induction step, once all the lemmas in it are proved. `None` if no lemmas of this
+    /// tier are enough.
     pub(super) fn infer(
         &mut self,
         tools: &mut Tools<'m>,
@@ -46,21 +50,21 @@ impl<'m> Prover<'m> {
             self.problem
                 .model
                 .event_ids()
-                .filter(|&event| tools.bench.translation.loop_heads(event) > 0)
+                .filter(|&event| tools.checker.translation.loop_heads(event) > 0)
                 .map(Scope::Loop),
         );
         for &scope in &scopes {
-            tools.spaces[attempt.tier].prepare(
+            tools.tiers[attempt.tier].prepare(
                 scope,
                 &mut tools.store,
                 &tools.mined,
-                &mut tools.bench.translation,
+                &mut tools.checker.translation,
                 &self.states,
             )?;
         }
         loop {
-            let (store, space) = (&tools.store, &tools.spaces[attempt.tier]);
-            let stands = |id: &LemmaId| !attempt.shelved.contains(id) && space.allows(store, *id);
+            let (store, tier) = (&tools.store, &tools.tiers[attempt.tier]);
+            let stands = |id: &LemmaId| !attempt.shelved.contains(id) && tier.allows(store, *id);
             attempt.step.take_if(|core| !core.lemmas.iter().all(stands));
             attempt.assumed.retain(stands);
             attempt.assumed.sort_by_key(|&id| !store.lemmas[id].proved);
@@ -68,12 +72,13 @@ impl<'m> Prover<'m> {
             let is_kept = |id: LemmaId| {
                 store.lemmas[id].support.as_ref().is_some_and(|support| support.iter().all(stands))
             };
+            // A needed lemma that still lacks its base case or its step.
             let open = needed
                 .iter()
                 .copied()
-                .find(|&id| !(store.lemmas[id].proved || (store.lemmas[id].starts && is_kept(id))));
+                .find(|&id| !(store.lemmas[id].proved || (store.lemmas[id].holds_initially && is_kept(id))));
             let obligation = match (open, &attempt.step) {
-                (Some(id), _) if !store.lemmas[id].starts => Obligation::LemmaStart(id),
+                (Some(id), _) if !store.lemmas[id].holds_initially => Obligation::LemmaStart(id),
                 (Some(id), _) => Obligation::LemmaStep(id),
                 (None, None) => Obligation::Step(aim),
                 (None, Some(_)) => {
@@ -96,18 +101,18 @@ impl<'m> Prover<'m> {
             match (self.refute(tools, obligation, &assumed, budget), open) {
                 (Ok(Some(core)), Some(id)) if obligation == Obligation::LemmaStart(id) => {
                     let lemma = &mut tools.store.lemmas[id];
-                    (lemma.starts, lemma.laws_at_start) = (true, core.lemmas);
+                    (lemma.holds_initially, lemma.laws_at_start) = (true, core.lemmas);
                 }
                 (Ok(Some(core)), Some(id)) => tools.store.lemmas[id].support = Some(core.lemmas),
                 (Ok(Some(core)), None) => attempt.step = Some(core),
                 (Ok(None), Some(id)) if obligation == Obligation::LemmaStart(id) => {
-                    accept(tools, attempt.tier, id, &scopes, false, budget)?
+                    weaken(tools, attempt.tier, id, &scopes, false, budget)?
                 }
-                (Ok(None), _) if exclude(tools, attempt, &scopes, budget)? => {}
-                (Ok(None), Some(id)) => accept(tools, attempt.tier, id, &scopes, true, budget)?,
+                (Ok(None), _) if strengthen(tools, attempt, &scopes, budget)? => {}
+                (Ok(None), Some(id)) => weaken(tools, attempt.tier, id, &scopes, true, budget)?,
                 (Ok(None), None) => {
-                    self.counterexamples[aim.goal] = tools.bench.counterexample(aim.goal);
-                    return if attempt.shelved.is_empty() || attempt.tier + 1 < tools.spaces.len() {
+                    self.counterexamples[aim.goal] = tools.checker.counterexample(aim.goal);
+                    return if attempt.shelved.is_empty() || attempt.tier + 1 < tools.tiers.len() {
                         Ok(None)
                     } else {
                         Err(Stop::Quota)
@@ -116,7 +121,7 @@ impl<'m> Prover<'m> {
                 (Err(Stop::Quota | Stop::Incomplete | Stop::Memory), Some(id)) if budget.quota_left() > 0 => {
                     _ = attempt.shelved.insert(id)
                 }
-                // The newest guesses are the likeliest to have made the step hard.
+                // The newest unproved lemmas are the likeliest to have made the step hard, so that half is shelved.
                 (Err(stop @ (Stop::Quota | Stop::Incomplete | Stop::Memory)), None)
                     if budget.quota_left() > 0 =>
                 {
@@ -132,28 +137,28 @@ impl<'m> Prover<'m> {
     }
 }
 
-/// Assumes the likeliest candidates that the state before the counterexample breaks; says whether there are any.
-fn exclude(
+/// Assumes the likeliest candidates that rule out the counterexample's first state. Says whether there are any.
+fn strengthen(
     tools: &mut Tools,
     attempt: &mut Attempt,
     scopes: &[Scope],
     budget: &mut Budget,
 ) -> Result<bool, Stop> {
-    let space = &tools.spaces[attempt.tier];
+    let tier = &tools.tiers[attempt.tier];
     let mut candidates = Vec::new();
     for &scope in scopes {
-        // A loop head mostly inherits what holds between events, so that comes first.
+        // What holds at a loop head mostly follows from what holds between events, so those lemmas are tried first.
         if matches!(scope, Scope::Loop(_)) && !candidates.is_empty() {
             break;
         }
-        for samples in space.tables.get(&scope).into_iter().flatten() {
-            for row in tools.bench.rows(&tools.store, samples, scope.before(), budget)? {
+        for samples in tier.tables.get(&scope).into_iter().flatten() {
+            for row in tools.checker.rows(&tools.store, samples, scope.before(), budget)? {
                 candidates.extend(samples.candidates(&tools.store, &row, budget)?);
                 budget.spend(1)?;
             }
         }
         let is_new = |id: LemmaId| {
-            !attempt.shelved.contains(&id) && !space.dropped.contains(&id) && !attempt.assumed.contains(&id)
+            !attempt.shelved.contains(&id) && !tier.dropped.contains(&id) && !attempt.assumed.contains(&id)
         };
         candidates.retain(|candidate| tools.store.find(&candidate.statement).is_none_or(is_new));
     }
@@ -172,23 +177,24 @@ fn exclude(
     Ok(attempt.assumed.len() > count)
 }
 
-/// Takes the state in which a lemma fails as a sample.
-fn accept(
+/// Drops a lemma that has failed, and takes the state in which it fails as a sample.
+fn weaken(
     tools: &mut Tools,
-    tier: usize,
+    level: usize,
     id: LemmaId,
     scopes: &[Scope],
     is_step: bool,
     budget: &mut Budget,
 ) -> Result<(), Stop> {
-    let (space, failed) = (&mut tools.spaces[tier], tools.store.lemmas[id].statement.table.scope);
-    // Each table speaks only of its own kind of place, and a round may return in an event that never commits.
+    let (tier, failed) = (&mut tools.tiers[level], tools.store.lemmas[id].statement.table.scope);
+    // The counterexample is a sample only for the kind of place where the lemma failed. A loop may go round in an
+    // event that never commits, and then shows nothing about the states between events.
     let is_shown = |scope: &&Scope| {
         if matches!(failed, Scope::Loop(_)) { **scope == failed } else { !matches!(scope, Scope::Loop(_)) }
     };
     for scope in scopes.iter().filter(is_shown) {
-        for samples in space.tables.get_mut(scope).into_iter().flatten() {
-            let rows = tools.bench.rows(
+        for samples in tier.tables.get_mut(scope).into_iter().flatten() {
+            let rows = tools.checker.rows(
                 &tools.store,
                 samples,
                 if is_step { scope.after() } else { scope.before() },
@@ -197,6 +203,6 @@ fn accept(
             rows.into_iter().for_each(|row| samples.add(row));
         }
     }
-    space.dropped.insert(id);
+    tier.dropped.insert(id);
     Ok(())
 }

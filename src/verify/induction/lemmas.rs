@@ -1,6 +1,8 @@
-//! Lemmas, and the tables of tests that they are about.
+//! Lemmas: universally quantified clauses over the [features](super::features) of one object, or of the whole
+//! state.
 //!
-//! A lemma says that no row of its table has certain entries: "no Rental is Running while its car is OnLot".
+//! Think of a *table* with a row for each object of a class, and a Boolean column for each feature. A lemma says
+//! that no row has certain entries together: "no Rental is Running while its car is OnLot".
 
 use std::sync::Arc;
 
@@ -11,6 +13,7 @@ use bauml_lang::print;
 use super::build;
 use super::features::Kind;
 use super::finiteness::Law;
+use crate::runtime::id_type;
 use crate::translate::{Milestone, Site, Test};
 
 /// Where a lemma holds.
@@ -24,7 +27,7 @@ pub enum Scope {
 }
 
 impl Scope {
-    /// Where and when an induction step takes the lemma for granted.
+    /// The site and time at which an induction step assumes the lemma.
     pub fn before(self) -> (Site, usize) {
         match self {
             Scope::State => (Site::State(None), 0),
@@ -33,7 +36,7 @@ impl Scope {
         }
     }
 
-    /// Where and when the step must restore it.
+    /// The site and time at which the step must show it again.
     pub fn after(self) -> (Site, usize) {
         (if let Scope::Loop(event) = self { Site::Return(event) } else { self.before().0 }, 1)
     }
@@ -42,12 +45,18 @@ impl Scope {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Table {
     pub scope: Scope,
-    /// The class with a row for each instance, and the variable for that instance.
+    /// The variable for a row's object, and its class. `None` is the table with one row, for the whole state.
     pub subject: Option<(VariableId, ClassId)>,
 }
 
-pub type FeatureId = usize;
-pub type LemmaId = usize;
+id_type!(
+    /// A position in [`LemmaStore::features`].
+    FeatureId
+);
+id_type!(
+    /// A position in [`LemmaStore::lemmas`].
+    LemmaId
+);
 
 pub struct Feature {
     pub test: Test,
@@ -61,13 +70,16 @@ pub struct Statement {
     pub entries: Vec<(FeatureId, bool)>,
 }
 
-pub struct Lemma {
+/// A candidate lemma, and how much of its proof is done.
+pub struct LemmaRecord {
     pub statement: Statement,
-    /// That it holds in initial states.
-    pub starts: bool,
+    /// Whether its base case is proved. A lemma about a loop needs none.
+    pub holds_initially: bool,
+    /// The finiteness laws that the base case used.
     pub laws_at_start: Vec<LemmaId>,
-    /// The lemmas under which each step keeps it, itself among them if that is needed.
+    /// Once its step is proved, the lemmas that this assumed. It may be one of them itself.
     pub support: Option<Vec<LemmaId>>,
+    /// Whether it and all that it rests on are proved.
     pub proved: bool,
     /// Set for one that needs no induction.
     pub law: Option<Law>,
@@ -76,10 +88,10 @@ pub struct Lemma {
 pub struct LemmaStore {
     /// The model, with the variables that lemmas use.
     pub model: Arc<Model>,
-    /// Two for each class.
+    /// By class, two variables that clash with none of the model's: one for a row's object, one for iterators.
     pub variables: [Vec<VariableId>; 2],
     pub features: Vec<Feature>,
-    pub lemmas: Vec<Lemma>,
+    pub lemmas: Vec<LemmaRecord>,
     feature_ids: AHashMap<(Table, String), FeatureId>,
     lemma_ids: AHashMap<Statement, LemmaId>,
 }
@@ -120,7 +132,7 @@ impl LemmaStore {
         };
         *self.feature_ids.entry((table, text)).or_insert_with(|| {
             self.features.push(Feature { test, kind });
-            self.features.len() - 1
+            FeatureId(self.features.len() - 1)
         })
     }
 
@@ -130,25 +142,26 @@ impl LemmaStore {
 
     pub fn lemma(&mut self, statement: Statement) -> LemmaId {
         *self.lemma_ids.entry(statement).or_insert_with_key(|statement| {
-            let starts = matches!(statement.table.scope, Scope::Loop(_));
-            self.lemmas.push(Lemma {
+            let holds_initially = matches!(statement.table.scope, Scope::Loop(_));
+            self.lemmas.push(LemmaRecord {
                 statement: statement.clone(),
-                starts,
+                holds_initially,
                 laws_at_start: Vec::new(),
                 support: None,
                 proved: false,
                 law: None,
             });
-            self.lemmas.len() - 1
+            LemmaId(self.lemmas.len() - 1)
         })
     }
 
+    /// Enters a finiteness law as a lemma that is proved already.
     pub fn adopt(&mut self, law: Law) -> LemmaId {
         let table = Table { scope: Scope::State, subject: None };
         let entries = vec![(self.feature(table, Kind::Plain, Test::Holds(law.holds.clone())), false)];
         let id = self.lemma(Statement { table, entries });
-        self.lemmas[id] = Lemma {
-            starts: true,
+        self.lemmas[id] = LemmaRecord {
+            holds_initially: true,
             laws_at_start: Vec::new(),
             support: Some(Vec::new()),
             proved: true,
@@ -231,7 +244,7 @@ impl LemmaStore {
     }
 }
 
-/// That the expression is true, or that it is not, as an expression that is never null when it should be true.
+/// An expression that is true exactly when `expr` is true, or with `holds` false, when `expr` is false or null.
 fn entry(model: &Model, expr: &Expr, holds: bool) -> Expr {
     if may_be_null(model, expr) {
         return build::compare(
@@ -262,7 +275,7 @@ fn entry(model: &Model, expr: &Expr, holds: bool) -> Expr {
     }
 }
 
-/// In a valid state, where each variable has its type.
+/// Whether the expression can be null in a valid state, where each variable has a value of its type.
 fn may_be_null(model: &Model, expr: &Expr) -> bool {
     let any = || expr.children().into_iter().any(|child| may_be_null(model, child));
     match &expr.kind {
@@ -292,9 +305,9 @@ fn may_be_null(model: &Model, expr: &Expr) -> bool {
         ExprKind::Call { def, .. } => model[*def].recursive || any() || may_be_null(model, &model[*def].body),
         ExprKind::Navigate { navigation, .. } if expr.ty.class().is_some() => {
             any()
-                || super::features::navigations(model).any(|(_, own, may_lack)| {
-                    own == *navigation
-                        && (may_lack || matches!(own, bauml_lang::model::Navigation::ToLinks { .. }))
+                || super::features::navigations(model).any(|(_, other, may_lack)| {
+                    other == *navigation
+                        && (may_lack || matches!(other, bauml_lang::model::Navigation::ToLinks { .. }))
                 })
         }
         _ => any(),

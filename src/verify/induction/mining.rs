@@ -1,4 +1,5 @@
-//! What the model itself suggests for lemmas: the conditions, sums and constants that its author wrote.
+//! Predicate mining: the conditions, sums and constants that the model's author wrote are the likeliest parts of
+//! its lemmas.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -13,33 +14,33 @@ use super::build;
 use crate::runtime::tuning::Threshold;
 
 /// An expression about one object variable, or about none.
-pub struct Phrase {
+pub struct MinedExpr {
     pub about: Option<VariableId>,
     pub expr: Expr,
 }
 
 #[derive(Default)]
 pub struct MinedPredicates {
-    pub conditions: Vec<Phrase>,
+    pub conditions: Vec<MinedExpr>,
     /// Sizes and sums.
-    pub quantities: Vec<Phrase>,
+    pub quantities: Vec<MinedExpr>,
     /// The constants that each attribute may be bounded by.
     pub thresholds: BTreeMap<AttributeId, BTreeSet<BigRational>>,
     /// The bodies of closures.
-    pub steps: Vec<Phrase>,
+    pub steps: Vec<MinedExpr>,
 }
 
 impl MinedPredicates {
     pub fn of(model: &Model) -> MinedPredicates {
         let mut mined = MinedPredicates::default();
         for query in model.queries.iter().filter(|query| query.kind != QueryKind::Possible) {
-            mined.conditions.extend(violation(model, query).map(|expr| Phrase { about: None, expr }));
+            mined.conditions.extend(violation(model, query).map(|expr| MinedExpr { about: None, expr }));
             if let (Some(body), [variable]) = (single_condition(query), &query.variables[..]) {
                 mined.conditions.extend(
                     model[*variable]
                         .ty
                         .class()
-                        .map(|_| Phrase { about: Some(*variable), expr: body.clone() }),
+                        .map(|_| MinedExpr { about: Some(*variable), expr: body.clone() }),
                 );
             }
         }
@@ -56,7 +57,7 @@ impl MinedPredicates {
             .chain(&model.initially);
         statements.extend(
             singles
-                .chain(model.constraints.iter().map(|own| &own.body))
+                .chain(model.constraints.iter().map(|constraint| &constraint.body))
                 .chain(model.defs.iter().map(|def| &def.body))
                 .map(|expr| vec![expr]),
         );
@@ -76,14 +77,14 @@ impl MinedPredicates {
                     }
                     ExprKind::Loop { iterator: Loop::Closure, body, variables, .. } => {
                         return self.steps.extend(
-                            phrase(model, body).filter(|step| step.about == variables.first().copied()),
+                            mine(model, body).filter(|step| step.about == variables.first().copied()),
                         );
                     }
                     ExprKind::Operation { op: Op::Size | Op::Sum, .. } => &mut self.quantities,
                     _ if is_atom(part) => &mut self.conditions,
                     _ => return,
                 };
-                list.extend(phrase(model, part));
+                list.extend(mine(model, part));
             });
         }
         for attribute in attributes {
@@ -110,19 +111,23 @@ impl MinedPredicates {
                 steps.push((*source, *target, offset));
             }
         }
-        // Bounds that a query needs go back to where the values come from; those of a source go forward.
-        let asked: BTreeSet<AttributeId> =
-            steps.iter().map(|step| step.1).filter(|&own| steps.iter().all(|step| step.0 != own)).collect();
+        // A bound is carried along assignments in both directions. Each attribute has room for only a few, so the
+        // bounds of attributes at the end of a chain, which queries tend to ask about, are carried first.
+        let asked: BTreeSet<AttributeId> = steps
+            .iter()
+            .map(|step| step.1)
+            .filter(|&attribute| steps.iter().all(|step| step.0 != attribute))
+            .collect();
         let mut pending: Vec<_> = self
             .thresholds
             .iter()
-            .flat_map(|(&own, values)| values.iter().map(move |value| (own, value.clone())))
+            .flat_map(|(&attribute, values)| values.iter().map(move |value| (attribute, value.clone())))
             .collect();
-        pending.sort_by_key(|(own, _)| asked.contains(own));
-        while let Some((own, value)) = pending.pop() {
+        pending.sort_by_key(|(attribute, _)| asked.contains(attribute));
+        while let Some((attribute, value)) = pending.pop() {
             for (source, target, offset) in &steps {
                 let next = [(*target, *source, &value - offset), (*source, *target, &value + offset)];
-                for (_, other, value) in next.into_iter().filter(|(from, ..)| *from == own) {
+                for (_, other, value) in next.into_iter().filter(|(from, ..)| *from == attribute) {
                     let known = self.thresholds.entry(other).or_default();
                     if known.len() < Threshold::MinedBounds.get() && known.insert(value.clone()) {
                         pending.push((other, value));
@@ -205,11 +210,11 @@ pub fn is_about_a_state(expr: &Expr) -> bool {
     !spans_two && parts <= Threshold::MinedSize.get()
 }
 
-fn phrase(model: &Model, expr: &Expr) -> Option<Phrase> {
+fn mine(model: &Model, expr: &Expr) -> Option<MinedExpr> {
     let variables = Vec::from_iter(Some(expr).filter(|expr| is_about_a_state(expr))?.free_variables());
     match variables[..] {
-        [] => Some(Phrase { about: None, expr: expr.clone() }),
-        [only] => model[only].ty.class().map(|_| Phrase { about: Some(only), expr: expr.clone() }),
+        [] => Some(MinedExpr { about: None, expr: expr.clone() }),
+        [only] => model[only].ty.class().map(|_| MinedExpr { about: Some(only), expr: expr.clone() }),
         _ => None,
     }
 }

@@ -1,9 +1,11 @@
-//! The engine that proves a goal unreachable, for any number of objects and events: k-induction (Sheeran,
-//! Singh and Stålmarck), strengthened by inferred lemmas.
+//! The engine that proves a goal unreachable, for any number of objects and events: k-induction (Sheeran, Singh and
+//! Stålmarck), strengthened by inferred lemmas.
 //!
-//! The questions go from cheap to dear: is the goal at odds with the constraints; is its negation
-//! inductive; is it inductive with lemmas. Each is a call of the solver over one event from a free
-//! state. [`houdini`] finds lemmas among the predicates of [`features`], and [`explain`] says what was needed.
+//! It asks the cheap questions first. Do the constraints alone rule the goal out? Is its negation inductive? Is it
+//! inductive with lemmas? Each is a few [`obligations`] for the solver, about a step from any valid state.
+//! [`houdini`] finds lemmas among the predicates of [`features`], and [`explain`] says what the proof needed.
+//!
+//! Unlike in the original, the states of a step need not differ, and k stays small. Strength comes from the lemmas.
 
 mod blame;
 mod build;
@@ -17,15 +19,15 @@ mod lemmas;
 mod mining;
 mod obligations;
 mod samples;
-mod space;
+mod tier;
 
 use std::collections::BTreeSet;
 
 use self::houdini::Attempt;
 use self::lemmas::{LemmaId, LemmaStore};
 use self::mining::MinedPredicates;
-use self::obligations::{Aim, Obligation, UnsatCore, Workbench, is_about_states, span};
-use self::space::Space;
+use self::obligations::{Aim, Obligation, ObligationSolver, UnsatCore, is_about_states, span};
+use self::tier::Tier;
 use super::engine::{Discovery, Engine, Lemma, Shared};
 use super::ledger::Allowance;
 use super::problem::{GoalId, Problem};
@@ -37,32 +39,44 @@ use crate::runtime::tuning::{Technique, Threshold};
 use crate::runtime::{Budget, Stop, ambient};
 use crate::translate::Purpose;
 
+/// The short runs that sample numbers may take the quota of this many calls of the solver.
+const SAMPLING_CALLS: u64 = 4;
+/// When no lemmas will do, k-induction is tried up to this k. Each further event makes the step much harder.
+const LAST_RESORT_DEPTH: usize = 3;
+
 /// A proof before it is explained.
 struct Argument {
-    /// The goal's own obligations.
+    /// The goal's own obligations, each with the core of its refutation.
     parts: Vec<(Obligation, UnsatCore)>,
+    /// Whether it argues by induction over runs, and not from one state or event alone.
     is_inductive: bool,
 }
 
+/// How far the proof of one goal has got. It is kept from round to round.
 #[derive(Default)]
 struct Progress {
     /// The obligations that have a counterexample when nothing is assumed.
     failed: Vec<Obligation>,
     refuted: Vec<(Obligation, UnsatCore)>,
     attempt: Attempt,
+    /// Which of the goal's predicates the search for lemmas is about.
     variant: usize,
+    /// Whether more effort cannot help.
     is_hopeless: bool,
 }
 
 /// What proofs share, made when the first one is tried.
 struct Tools<'m> {
-    bench: Workbench<'m>,
-    explainers: [Option<Workbench<'m>>; 2],
+    checker: ObligationSolver<'m>,
+    /// Those whose cores name parts of the model: one on the schema for explanations, one on that for proofs.
+    explaining_checkers: [Option<ObligationSolver<'m>>; 2],
     store: LemmaStore,
     mined: MinedPredicates,
+    /// The [`finiteness`] laws.
     laws: Vec<LemmaId>,
-    /// By tier.
-    spaces: Vec<Space>,
+    /// The candidates without arithmetic, then those with it.
+    tiers: Vec<Tier>,
+    /// Whether the short runs of [`explore`] were made.
     has_explored: bool,
 }
 
@@ -78,6 +92,7 @@ pub struct Prover<'m> {
     shared_lemmas: BTreeSet<LemmaId>,
     /// What the present round has found.
     discoveries: Vec<Discovery>,
+    /// By goal, the last counterexample to induction.
     counterexamples: Vec<Option<InductionCounterexample>>,
     /// The quota for one call of the solver.
     call_quota: u64,
@@ -113,6 +128,7 @@ impl Engine for Prover<'_> {
             goals.iter().for_each(|&goal| self.progress[goal].is_hopeless = true);
             return Vec::new();
         };
+        // A goal gets four calls' worth in each round, so that one hard obligation cannot take it all.
         self.call_quota = round.quota / 2;
         for &goal in goals {
             if self.can_advance(goal) && allowance.covers(goal) {
@@ -165,11 +181,11 @@ impl<'m> Prover<'m> {
         budget: &mut Budget,
     ) -> Option<Proof> {
         let mut argument = self.argue(tools, goal, round.proving, budget)?;
-        // The goal is settled, so there is no later round to go on in. Its explanation gets a generous quota.
-        let budget = &mut budget.with_quota(20 * round.quota);
+        // A proved goal has no later round in which to finish its explanation, so that gets a generous quota now.
+        let budget = &mut budget.with_quota(Threshold::ExplanationQuota.amount().saturating_mul(round.quota));
         let proof = ambient::doing(Activity::Explanation, || {
             self.trim(tools, &mut argument, budget);
-            let certify = || self.certificate(&mut tools.bench, &tools.store, &argument, budget);
+            let certify = || self.certificate(&mut tools.checker, &tools.store, &argument, budget);
             let certificate = self.problem.certifies.then(certify).flatten();
             Proof { certificate, ..self.explain(tools, goal, &argument, budget) }
         });
@@ -187,7 +203,7 @@ impl<'m> Prover<'m> {
         budget: &mut Budget,
     ) -> Option<Argument> {
         let mut progress = std::mem::take(&mut self.progress[goal]);
-        progress.is_hopeless = tools.bench.translation.gap().is_some();
+        progress.is_hopeless = tools.checker.translation.gap().is_some();
         let argument = if progress.is_hopeless {
             None
         } else {
@@ -208,30 +224,36 @@ impl<'m> Prover<'m> {
         let (model, kind) = (self.problem.model, self.problem.goal(goal));
         let first = Aim { goal, variant: 0, time: 0 };
         if is_about_states(model, kind)
-            && let Some(part) = self.plainly(tools, progress, Obligation::Anywhere(first), budget)
+            && let Some(part) =
+                self.refute_without_lemmas(tools, progress, Obligation::Anywhere(first), budget)
         {
             return Some(Argument { parts: vec![part], is_inductive: false });
         }
         for depth in BTreeSet::from([1, span(model, kind)]) {
-            if let argument @ Some(_) = self.induct(tools, goal, depth, progress, budget) {
+            if let argument @ Some(_) = self.k_induction(tools, goal, depth, progress, budget) {
                 return argument;
             }
         }
         progress.is_hopeless = progress.failed.contains(&Obligation::Start(first));
         // Only a goal about states can hold at time 0, and such a goal has one variant.
-        let start = progress.refuted.iter().find(|(own, _)| *own == Obligation::Start(first))?.clone();
-        // What is expected to happen is mostly just a few events further away.
+        let start =
+            progress.refuted.iter().find(|(refuted, _)| *refuted == Obligation::Start(first))?.clone();
+        // A goal that should be reachable usually is, a few events further on. So its lemmas wait for a later
+        // round.
         if proving
             < if self.problem.expects_reachable(goal) { Proving::Everything } else { Proving::WhatIsExpected }
         {
             return None;
         }
         progress.attempt.shelved.clear();
-        while progress.attempt.tier < tools.spaces.len() {
-            if tools.spaces[progress.attempt.tier].with_arithmetic
+        while progress.attempt.tier < tools.tiers.len() {
+            if tools.tiers[progress.attempt.tier].with_arithmetic
                 && !std::mem::replace(&mut tools.has_explored, true)
             {
-                let runs = explore::short_runs(self.problem, &mut budget.with_quota(4 * self.call_quota));
+                let runs = explore::short_runs(
+                    self.problem,
+                    &mut budget.with_quota(SAMPLING_CALLS * self.call_quota),
+                );
                 self.observe(runs.iter().flat_map(Run::states));
                 self.discoveries
                     .push(Discovery::States(runs.iter().flat_map(Run::states).cloned().collect()));
@@ -244,15 +266,16 @@ impl<'m> Prover<'m> {
                     is_inductive: true,
                 });
             }
-            progress.variant = (progress.variant + 1) % tools.bench.variants(goal).len();
+            progress.variant = (progress.variant + 1) % tools.checker.variants(goal).len();
             progress.attempt.tier += usize::from(progress.variant == 0);
         }
         progress.is_hopeless = true;
-        (2..=3).find_map(|depth| self.induct(tools, goal, depth, progress, budget))
+        (2..=LAST_RESORT_DEPTH).find_map(|depth| self.k_induction(tools, goal, depth, progress, budget))
     }
 
-    /// Induction without lemmas, in steps of `depth` events.
-    fn induct(
+    /// Induction without lemmas, for k = `depth`: no run shorter than that has the goal, and no step of that many
+    /// events brings it about.
+    fn k_induction(
         &mut self,
         tools: &mut Tools<'m>,
         goal: GoalId,
@@ -260,11 +283,12 @@ impl<'m> Prover<'m> {
         progress: &mut Progress,
         budget: &mut Budget,
     ) -> Option<Argument> {
-        (0..tools.bench.variants(goal).len()).find_map(|variant| {
+        (0..tools.checker.variants(goal).len()).find_map(|variant| {
             let starts = (0..depth).map(|time| Obligation::Start(Aim { goal, variant, time }));
             let obligations = starts.chain([Obligation::Step(Aim { goal, variant, time: depth })]);
-            let parts: Vec<_> =
-                obligations.map(|own| self.plainly(tools, progress, own, budget)).collect::<Option<_>>()?;
+            let parts: Vec<_> = obligations
+                .map(|obligation| self.refute_without_lemmas(tools, progress, obligation, budget))
+                .collect::<Option<_>>()?;
             let is_inductive = depth > 1 || is_about_states(self.problem.model, self.problem.goal(goal));
             Some(Argument {
                 is_inductive: is_inductive || parts.iter().any(|(_, core)| core.hypothesis),
@@ -274,22 +298,23 @@ impl<'m> Prover<'m> {
     }
 
     /// Refutes an obligation without lemmas, unless the answer is known already.
-    fn plainly(
+    fn refute_without_lemmas(
         &mut self,
         tools: &mut Tools<'m>,
         progress: &mut Progress,
         obligation: Obligation,
         budget: &mut Budget,
     ) -> Option<(Obligation, UnsatCore)> {
-        let known =
-            |progress: &Progress| progress.refuted.iter().find(|(own, _)| *own == obligation).cloned();
+        let known = |progress: &Progress| {
+            progress.refuted.iter().find(|(refuted, _)| *refuted == obligation).cloned()
+        };
         if known(progress).is_none() && !progress.failed.contains(&obligation) {
             match self.refute(tools, obligation, &[], budget).ok()? {
                 Some(core) => progress.refuted.push((obligation, core)),
                 None => {
                     progress.failed.push(obligation);
                     if let Obligation::Step(Aim { goal, time: 1, .. }) = obligation {
-                        self.counterexamples[goal] = tools.bench.counterexample(goal);
+                        self.counterexamples[goal] = tools.checker.counterexample(goal);
                     }
                 }
             }
@@ -297,7 +322,8 @@ impl<'m> Prover<'m> {
         known(progress)
     }
 
-    /// Where the solver gives up, it may be building an infinite state, so the laws of finite ones are added.
+    /// The core of the obligation's refutation, or `None` if it has a counterexample. A solver that gives up may
+    /// have been building an infinite state, so it is asked again with the finiteness laws.
     fn refute(
         &mut self,
         tools: &mut Tools<'m>,
@@ -307,7 +333,7 @@ impl<'m> Prover<'m> {
     ) -> Result<Option<UnsatCore>, Stop> {
         let mut refute = |assumed: &[LemmaId], effort: u64| {
             budget.at_most(effort, |budget| {
-                tools.bench.refute(&tools.store, obligation, assumed, &BTreeSet::new(), budget)
+                tools.checker.refute(&tools.store, obligation, assumed, &BTreeSet::new(), budget)
             })
         };
         match refute(assumed, self.call_quota) {
@@ -328,17 +354,18 @@ impl<'m> Tools<'m> {
             .filter(|_| Technique::FinitenessLaws.is_on())
             .map(|law| store.adopt(law))
             .collect();
-        let tiers =
+        let techniques =
             [Technique::Lemmas, Technique::ArithmeticLemmas].into_iter().take_while(|tier| tier.is_on());
-        let space = |tier| Space { with_arithmetic: tier == Technique::ArithmeticLemmas, ..Space::default() };
-        let spaces = tiers.map(space).collect();
+        let tier =
+            |technique| Tier { with_arithmetic: technique == Technique::ArithmeticLemmas, ..Tier::default() };
+        let tiers = techniques.map(tier).collect();
         Ok(Tools {
-            bench: Workbench::new(problem, Purpose::Proof, false)?,
-            explainers: [None, None],
+            checker: ObligationSolver::new(problem, Purpose::Proof, false)?,
+            explaining_checkers: [None, None],
             store,
             mined,
             laws,
-            spaces,
+            tiers,
             has_explored: false,
         })
     }

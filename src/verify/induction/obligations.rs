@@ -1,4 +1,5 @@
-//! The questions that make up an induction, each one call of the solver over a single event.
+//! Proof obligations: the base cases and the steps of an induction. Each is a question that the solver must answer
+//! with `unsat`.
 
 use std::collections::BTreeSet;
 
@@ -16,16 +17,24 @@ use crate::translate::{Purpose, Site, Translation};
 use crate::verify::InductionCounterexample;
 use crate::verify::problem::{GoalId, Problem};
 
+/// Around an obligation that has proved hard, the solver starts afresh already at this many times its first size.
+const GROWTH_WHEN_HARD: usize = 2;
+/// This many variables are added to the solver's first size, since restarting a small one gains nothing.
+const SMALL_SOLVER: usize = 1_000;
+
 /// Something to show impossible.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Obligation {
     /// The goal in any valid state.
     Anywhere(Aim),
-    /// The goal in a run that is just so long.
+    /// A base case: the goal at the end of a run of exactly [`Aim::time`] events.
     Start(Aim),
-    /// The goal after so many events from any state, where it did not hold before the last.
+    /// The induction step: the goal after that many events from any valid state, where it did not hold before the
+    /// last.
     Step(Aim),
+    /// A lemma's base case: an initial state that breaks it.
     LemmaStart(LemmaId),
+    /// A lemma's step: an event, or a round of a loop, that breaks it.
     LemmaStep(LemmaId),
 }
 
@@ -41,16 +50,19 @@ pub struct Aim {
 #[derive(Clone, Debug, Default)]
 pub struct UnsatCore {
     pub lemmas: Vec<LemmaId>,
-    /// That the goal did not hold before.
+    /// Whether it uses the induction hypothesis, that the goal did not hold before.
     pub hypothesis: bool,
+    /// The groups of denials, if the solver is switchable.
     pub origins: BTreeSet<Origin>,
 }
 
-pub struct Workbench<'m> {
+/// A translation of the model, with the solver that answers obligations on it.
+pub struct ObligationSolver<'m> {
     problem: &'m Problem<'m>,
     pub translation: Translation<'m>,
     pub solver: Solver,
-    /// Set while the solver must hold all that a refutation used.
+    /// Forbids restarts, so that the solver still has all the instances of a refutation when its certificate is
+    /// printed.
     pub keeps_instances: bool,
     /// The solver's size after its first call.
     fresh_size: Option<usize>,
@@ -79,12 +91,12 @@ pub fn span(model: &Model, goal: Goal) -> usize {
         .clamp(1, Threshold::InductionDepth.get())
 }
 
-impl<'m> Workbench<'m> {
+impl<'m> ObligationSolver<'m> {
     pub fn new(problem: &'m Problem<'m>, purpose: Purpose, switchable: bool) -> Result<Self, Stop> {
         let translate = || Translation::new(problem.model, purpose, problem.waived);
         let translation = ambient::doing(Activity::Translation, translate)?;
         let (columns, violations) = Default::default();
-        let mut bench = Workbench {
+        let mut checker = ObligationSolver {
             problem,
             translation,
             solver: if switchable { Solver::default().switchable() } else { Solver::default() }.lazy(),
@@ -93,8 +105,8 @@ impl<'m> Workbench<'m> {
             columns,
             violations,
         };
-        bench.restart();
-        Ok(bench)
+        checker.restart();
+        Ok(checker)
     }
 
     pub fn restart(&mut self) {
@@ -102,11 +114,13 @@ impl<'m> Workbench<'m> {
         self.solver.restart(clocks, &Default::default());
     }
 
+    /// The predicates that each express the goal. It is enough to prove one of them unreachable.
     pub fn variants(&mut self, goal: GoalId) -> Vec<PredicateId> {
         let target = &self.problem.targets[goal];
         self.translation.goal(target.goal, &target.name)
     }
 
+    /// The predicate for the table's rows that have the feature, or with no feature for all its rows.
     fn column(
         &mut self,
         store: &LemmaStore,
@@ -144,7 +158,8 @@ impl<'m> Workbench<'m> {
         Some(Condition::at(self.violations[&(site, id)], time))
     }
 
-    /// The question, and for each of its conditions the lemma that it stands for. A hypothesis is the last.
+    /// The obligation as a question, and for each of its conditions the lemma that it assumes, if any. The
+    /// induction hypothesis is one further condition at the end.
     pub fn question(
         &mut self,
         store: &LemmaStore,
@@ -204,7 +219,7 @@ impl<'m> Workbench<'m> {
             return Ok(Some(UnsatCore::default()));
         }
         // What earlier questions left behind slows down each later one.
-        self.restart_beyond(if self.solver.clocks().time > 1 { 0 } else { 6 });
+        self.restart_beyond(if self.solver.clocks().time > 1 { 0 } else { Threshold::SolverGrowth.get() });
         let last = match obligation {
             Obligation::Step(aim) if Technique::CaseSplit.is_on() => aim.time,
             Obligation::LemmaStep(_) if Technique::CaseSplit.is_on() => 1,
@@ -216,13 +231,14 @@ impl<'m> Workbench<'m> {
             Err(Stop::Quota) if budget.quota_left() > 0 => {}
             answer => return answer,
         }
-        // The instances that one event needs only get in the way of the next.
+        // A hard step is split into one case for each event, since the instances that one event needs only slow the
+        // others down.
         let events = self.problem.model.event_ids().filter_map(|event| self.translation.occurs(event));
         let events: Vec<Condition> = events.map(|occurs| Condition::at(occurs, last)).collect();
         let none = events.iter().map(|occurs| !occurs.clone()).collect();
         let mut all = UnsatCore::default();
         for case in events.into_iter().map(|occurs| vec![occurs]).chain([none]) {
-            self.restart_beyond(2);
+            self.restart_beyond(GROWTH_WHEN_HARD);
             let Some(core) = self.refute_case(store, obligation, assumed, waived, &case, budget)? else {
                 return Ok(None);
             };
@@ -235,10 +251,11 @@ impl<'m> Workbench<'m> {
         Ok(Some(all))
     }
 
-    /// Restarts the solver if it has grown by the factor.
+    /// Restarts the solver if it has grown by more than the factor. With 0, any solver that has answered is
+    /// restarted.
     fn restart_beyond(&mut self, factor: usize) {
         if !self.keeps_instances
-            && self.fresh_size.is_some_and(|fresh| self.solver.size() > factor * (fresh + 1_000))
+            && self.fresh_size.is_some_and(|fresh| self.solver.size() > factor * (fresh + SMALL_SOLVER))
         {
             self.restart();
         }
@@ -269,7 +286,11 @@ impl<'m> Workbench<'m> {
                 return Ok(Some(UnsatCore { lemmas, hypothesis, origins: explanation.origins }));
             }
             Answer::Unknown(stop) => {
-                self.restart_beyond(if matches!(stop, Stop::Memory | Stop::Incomplete) { 0 } else { 2 });
+                self.restart_beyond(if matches!(stop, Stop::Memory | Stop::Incomplete) {
+                    0
+                } else {
+                    GROWTH_WHEN_HARD
+                });
                 return Err(stop);
             }
         }

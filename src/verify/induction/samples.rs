@@ -1,4 +1,8 @@
-//! The rows that are known to occur. A statement is a candidate for a lemma while none of them refutes it.
+//! Samples: the rows of a table that are known to occur. A statement is a candidate lemma as long as no sample
+//! refutes it.
+//!
+//! Each column is a bit set over the rows, so a statement is tested by a few `and`s. Candidates are found level by
+//! level, as in Apriori: a longer combination of entries is tried only if all its parts occur.
 
 use ahash::AHashSet;
 use bauml_lang::model::Expr;
@@ -11,10 +15,14 @@ use crate::runtime::ambient;
 use crate::runtime::cost::price;
 use crate::runtime::tuning::Threshold;
 use crate::runtime::{Budget, Stop};
-
 use crate::translate::Test;
 
-const PAIRS_PER_EFFORT: usize = 1_000;
+/// The pairs of entries that can be tested for one unit of the quota.
+const PAIRS_PER_UNIT: usize = 1_000;
+/// Lighter candidates are tried first. An object's state weighs less than other entries, since most lemmas that
+/// proofs need say what holds in some state.
+const STATE_WEIGHT: usize = 2;
+const OTHER_WEIGHT: usize = 3;
 
 /// For each known row, whether it has an entry.
 type Bits = Vec<u64>;
@@ -22,15 +30,16 @@ type Bits = Vec<u64>;
 pub struct Samples {
     pub table: Table,
     pub features: Vec<FeatureId>,
-    /// By position and truth.
+    /// For each feature, the rows in which it is false and those in which it is true.
     columns: Vec<[Bits; 2]>,
+    /// A bit for every row.
     all: Bits,
     rows: AHashSet<Vec<bool>>,
     /// How many of the known states have been read.
     states: usize,
 }
 
-/// A statement that a row breaks, with how unlikely it is to be a lemma.
+/// A statement that a row breaks. Those of lower cost are likelier to be lemmas.
 pub struct Candidate {
     pub statement: Statement,
     pub cost: (usize, std::cmp::Reverse<u32>),
@@ -62,8 +71,8 @@ impl Samples {
         self.rows.insert(row);
     }
 
-    /// Takes in reachable states. A loop head is expected to allow what these do, of objects that its
-    /// event does not name.
+    /// Adds the rows of the reachable states that are new. They also serve as samples for loop heads, where objects
+    /// that the event does not touch look as they do between events.
     pub fn learn(&mut self, store: &LemmaStore, states: &[State]) -> Result<(), Stop> {
         while let Some(state) = states.get(self.states) {
             for bindings in bindings(self.table, state) {
@@ -74,7 +83,7 @@ impl Samples {
                     Test::Flag(_) | Test::Head(_) => false,
                 };
                 let row = self.features.iter().map(passes).collect();
-                // A test that was cut short has no value.
+                // If the budget ended during a test, the row is wrong and must not be added.
                 ambient::check()?;
                 self.add(row);
             }
@@ -86,7 +95,7 @@ impl Samples {
     /// Whether a known row breaks it.
     pub fn refutes(&self, statement: &Statement) -> bool {
         let position = |&(feature, holds): &(FeatureId, bool)| {
-            Some((self.features.iter().position(|&own| own == feature)?, holds))
+            Some((self.features.iter().position(|&known| known == feature)?, holds))
         };
         statement
             .entries
@@ -96,6 +105,7 @@ impl Samples {
             .is_some_and(|entries| self.count(&entries) > 0)
     }
 
+    /// How many known rows have all the entries.
     fn count(&self, entries: &[(usize, bool)]) -> u32 {
         let word = |at: usize| {
             entries.iter().fold(self.all[at], |bits, &(column, holds)| {
@@ -127,7 +137,8 @@ impl Samples {
             if is_history { flags.into_iter().map(|flag| vec![flag]).collect() } else { vec![Vec::new()] };
         let mut found: Vec<Vec<(usize, bool)>> = Vec::new();
         for stem in stems {
-            // Whether the entries may still be part of a longer statement.
+            // Whether a known row has these entries, so that longer combinations are worth trying. If none has,
+            // they are a candidate.
             let mut occurs = |more: &[(usize, bool)]| {
                 let all = [&stem, more].concat();
                 let occurs = self.count(&all) > 0;
@@ -140,7 +151,7 @@ impl Samples {
             let singles: Vec<_> = entries.iter().copied().filter(|&entry| occurs(&[entry])).collect();
             let mut pairs = AHashSet::new();
             for (at, &a) in singles.iter().enumerate() {
-                budget.spend(((singles.len() - at) / PAIRS_PER_EFFORT) as u64)?;
+                budget.spend(((singles.len() - at) / PAIRS_PER_UNIT) as u64)?;
                 let partners = singles[at + 1..]
                     .iter()
                     .filter(|b| kind(&a) != Kind::Arithmetic || kind(b) != Kind::Arithmetic);
@@ -154,7 +165,7 @@ impl Samples {
                     && plain.len() <= Threshold::TripleWidth.get()
             }) {
                 budget.count(
-                    (plain.len() * plain.len()) as u64 * price::SOLVER_UNIT / PAIRS_PER_EFFORT as u64 / 2,
+                    (plain.len() * plain.len()) as u64 * price::SOLVER_UNIT / PAIRS_PER_UNIT as u64 / 2,
                 );
                 budget.check_room()?;
                 for (at, a) in plain.iter().enumerate().filter(|(_, a)| pairs.contains(&(state.0, a.0))) {
@@ -168,9 +179,12 @@ impl Samples {
             }
         }
         let candidate = |mut entries: Vec<(usize, bool)>| {
-            // The more often all but one of its entries occur, the more it means that they never all do.
+            // A statement is better supported the more often all but one of its entries occur together.
             let without = |at: usize| self.count(&[&entries[..at], &entries[at + 1..]].concat());
-            let weight = entries.iter().map(|entry| if kind(entry) == Kind::State { 2 } else { 3 }).sum();
+            let weight = entries
+                .iter()
+                .map(|entry| if kind(entry) == Kind::State { STATE_WEIGHT } else { OTHER_WEIGHT })
+                .sum();
             let cost = (weight, std::cmp::Reverse((0..entries.len()).map(without).min().unwrap_or(0)));
             entries.sort_unstable();
             let entries = entries.into_iter().map(|(at, holds)| (self.features[at], holds)).collect();

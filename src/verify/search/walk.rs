@@ -1,8 +1,9 @@
-//! Witnesses that are too long for one search: a run that grows by one event at a time.
+//! Guided simulation, for witnesses that are too long for bounded model checking: one run that grows an event at a
+//! time.
 //!
-//! Each step is a solver call from the concrete state so far. It takes a goal if one is in reach, else the
-//! event that it has tried least, unless that leads to a state that it has had. It keeps to one path, so a
-//! walk rules nothing out.
+//! Each step is a solver call from the concrete state so far. It first tries each goal that is one event away. Then
+//! it takes the event that it has tried least, unless that leads to a state that it has seen. It never backtracks,
+//! so it can find a witness but can rule nothing out.
 
 use std::collections::BTreeSet;
 
@@ -19,7 +20,10 @@ use crate::translate::{Purpose, Start, Translation};
 use crate::verify::problem::{GoalId, Problem};
 use crate::verify::witness::{Replayer, Witness};
 
+/// One event at a time, with as many rounds for its loops as the bounded search starts with.
 const CLOCKS: Clocks = Clocks { time: 1, round: 3 };
+/// The facts of a state that can be given to the solver for one unit of the quota.
+const FACTS_PER_UNIT: u64 = 4;
 
 pub struct Walk<'m> {
     problem: &'m Problem<'m>,
@@ -27,7 +31,7 @@ pub struct Walk<'m> {
     solver: Solver,
     /// The run so far and its last state, once it has a first.
     run: Option<(Scenario, State)>,
-    /// More than any object's id.
+    /// The next unused id for an object.
     objects: usize,
     /// By event, how often it was tried.
     tries: Vec<usize>,
@@ -35,7 +39,7 @@ pub struct Walk<'m> {
     seen: AHashSet<u64>,
     /// The goals that it does not follow.
     ignored: BTreeSet<GoalId>,
-    /// The states after the events that were new.
+    /// The state after each event that was taken for the first time. These are shared with the other engines.
     pub passed: Vec<State>,
     has_ended: bool,
 }
@@ -100,7 +104,8 @@ impl<'m> Walk<'m> {
         self.translation.goal(goal, "goal").into_iter().map(|goal| Condition::at(goal, time)).collect()
     }
 
-    /// Starts with an instance of each class that no event creates, if that can be.
+    /// Finds the initial state, if possible with an instance of each class that may start with one. Says whether
+    /// there is any.
     fn begin(&mut self, budget: &mut Budget) -> Result<bool, Stop> {
         let (model, initial) = (self.problem.model, self.conditions(Goal::Consistent, 0));
         let given = model
@@ -119,6 +124,7 @@ impl<'m> Walk<'m> {
         Ok(true)
     }
 
+    /// Tries the goals that are one event away, then adds an event. Says whether the walk can go on.
     fn step(
         &mut self,
         goals: &[GoalId],
@@ -131,7 +137,7 @@ impl<'m> Walk<'m> {
             return Ok(false);
         }
         let start = self.translation.encode(&state.to_snapshot(model), self.objects);
-        budget.spend(start.facts.values().map(|facts| facts.len() as u64).sum::<u64>() / 4)?;
+        budget.spend(start.facts.values().map(|facts| facts.len() as u64).sum::<u64>() / FACTS_PER_UNIT)?;
         self.solver.restart(CLOCKS, &start.facts);
         let (initial, committed) =
             self.translation.landmarks().ok_or_else(|| budget.report(Fault::Schema))?;
@@ -201,8 +207,8 @@ fn hash(state: &State) -> u64 {
 /// The events that the state has objects for: arguments, and subjects where a transition starts.
 fn ready_events(model: &Model, state: &State) -> BTreeSet<EventId> {
     let is_inhabited = |class| state.members(class).next().is_some();
-    let open = model.transitions.iter().filter(|own| own.source.is_none_or(is_inhabited));
-    let open: BTreeSet<_> = open.map(|own| (own.event, own.artifact)).collect();
+    let open = model.transitions.iter().filter(|transition| transition.source.is_none_or(is_inhabited));
+    let open: BTreeSet<_> = open.map(|transition| (transition.event, transition.artifact)).collect();
     let is_ready = |&event: &EventId| {
         model[event].parameters.iter().filter_map(|&parameter| model[parameter].ty.class()).all(is_inhabited)
             && model[event].subjects.iter().all(|&(_, artifact)| open.contains(&(event, artifact)))
@@ -210,7 +216,7 @@ fn ready_events(model: &Model, state: &State) -> BTreeSet<EventId> {
     model.event_ids().filter(is_ready).collect()
 }
 
-/// Whether one of the events could bring the goal about, by the look of it.
+/// A cheap syntactic test of whether one of the events could bring the goal about.
 fn may_reach(model: &Model, events: &BTreeSet<EventId>, goal: Goal) -> bool {
     let mut tasks = events.iter().flat_map(|&event| &model[event].nodes).filter_map(|node| match node.kind {
         NodeKind::Call { task, .. } => Some(&model[task]),
@@ -222,7 +228,9 @@ fn may_reach(model: &Model, events: &BTreeSet<EventId>, goal: Goal) -> bool {
         | Goal::Branch(event, _)
         | Goal::Refused(event, _) => events.contains(&event),
         Goal::Transition(id) => events.contains(&model[id].event),
-        Goal::LiveClass(class) => tasks.flat_map(|task| &task.effects).any(|own| own.enters.contains(&class)),
+        Goal::LiveClass(class) => {
+            tasks.flat_map(|task| &task.effects).any(|effect| effect.enters.contains(&class))
+        }
         Goal::LiveAssociation(id) => tasks.any(|task| task.writes.contains(&Slot::Association(id))),
         Goal::Consistent | Goal::Query(_) | Goal::Violates(_) => true,
     }

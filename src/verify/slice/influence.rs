@@ -1,7 +1,8 @@
-//! What each element of a model depends on. A goal's *cone* is all that it depends on, directly or not.
+//! The cone of influence: a goal's *cone* is all the elements of the model that it depends on, directly or not.
 //!
-//! A cone is exact. Whatever changes its data is inside it, so each run of the model has a run of the cone
-//! as a part. And each rule outside it holds while the outside is empty, so a run of the cone is a run of
+//! Data depends on the events that write it and on the rules that bind it, and an event on all that it mentions.
+//! Slicing to a cone is exact. Whatever changes the cone's data is inside it, so each run of the model projects to
+//! a run of the cone. And each rule outside it holds while the outside is empty, so a run of the cone is a run of
 //! the model.
 
 use std::collections::BTreeSet;
@@ -45,6 +46,7 @@ impl<'m> Influence<'m> {
         dependents.into_iter().for_each(|element| self.needs.entry(element).or_default().push(needed));
     }
 
+    /// Data needs the events that write it, and an event needs its transitions.
     fn add_writers(&mut self) {
         let model = self.model;
         for id in model.event_ids() {
@@ -59,6 +61,7 @@ impl<'m> Influence<'m> {
         }
     }
 
+    /// A class needs the multiplicities, constraints and initial conditions that its objects can break.
     fn add_rules(&mut self) {
         let model = self.model;
         for (at, association) in model.associations.iter().enumerate() {
@@ -81,7 +84,8 @@ impl<'m> Influence<'m> {
         }
     }
 
-    /// A closed formula gets at objects only through the classes that it names.
+    /// A closed formula reaches objects only through the classes that it names, so only those need it. If the empty
+    /// state breaks it, every cone does.
     fn add_formula(&mut self, formula: &Expr, rule: Element) {
         self.add(formula.mentions().into_iter().filter(|(table, _)| *table == Table::Class).collect(), rule);
         if !evaluate(self.model, &State::default(), &[], formula).is_ok_and(|value| value.is_true()) {
@@ -92,7 +96,7 @@ impl<'m> Influence<'m> {
     /// The elements that the goal depends on directly.
     pub fn roots(&self, goal: Goal) -> Vec<Element> {
         let mut roots = goal.mentions();
-        // Any event at all can make a state the next one.
+        // Where a condition follows `next`, any event can lead to that next state, so all are needed.
         if let Goal::Query(id) = goal
             && self.model[id]
                 .steps

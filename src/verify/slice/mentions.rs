@@ -1,4 +1,8 @@
-//! The ids that each part of a model or a scenario holds. Every field is listed, so none can be forgotten.
+//! A visitor for the ids in each part of a model or a scenario. Slicing uses it to find dependencies and to
+//! renumber.
+//!
+//! The macros take each type apart with a full pattern, so a field that is added but not listed here fails to
+//! compile.
 
 use bauml_lang::model::*;
 use bauml_lang::source::Span;
@@ -27,6 +31,7 @@ pub enum Table {
     Variable,
 }
 
+/// One of the lists, and a position in it.
 pub type Element = (Table, usize);
 
 type Visit<'a> = &'a mut dyn FnMut(Table, &mut usize);

@@ -1,4 +1,5 @@
-//! Cuts a model down to what some of its checks depend on, so that their cost does not grow with the rest.
+//! Cone-of-influence reduction: cuts a model down to what some of its checks depend on, so that their cost does not
+//! grow with the rest.
 //!
 //! A slice is a model of its own. [`influence`] says why it has the same verdicts as the whole.
 
@@ -38,7 +39,8 @@ impl<'m> Slice<'m> {
     /// The reverse, for a part that mentions only what the slice has.
     pub fn narrow<T: Mentions>(&self, mut part: T) -> T {
         part.each_id(&mut |table, id| {
-            *id = self.origins.get(&table).map_or(*id, |origins| origins.partition_point(|own| own < id));
+            *id =
+                self.origins.get(&table).map_or(*id, |origins| origins.partition_point(|origin| origin < id));
         });
         part
     }
@@ -59,7 +61,7 @@ impl<'m> Slicer<'m> {
                 .mentions()
                 .first()
                 .into_iter()
-                .for_each(|&own| checks.entry(own).or_default().push(at));
+                .for_each(|&element| checks.entry(element).or_default().push(at));
         }
         Slicer { influence: Influence::of(model), checks }
     }
@@ -69,14 +71,15 @@ impl<'m> Slicer<'m> {
         !self.influence.core.is_empty()
     }
 
-    /// Groups of positions, each with a cone that holds the goals at them.
+    /// Groups the goals that are to share a slice. Each group has its cone, and the numbers that came with its
+    /// goals.
     pub fn group(&self, goals: impl Iterator<Item = (usize, Goal)>) -> Vec<(Cone, Vec<usize>)> {
         sharing::group(&self.influence, goals)
     }
 
     pub fn cut(&self, mut cone: Cone) -> Slice<'m> {
         let whole = self.influence.model;
-        // Other queries and defs about the same data are hints for lemmas.
+        // Other queries and defs are kept if they need no more data, since predicates are mined from them.
         let is_wording =
             |(table, _): Element| matches!(table, Table::Query | Table::Def | Table::Variable | Table::Enum);
         let queries = whole.query_ids().map(|id| (Table::Query, id.0));
@@ -94,9 +97,9 @@ impl<'m> Slicer<'m> {
         }
         each_table!(copy);
         let mut checks: Vec<usize> =
-            cone.iter().filter_map(|own| self.checks.get(own)).flatten().copied().collect();
+            cone.iter().filter_map(|element| self.checks.get(element)).flatten().copied().collect();
         checks.sort_unstable();
-        let is_inside = |check: &&Check| check.goal.mentions().iter().all(|own| cone.contains(own));
+        let is_inside = |check: &&Check| check.goal.mentions().iter().all(|element| cone.contains(element));
         let checks = checks.into_iter().map(|at| &whole.checks[at]).filter(is_inside);
         model.checks = checks.map(|check| slice.narrow(check.clone())).collect();
         Slice { model: Cow::Owned(model), ..slice }

@@ -1,4 +1,7 @@
-//! Which goals share a slice. Those that do share its translation, its solver and its lemmas.
+//! Which goals share a slice, and so its translation, its solver and its lemmas.
+//!
+//! The grouping is greedy. A goal joins the group that its cone overlaps most, if the overlap is at least half of
+//! the smaller of the two, and the union does not grow too far beyond the group's smallest cone.
 
 use ahash::AHashMap;
 use bauml_lang::model::Goal;
@@ -9,6 +12,7 @@ use crate::runtime::tuning::Threshold;
 
 struct Group {
     cone: Cone,
+    /// The size of the smallest cone that went into it.
     smallest: usize,
     positions: Vec<usize>,
 }
@@ -28,9 +32,10 @@ pub fn group(influence: &Influence, goals: impl Iterator<Item = (usize, Goal)>) 
             *overlaps.entry(at).or_default() += 1;
         }
         let is_alike = |&(at, overlap): &(usize, usize)| {
-            let (own, group) = (cone.len(), &groups[at]);
-            2 * overlap >= own.min(group.cone.len())
-                && own + group.cone.len() - overlap <= Threshold::SliceGrowth.get() * own.min(group.smallest)
+            let (size, group) = (cone.len(), &groups[at]);
+            2 * overlap >= size.min(group.cone.len())
+                && size + group.cone.len() - overlap
+                    <= Threshold::SliceGrowth.get() * size.min(group.smallest)
         };
         let at = overlaps.into_iter().filter(is_alike).max_by_key(|&(_, overlap)| overlap);
         let at = at.map_or(groups.len(), |(at, _)| at);

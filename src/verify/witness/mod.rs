@@ -1,4 +1,5 @@
-//! Only what the interpreter has replayed is a witness.
+//! Witness validation: what a solver finds counts as a witness only once the interpreter has replayed it, and seen
+//! it reach the goal.
 
 mod shrink;
 
@@ -54,7 +55,7 @@ impl<'a> Replayer<'a> {
         self.accept(self.shortest_part(scenario, run, goal)?, goal).ok()
     }
 
-    /// Whether the run shows the goal without being made for it.
+    /// Whether a run that was found for another goal shows this one too.
     pub fn passes(&self, run: &Run, goal: Goal) -> bool {
         !matches!(goal, Goal::Query(_) | Goal::Refused(..)) && reaches(self.model, run, goal)
     }
@@ -67,8 +68,8 @@ impl<'a> Replayer<'a> {
             let mut events =
                 run.events.iter().map(|step| (step.event, &step.acts)).chain(attempt).enumerate();
             let executes = |act: &Act| act.task().is_some_and(|task| task.node == node);
-            let (at, position) = events.find_map(|(at, (own, acts))| {
-                Some((at, acts.iter().position(executes).filter(|_| own == event)?))
+            let (at, position) = events.find_map(|(at, (occurred, acts))| {
+                Some((at, acts.iter().position(executes).filter(|_| occurred == event)?))
             })?;
             part.events.truncate(at + 1);
             let last = part.events.last_mut()?;

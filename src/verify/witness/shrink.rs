@@ -1,6 +1,8 @@
-//! Makes a witness easy to read: no spare objects or links, and small numbers.
+//! Shrinking, as in property-based testing: makes a witness easy to read, with no spare objects or links, and small
+//! numbers.
 //!
-//! Each change is kept only if the interpreter still accepts the run.
+//! It is greedy. Each change is kept only if the interpreter still accepts the run, and the number of replays is
+//! limited.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -15,11 +17,17 @@ use crate::interpret::scenario::{Datum, Move, Object, ObjectId, Scenario};
 use crate::runtime::ambient;
 use crate::runtime::tuning::{Technique, Threshold};
 
+/// An object is tried as each of this many others of its kind, so that the replays do not grow with their square.
+const MERGE_PARTNERS: usize = 3;
+/// A whole number from zero up to this is easy enough to read, and is left alone.
+const SMALL_NUMBER: u8 = 3;
+
 struct Shrinker<'a> {
     replayer: &'a Replayer<'a>,
     goal: Goal,
     scenario: Scenario,
     run: Run,
+    /// The replays that are left.
     tries: usize,
 }
 
@@ -28,13 +36,15 @@ impl Replayer<'_> {
         if !Technique::Shrinking.is_on() {
             return Witness { scenario, run };
         }
+        // An estimate of what one replay costs: each event checks every object, those that earlier events created
+        // too.
         let size = (1 + scenario.initial.objects.len()) * (1 + scenario.events.len())
             + scenario.events.len().pow(2) / 4;
         let size = size + self.elements() / 4;
         let mut shrinker =
             Shrinker { replayer: self, goal, scenario, run, tries: Threshold::ShrinkWork.get() / size };
         shrinker.drop_objects();
-        shrinker.drop_details();
+        shrinker.drop_links();
         shrinker.shrink_numbers();
         Witness { scenario: shrinker.scenario, run: shrinker.run }
     }
@@ -65,8 +75,15 @@ impl Shrinker<'_> {
                     continue;
                 }
                 let is_alike = |other: &&Object| other.id != object.id && other.classes == object.classes;
-                let others: Vec<_> =
-                    self.scenario.initial.objects.iter().filter(is_alike).take(3).cloned().collect();
+                let others: Vec<_> = self
+                    .scenario
+                    .initial
+                    .objects
+                    .iter()
+                    .filter(is_alike)
+                    .take(MERGE_PARTNERS)
+                    .cloned()
+                    .collect();
                 for other in others {
                     if self.try_to(|scenario| merge(scenario, object.id, other.id)) {
                         mentioned.extend(mentioned.contains(&object.id).then_some(other.id));
@@ -80,7 +97,7 @@ impl Shrinker<'_> {
         }
     }
 
-    fn drop_details(&mut self) {
+    fn drop_links(&mut self) {
         for at in (0..self.scenario.initial.links.len()).rev() {
             if self.scenario.initial.links[at].object.is_none() {
                 self.try_to(|scenario| _ = scenario.initial.links.remove(at));
@@ -100,13 +117,16 @@ impl Shrinker<'_> {
                 Literal::Real(value) => (value.clone(), |whole| Literal::Real(whole.into())),
                 _ => continue,
             };
-            if value.is_integer() && !value.is_negative() && value <= BigRational::from_integer(3.into()) {
+            if value.is_integer()
+                && !value.is_negative()
+                && value <= BigRational::from_integer(SMALL_NUMBER.into())
+            {
                 continue;
             }
             let mut simpler = vec![
                 BigInt::one(),
                 2.into(),
-                3.into(),
+                SMALL_NUMBER.into(),
                 BigInt::zero(),
                 value.abs().ceil().to_integer(),
                 value.floor().to_integer(),
@@ -138,10 +158,10 @@ fn remove(scenario: &mut Scenario, object: ObjectId) {
     initial.objects.retain(|other| !gone.contains(&other.id));
 }
 
-/// The links that lead to the object move to the other, where those from it are dropped with it.
+/// Replaces the object by another. Its links move there, except where the other has a link at that end already.
 fn merge(scenario: &mut Scenario, object: ObjectId, into: ObjectId) {
     let links = scenario.initial.links.clone();
-    let has_own = |link: &crate::interpret::scenario::Link| {
+    let is_duplicate = |link: &crate::interpret::scenario::Link| {
         let at = link.ends.iter().position(|&end| end == object);
         at.is_some_and(|at| {
             links.iter().any(|other| other.association == link.association && other.ends[at] == into)
@@ -150,7 +170,7 @@ fn merge(scenario: &mut Scenario, object: ObjectId, into: ObjectId) {
     scenario
         .initial
         .links
-        .retain(|link| link.object != Some(object) && (link.object.is_some() || !has_own(link)));
+        .retain(|link| link.object != Some(object) && (link.object.is_some() || !is_duplicate(link)));
     scenario.initial.objects.retain(|other| other.id != object);
     let mut rename = |id: &mut ObjectId| *id = if *id == object { into } else { *id };
     scenario.initial.links.iter_mut().flat_map(|link| &mut link.ends).for_each(&mut rename);
@@ -168,7 +188,7 @@ fn visit(
         .initial
         .objects
         .iter_mut()
-        .flat_map(|own| &mut own.attributes)
+        .flat_map(|object| &mut object.attributes)
         .for_each(|(_, value)| literal(value));
     for event in &mut scenario.events {
         data.extend(

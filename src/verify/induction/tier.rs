@@ -1,4 +1,4 @@
-//! One tier of the search for lemmas: its tables, and what is known to occur in them.
+//! One tier of candidate lemmas: for each scope its tables, with their features and their samples.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -12,19 +12,19 @@ use super::samples::{self, Samples};
 use crate::interpret::State;
 use crate::runtime::Stop;
 use crate::runtime::tuning::Threshold;
-
 use crate::translate::{Test, Translation};
 
 #[derive(Default)]
-pub struct Space {
+pub struct Tier {
     pub with_arithmetic: bool,
-    /// Each list is in the order of its tables.
+    /// Each list is sorted by table.
     pub tables: BTreeMap<Scope, Vec<Samples>>,
-    /// The lemmas that no conjunction of this tier's candidates can keep.
+    /// The lemmas that were found not to be inductive, even with all of this tier's candidates.
     pub dropped: BTreeSet<LemmaId>,
 }
 
-impl Space {
+impl Tier {
+    /// Whether the lemma is proved, or still a candidate.
     pub fn allows(&self, store: &LemmaStore, id: LemmaId) -> bool {
         let (lemma, statement) = (&store.lemmas[id], &store.lemmas[id].statement);
         let tables = self.tables.get(&statement.table.scope).map_or(&[][..], Vec::as_slice);
@@ -87,6 +87,7 @@ impl Space {
     }
 }
 
+/// The features of a table.
 fn tests(
     table: Table,
     store: &LemmaStore,
@@ -102,14 +103,15 @@ fn tests(
         with_arithmetic,
         found: Vec::new(),
         quantities: Vec::new(),
-        tallies: Vec::new(),
+        aggregates: Vec::new(),
     };
     let value = |variable| model.variable(variable, model[variable].span);
     match table.subject {
         Some((variable, _)) => features.of_object(&value(variable), false),
         None => features.of_the_whole_state(),
     }
-    // The one object of its class may keep count of all of another.
+    // A class with at most one object may be a register, whose attributes count or sum all objects of another
+    // class.
     let is_alone = |(_, class)| states.iter().all(|state| state.members(class).nth(1).is_none());
     if with_arithmetic
         && model.classes.len() <= Threshold::CountedClasses.get()
@@ -118,7 +120,7 @@ fn tests(
         model
             .class_ids()
             .filter(|&class| model[class].parents.is_empty())
-            .for_each(|root| features.tally(build::instances(root), root));
+            .for_each(|root| features.add_aggregates(build::instances(root), root));
     }
     match (table.scope, table.subject) {
         (Scope::History(query), None) => {
@@ -132,13 +134,13 @@ fn tests(
                 features.found.push((Kind::State, build::is_kind_of(&object, root)));
                 features.of_object(&object, false);
             }
-            let is_own = |part: &Expr| {
+            let is_about_the_query = |part: &Expr| {
                 part.free_variables().iter().all(|variable| model[query].variables.contains(variable))
             };
             mining::conditions(&model[query]).for_each(|condition| {
                 condition.walk(&mut |part| {
-                    let now =
-                        (mining::is_atom(part) && is_own(part)).then(|| build::read_at(part, Moment::Now));
+                    let now = (mining::is_atom(part) && is_about_the_query(part))
+                        .then(|| build::read_at(part, Moment::Now));
                     features.found.extend(now.filter(mining::is_about_a_state).map(|now| (Kind::Plain, now)));
                 });
             });
@@ -146,15 +148,17 @@ fn tests(
         (Scope::Loop(event), subject) => {
             for &variable in model[event].parameters.iter().chain(&model[event].locals) {
                 match (subject, model[variable].ty.class()) {
-                    (Some((own, root)), Some(class)) if model.inherits(class, root) => {
-                        features
-                            .found
-                            .push((Kind::State, build::compare(&value(own), Op::Equal, &value(variable))));
+                    (Some((row_variable, root)), Some(class)) if model.inherits(class, root) => {
+                        features.found.push((
+                            Kind::State,
+                            build::compare(&value(row_variable), Op::Equal, &value(variable)),
+                        ));
                     }
                     (_, None) => features.value(value(variable)),
                     _ => {}
                 }
             }
+            // Whether a quantity has fallen or risen since the event began.
             let drift = |(now, _): &(Expr, _)| {
                 [Op::Less, Op::Greater].map(|op| {
                     (Kind::Arithmetic, build::compare(now, op, &build::read_at(now, Moment::Before)))
@@ -163,7 +167,7 @@ fn tests(
             let drifts: Vec<_> = features
                 .quantities
                 .iter()
-                .filter(|(own, _)| own.as_variable().is_none())
+                .filter(|(quantity, _)| quantity.as_variable().is_none())
                 .flat_map(drift)
                 .collect();
             features.found.extend(drifts);
