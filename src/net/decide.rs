@@ -1,9 +1,9 @@
-//! Which engine gets a goal, and in what order.
+//! The portfolio: which engine gets a goal, and in what order.
 //!
-//! Reductions go first. Most of what they leave has so few states that a short search settles it before
-//! a solver could be set up. Then come random walks, the SAT encoding and the proofs for unbounded nets, each
-//! with a turn counted in work, not time, so that results repeat. The search gets the rest of the budget,
-//! and the SAT encoding what is left of it once the states no longer fit.
+//! Structural reductions go first. Most of what they leave has so few states that a short search settles it before
+//! a SAT solver could be set up. Then come random simulation, bounded model checking and the proofs for unbounded
+//! nets. Each has a turn that is counted in work, not time, so that results repeat. The state search gets the rest
+//! of the budget, and if it runs out of memory, the SAT encoding gets what is left.
 
 use std::cell::OnceCell;
 
@@ -20,7 +20,7 @@ use crate::runtime::tuning::{Technique, Threshold};
 pub struct Decider<'g> {
     game: &'g Game<'g>,
     reduced: Option<Reduced>,
-    /// What is left when safety need not be preserved. It is often finite where the net is not.
+    /// The net reduced without preserving safety. It is often bounded where the original is not.
     coarser: OnceCell<Reduced>,
     strategy: Strategy,
 }
@@ -182,7 +182,7 @@ pub fn stay_safe(net: &Net, places: &[PlaceId], budget: &Budget) -> Result<bool,
     Ok(Decider::new(&game, Strategy::Auto, budget).find(Goal::Unsafe, budget)?.0.is_none())
 }
 
-/// Turns an engine's own limits into the end of its turn.
+/// An engine that meets a limit of its own has only lost its turn. Other stops end the check.
 fn inconclusive(answer: Answer) -> Answer {
     answer.map_err(|stop| if stop.is_final() { stop } else { Stop::Quota })
 }

@@ -1,4 +1,7 @@
-//! The token game on a net, and the questions that the engines answer about it.
+//! The token game, which is the firing rule of a net, and the goals that the engines search it for.
+//!
+//! Beyond a plain place/transition net, a transition may have a guard and reset arcs, and a token on a *halting*
+//! place stops the whole net.
 
 use bauml_lang::workflow::{Arc, Condition, Net, PlaceId, Transition, TransitionId};
 
@@ -12,14 +15,19 @@ pub type Answer = Result<Option<Run>, Stop>;
 /// Counts saturate here, and a marking that holds this many is not trusted.
 pub const COUNTLESS: u32 = u32::MAX;
 
+/// An inner loop asks its budget once in this many steps, so that asking costs little and a stop is still prompt.
+pub const BETWEEN_CHECKS: usize = 64;
+
+/// What an engine searches for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Goal {
     /// Two tokens on a place that must be safe.
     Unsafe,
+    /// A marking in which one of the net's improper ends holds.
     Improper,
     /// A marking from which no proper end is reachable.
     Stuck,
-    /// No marking: the engine fills in [`Fired`], and answers `None` once that is complete.
+    /// Which transitions can fire. The engine fills in [`Fired`], and answers `None` once no other can.
     Firings,
 }
 
@@ -76,7 +84,7 @@ impl<'n> Game<'n> {
         self.net.transitions[transition].produce.iter().any(|&(place, _)| self.net.places[place].halts)
     }
 
-    /// Whether the proper end says in so many words that every halt is one.
+    /// Whether each halting place is listed as a proper end by itself, so that every halt is one.
     pub fn halts_properly(&self) -> bool {
         let ends = if let Condition::Any(ends) = &self.net.proper_end { &ends[..] } else { &[] };
         self.halting_places.iter().all(|&place| ends.contains(&Condition::marked(place)))
@@ -171,8 +179,9 @@ impl<'n> Game<'n> {
         order
     }
 
-    /// For each transition, the bits under which it might fire if tokens were never used up and guards
-    /// were true. A transition passes on only the bits that `passes` gives it.
+    /// Over-approximates what can fire, as if tokens were never used up and all guards were true. It runs 64 such
+    /// analyses at once, one for each bit, and gives each transition the bits in which it is reached. A transition
+    /// marks its outputs only in the bits that `passes` gives for it.
     pub fn flood(&self, passes: impl Fn(TransitionId) -> u64) -> Vec<u64> {
         self.flood_from(&self.net.initial_marking(), passes)
     }

@@ -146,7 +146,7 @@ impl Graph {
     }
 
     /// Whether the node lies on a cycle of its component.
-    pub fn circles(&self, node: usize, component: &[u32]) -> bool {
+    pub fn is_on_a_cycle(&self, node: usize, component: &[u32]) -> bool {
         self.successors(node).any(|next| component[next] == component[node])
     }
 }
@@ -165,6 +165,8 @@ impl Frontier {
     }
 
     pub fn pop(&mut self) -> Option<usize> {
+        /// The states in one turn: enough for a dive to get deep, and for small nets to be searched wholly breadth
+        /// first.
         const TURN: usize = 4096;
         self.taken += 1;
         if (self.taken / TURN).is_multiple_of(2) { self.waiting.pop_front() } else { self.waiting.pop_back() }

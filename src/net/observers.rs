@@ -1,14 +1,16 @@
-//! Which conditions a firing could turn from true to false.
+//! Visibility: which conditions a firing could turn from true to false.
 //!
-//! Reductions and stubborn sets both move a firing earlier in a run, which is sound only if no guard or
-//! goal minds. The places of one `Empty` form a region, and a move inside a region is not seen.
+//! Reductions and stubborn sets both move a firing earlier in a run, which is sound only if that cannot affect a
+//! guard or a goal. Each such condition is an *observer*, and a firing that could falsify it *upsets* it. The
+//! places of one `Empty` condition form a *region*, and a token that moves within a region is invisible to that
+//! condition.
 
 use ahash::AHashMap;
 use bauml_lang::workflow::{Arc, Condition, Net, PlaceId, Transition};
 
 use super::game::weight;
 
-/// The observers that mind a place or region gaining tokens, and those that mind it losing them.
+/// The observers that are upset when a place or region gains tokens, and those that are when it loses them.
 #[derive(Clone, Default)]
 struct Watch {
     gain: Vec<usize>,
@@ -39,7 +41,7 @@ impl Observers {
         Self { places, regions: Vec::new(), regions_of, region_ids: AHashMap::new() }
     }
 
-    /// Records that `observer` minds `condition` ceasing to have the truth `value`.
+    /// Records that `observer` is upset if `condition` ceases to have the truth `value`.
     pub fn observe(&mut self, net: &Net, observer: usize, condition: &Condition, value: bool) {
         match condition {
             Condition::AtLeast(place, _) => self.places[*place].add(observer, !value),
@@ -74,7 +76,7 @@ impl Observers {
         &self.regions_of[place]
     }
 
-    /// The observers that could mind this firing, whose arcs are sorted by place.
+    /// The observers that this firing could upset. Its arcs are sorted by place.
     pub fn upset_by(&self, consume: &[Arc], reset: &[PlaceId], produce: &[Arc]) -> Vec<usize> {
         let mut upset: Vec<usize> = Vec::new();
         let losing = consume.iter().filter(|&&(place, taken)| taken > weight(produce, place));
@@ -151,8 +153,8 @@ pub fn size_of_step(net: &Net, step: &Transition) -> usize {
     1 + step.consume.len() + step.produce.len() + step.reset.len() + places_in(net, &step.guard).len()
 }
 
-/// The same condition over renumbered places. A place with no new number is always empty, or is
-/// stood in for by another of its region.
+/// The same condition over renumbered places. A place with no new number must be always empty, or be represented by
+/// another place of its region.
 pub fn renumber(
     condition: &Condition,
     new: &impl Fn(PlaceId) -> Option<PlaceId>,

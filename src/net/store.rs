@@ -1,15 +1,22 @@
-//! A set of states, each a vector of counts, numbered in the order in which they were found.
+//! The visited set of a state search: vectors of counts, numbered in the order in which they were found.
 //!
-//! Most places are empty, so a state is kept as the gaps between its non-zero counts.
+//! Most places are empty, so a state is compressed to the gaps between its non-zero counts, as variable-length
+//! integers. The lowest bit of a gap says whether a count other than 1 follows.
 
 use indexmap::IndexSet;
 use smallvec::SmallVec;
 
 type Packed = SmallVec<[u8; 24]>;
 
+/// What the hash table keeps beside each state: its hash, its position and a control byte, with some slack.
+const TABLE_BYTES_PER_STATE: usize = 18;
+/// What the allocator adds to a state that is too long to be stored inline.
+const ALLOCATION_BYTES: usize = 16;
+
 #[derive(Default)]
 pub struct Store {
     states: IndexSet<Packed, ahash::RandomState>,
+    /// The bytes of the states that are not stored inline.
     spilled: usize,
     scratch: Vec<u8>,
 }
@@ -20,11 +27,12 @@ impl Store {
     }
 
     pub fn bytes(&self) -> usize {
-        self.states.capacity() * (size_of::<Packed>() + 18) + self.spilled
+        self.states.capacity() * (size_of::<Packed>() + TABLE_BYTES_PER_STATE) + self.spilled
     }
 
     /// The state's number, and whether it is new.
     pub fn insert(&mut self, counts: &[u32]) -> (usize, bool) {
+        // Empty places are skipped a block at a time, which the compiler turns into vector instructions.
         const BLOCK: usize = 16;
         self.scratch.clear();
         let mut previous = 0;
@@ -45,7 +53,7 @@ impl Store {
             return (number, false);
         }
         let packed = Packed::from_slice(&self.scratch);
-        self.spilled += if packed.spilled() { packed.len() + 16 } else { 0 };
+        self.spilled += if packed.spilled() { packed.len() + ALLOCATION_BYTES } else { 0 };
         self.states.insert_full(packed)
     }
 

@@ -58,19 +58,20 @@ impl Subject {
         }
     }
 
-    /// Why the net does not stand for the workflow: at all, or as far as its variables go.
+    /// Why no verdict on the net would be one on the workflow, if there is a reason. With `about_data`, parts that
+    /// affect only variables count too.
     pub fn doubt(&self, about_data: bool) -> Option<UnknownReason> {
         let unmodelled =
             self.unmodelled.iter().find(|part| about_data || part.affects == Affects::Everything);
         self.unbuilt.map(Into::into).or(unmodelled.map(|part| UnknownReason::Unmodelled(part.what.clone())))
     }
 
-    /// The workflow's own action of this name, else each copy of a called one.
+    /// The workflow's own actions of this name. If it has none, the copies of called actions with that name.
     pub fn actions_named(&self, name: &str) -> Vec<ElementId> {
-        let mut own = self.diagram.actions_named(name);
-        own.retain(|&element| element < self.own_elements);
+        let mut actions = self.diagram.actions_named(name);
+        actions.retain(|&element| element < self.own_elements);
         let called = self.called_actions.iter().filter(|(label, _)| label == name);
-        if own.is_empty() { called.map(|&(_, element)| element).collect() } else { own }
+        if actions.is_empty() { called.map(|&(_, element)| element).collect() } else { actions }
     }
 
     pub fn variable_named(&self, name: &str) -> Option<VariableId> {

@@ -121,7 +121,7 @@ fn block(random: &mut Rng, net: &mut Net, from: usize, to: usize, depth: usize) 
     parts.into_iter().for_each(|(from, to)| block(random, net, from, to, depth - 1));
 }
 
-/// A sound net with a few slips, which bring in weights, guards, resets, halts and other kinds of end.
+/// A sound net with a few mutations, which bring in weights, guards, resets, halts and other kinds of end.
 fn random_net(random: &mut Rng) -> Net {
     let mut net = Net::default();
     let (source, sink) = (net.add_place(Place::control(0).marked(1)), net.add_place(Place::control(0)));

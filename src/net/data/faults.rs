@@ -1,7 +1,9 @@
-//! The confinement region of a fault: the variables and actions that it reaches in some run.
+//! Fault propagation, a kind of taint analysis. The *confinement region* of a fault is the variables and actions
+//! that it reaches in some run.
 //!
-//! The net's structure gives what a fault might reach. A search of the coloured states then finds a run
-//! for each of those, or runs out of states and so proves that there is none.
+//! A flow-insensitive pass over the net gives the *suspects*, all that the fault might reach. A search of the
+//! states, in which tokens and variables are healthy or faulty, then finds a run for each suspect, or runs out of
+//! states and so proves that there is none.
 
 use std::collections::BTreeMap;
 
@@ -70,8 +72,8 @@ pub fn confinement<'n>(
     let mut labels: Vec<_> = subject.diagram.labels();
     subject.called_actions.iter().for_each(|(label, element)| labels[*element] = label.clone());
     let spread = Spread { subject, game: &game, injection: &injection, labels };
-    let own = (0..subject.own_elements).filter(|&element| subject.diagram[element].must_run);
-    let actions = own.chain(subject.called_actions.iter().map(|called| called.1)).map(Target::Action);
+    let own_actions = (0..subject.own_elements).filter(|&element| subject.diagram[element].must_run);
+    let actions = own_actions.chain(subject.called_actions.iter().map(|called| called.1)).map(Target::Action);
     let variables =
         (0..subject.variables.len()).filter(|&id| !subject.variables[id].hidden).map(Target::Variable);
     let mut open: BTreeMap<Target, bool> = actions.chain(variables).map(|target| (target, false)).collect();

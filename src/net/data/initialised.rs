@@ -1,7 +1,8 @@
-//! Whether a variable can be read before it is written.
+//! Definite assignment: whether a variable can be read before it is written.
 //!
-//! Most reads lie behind a write on every path, which the net's structure shows for 64 variables at a
-//! time. For the rest, the variable becomes a place and the early read an improper end.
+//! Most reads come after a write on every path, which a bit-vector dataflow analysis shows for 64 variables at a
+//! time. For the rest it is a question of reachability: the variable becomes a place, and an early read an improper
+//! end.
 
 use std::cell::OnceCell;
 
@@ -53,7 +54,7 @@ pub struct Initialisation<'a> {
     /// For each variable, its parts.
     parts: Vec<Vec<VariableId>>,
     forgotten: Vec<bool>,
-    /// For each 64 variables, a bit for each that lies behind a write wherever it is read.
+    /// For each group of 64 variables, a bit for each one whose reads all come after a write.
     guarded: Vec<OnceCell<u64>>,
 }
 

@@ -34,7 +34,8 @@ impl Injection {
             variable.into_iter().for_each(|variable| variables[variable] = true);
         }
         // What a call or a container holds is part of it.
-        let is_within = |own| elements[own] || subject.diagram.ancestors(own).any(|holder| elements[holder]);
+        let is_within =
+            |element| elements[element] || subject.diagram.ancestors(element).any(|holder| elements[holder]);
         let is_injected = |element: Option<ElementId>| element.is_some_and(is_within);
         Ok(Self {
             transitions: subject.net.transitions.iter().map(|step| is_injected(step.element)).collect(),
@@ -204,7 +205,8 @@ impl<'a> Machine<'a> {
     ) -> Result<(), Stop> {
         let (places, mut next) = (self.offsets[0], state.to_vec());
         for id in self.game.enabled(&state[..places]) {
-            // A place with tokens of both colours may give either, so count through the faulty ones taken.
+            // A place with both healthy and faulty tokens may give either, so each possible number of faulty ones
+            // is tried.
             let ranges: Vec<_> = self.faulty_inputs(id, state).collect();
             let mut taken: Vec<_> = ranges.iter().map(|&(place, fewest, _)| (place, fewest)).collect();
             loop {

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 
 use smallvec::SmallVec;
 
+/// Up to this many arcs are kept in a sorted vector. With more, a tree is quicker to edit.
 const FEW: usize = 32;
 
 /// The weight of the arc to each neighbour. One of the two fields is empty.

@@ -3,9 +3,11 @@
 use crate::net::Stop;
 use crate::net::game::Run;
 
+/// Sequences share their parts, so a short reduced run can stand for an exponentially long one. It is not built
+/// beyond this.
 const LONGEST_RUN: usize = 5_000_000;
 
-/// The first origins are the original transitions, by their ids.
+/// A sequence of original transitions. Those of length one come first, numbered like the transitions.
 pub type Origin = usize;
 
 pub struct Lineage {
@@ -29,15 +31,18 @@ impl Lineage {
         self.sequence(origin).map_or(1, |sequence| sequence.2)
     }
 
+    /// The first transition of the sequence.
     pub fn head(&self, origin: Origin) -> Origin {
         std::iter::successors(Some(origin), |&origin| Some(self.sequence(origin)?.0)).last().unwrap_or(origin)
     }
 
+    /// The sequence of one after the other.
     pub fn then(&mut self, first: Origin, second: Origin) -> Origin {
         self.sequences.push((first, second, self.length(first).saturating_add(self.length(second))));
         self.originals + self.sequences.len() - 1
     }
 
+    /// Records that `dropped` can fire if `witness` can.
     pub fn vouch(&mut self, witness: Origin, dropped: Origin) {
         self.witnesses.push((witness, dropped));
     }

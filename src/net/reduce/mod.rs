@@ -1,18 +1,22 @@
-//! Structural reductions, after Murata and Berthelot.
+//! Structural reductions, after Murata and Berthelot: local [`rules`] that shrink a net without changing its
+//! verdicts.
 //!
-//! Every rule preserves all four goals: whether an unsafe marking is reachable, whether an improper
-//! end is, whether a proper end always stays reachable, and which transitions can fire. A reduced
-//! transition stands for a sequence of original ones, so a run lifts back by concatenation. The rules
-//! keep the order of the steps that a condition sees, but not the number of steps between them.
+//! Every rule preserves all four goals: whether an unsafe marking is reachable, whether an improper end is, whether
+//! a proper end always stays reachable, and which transitions can fire. A reduced transition stands for a sequence
+//! of original ones, so a run lifts back by concatenation. The rules keep the order of the steps that a condition
+//! sees, but not the number of steps between them.
+//!
+//! The classical rules are for plain nets. Here each also checks that no guard, reset or end condition can tell the
+//! difference.
 
 mod arcs;
+mod editable;
 mod lineage;
 mod rules;
-mod workbench;
 
 use bauml_lang::workflow::{Condition, ImproperEnd, Net, Place, Transition, TransitionId};
+use editable::EditableNet;
 use lineage::{Lineage, Origin};
-use workbench::Workbench;
 
 use super::game::{Game, Run};
 use super::observers::renumber;
@@ -39,13 +43,13 @@ pub struct Reduced {
 impl Reduced {
     /// Applies the rules until none fits or the budget ends.
     pub fn new(game: &Game, safety: Safety, budget: &Budget) -> Self {
-        let mut bench = Workbench::new(game);
-        bench.places.iter_mut().for_each(|slot| slot.must_be_safe &= safety == Safety::Preserved);
+        let mut editable = EditableNet::new(game);
+        editable.places.iter_mut().for_each(|slot| slot.must_be_safe &= safety == Safety::Preserved);
         if !game.halted(&game.net.initial_marking()) {
-            rules::apply(&mut bench, budget);
+            rules::apply(&mut editable, budget);
         }
         let (mut net, mut origins) = (Net::default(), Vec::new());
-        let places = bench.places.iter().zip(&game.net.places);
+        let places = editable.places.iter().zip(&game.net.places);
         let numbers: Vec<_> = places
             .map(|(slot, original)| {
                 let place =
@@ -55,7 +59,7 @@ impl Reduced {
             .collect();
         let number = |place: usize| numbers[place];
         let restate = |condition: &Condition| renumber(condition, &number, &Condition::Drained);
-        for step in bench.steps.iter().filter(|step| step.present) {
+        for step in editable.steps.iter().filter(|step| step.present) {
             let [consume, produce] = step.arcs.each_ref().map(|arcs| {
                 arcs.iter().filter_map(|(place, weight)| Some((number(place)?, weight))).collect()
             });
@@ -71,7 +75,7 @@ impl Reduced {
         let restate_end =
             |end: &ImproperEnd| ImproperEnd { condition: restate(&end.condition), ..end.clone() };
         net.improper_ends = game.net.improper_ends.iter().map(restate_end).collect();
-        let Workbench { prefix, certain, lineage, hides_loops, .. } = bench;
+        let EditableNet { prefix, certain, lineage, hides_loops, .. } = editable;
         Self { net, hides_loops, origins, prefix, certain, lineage }
     }
 

@@ -1,9 +1,12 @@
-//! Proofs by induction from place invariants and traps.
+//! Proofs from place invariants and traps, by trap refinement (Esparza and Melzer).
 //!
-//! The solver first finds sets of places that never hold two tokens between them. It then looks for a
-//! goal marking that obeys them. If that marking leaves an initially marked trap empty, it is not
-//! reachable, and the trap joins the invariant. The first unsafe marking follows a safe one, so one
-//! step from such a marking also decides whether the Boolean encoding is exact.
+//! The solver first finds sets of places that never hold two tokens between them. It then looks for a goal marking
+//! that obeys those invariants. If that marking leaves an initially marked trap empty, it is not reachable, and the
+//! search goes on with that trap required to be marked. The original refines the marking equation over the
+//! integers; here all is Boolean.
+//!
+//! That is exact only for a 1-safe net, which is shown first, by induction: no firing from a safe marking that
+//! obeys the invariants puts a second token on a place.
 
 use bauml_lang::workflow::{PlaceId, TransitionId};
 use varisat::Lit;
@@ -12,7 +15,7 @@ use super::solver::{Circuit, Meter, Solver};
 use super::unroll::holds_in;
 use crate::net::Stop;
 use crate::net::game::{Game, Goal};
-use crate::net::search::doom::largest_trap;
+use crate::net::search::traps::largest_trap;
 
 pub struct Invariants<'g> {
     game: &'g Game<'g>,
@@ -72,7 +75,8 @@ fn components(game: &Game, reached: &[u64], meter: &Meter) -> Result<Vec<Vec<Pla
         transition.produce.iter().filter(|arc| arc.1 > 1).for_each(|arc| circuit.require(&[!member[arc.0]]));
     }
     let (mut covered, mut found) = (vec![false; member.len()], Vec::new());
-    // Later places tend to lie further on, and a set that holds one also holds a path to it.
+    // Places late in the list tend to be late in the flow. A set with such a place also has a path that leads to
+    // it, so starting from the end covers the net with few sets.
     for place in (0..member.len()).rev() {
         if !covered[place]
             && let Some(model) = circuit.formula.solve(&[member[place]])?

@@ -1,7 +1,8 @@
 //! The SAT engine: bounded model checking that deepens until it finds the goal or has a proof.
 //!
-//! A proof comes from [`invariants`], or from showing that no run needs another sweep. The encoding
-//! counts to one, so either proof first shows that no place ever gets a second token.
+//! One step of the unrolling is a [sweep](unroll) through all transitions. A proof comes from structural
+//! [`invariants`], or from reaching the recurrence diameter: no run without a repeated marking needs another sweep.
+//! The encoding has one bit for each place, so either proof first shows that the net is 1-safe.
 
 mod invariants;
 mod solver;
@@ -16,6 +17,9 @@ use varisat::{CnfFormula, Lit};
 use super::game::{Answer, Fired, Game, Goal, Run};
 use super::{Budget, Engine, Stop};
 use crate::runtime::cost::Activity;
+
+/// Invariants are sought once the unrolling has this many markings, that is, after one sweep has found no goal.
+const INVARIANTS_AT: usize = 2;
 
 /// `effort` bounds the work, in bytes of proof.
 pub fn decide(game: &Game, goal: Goal, effort: usize, fired: &mut Fired, budget: &Budget) -> Answer {
@@ -39,7 +43,7 @@ fn deepen(game: &Game, goal: Goal, effort: usize, fired: &mut Fired, budget: &Bu
             return Ok(None);
         }
         if goal != Goal::Stuck {
-            if runs.sweeps.len() == 2 {
+            if runs.sweeps.len() == INVARIANTS_AT {
                 invariants = Invariants::of_safe_net(game, &meter)?;
             }
             if let Some(invariants) = &mut invariants
@@ -56,8 +60,8 @@ fn deepen(game: &Game, goal: Goal, effort: usize, fired: &mut Fired, budget: &Bu
         if runs.circuit.formula.solve(&[overflow])?.is_some() {
             return Err(Stop::NotOneSafe);
         }
-        // With no deadlock, a net whose runs are all finite completes. Any other might have a livelock.
-        // A halt may come in any sweep, so it shows no cycle.
+        // There is no deadlock. If all runs are finite the net completes, and otherwise it might have a livelock.
+        // Halting transitions are left out: they may fire in any sweep, so they are no sign of a cycle.
         let moves: Vec<_> =
             runs.firings(runs.last()).filter(|&(id, _)| !game.halts(id)).map(|(_, fires)| fires).collect();
         let moves = runs.circuit.any(moves);
@@ -100,7 +104,7 @@ fn find(game: &Game, runs: &mut Unrolling<Solver>, goal: Goal, fired: &mut Fired
     }
 }
 
-/// What follows the first overflow means nothing.
+/// Cuts the run at its first overflow, after which the encoding is not exact.
 pub fn up_to_overflow(game: &Game, mut run: Run) -> Result<Run, Stop> {
     let mut marking = game.net.initial_marking();
     if game.unsafe_place(&marking).is_some() {
@@ -119,8 +123,8 @@ pub fn up_to_overflow(game: &Game, mut run: Run) -> Result<Run, Stop> {
     Err(Stop::Replay)
 }
 
-/// Whether the last sweep fires something after exact ones. Under `all_distinct` the markings before it
-/// differ, as they do in a shortest run.
+/// The literal that the last sweep fires something, with no overflow before it. Adds the simple-path constraint
+/// under `all_distinct`: the markings before that sweep all differ, as they do in a shortest run.
 fn last_sweep_needed(runs: &mut Unrolling<Solver>, all_distinct: Lit) -> Lit {
     let Unrolling { circuit, sweeps, .. } = runs;
     let [earlier @ .., before, last] = &sweeps[..] else { return circuit.truth };

@@ -1,4 +1,4 @@
-//! varisat with a budget, and the gates that the encodings are made of.
+//! The varisat solver under a budget, and the Tseitin gates that the encodings are made of.
 
 use std::cell::Cell;
 use std::io;
@@ -21,6 +21,7 @@ const LITERALS_BETWEEN_CHECKS: usize = 4096;
 #[derive(Clone)]
 pub struct Meter(Rc<Gauges>);
 
+/// What all the copies of a meter share.
 struct Gauges {
     budget: Budget,
     bytes_left: Cell<usize>,
@@ -39,14 +40,14 @@ impl Meter {
         let Gauges { budget, bytes_left, literals, state } = &*self.0;
         state.get()?;
         let effort = if bytes_left.get() == 0 { Err(Stop::Quota) } else { Ok(()) };
-        // Nothing counts the clauses that are learnt.
+        // The estimate leaves out learnt clauses, so the memory of the whole process is checked too.
         state.set(
             budget.check_holding(literals.get() * BYTES_PER_LITERAL).and(budget.check_room()).and(effort),
         );
         state.get()
     }
 
-    /// varisat cannot be interrupted, but it stops when its proof cannot be written.
+    /// A model in which the assumptions hold, or `None` if there is none.
     pub fn solver(&self) -> Solver {
         let mut inner = varisat::Solver::new();
         inner.write_proof(self.clone(), ProofFormat::Varisat);
@@ -166,7 +167,7 @@ impl<F: ExtendFormula> Circuit<F> {
         !self.all(parts.into_iter().map(|part| !part))
     }
 
-    /// Requires at most one to be true, and returns whether one is.
+    /// Requires at most one to be true, by the sequential (ladder) encoding. Returns the literal that one is.
     pub fn at_most_one(&mut self, parts: impl IntoIterator<Item = Lit>) -> Lit {
         parts.into_iter().fold(!self.truth, |earlier, part| {
             self.require(&[!earlier, !part]);

@@ -1,9 +1,9 @@
-//! Runs as Boolean formulas, one variable a place.
+//! Unrolling a net into a Boolean formula, with one variable for each place, under serial step semantics (known in
+//! planning as ∃-steps).
 //!
-//! A step of the formula is a sweep through all transitions in a fixed order, in which each may fire
-//! on what the earlier ones left. The order follows the flow, so one sweep covers every run of an
-//! acyclic net. A firing that would put a second token on a place *overflows*; the encoding is exact up
-//! to the first overflow.
+//! A step of the formula is a *sweep* through all transitions in a fixed order, in which each may fire on what the
+//! earlier ones left. The order follows the flow, so one sweep covers every run of an acyclic net. A firing that
+//! would put a second token on a place *overflows*; the encoding is exact up to the first overflow.
 
 use bauml_lang::workflow::{PlaceId, TransitionId};
 use varisat::{ExtendFormula, Lit};
@@ -11,7 +11,7 @@ use varisat::{ExtendFormula, Lit};
 use super::solver::{Circuit, Model};
 use crate::net::game::{Game, Goal, Run, weight};
 use crate::net::observers::places_in;
-use crate::net::search::doom::Doom;
+use crate::net::search::traps::TrapTest;
 
 pub struct Sweep {
     pub fires: Vec<Lit>,
@@ -74,8 +74,9 @@ impl<'g, F: ExtendFormula> Unrolling<'g, F> {
         self.sweeps.push(Sweep { fires, marked, overflows });
     }
 
-    /// Allows a firing in the last sweep only if it could not have happened a sweep earlier, because a
-    /// transition that shares a place with it fired in between. Every run can be reordered to obey this.
+    /// Symmetry breaking: each transition fires as early as it can. A firing in the last sweep needs an *excuse*,
+    /// which is that it or a transition that shares a place with it has fired since its turn in the sweep before.
+    /// Every run can be reordered to obey this.
     pub fn forbid_idling(&mut self) {
         let [_, .., earlier, later] = &self.sweeps[..] else { return };
         let (game, circuit) = (self.game, &mut self.circuit);
@@ -87,7 +88,8 @@ impl<'g, F: ExtendFormula> Unrolling<'g, F> {
             places.dedup();
             places
         };
-        // Halting transitions come last in a sweep and wait for all the others, so they are left free.
+        // One clause for each transition. Those of halting transitions are not used, since a halt may have to wait
+        // for any other.
         let mut excuses: Vec<Vec<Lit>> =
             (0..self.order.len()).map(|id| vec![!later.fires[id], earlier.fires[id]]).collect();
         let backwards: Vec<_> = self.order.iter().rev().copied().collect();
@@ -186,7 +188,7 @@ pub fn holds_in<F: ExtendFormula>(
                 (0..net.transitions.len()).map(|id| enabled(circuit, game, id, marked)).collect();
             ways_on.push(circuit.condition(net, &net.proper_end, marked));
             cases.push(!circuit.any(ways_on));
-            cases.extend(Doom::new(game).trap.into_iter().map(|place| marked[place]));
+            cases.extend(TrapTest::new(game).trap.into_iter().map(|place| marked[place]));
         }
     }
     circuit.any(cases)

@@ -1,7 +1,8 @@
-//! Karp and Miller's coverability graph, for nets with infinitely many markings.
+//! The coverability graph of Karp and Miller, for nets with infinitely many markings.
 //!
-//! A place that grows along a path is given "any number" of tokens. That covers every reachable marking,
-//! so it proves goals unreachable in any net. Without guards and resets it is exact about what can fire.
+//! A place that grows along a path is *accelerated* to ω, "any number of tokens", which is [`COUNTLESS`] here. The
+//! graph covers every reachable marking, so it can prove a goal unreachable in any net. With guards or resets it
+//! over-approximates; without them it is exact about what can fire.
 
 use bauml_lang::workflow::Condition;
 
@@ -12,14 +13,18 @@ use crate::net::{Budget, Engine, Stop};
 use crate::runtime::cost::price;
 use crate::runtime::tuning::Threshold;
 
+/// Firing, storing and testing a marking take about as long as this many comparisons with another.
+const COPIES_PER_STEP: usize = 8;
+
 /// Never finds a run: it proves the goal unreachable or gives up.
 pub fn cover(game: &Game, goal: Goal, fired: &mut Fired, budget: &Budget) -> Answer {
     let net = game.net;
     let plain = net.transitions.iter().all(|step| step.guard == Condition::TRUE && step.reset.is_empty());
-    // With more tokens a plain net can do more, so a marking below a known one adds nothing.
-    let prunes =
-        plain && (goal != Goal::Improper || net.improper_ends.iter().all(|end| rises(&end.condition, true)));
+    // A plain net can do more with more tokens, so a marking that a known one covers adds nothing.
+    let prunes = plain
+        && (goal != Goal::Improper || net.improper_ends.iter().all(|end| is_monotone(&end.condition, true)));
     let (mut store, mut widest) = (Store::default(), Vec::<Vec<u32>>::new());
+    // Depth first: each marking on the path, with the next transition to try there.
     let mut path = vec![(net.initial_marking(), 0)];
     store.insert(&path[0].0);
     let mut effort = 0;
@@ -71,7 +76,7 @@ pub fn cover(game: &Game, goal: Goal, fired: &mut Fired, budget: &Budget) -> Ans
                 }
             }
         }
-        let compared = (path.len() + widest.len() + 8) * successor.len();
+        let compared = (path.len() + widest.len() + COPIES_PER_STEP) * successor.len();
         effort += compared;
         budget.count(price::NET_STATE + compared as u64);
         if widest.iter().any(|wide| below(&successor, wide)) || !store.insert(&successor).1 {
@@ -151,11 +156,11 @@ pub fn may_be(game: &Game, condition: &Condition, value: bool, marking: &[u32]) 
 }
 
 /// Whether adding tokens never takes this truth value from the condition.
-fn rises(condition: &Condition, value: bool) -> bool {
+fn is_monotone(condition: &Condition, value: bool) -> bool {
     match condition {
         Condition::AtLeast(..) => value,
         Condition::Empty(_) | Condition::Drained => !value,
-        Condition::Not(inner) => rises(inner, !value),
-        Condition::All(parts) | Condition::Any(parts) => parts.iter().all(|part| rises(part, value)),
+        Condition::Not(inner) => is_monotone(inner, !value),
+        Condition::All(parts) | Condition::Any(parts) => parts.iter().all(|part| is_monotone(part, value)),
     }
 }

@@ -1,9 +1,9 @@
-//! Proves that a net with infinitely many markings can always end, by descent.
+//! Proves that a net with infinitely many markings can always end, by counter abstraction and a ranking function.
 //!
-//! Count tokens only up to a ceiling, which stands for that many or more. Finitely many such markings
-//! cover all reachable ones. Suppose that from each, whatever lies above the ceiling, some run leads to a
-//! proper end or to a marking that is smaller in the dictionary order along the flow. That order has no
-//! endless descent, so a proper end stays reachable.
+//! Tokens are counted only up to a ceiling, which stands for that many or more. Finitely many such abstract
+//! markings cover all reachable ones. Markings are ranked lexicographically, with the places in the order of the
+//! flow. Suppose that from each abstract marking, whatever lies above the ceiling, some run leads to a proper end
+//! or to a lower rank. The order is well-founded, so a proper end always stays reachable.
 
 use bauml_lang::workflow::{Condition, PlaceId, TransitionId};
 
@@ -13,6 +13,9 @@ use crate::net::store::Store;
 use crate::net::{Budget, Stop};
 use crate::runtime::cost::price;
 use crate::runtime::tuning::Threshold;
+
+/// Looking a marking up takes about as long as copying this many token counts.
+const WORK_PER_LOOK_UP: usize = 50;
 
 /// Never finds a run: it proves that no marking is stuck, or gives up.
 pub fn descend(game: &Game, budget: &Budget) -> Answer {
@@ -56,7 +59,7 @@ struct Descent<'a> {
 
 impl Descent<'_> {
     fn visit(&mut self, store: &mut Store, marking: &[u32]) -> Result<bool, Stop> {
-        self.effort += marking.len() + 50;
+        self.effort += marking.len() + WORK_PER_LOOK_UP;
         self.budget.count(price::NET_STATE + price::NET_NODE * marking.len() as u64);
         self.budget.check_holding(store.bytes())?;
         if self.effort > Threshold::DescentWork.get() {
@@ -66,6 +69,7 @@ impl Descent<'_> {
         }
     }
 
+    /// Whether every reachable abstract marking descends.
     fn holds(&mut self) -> Result<bool, Stop> {
         let (mut store, mut next) = (Store::default(), 0);
         let mut marking: Vec<_> =
@@ -84,7 +88,8 @@ impl Descent<'_> {
         Ok(true)
     }
 
-    /// An input at the ceiling may have had as many more as the firing takes.
+    /// Adds each abstract marking that the firing can lead to. An input at the ceiling may really hold more, so
+    /// each count up to the ceiling plus the arc's weight is tried.
     fn add_successors(&mut self, id: TransitionId, marking: &[u32], store: &mut Store) -> Result<(), Stop> {
         let ceiling = self.ceiling;
         let full: Vec<_> =

@@ -1,21 +1,29 @@
-//! Stubborn sets, after Valmari: in each marking, fire only a set of transitions that those outside
-//! it can neither enable, disable nor fail to commute with.
+//! Stubborn sets (Valmari), a partial-order reduction: in each marking, fire only the enabled members of a set
+//! whose transitions those outside it can neither enable nor disable, and commute with.
 //!
-//! Each target counts as one more transition, whose guard it is. A halting transition disables all
-//! others, but nothing follows it, so it joins a set only where the goal does or through a conflict.
+//! A set is closed from a seed. An enabled member brings in the transitions that conflict with it, and a disabled
+//! one brings in the producers of one place that it lacks, its *scapegoat*. Several seeds are tried, and the
+//! smallest set is taken.
+//!
+//! The nets here also have guards, reset arcs and halts. Each condition that the goal is about, a *target*, counts
+//! as one more transition with that condition as its guard. A halting transition disables all others, but nothing
+//! follows it, so it joins a set only with a target or through a conflict.
 
 use std::rc::Rc;
 
 use bauml_lang::workflow::{Condition, PlaceId, TransitionId};
 
-use crate::net::game::{Game, Goal};
+use crate::net::game::{BETWEEN_CHECKS, Game, Goal};
 use crate::net::observers::{Observers, places_in};
 use crate::net::{Budget, Stop};
 use crate::runtime::cost::price;
 use crate::runtime::tuning::Threshold;
 
-/// Where all guards watch one place, each transition upsets all others. So only this many pairs are kept.
-const MOST_UPSETS: usize = 4_000_000;
+/// Where all guards watch one place, each transition can falsify every other's. So the cache of such pairs is
+/// limited.
+const MOST_CACHED_PAIRS: usize = 4_000_000;
+/// The places and transitions that are looked at for a typical member of a set.
+const NODES_PER_MEMBER: u64 = 4;
 
 #[derive(Clone, Copy)]
 enum Neighbours {
@@ -32,12 +40,14 @@ pub struct Stubborn<'g> {
     targets: Vec<&'g Condition>,
     observers: Observers,
     /// For each transition, those whose guard it could falsify. The targets are numbered after them.
-    upsets: Vec<Option<Rc<[usize]>>>,
-    upsets_kept: usize,
+    falsifies: Vec<Option<Rc<[usize]>>>,
+    pairs_cached: usize,
     halting: Vec<TransitionId>,
     /// Marks equal to `epoch` belong to the set being built.
     epoch: u64,
+    /// By transition or target, the last epoch in which it was in the set.
     member: Vec<u64>,
+    /// By place and kind of neighbour, the last epoch in which those neighbours were added.
     listed: Vec<[u64; 3]>,
     pending: Vec<TransitionId>,
 }
@@ -60,8 +70,8 @@ impl<'g> Stubborn<'g> {
             game,
             goal,
             observers,
-            upsets: vec![None; net.transitions.len()],
-            upsets_kept: 0,
+            falsifies: vec![None; net.transitions.len()],
+            pairs_cached: 0,
             halting: (0..net.transitions.len()).filter(|&transition| game.halts(transition)).collect(),
             epoch: 0,
             member: vec![0; net.transitions.len() + targets.len()],
@@ -108,8 +118,8 @@ impl<'g> Stubborn<'g> {
         let (mut enabled, mut next) = (Vec::new(), 0);
         while let Some(&id) = self.pending.get(next) {
             next += 1;
-            budget.count(4 * price::NET_NODE);
-            if next.is_multiple_of(64) {
+            budget.count(NODES_PER_MEMBER * price::NET_NODE);
+            if next.is_multiple_of(BETWEEN_CHECKS) {
                 budget.check()?;
             }
             if let Some(target) = id.checked_sub(self.game.net.transitions.len()) {
@@ -166,6 +176,7 @@ impl<'g> Stubborn<'g> {
         best.map(|(_, place)| place)
     }
 
+    /// For a disabled transition: adds others of which one must fire before it can.
     fn add_enablers(&mut self, id: TransitionId, marking: &[u32]) {
         let transition = &self.game.net.transitions[id];
         let lacking = transition.consume.iter().filter(|&&(place, weight)| marking[place] < weight);
@@ -175,6 +186,8 @@ impl<'g> Stubborn<'g> {
         }
     }
 
+    /// For an enabled transition: adds those that can disable it, that it can disable, or that do not commute with
+    /// it.
     fn add_dependents(&mut self, id: TransitionId, marking: &[u32]) {
         let net = self.game.net;
         let transition = &net.transitions[id];
@@ -191,13 +204,13 @@ impl<'g> Stubborn<'g> {
     }
 
     fn upset_by(&mut self, id: TransitionId) -> Rc<[usize]> {
-        self.upsets[id].clone().unwrap_or_else(|| {
+        self.falsifies[id].clone().unwrap_or_else(|| {
             let step = &self.game.net.transitions[id];
             let upset =
                 Rc::<[usize]>::from(self.observers.upset_by(&step.consume, &step.reset, &step.produce));
-            if self.upsets_kept + upset.len() <= MOST_UPSETS {
-                self.upsets_kept += upset.len();
-                self.upsets[id] = Some(upset.clone());
+            if self.pairs_cached + upset.len() <= MOST_CACHED_PAIRS {
+                self.pairs_cached += upset.len();
+                self.falsifies[id] = Some(upset.clone());
             }
             upset
         })

@@ -1,4 +1,8 @@
-//! Seeded random runs. They prove nothing, but reach deep goals in state spaces too wide to search.
+//! Random simulation, with a fixed seed. It proves nothing, but reaches deep goals in state spaces that are too
+//! wide to search.
+//!
+//! Each pass offers every transition one firing, in a random order. A run that has stopped or grown too long starts
+//! again.
 
 use super::Detector;
 use crate::net::game::{Answer, Fired, Game, Goal};
@@ -6,14 +10,21 @@ use crate::net::{Budget, Engine, Stop};
 use crate::runtime::cost::price;
 use crate::runtime::tuning::Threshold;
 
+/// A run is first given up at this many times the net's size, enough for a few rounds of each loop.
+const FIRST_LENGTH_PER_NODE: usize = 4;
+/// A pass over a tiny net still counts as this much work, since more passes would only repeat each other.
+const LEAST_PASS_WORK: usize = 100;
+/// A huge net still gets this many passes, so that a token can travel some way.
+const LEAST_PASSES: usize = 1_000;
+
 pub fn walk(game: &Game, goal: Goal, fired: &mut Fired, budget: &Budget) -> Answer {
     let detector = Detector::new(game, goal);
     let size = game.net.places.len() + game.net.transitions.len();
     let mut random = fastrand::Rng::with_seed(0);
     let mut order: Vec<usize> = (0..game.net.transitions.len()).collect();
     let (mut marking, mut run) = (game.net.initial_marking(), Vec::<usize>::new());
-    let mut longest = 4 * size;
-    for _ in 0..(Threshold::WalkWork.get() / size.max(100)).max(1000) {
+    let mut longest = FIRST_LENGTH_PER_NODE * size;
+    for _ in 0..(Threshold::WalkWork.get() / size.max(LEAST_PASS_WORK)).max(LEAST_PASSES) {
         budget.count(price::NET_NODE * size as u64);
         budget.check_holding(size_of_val(&run[..]))?;
         random.shuffle(&mut order);

@@ -1,7 +1,10 @@
-//! The generalised Büchi automaton of a formula's negation, built by tableau as states call for it.
+//! The generalised Büchi automaton of a formula's negation, by the tableau construction (Gerth, Peled, Vardi and
+//! Wolper).
 //!
-//! An automaton state is what the rest of a run must satisfy, with the `U`s that it has just put off.
-//! A run is accepted if it puts off no `U` for ever.
+//! A state of the automaton is a *duty*: the terms that the rest of a run must satisfy, and the `U`s whose right
+//! side it has just postponed. A run is accepted if it postpones no `U` for ever.
+//!
+//! It is built on the fly, and only for the truth values of the atoms that the net's states really have.
 
 use std::collections::BTreeSet;
 use std::rc::Rc;
@@ -11,10 +14,21 @@ use bauml_lang::workflow::{Atom, Formula};
 use indexmap::IndexSet;
 
 use crate::net::{Budget, Stop};
+use crate::runtime::id_type;
 
+/// The most successors of one state. They can be exponentially many, and each is compared with all the others.
 const MOST_ALTERNATIVES: usize = 2000;
+/// Estimates of memory: for a state's two empty sets, for each term in them, and for a cached move.
+const BYTES_PER_STATE: usize = 300;
+const BYTES_PER_TERM: usize = 16;
+const BYTES_PER_MOVE: usize = 128;
+/// The bytes of states that can be compared in one step of effort.
+const BYTES_PER_STEP: usize = 4;
 
-type TermId = usize;
+id_type!(
+    /// A position among the automaton's terms.
+    TermId
+);
 
 /// A formula in negation normal form.
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -28,12 +42,12 @@ enum Term {
 }
 
 #[derive(Clone, Default, PartialEq, Eq, Hash)]
-pub struct Duty {
+pub struct TableauState {
     next: BTreeSet<TermId>,
     pub postponed: BTreeSet<TermId>,
 }
 
-impl Duty {
+impl TableauState {
     /// Whether any continuation will do.
     pub fn is_done(&self) -> bool {
         self.next.is_empty()
@@ -41,9 +55,10 @@ impl Duty {
 
     /// Roughly what its two trees take.
     fn bytes(&self) -> usize {
-        300 + 16 * (self.next.len() + self.postponed.len())
+        BYTES_PER_STATE + BYTES_PER_TERM * (self.next.len() + self.postponed.len())
     }
 
+    /// Whether it subsumes the other, by asking no more.
     fn is_within(&self, other: &Self) -> bool {
         self.next.is_subset(&other.next) && self.postponed.is_subset(&other.postponed)
     }
@@ -52,7 +67,7 @@ impl Duty {
 /// Duty 0 is the first.
 pub struct Automaton {
     terms: IndexSet<Term, RandomState>,
-    pub duties: IndexSet<Duty, RandomState>,
+    pub duties: IndexSet<TableauState, RandomState>,
     moves: Vec<AHashMap<Vec<bool>, Rc<[usize]>>>,
     /// Roughly what the duties and moves take.
     pub bytes: usize,
@@ -63,7 +78,7 @@ impl Automaton {
         let mut automaton =
             Self { terms: IndexSet::default(), duties: IndexSet::default(), moves: Vec::new(), bytes: 0 };
         let root = automaton.term(formula, false, atoms);
-        automaton.duties.insert(Duty { next: [root].into(), ..Duty::default() });
+        automaton.duties.insert(TableauState { next: [root].into(), ..TableauState::default() });
         automaton
     }
 
@@ -97,7 +112,7 @@ impl Automaton {
                 )
             }
         };
-        self.terms.insert_full(term).0
+        TermId(self.terms.insert_full(term).0)
     }
 
     /// The duties that are left after a state with these truths has met `duty` as far as it can.
@@ -108,14 +123,14 @@ impl Automaton {
         }
         let terms: Vec<_> = self.duties[duty].next.iter().copied().collect();
         let ways = Tableau { terms: &self.terms, truths, budget }.all(&terms)?;
-        let number = |way: Duty| {
+        let number = |way: TableauState| {
             let bytes = way.bytes();
             let (number, is_new) = self.duties.insert_full(way);
             self.bytes += if is_new { bytes } else { 0 };
             number
         };
         let left: Rc<[usize]> = ways.into_iter().map(number).collect();
-        self.bytes += 128 + truths.len() + size_of_val(&*left);
+        self.bytes += BYTES_PER_MOVE + truths.len() + size_of_val(&*left);
         self.moves[duty].insert(truths.to_vec(), left.clone());
         Ok(left)
     }
@@ -129,18 +144,20 @@ struct Tableau<'a> {
 }
 
 impl Tableau<'_> {
-    fn all(&self, terms: &[TermId]) -> Result<Vec<Duty>, Stop> {
-        terms.iter().try_fold(vec![Duty::default()], |ways, &term| self.both(&ways, &self.ways(term)?))
+    fn all(&self, terms: &[TermId]) -> Result<Vec<TableauState>, Stop> {
+        terms
+            .iter()
+            .try_fold(vec![TableauState::default()], |ways, &term| self.both(&ways, &self.ways(term)?))
     }
 
     /// The alternative ways to make a term true.
-    fn ways(&self, id: TermId) -> Result<Vec<Duty>, Stop> {
+    fn ways(&self, id: TermId) -> Result<Vec<TableauState>, Stop> {
         let later = |term, postponed: Option<TermId>| {
-            vec![Duty { next: [term].into(), postponed: postponed.into_iter().collect() }]
+            vec![TableauState { next: [term].into(), postponed: postponed.into_iter().collect() }]
         };
-        match &self.terms[id] {
+        match &self.terms[id.0] {
             Term::Literal(atom, value) => {
-                Ok((self.truths[*atom] == *value).then(Duty::default).into_iter().collect())
+                Ok((self.truths[*atom] == *value).then(TableauState::default).into_iter().collect())
             }
             Term::And(parts) => self.all(parts),
             Term::Or(parts) => {
@@ -156,10 +173,14 @@ impl Tableau<'_> {
         }
     }
 
-    /// Leaves out each way that asks more than another.
-    fn either(&self, mut ways: Vec<Duty>, more: impl IntoIterator<Item = Duty>) -> Result<Vec<Duty>, Stop> {
+    /// The disjunction of two lists of alternatives, without those that another subsumes.
+    fn either(
+        &self,
+        mut ways: Vec<TableauState>,
+        more: impl IntoIterator<Item = TableauState>,
+    ) -> Result<Vec<TableauState>, Stop> {
         for way in more {
-            self.budget.count((ways.len() * way.bytes() / 4) as u64);
+            self.budget.count((ways.len() * way.bytes() / BYTES_PER_STEP) as u64);
             self.budget.check_holding(ways.len() * way.bytes())?;
             if !ways.iter().any(|easier| easier.is_within(&way)) {
                 ways.retain(|harder| !way.is_within(harder));
@@ -169,11 +190,12 @@ impl Tableau<'_> {
         if ways.len() > MOST_ALTERNATIVES { Err(Stop::FormulaSize) } else { Ok(ways) }
     }
 
-    fn both(&self, some: &[Duty], others: &[Duty]) -> Result<Vec<Duty>, Stop> {
+    /// The conjunction of two lists of alternatives.
+    fn both(&self, some: &[TableauState], others: &[TableauState]) -> Result<Vec<TableauState>, Stop> {
         if some.len() * others.len() > MOST_ALTERNATIVES {
             return Err(Stop::FormulaSize);
         }
-        let joined = |one: &Duty, other: &Duty| Duty {
+        let joined = |one: &TableauState, other: &TableauState| TableauState {
             next: &one.next | &other.next,
             postponed: &one.postponed | &other.postponed,
         };

@@ -1,8 +1,8 @@
-//! Linear formulas on a reduced net, for workflows whose parallel branches make too many states.
+//! LTL on a structurally reduced net, up to stuttering, for workflows whose parallel branches make too many states.
 //!
-//! The reductions keep every step that an atom can see, in every order. They lose count of the steps in
-//! between, so the check allows any number of those. That covers all runs and more: a proof carries over,
-//! while a counterexample is only a run to try on the workflow itself.
+//! The reductions keep every step that is visible to an atom, in every order. They lose count of the invisible
+//! steps in between, so the check allows any number of those. That over-approximates the runs: a proof carries
+//! over, while a counterexample is only a run to try on the workflow itself.
 
 use bauml_lang::workflow::{Atom, Condition, Formula, ImproperEnd, Net, Place, TransitionId};
 
@@ -24,7 +24,8 @@ pub fn suspect(
 ) -> Result<Option<Run>, Stop> {
     let original = exact.game.net;
     if exact.injection.is_some() {
-        // The reductions merge places with equal counts, whose colours agree only if each holds one token.
+        // Reductions merge places that have equal counts. Their faulty tokens agree too only if each holds at most
+        // one token.
         let carriers = (0..original.places.len()).filter(|&place| original.places[place].carries_faults);
         let carriers: Vec<_> = carriers.filter(|&place| !exact.game.consumers[place].is_empty()).collect();
         if !stay_safe(original, &carriers, budget)? {
@@ -73,8 +74,9 @@ pub fn suspect(
     .transpose()
 }
 
-/// The net with all that the atoms see as its improper ends, which no reduction disturbs. The first of
-/// them are the propositions. Each step that is seen marks a witness place of its own.
+/// A copy of the net in which all that the atoms can see is an improper end, since reductions preserve those. The
+/// first of these ends are the propositions. Each visible step marks a *witness* place of its own, so that it stays
+/// too.
 fn watch(exact: &Machine) -> Net {
     let mut net = Net { proper_end: Condition::TRUE, ..exact.game.net.clone() };
     let condition = |proposition: &Proposition| {
@@ -83,7 +85,7 @@ fn watch(exact: &Machine) -> Net {
     let mut conditions: Vec<_> = exact.propositions.iter().map(condition).collect();
     conditions.extend(exact.propositions.iter().map(|proposition| !condition(proposition)));
     if exact.injection.is_some() {
-        // A colour must not slip through a place that would have dropped it.
+        // A place that carries no faults makes a token healthy, so it must not be reduced away.
         conditions.extend(
             (0..net.places.len()).filter(|&place| !net.places[place].carries_faults).map(Condition::marked),
         );

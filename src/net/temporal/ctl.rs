@@ -1,7 +1,9 @@
-//! CTL by labelling, with `EX`, `EU` and `EG` as the only temporal operators.
+//! CTL model checking by labelling (Clarke, Emerson and Sistla), with `EX`, `EU` and `EG` as the only temporal
+//! operators.
 //!
-//! While some states are not expanded, each subformula has the states where it surely holds and those
-//! where it may. The search ends as soon as the two agree on the first state.
+//! The labelling is three-valued, so that it works on a partial state space: each subformula has the states where
+//! it surely holds, and those where it possibly does. The search ends as soon as the two agree on the initial
+//! state.
 
 use bauml_lang::workflow::{Atom, Formula};
 
@@ -9,9 +11,17 @@ use super::space::{Path, Space};
 use crate::net::graph::{Frontier, Graph};
 use crate::net::{Budget, Stop};
 use crate::runtime::cost::price;
+use crate::runtime::id_type;
 
-/// A position among the terms, which come after their operands.
-type TermId = usize;
+/// States are first labelled when there are this many, and then each time that their number has grown by this
+/// factor. All those passes together then cost little more than the last.
+const FIRST_CHECK: usize = 256;
+const CHECK_GROWTH: usize = 3;
+
+id_type!(
+    /// A position among the terms, which come after their operands.
+    TermId
+);
 
 enum Term {
     Atom(usize),
@@ -36,14 +46,14 @@ pub fn decide(
     let root = terms.add(formula);
     let mut frontier = Frontier::default();
     frontier.push(0);
-    let mut next_audit = 256;
+    let mut next_check = FIRST_CHECK;
     while let Some(state) = frontier.pop() {
         let known = space.graph.len();
         space.expand(state, budget)?;
         (known..space.graph.len()).for_each(|new| frontier.push(new));
         budget.check_holding(space.bytes() + space.graph.bytes() + 2 * terms.list.len() * known)?;
-        if frontier.is_empty() || known >= next_audit {
-            next_audit = 3 * known;
+        if frontier.is_empty() || known >= next_check {
+            next_check = CHECK_GROWTH * known;
             let labels = Labels::new(space, &terms.list, budget)?;
             if let Some(holds) = [true, false].into_iter().find(|&value| labels.surely(root, value, 0)) {
                 let mut path = Path::default();
@@ -62,7 +72,7 @@ struct Terms<'a> {
 impl Terms<'_> {
     fn push(&mut self, term: Term) -> TermId {
         self.list.push(term);
-        self.list.len() - 1
+        TermId(self.list.len() - 1)
     }
 
     fn negated(&mut self, formula: &Formula) -> TermId {
@@ -150,7 +160,7 @@ impl<'a> Labels<'a> {
                         let inner = &sets[*inner][side];
                         let component = graph.components(|state| inner[state]);
                         let endless = each(&|state| {
-                            inner[state] && (is_open(state) || graph.circles(state, &component))
+                            inner[state] && (is_open(state) || graph.is_on_a_cycle(state, &component))
                         });
                         backwards(&reversed, endless, inner)
                     }
@@ -171,7 +181,7 @@ impl<'a> Labels<'a> {
     fn show(&self, term: TermId, value: bool, path: &mut Path) -> bool {
         let (graph, state) = (self.graph, path.end());
         let holds = |term: TermId| move |state: usize| self.surely(term, true, state);
-        let (edges, then) = match self.terms[term] {
+        let (edges, then) = match self.terms[term.0] {
             Term::Not(inner) => return self.show(inner, !value, path),
             Term::And(ref parts) => {
                 return parts
@@ -185,7 +195,7 @@ impl<'a> Labels<'a> {
             Term::SomeAlways(_) if value => {
                 let component = graph.components(holds(term));
                 let stem = graph.route(state, holds(term), |state| {
-                    holds(term)(state) && graph.circles(state, &component)
+                    holds(term)(state) && graph.is_on_a_cycle(state, &component)
                 });
                 path.edges.extend(stem.unwrap_or_default());
                 path.loop_from = Some(path.edges.len());

@@ -1,6 +1,9 @@
-//! LTL by the product of the states with the automaton of the formula's negation.
+//! Automata-theoretic LTL model checking (Vardi and Wolper): search the product of the state space with the
+//! [automaton](super::automaton) of the formula's negation.
 //!
-//! A counterexample is a run after which nothing is left to ask, or a cycle that puts nothing off for ever.
+//! A counterexample is a *bad prefix*, after which the automaton asks nothing more, or a *lasso* whose cycle
+//! postpones no `U` for ever. Lassos are found from the strongly connected components, which are computed from time
+//! to time as the product grows, and not by a nested depth-first search.
 
 use std::collections::BTreeSet;
 
@@ -8,23 +11,36 @@ use ahash::{AHashMap, RandomState};
 use bauml_lang::workflow::{Atom, Formula};
 use indexmap::IndexSet;
 
-use super::automaton::{Automaton, Duty};
+use super::automaton::{Automaton, TableauState};
 use super::space::{IDLE, Path, Space};
 use crate::net::graph::{Frontier, Graph};
 use crate::net::{Budget, Stop};
 use crate::runtime::cost::price;
 
-/// How the steps of the space stand to those of the workflow.
+/// Lassos are first sought at this many nodes, and then each time that the product has grown by this factor. All
+/// those passes together then cost little more than the last.
+const FIRST_CHECK: usize = 64;
+const CHECK_GROWTH: usize = 3;
+/// A move may add many nodes, so the budget is asked after only this many.
+const MOVES_BETWEEN_CHECKS: usize = 16;
+/// Estimates of memory: for a node in its table, and for a component's set of postponed terms.
+const BYTES_PER_NODE: usize = 64;
+const BYTES_PER_COMPONENT: usize = 128;
+/// A search for a path only follows edges, which is far cheaper than looking a state up.
+const PRICE_OF_A_PATH_NODE: u64 = price::NET_STATE / 10;
+
+/// How the steps of the state space correspond to those of the workflow.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Pace {
+    /// One to one.
     Exact,
-    /// Only the steps that change an atom count, and between two there may be any number that do not.
+    /// Up to stuttering: between two steps that change an atom, there may be any finite number that do not.
     Loose,
     /// The same, and those that change nothing may go on for ever.
     LooseForEver,
 }
 
-/// Who moved to a node of the product.
+/// Which side of the product moved to reach a node. One moves alone only under stuttering.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 enum Mover {
     Both,
@@ -59,7 +75,7 @@ pub fn counterexample(
     let mut product = Product { automaton, pace, nodes: IndexSet::default(), graph: Graph::default() };
     let mut frontier = Frontier::default();
     frontier.push(product.nodes.insert_full(Node { state: u32::MAX, duty: 0, mover: Mover::Both }).0);
-    let mut next_audit = 64;
+    let mut next_check = FIRST_CHECK;
     while let Some(node) = frontier.pop() {
         let known = product.nodes.len();
         product.expand(node, space, budget)?;
@@ -71,8 +87,8 @@ pub fn counterexample(
                 loop_from: None,
             }));
         }
-        if frontier.is_empty() || known >= next_audit {
-            next_audit = 3 * known;
+        if frontier.is_empty() || known >= next_check {
+            next_check = CHECK_GROWTH * known;
             if let Some(lasso) = product.lasso(budget)? {
                 return Ok(Some(lasso));
             }
@@ -82,7 +98,7 @@ pub fn counterexample(
 }
 
 impl Product {
-    fn duty(&self, node: usize) -> &Duty {
+    fn duty(&self, node: usize) -> &TableauState {
         &self.automaton.duties[self.nodes[node].duty as usize]
     }
 
@@ -106,9 +122,12 @@ impl Product {
         }
         let mut edges = Vec::new();
         for (position, (state, label, mover)) in moves.into_iter().enumerate() {
-            if position.is_multiple_of(16) {
+            if position.is_multiple_of(MOVES_BETWEEN_CHECKS) {
                 budget.check_holding(
-                    space.bytes() + self.graph.bytes() + self.automaton.bytes + 64 * self.nodes.len(),
+                    space.bytes()
+                        + self.graph.bytes()
+                        + self.automaton.bytes
+                        + BYTES_PER_NODE * self.nodes.len(),
                 )?;
             }
             let duties = match mover {
@@ -124,24 +143,27 @@ impl Product {
         Ok(())
     }
 
-    /// The `U`s that a node puts off. Where only one side moved, the other's move counts among them.
+    /// The acceptance conditions that a node fails: the `U`s that it postpones, and where one side moved alone, a
+    /// made-up one for the other side, so that no accepting cycle leaves that side waiting for ever.
     fn postponed(&self, node: usize) -> impl Iterator<Item = usize> {
         let waiting_side = match self.nodes[node].mover {
             Mover::Net => Some(usize::MAX),
             Mover::Automaton if self.pace == Pace::Loose => Some(usize::MAX - 1),
             _ => None,
         };
-        self.duty(node).postponed.iter().copied().chain(waiting_side)
+        self.duty(node).postponed.iter().map(|until| until.0).chain(waiting_side)
     }
 
+    /// An accepting lasso in the product so far: a path to a component that meets every acceptance condition, and a
+    /// cycle in it that does.
     fn lasso(&self, budget: &Budget) -> Result<Option<Path>, Stop> {
         let graph = &self.graph;
         let component = graph.components(|_| true);
         let meets = |node: usize, until: usize| self.postponed(node).all(|other| other != until);
         // What every node of a component puts off.
         let mut neglected: AHashMap<u32, BTreeSet<usize>> = AHashMap::new();
-        for node in (0..graph.len()).filter(|&node| graph.circles(node, &component)) {
-            budget.check_holding(128 * neglected.len())?;
+        for node in (0..graph.len()).filter(|&node| graph.is_on_a_cycle(node, &component)) {
+            budget.check_holding(BYTES_PER_COMPONENT * neglected.len())?;
             let always = neglected.entry(component[node]).or_insert_with(|| self.postponed(node).collect());
             always.retain(|&until| !meets(node, until));
         }
@@ -155,11 +177,11 @@ impl Product {
         let start = path.end();
         let inside = |node: usize| component[node] == component[start];
         for until in self.postponed(start) {
-            budget.count(price::NET_STATE / 10 * graph.len() as u64);
+            budget.count(PRICE_OF_A_PATH_NODE * graph.len() as u64);
             budget.check()?;
             if !path.edges[stem..].iter().any(|edge| meets(edge.0 as usize, until)) {
-                let onward = graph.route(path.end(), inside, |node| inside(node) && meets(node, until));
-                path.edges.extend(onward.ok_or(Stop::Replay)?);
+                let further = graph.route(path.end(), inside, |node| inside(node) && meets(node, until));
+                path.edges.extend(further.ok_or(Stop::Replay)?);
             }
         }
         path.edges

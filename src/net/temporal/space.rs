@@ -1,7 +1,7 @@
-//! The states of a workflow with the truth of each atom, built as they are asked for.
+//! The Kripke structure of a workflow: its states with the truth of each atom, built on demand.
 
 use crate::net::data::Machine;
-use crate::net::game::Run;
+use crate::net::game::{BETWEEN_CHECKS, Run};
 use crate::net::graph::{Edge, Graph};
 use crate::net::store::Store;
 use crate::net::{Budget, Stop};
@@ -113,7 +113,7 @@ impl<'a> Space<'a> {
             if self.store.len() > limit {
                 return Err(Stop::Quota);
             }
-            if edges.len() % 64 == 1 { budget.check_holding(self.bytes()) } else { Ok(()) }
+            if edges.len() % BETWEEN_CHECKS == 1 { budget.check_holding(self.bytes()) } else { Ok(()) }
         })?;
         if edges.is_empty() {
             edges.push((self.at_rest(number), IDLE));

@@ -16,14 +16,15 @@ use crate::net::observers::{Observers, conjuncts};
 pub const TAKES: usize = 0;
 pub const PUTS: usize = 1;
 
-/// Observes what no rule may disturb.
+/// The observer of the conditions that no rule may upset.
 pub const ALWAYS: usize = 0;
-/// Observes a proper end that needs the net drained, and so cannot hold while a token is on its way.
+/// The observer of a proper end that needs the net drained. Moving a token that must drain cannot upset it, since
+/// it is false as long as that token is there.
 const WHEN_DRAINED: usize = 1;
 
 pub type StepId = usize;
 
-pub struct Slot {
+pub struct EditablePlace {
     pub present: bool,
     pub initial: u32,
     pub must_be_safe: bool,
@@ -35,7 +36,7 @@ pub struct Slot {
     pub hash: u64,
 }
 
-pub struct Step {
+pub struct EditableTransition {
     pub present: bool,
     pub origin: Origin,
     /// The original transition whose guard and resets it has, if it has any.
@@ -45,7 +46,7 @@ pub struct Step {
     pub hash: u64,
 }
 
-impl Step {
+impl EditableTransition {
     pub fn size(&self) -> usize {
         self.arcs[TAKES].len() + self.arcs[PUTS].len()
     }
@@ -59,12 +60,12 @@ impl Step {
 
 /// A first-in first-out queue without repeats.
 #[derive(Default)]
-pub struct Agenda {
+pub struct Worklist {
     order: VecDeque<usize>,
     queued: Vec<bool>,
 }
 
-impl Agenda {
+impl Worklist {
     pub fn push(&mut self, item: usize) {
         if item >= self.queued.len() {
             self.queued.resize(item + 1, false);
@@ -79,25 +80,27 @@ impl Agenda {
     }
 }
 
-pub struct Workbench<'n> {
+pub struct EditableNet<'n> {
     pub net: &'n Net,
-    pub places: Vec<Slot>,
-    pub steps: Vec<Step>,
+    pub places: Vec<EditablePlace>,
+    pub steps: Vec<EditableTransition>,
     pub observers: Observers,
     pub lineage: Lineage,
+    /// What has been fired already, to give the present initial marking.
     pub prefix: Vec<Origin>,
+    /// Dropped steps that can fire in the initial marking.
     pub certain: Vec<Origin>,
     pub hides_loops: bool,
-    pub changed_places: Agenda,
-    pub changed_steps: Agenda,
+    pub changed_places: Worklist,
+    pub changed_steps: Worklist,
 }
 
-impl<'n> Workbench<'n> {
+impl<'n> EditableNet<'n> {
     /// Transitions that no token can ever reach are left out.
     pub fn new(game: &Game<'n>) -> Self {
         let net = game.net;
         let observers = observe(game);
-        let slot = |(id, place): (PlaceId, &bauml_lang::workflow::Place)| Slot {
+        let slot = |(id, place): (PlaceId, &bauml_lang::workflow::Place)| EditablePlace {
             present: true,
             initial: place.initial,
             must_be_safe: place.must_be_safe,
@@ -106,7 +109,7 @@ impl<'n> Workbench<'n> {
             neighbours: Default::default(),
             hash: 0,
         };
-        let mut bench = Self {
+        let mut editable = Self {
             net,
             places: net.places.iter().enumerate().map(slot).collect(),
             steps: Vec::with_capacity(net.transitions.len()),
@@ -115,28 +118,35 @@ impl<'n> Workbench<'n> {
             prefix: Vec::new(),
             certain: Vec::new(),
             hides_loops: false,
-            changed_places: Agenda::default(),
-            changed_steps: Agenda::default(),
+            changed_places: Worklist::default(),
+            changed_steps: Worklist::default(),
         };
-        (0..net.places.len()).for_each(|place| bench.changed_places.push(place));
+        (0..net.places.len()).for_each(|place| editable.changed_places.push(place));
         let mut reset_lists = AHashMap::new();
         let reached = game.flood(|_| 1);
         for (id, transition) in net.transitions.iter().enumerate().filter(|(id, _)| reached[*id] != 0) {
             let list = reset_lists.len();
             reset_lists.entry(&transition.reset).or_insert_with(|| {
-                transition.reset.iter().for_each(|&place| bench.places[place].resets.push(list));
+                transition.reset.iter().for_each(|&place| editable.places[place].resets.push(list));
             });
             let plain = transition.guard == Condition::TRUE && transition.reset.is_empty();
-            let step = bench.add_step(id, (!plain).then_some(id), game.halts(id));
+            let step = editable.add_step(id, (!plain).then_some(id), game.halts(id));
             for (side, arcs) in [(TAKES, &transition.consume), (PUTS, &transition.produce)] {
-                arcs.iter().for_each(|&(place, weight)| bench.link(step, side, place, weight));
+                arcs.iter().for_each(|&(place, weight)| editable.link(step, side, place, weight));
             }
         }
-        bench
+        editable
     }
 
     pub fn add_step(&mut self, origin: Origin, special: Option<TransitionId>, halts: bool) -> StepId {
-        self.steps.push(Step { present: true, origin, special, halts, arcs: Default::default(), hash: 0 });
+        self.steps.push(EditableTransition {
+            present: true,
+            origin,
+            special,
+            halts,
+            arcs: Default::default(),
+            hash: 0,
+        });
         self.changed_steps.push(self.steps.len() - 1);
         self.steps.len() - 1
     }
@@ -157,6 +167,7 @@ impl<'n> Workbench<'n> {
             .for_each(|weight| self.toggle(step, side, place, weight));
     }
 
+    /// Adds an arc to the hashes of its two ends, or takes it out again, and queues both.
     fn toggle(&mut self, step: StepId, side: usize, place: PlaceId, weight: u32) {
         const HASHER: ahash::RandomState = ahash::RandomState::with_seeds(1, 2, 3, 4);
         self.steps[step].hash ^= HASHER.hash_one((place, side, weight));
@@ -206,7 +217,8 @@ fn observe(game: &Game) -> Observers {
         let drained = conjuncts(&net.proper_end).contains(&&Condition::Drained);
         observers.observe(net, if drained { WHEN_DRAINED } else { ALWAYS }, &net.proper_end, true);
     } else {
-        // A halt can freeze a token on its way, so the end must not tell where on the way it is.
+        // A halt can stop a token anywhere along a fused sequence, so the end condition must not change along it at
+        // all.
         [true, false].into_iter().for_each(|value| observers.observe(net, ALWAYS, &net.proper_end, value));
     }
     observers

@@ -1,5 +1,8 @@
-//! Markings that the net's structure alone shows to be stuck. They end a search early, and decide
-//! `completes` in unbounded nets, where no closed set of states could.
+//! The trap test: markings from which the net's structure alone shows that no proper end can be reached.
+//!
+//! A *trap* is a set of places to which every transition that takes from it gives back, so once marked it stays
+//! marked. If a proper end needs a trap to be empty, a token in it is stuck. The test ends a search early, and it
+//! refutes `completes` in unbounded nets, where a search may never reach a terminal component.
 
 use bauml_lang::workflow::{Condition, PlaceId};
 
@@ -8,16 +11,17 @@ use crate::net::observers::conjuncts;
 use crate::runtime::tuning::Threshold;
 
 #[derive(Default)]
-pub struct Doom {
-    /// A trap among the places that must drain: once it has a token, it always will.
+pub struct TrapTest {
+    /// The largest trap among the places that must drain.
     pub trap: Vec<PlaceId>,
     /// Each place that never loses a token, with the most that a proper end allows on it.
     sinks: Vec<(PlaceId, u32)>,
-    /// For the first sinks, the places whose tokens can leave the net only through that sink.
+    /// For each of the first sinks, the places that form a trap together with it. A token there can leave only for
+    /// the sink, so it is stuck once the sink is full.
     feeders: Vec<Vec<PlaceId>>,
 }
 
-impl Doom {
+impl TrapTest {
     pub fn new(game: &Game) -> Self {
         let needs = conjuncts(&game.net.proper_end);
         let sink = |need: &&Condition| {
@@ -40,6 +44,7 @@ impl Doom {
         Self { trap: largest_trap(game, draining), sinks, feeders }
     }
 
+    /// Whether the marking is certainly stuck.
     pub fn holds(&self, marking: &[u32]) -> bool {
         let any_marked = |places: &[PlaceId]| places.iter().any(|&place| marking[place] > 0);
         let mut fed = self.sinks.iter().zip(&self.feeders);
@@ -49,7 +54,8 @@ impl Doom {
     }
 }
 
-/// The largest set among the candidates to which every transition that takes from it gives back.
+/// The largest trap among the places that are `inside`. It removes the inputs of transitions with no output inside,
+/// until there are none.
 pub fn largest_trap(game: &Game, mut inside: Vec<bool>) -> Vec<PlaceId> {
     let transitions = &game.net.transitions;
     let mut outputs_inside: Vec<usize> =
