@@ -78,11 +78,13 @@ impl Problem {
     }
 
     /// The literals that the classes make true.
-    fn consequences(&self, classes: &Vec<usize>) -> Vec<Lit> {
+    fn consequences(&self, classes: &[usize]) -> Vec<Lit> {
         let consequence = |&(lit, meaning): &(Lit, Meaning)| match meaning {
-            Meaning::Equal(a, b) if classes[a] == classes[b] => Some(lit),
-            Meaning::Equal(a, b) => (classes[a].max(classes[b]) < CONSTANTS).then_some(!lit),
-            Meaning::Holds(node) => (classes[node] <= FALSE.0).then_some(lit.when(classes[node] == TRUE.0)),
+            Meaning::Equal(Node(a), Node(b)) if classes[a] == classes[b] => Some(lit),
+            Meaning::Equal(Node(a), Node(b)) => (classes[a].max(classes[b]) < CONSTANTS).then_some(!lit),
+            Meaning::Holds(Node(node)) => {
+                (classes[node] <= FALSE.0).then_some(lit.when(classes[node] == TRUE.0))
+            }
         };
         self.atoms.iter().filter_map(consequence).collect()
     }

@@ -110,7 +110,7 @@ fn a_cut_is_a_whole_sum_that_the_equations_make_fractional() {
             continue;
         }
         let (equations, values) = (problem.meanings(&lits), problem.values());
-        // No equation here has a larger factor or constant than 4, so the least solution is near the origin.
+        // Factors and constants are at most 4, so if there is a solution, one lies near the origin.
         let has_solution =
             |reach| points(reach).any(|point| equations.iter().all(|it| it.holds_at_whole(point)));
         match problem.simplex.cut(Tightness::Fixed, &mut Budget::default()).unwrap() {
