@@ -11,6 +11,8 @@ use bauml_lang::model::{
 
 use super::collections::{self, flatten_into, nesting};
 use super::{State, Value, library, scalars};
+use crate::runtime::ambient;
+use crate::runtime::cost::price;
 
 const MAX_WORK: u64 = 30_000_000;
 const MAX_SIZE: u64 = 2_000_000;
@@ -79,8 +81,7 @@ impl<'a> Evaluator<'a> {
         }
         fits(bulk.size)?;
         self.work += bulk.size;
-        crate::runtime::ambient::charge(bulk.size * crate::runtime::cost::price::VALUE)
-            .map_err(|_| Limit::Deadline)?;
+        ambient::charge(bulk.size * price::VALUE).map_err(|_| Limit::Deadline)?;
         if self.work > MAX_WORK { Err(Limit::Work) } else { Ok(value) }
     }
 

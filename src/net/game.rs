@@ -6,6 +6,7 @@
 use bauml_lang::workflow::{Arc, Condition, Net, PlaceId, Transition, TransitionId};
 
 use super::{Engine, Stop};
+use crate::runtime::Fault;
 
 pub type Run = Vec<TransitionId>;
 
@@ -127,7 +128,7 @@ impl<'n> Game<'n> {
         let mut marking = self.net.initial_marking();
         for &transition in run {
             if self.halted(&marking) || !self.ready(transition, &marking) {
-                return Err(Stop::Replay);
+                return Err(Stop::Fault(Fault::Replay));
             }
             self.fire(transition, &mut marking)?;
         }

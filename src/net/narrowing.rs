@@ -9,6 +9,7 @@ use bauml_lang::workflow::{Access, Atom, Condition, Formula, ImproperEnd, Loss, 
 use super::decide::Decider;
 use super::game::{Game, Goal};
 use super::{Budget, Stop, Strategy, Subject};
+use crate::runtime::Fault;
 use crate::runtime::outcome::UnknownReason;
 
 /// The reason that an unknown check gives.
@@ -87,7 +88,7 @@ fn doubt(net: &Net, matters: impl Fn(&Narrowing) -> bool, budget: &Budget) -> Re
     let game = Game::new(&net);
     let reached = || -> Result<Option<usize>, Stop> {
         let (run, _) = Decider::new(&game, Strategy::Auto, budget).find(Goal::Improper, budget)?;
-        run.map(|run| game.improper_end(&game.replay(&run)?).ok_or(Stop::Replay)).transpose()
+        run.map(|run| game.improper_end(&game.replay(&run)?).ok_or(Stop::Fault(Fault::Replay))).transpose()
     };
     match reached()? {
         Some(end) => Err(reason(narrowings[end])),

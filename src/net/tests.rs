@@ -11,6 +11,7 @@ use super::decide::Decider;
 use super::game::{Fired, Game, Goal, normalise};
 use super::search::{cover::cover, descent::descend};
 use super::{Budget, Strategy};
+use crate::runtime::Fault;
 use crate::runtime::Limits;
 use crate::runtime::cost::Activity;
 use crate::runtime::tuning::{Technique, Tuning};
@@ -210,7 +211,11 @@ fn agree(net: &Net) {
                         assert!(goals.contains(&end) || !plain.is_complete, "false {}", context(&goal));
                     }
                     Err(stop) => {
-                        assert!(may_give_up && stop != super::Stop::Replay, "{}", context(&(goal, stop)))
+                        assert!(
+                            may_give_up && stop != super::Stop::Fault(Fault::Replay),
+                            "{}",
+                            context(&(goal, stop))
+                        )
                     }
                 }
             }

@@ -1,6 +1,6 @@
 //! The report as SARIF 2.1.0, for code scanning. Only what needs attention becomes a result.
 
-use std::collections::BTreeSet;
+use std::collections::BTreeMap;
 use std::path::{Component, Path, PathBuf};
 
 use bauml_lang::source::{Diagnostic, Span};
@@ -10,6 +10,7 @@ use serde_json::{Value as Json, json};
 use super::json::add;
 use super::text::{self, Page};
 use super::{Entry, FileReport, Places, Report, Status, wording};
+use crate::runtime::outcome::CheckKind;
 use crate::verify::{Outcome, Verdict};
 
 /// A longer run is in the message alone. Viewers show no more, and each step takes kilobytes here.
@@ -19,9 +20,9 @@ const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'
 
 /// The report as `--format sarif` prints it.
 pub fn render(report: &Report) -> String {
-    let results: Vec<_> = report.files.iter().flat_map(results).collect();
-    let kinds: BTreeSet<_> = results.iter().filter_map(|result| result["ruleId"].as_str()).collect();
-    let rules: Vec<_> = kinds.into_iter().map(rule).collect();
+    let (rules, results): (Vec<_>, Vec<_>) = report.files.iter().flat_map(results).unzip();
+    let rules: BTreeMap<_, _> = rules.into_iter().map(|rule| (rule.id(), rule)).collect();
+    let rules: Vec<_> = rules.into_values().map(describe).collect();
     let notifications: Vec<_> =
         report.error.iter().map(|error| json!({ "level": "error", "message": message(error) })).collect();
     let run = json!({
@@ -39,11 +40,42 @@ pub fn render(report: &Report) -> String {
     format!("{log:#}\n")
 }
 
+/// What a result is an instance of.
+#[derive(Clone, Copy)]
+enum Rule {
+    Error,
+    Warning,
+    Check(CheckKind),
+}
+
+impl Rule {
+    fn id(self) -> &'static str {
+        match self {
+            Rule::Error => "error",
+            Rule::Warning => "warning",
+            Rule::Check(kind) => kind.name(),
+        }
+    }
+}
+
 /// GitHub's code scanning requires all three texts.
-fn rule(kind: &str) -> Json {
-    let (purpose, (meaning, advice)) = (wording::purpose(kind), explanation(kind));
+fn describe(rule: Rule) -> Json {
+    let (purpose, (meaning, advice)) = match rule {
+        Rule::Error => (
+            "The file can be read",
+            ("The file is not a valid model, so none of its checks ran.", "Correct it at the place shown."),
+        ),
+        Rule::Warning => (
+            "The model says what its author meant",
+            (
+                "Something in the model is legal but looks like a slip, or was not checked.",
+                "Read the message, and change the model if it does not say what you meant.",
+            ),
+        ),
+        Rule::Check(kind) => (wording::purpose(kind), explanation(kind)),
+    };
     json!({
-        "id": kind,
+        "id": rule.id(),
         "shortDescription": { "text": purpose },
         "fullDescription": { "text": format!("{purpose}. {meaning}") },
         "help": { "text": format!("{meaning} {advice}") },
@@ -51,43 +83,42 @@ fn rule(kind: &str) -> Json {
 }
 
 /// What a result of this kind means, and what to do about it.
-fn explanation(kind: &str) -> (&'static str, &'static str) {
+fn explanation(kind: CheckKind) -> (&'static str, &'static str) {
     const RELAX: &str = "The related locations are what rules it out: relax one of them, or mark the check with `expect unreachable`.";
     const FOLLOW: &str =
         "Follow the run in the code flow, and start from the likely cause that the message names.";
     match kind {
-        "error" => {
-            ("The file is not a valid model, so none of its checks ran.", "Correct it at the place shown.")
-        }
-        "warning" => (
-            "Something in the model is legal but looks like a slip, or was not checked.",
-            "Read the message, and change the model if it does not say what you meant.",
-        ),
-        "consistent" => ("It fails if no state meets all the constraints at the start.", RELAX),
-        "live" | "applicable" | "executable" | "branch" | "transition" => {
+        CheckKind::Consistent => ("It fails if no state meets all the constraints at the start.", RELAX),
+        CheckKind::Live
+        | CheckKind::Applicable
+        | CheckKind::Executable
+        | CheckKind::Branch
+        | CheckKind::Transition => {
             ("It fails if that is proved impossible, so that a part of the model is dead.", RELAX)
         }
-        "query" => (
+        CheckKind::Query => (
             "It fails if a run does what the query forbids, or no run does what it asks for.",
             "The code flow shows such a run, and the related locations show what rules one out.",
         ),
-        "redundant" => {
+        CheckKind::Redundant => {
             ("It fails if a constraint can never be broken.", "Remove the constraint, or correct it.")
         }
-        "completes" => ("It fails if a run gets stuck, or into a loop with no way out.", FOLLOW),
-        "proper" => {
+        CheckKind::Completes => ("It fails if a run gets stuck, or into a loop with no way out.", FOLLOW),
+        CheckKind::Proper => {
             ("It fails if a run ends with work left over, or with a fault that nothing handles.", FOLLOW)
         }
-        "safe" => ("It fails if parallel branches come together with nothing to synchronise them.", FOLLOW),
-        "runs" => (
+        CheckKind::Safe => {
+            ("It fails if parallel branches come together with nothing to synchronise them.", FOLLOW)
+        }
+        CheckKind::Runs => (
             "It fails if no run executes the action.",
             "Remove what the message says blocks it, or remove the action.",
         ),
-        "initialised" => (
+        CheckKind::Initialised => (
             "It fails if a run comes to a read of the variable before any write.",
             "Write the variable on every path to the read, and not in a branch parallel to it.",
         ),
-        _ => ("It fails if the model does not have this property.", "The message says why."),
+        CheckKind::Refused => ("It fails if the rule never stops anything.", RELAX),
     }
 }
 
@@ -102,19 +133,25 @@ fn message(text: &str) -> Json {
     json!({ "text": if text.contains("](") { text.replace('[', "\\[").replace(']', "\\]") } else { text } })
 }
 
-fn results(file: &FileReport) -> Vec<Json> {
+fn results(file: &FileReport) -> Vec<(Rule, Json)> {
     let places = &Places::new(&file.sources);
-    let diagnostic = |level: &str, diagnostic: &Diagnostic| {
+    let diagnostic = |rule: Rule, diagnostic: &Diagnostic| {
         let help = diagnostic.help.iter().map(|help| format!("\n{help}"));
         let text = diagnostic.message.clone() + &help.collect::<String>();
-        json!({ "ruleId": level, "level": level, "message": message(&text), "locations": [location(file, places, diagnostic.span)] })
+        let locations = [location(file, places, diagnostic.span)];
+        (
+            rule,
+            json!({ "ruleId": rule.id(), "level": rule.id(), "message": message(&text), "locations": locations }),
+        )
     };
-    let mut results: Vec<_> = file.errors.iter().map(|error| diagnostic("error", error)).collect();
+    let mut results: Vec<_> = file.errors.iter().map(|error| diagnostic(Rule::Error, error)).collect();
     let mut page = Page::new(&file.sources);
     let noteworthy =
         file.entries().filter(|entry| entry.status() != Status::Pass || entry.warning().is_some());
-    results.extend(noteworthy.map(|entry| finding(file, places, entry, &mut page)));
-    results.extend(file.remarks().map(|warning| diagnostic("warning", &warning)));
+    results.extend(
+        noteworthy.map(|entry| (Rule::Check(entry.check_kind()), finding(file, places, entry, &mut page))),
+    );
+    results.extend(file.remarks().map(|warning| diagnostic(Rule::Warning, &warning)));
     results
 }
 

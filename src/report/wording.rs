@@ -2,6 +2,7 @@
 
 use bauml_lang::model::{ClassId, ClassKind, Goal, Model, QueryKind};
 
+use crate::runtime::outcome::CheckKind;
 use crate::verify::{Method, Outcome, Proof, Verdict};
 
 /// `1 event`, `2 events`.
@@ -105,24 +106,22 @@ pub(super) fn proof_summary(proof: &Proof) -> &'static str {
 }
 
 /// What the checks of a kind ask for.
-pub(super) fn purpose(kind: &str) -> &'static str {
+pub(super) fn purpose(kind: CheckKind) -> &'static str {
     match kind {
-        "error" => "The file can be read",
-        "warning" => "The model says what its author meant",
-        "consistent" => "The model has an initial state",
-        "live" => "Each class, state and association can have an instance",
-        "applicable" => "Control can arrive at each task with its precondition true",
-        "executable" => "Each task executes in some event that commits",
-        "branch" => "Each branch is taken in some event that commits",
-        "transition" => "Each transition of a lifecycle can be taken",
-        "query" => "Each query has the answer that it asks for",
-        "redundant" => "No constraint follows from the rest of the model",
-        "completes" => "The workflow can always come to a proper end",
-        "proper" => "The workflow never ends improperly",
-        "safe" => "No flow ever holds two tokens",
-        "runs" => "Each action executes in some run",
-        "initialised" => "No variable is read before it is written",
-        _ => "The check passes",
+        CheckKind::Consistent => "The model has an initial state",
+        CheckKind::Live => "Each class, state and association can have an instance",
+        CheckKind::Applicable => "Control can arrive at each task with its precondition true",
+        CheckKind::Executable => "Each task executes in some event that commits",
+        CheckKind::Branch => "Each branch is taken in some event that commits",
+        CheckKind::Transition => "Each transition of a lifecycle can be taken",
+        CheckKind::Query => "Each query has the answer that it asks for",
+        CheckKind::Redundant => "No constraint follows from the rest of the model",
+        CheckKind::Completes => "The workflow can always come to a proper end",
+        CheckKind::Proper => "The workflow never ends improperly",
+        CheckKind::Safe => "No flow ever holds two tokens",
+        CheckKind::Runs => "Each action executes in some run",
+        CheckKind::Initialised => "No variable is read before it is written",
+        CheckKind::Refused => "Each rule can stop an event",
     }
 }
 

@@ -98,6 +98,6 @@ impl Cost {
 impl AddAssign for Cost {
     fn add_assign(&mut self, more: Cost) {
         self.steps.iter_mut().zip(more.steps).for_each(|(steps, more)| *steps = steps.saturating_add(more));
-        self.was_cut_short |= more.was_cut_short;
+        self.was_cut_short = self.was_cut_short || more.was_cut_short;
     }
 }

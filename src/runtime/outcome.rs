@@ -142,10 +142,6 @@ pub enum Stop {
 }
 
 impl Stop {
-    /// A run of a net that does not show what it was found for.
-    #[allow(non_upper_case_globals)]
-    pub const Replay: Stop = Stop::Fault(Fault::Replay);
-
     /// Whether it ends the check, so that no other technique should be tried.
     pub fn is_final(self) -> bool {
         matches!(self, Self::Effort | Self::Timeout | Self::TotalTimeout | Self::Interrupted | Self::Fault(_))

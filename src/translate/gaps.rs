@@ -17,7 +17,7 @@ impl Translation<'_> {
     pub fn gap(&self) -> Option<Gap> {
         let model = self.model;
         let gap = |what: String, advice| Some(Gap { what, advice });
-        if let Some(event) = self.occurrences.iter().position(|event| !event.markings.complete) {
+        if let Some(event) = self.transitions.occurrences.iter().position(|event| !event.markings.complete) {
             let what =
                 format!("event `{}` has too many interleavings to cover them all", model.events[event].name);
             return gap(what, "put some of its parallel branches in sequence");

@@ -27,14 +27,14 @@ pub use goals::tables::{Site, Test};
 pub use ocl::opaque::Approximation;
 pub use reason::Reason;
 pub use runs::encode::Start;
+pub use transition::TransitionRelation;
 
 use self::logic::rules::Rules;
 use self::logic::{Definition, Prop, Var};
 use self::state::fluents::Fluent;
 use self::state::vocabulary::Vocabulary;
-use self::transition::inputs::{Input, Supply};
 use crate::runtime::Stop;
-use crate::solver::datalog::{Comparison, Origin, PredicateId, Schema, Sort};
+use crate::solver::datalog::{Origin, PredicateId, Schema, Sort};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Purpose {
@@ -66,17 +66,11 @@ pub struct Translation<'m> {
     round: (Var, Var),
     /// The base fact that time 0 is an initial state.
     initial_flag: Option<Definition>,
-    event: Definition,
-    /// The last event may stop anywhere and change nothing, or not even start.
-    rolled_back: Definition,
-    refused: Definition,
-    committed: Prop,
+    pub transitions: TransitionRelation<'m>,
     changing: BTreeSet<Fluent>,
     given: BTreeMap<Fluent, Definition>,
     initial: BTreeMap<Fluent, Definition>,
     layers: BTreeMap<Fluent, Definition>,
-    inputs: BTreeMap<(Supply, usize, usize), Input>,
-    occurrences: Vec<transition::events::Occurrence<'m>>,
     histories: BTreeMap<QueryId, goals::queries::History<'m>>,
     goals: AHashMap<Goal, Vec<PredicateId>>,
     paths: AHashMap<PredicateId, Definition>,
@@ -93,13 +87,7 @@ impl<'m> Translation<'m> {
         let mut rules = Rules::default();
         let words = Vocabulary::new(model, &mut rules);
         let (time, earlier) = Var::clock("T", Sort::TIME);
-        let clocks = [time.clone()];
-        let event = rules.total_base("event", &[], &clocks, Sort::Symbolic(words.event));
-        rules.comment(&event, "the event that leads to the state at each time".into());
-        let (rolled_back, refused) =
-            (rules.base("rolled_back", &[], &clocks, None), rules.base("refused", &[], &clocks, None));
-        rules.comment(&rolled_back, "the last event does not commit".into());
-        rules.comment(&refused, "the last event does not start".into());
+        let transitions = TransitionRelation::declare(&mut rules, &words, &time);
         let mut roots = BTreeMap::<Sort, Vec<ClassId>>::new();
         for root in model.class_ids().filter(|&class| model[class].parents.is_empty()) {
             roots.entry(words.objects(root)).or_default().push(root);
@@ -113,17 +101,12 @@ impl<'m> Translation<'m> {
             roots,
             time,
             earlier,
-            event,
-            rolled_back,
-            refused,
+            transitions,
             round: Var::clock("R", Sort::ROUND),
-            committed: false.into(),
             changing: BTreeSet::new(),
             given: BTreeMap::new(),
             initial: BTreeMap::new(),
             layers: BTreeMap::new(),
-            inputs: BTreeMap::new(),
-            occurrences: Vec::new(),
             histories: BTreeMap::new(),
             goals: AHashMap::new(),
             paths: AHashMap::new(),
@@ -132,32 +115,10 @@ impl<'m> Translation<'m> {
             approximations: Vec::new(),
             parts: 0,
         };
-        translation.require_order();
-        translation.declare_layers();
-        translation.occurrences =
-            model.event_ids().map(|event| translation.occurrence(event)).collect::<Result<_, _>>()?;
-        let commits: Vec<_> =
-            translation.occurrences.iter().map(|event| (event.commits.clone(), event.end.clone())).collect();
-        translation.derive_layers(&commits);
+        translation.define_transitions()?;
         translation.require_validity(waived)?;
         translation.require_initial_state()?;
         Ok(translation)
-    }
-
-    /// Events come one after another, and each but the last commits.
-    fn require_order(&mut self) {
-        let happens =
-            self.is_later() & self.event.value(&[]).compare(Comparison::NotEqual, &self.words.event(None));
-        let stands = happens.clone() & !self.rolled_back.holds(&[]);
-        let committed =
-            self.rules.seal("committed", &[], std::slice::from_ref(&self.time), None, vec![stands.into()]);
-        let follows = logic::Term::from(1).compare(Comparison::Less, &self.time.term());
-        self.rules.require(
-            None,
-            &(follows & happens),
-            &committed.at(std::slice::from_ref(&self.earlier)).holds(&[]),
-        );
-        self.committed = committed.holds(&[]);
     }
 
     pub fn schema(&self) -> &Schema {
@@ -171,10 +132,6 @@ impl<'m> Translation<'m> {
 
     pub fn approximations(&self) -> &[Approximation] {
         &self.approximations
-    }
-
-    pub fn has_loops(&self) -> bool {
-        self.occurrences.iter().any(|event| event.rounds.is_some())
     }
 
     fn origin(&mut self, what: String, span: Span) -> Option<Origin> {

@@ -9,6 +9,7 @@ use bauml_lang::workflow::{
 
 use crate::net::game::Game;
 use crate::net::{Stop, Subject};
+use crate::runtime::Fault;
 
 const WRITTEN: u32 = 1;
 const READ: u32 = 2;
@@ -181,7 +182,7 @@ impl<'a> Machine<'a> {
     /// The state after one transition, which takes faulty tokens first.
     pub fn after(&self, id: TransitionId, state: &[u32]) -> Result<Vec<u32>, Stop> {
         if self.game.halted(state) || !self.game.ready(id, state) {
-            return Err(Stop::Replay);
+            return Err(Stop::Fault(Fault::Replay));
         }
         let taken: Vec<_> = self.faulty_inputs(id, state).map(|(place, _, most)| (place, most)).collect();
         let mut next = state.to_vec();

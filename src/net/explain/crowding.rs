@@ -8,6 +8,7 @@ use super::{Account, Cause, Explainer};
 use crate::net::Stop;
 use crate::net::game::Run;
 use crate::net::sat::up_to_overflow;
+use crate::runtime::Fault;
 
 impl Explainer<'_> {
     pub(super) fn crowding(&self, place: PlaceId) -> String {
@@ -20,13 +21,13 @@ impl Explainer<'_> {
         let crowded = |run: &[TransitionId]| game.unsafe_place(&game.replay(run).ok()?);
         let mut run = without_cycles(game, run)?;
         let history = History::of(game, &run);
-        let origins = history.origins(crowded(&run).ok_or(Stop::Replay)?);
+        let origins = history.origins(crowded(&run).ok_or(Stop::Fault(Fault::Replay))?);
         // The two tokens may have travelled one behind the other, so look for where they first met.
         let candidates = [history.first_meeting(&origins), Some(origins)].into_iter().flatten();
         let mut shorter = candidates.filter_map(|steps| up_to_overflow(game, history.slice(&steps)).ok());
         run = shorter.next().unwrap_or(run.clone());
 
-        let place = crowded(&run).ok_or(Stop::Replay)?;
+        let place = crowded(&run).ok_or(Stop::Fault(Fault::Replay))?;
         let (spot, cause) = (game.net.places[place].element, self.lack_of_synchronisation(&run, place));
         Ok(self.shown(self.crowding(place), spot.into_iter().collect(), &run, None)?.because(cause))
     }

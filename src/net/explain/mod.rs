@@ -21,6 +21,7 @@ use super::game::{Game, Goal, Run, weight};
 use super::observers::places_in;
 use super::sat::up_to_overflow;
 use super::{Stop, Subject, Trace, narrowing};
+use crate::runtime::Fault;
 use crate::runtime::outcome::UnknownReason;
 
 /// How many steps the long runs of one workflow's checks may have together, or those of one query.
@@ -91,7 +92,10 @@ impl<'a> Explainer<'a> {
             Goal::Stuck | Goal::Firings => (!game.finished(&marking)).then(|| STUCK.to_owned()),
         };
         let doubt = self.narrowed_at(&marking).filter(|_| goal == Goal::Stuck);
-        Ok(Account { doubt, ..self.shown(message.ok_or(Stop::Replay)?, Vec::new(), run, None)? })
+        Ok(Account {
+            doubt,
+            ..self.shown(message.ok_or(Stop::Fault(Fault::Replay))?, Vec::new(), run, None)?
+        })
     }
 
     fn narrowed_at(&self, marking: &[u32]) -> Option<UnknownReason> {
@@ -125,7 +129,7 @@ impl<'a> Explainer<'a> {
     fn improper(&self, mut run: Run) -> Result<Account, Stop> {
         let game = self.game;
         let improper = |run: &[TransitionId]| game.improper_end(&game.replay(run).ok()?);
-        let end = &game.net.improper_ends[improper(&run).ok_or(Stop::Replay)?];
+        let end = &game.net.improper_ends[improper(&run).ok_or(Stop::Fault(Fault::Replay))?];
         let history = History::of(game, &run);
         let counted = places_in(game.net, &end.condition)
             .into_iter()
@@ -136,7 +140,7 @@ impl<'a> Explainer<'a> {
             .unwrap_or(run.clone());
 
         let marking = game.replay(&run)?;
-        let end = &game.net.improper_ends[game.improper_end(&marking).ok_or(Stop::Replay)?];
+        let end = &game.net.improper_ends[game.improper_end(&marking).ok_or(Stop::Fault(Fault::Replay))?];
         let (history, left) = (History::of(game, &run), self.waiting(&marking));
         let last = run.iter().rposition(|&id| self.element_of(id).is_some());
         let ending = last.and_then(|step| self.element_of(run[step]));
@@ -166,7 +170,7 @@ impl<'a> Explainer<'a> {
         let mut fate = onward::follow(self.game, &mut run)?;
         let marking = self.game.replay(&run)?;
         if self.game.finished(&marking) {
-            return Err(Stop::Replay);
+            return Err(Stop::Fault(Fault::Replay));
         }
         let mut waiting = self.waiting(&marking);
         // Something may go round, such as a reminder, only because a token waits in vain elsewhere.
@@ -224,8 +228,8 @@ impl<'a> Explainer<'a> {
         let (net, name) = (self.game.net, &self.subject.variables[variable].name);
         let shows = |run: &Run| self.game.replay(run).is_ok() && reads_unwritten(net, run, variable);
         let shorter = History::of(self.game, &run).slice(&[run.len().saturating_sub(1)]);
-        let run = [shorter, run].into_iter().find(shows).ok_or(Stop::Replay)?;
-        let (&read, before) = run.split_last().ok_or(Stop::Replay)?;
+        let run = [shorter, run].into_iter().find(shows).ok_or(Stop::Fault(Fault::Replay))?;
+        let (&read, before) = run.split_last().ok_or(Stop::Fault(Fault::Replay))?;
         let reader = self.element_of(read);
         let writes = |&id: &TransitionId| net.transitions[id].accesses.contains(&Access::Write(variable));
         let writers: Vec<_> = (0..net.transitions.len()).filter(writes).collect();

@@ -6,6 +6,7 @@ use bauml_lang::workflow::TransitionId;
 
 use super::Explainer;
 use crate::net::{Step, Stop, Tokens, Trace};
+use crate::runtime::Fault;
 
 impl Explainer<'_> {
     /// The transitions from `loop_from` on repeat for ever.
@@ -25,7 +26,7 @@ impl Explainer<'_> {
                 trace.loop_from = Some(trace.steps.len());
             }
             if game.halted(&marking) || !game.ready(id, &marking) {
-                return Err(Stop::Replay);
+                return Err(Stop::Fault(Fault::Replay));
             }
             let transition = &net.transitions[id];
             let before: BTreeMap<_, _> = game.touched(id).map(|place| (place, marking[place])).collect();

@@ -16,6 +16,7 @@ use varisat::{CnfFormula, Lit};
 
 use super::game::{Answer, Fired, Game, Goal, Run};
 use super::{Budget, Engine, Stop};
+use crate::runtime::Fault;
 use crate::runtime::cost::Activity;
 
 /// Invariants are sought once the unrolling has this many markings, that is, after one sweep has found no goal.
@@ -120,7 +121,7 @@ pub fn up_to_overflow(game: &Game, mut run: Run) -> Result<Run, Stop> {
             return Ok(run);
         }
     }
-    Err(Stop::Replay)
+    Err(Stop::Fault(Fault::Replay))
 }
 
 /// The literal that the last sweep fires something, with no overflow before it. Adds the simple-path constraint

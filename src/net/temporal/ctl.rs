@@ -10,6 +10,7 @@ use bauml_lang::workflow::{Atom, Formula};
 use super::space::{Path, Space};
 use crate::net::graph::{Frontier, Graph};
 use crate::net::{Budget, Stop};
+use crate::runtime::Fault;
 use crate::runtime::cost::price;
 use crate::runtime::id_type;
 
@@ -61,7 +62,7 @@ pub fn decide(
             }
         }
     }
-    Err(Stop::Replay)
+    Err(Stop::Fault(Fault::Replay))
 }
 
 struct Terms<'a> {

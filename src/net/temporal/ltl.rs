@@ -15,6 +15,7 @@ use super::automaton::{Automaton, TableauState};
 use super::space::{IDLE, Path, Space};
 use crate::net::graph::{Frontier, Graph};
 use crate::net::{Budget, Stop};
+use crate::runtime::Fault;
 use crate::runtime::cost::price;
 
 /// Lassos are first sought at this many nodes, and then each time that the product has grown by this factor. All
@@ -83,7 +84,7 @@ pub fn counterexample(
         let is_done = |node: usize| product.duty(node).is_done();
         if (known..product.nodes.len()).any(is_done) {
             return Ok(Some(Path {
-                edges: product.graph.route(0, |_| true, is_done).ok_or(Stop::Replay)?,
+                edges: product.graph.route(0, |_| true, is_done).ok_or(Stop::Fault(Fault::Replay))?,
                 loop_from: None,
             }));
         }
@@ -171,7 +172,7 @@ impl Product {
             return Ok(None);
         }
         let is_fair = |node: usize| neglected.get(&component[node]).is_some_and(BTreeSet::is_empty);
-        let edges = graph.route(0, |_| true, is_fair).ok_or(Stop::Replay)?;
+        let edges = graph.route(0, |_| true, is_fair).ok_or(Stop::Fault(Fault::Replay))?;
         let stem = edges.len();
         let mut path = Path { edges, loop_from: Some(stem) };
         let start = path.end();
@@ -181,11 +182,14 @@ impl Product {
             budget.check()?;
             if !path.edges[stem..].iter().any(|edge| meets(edge.0 as usize, until)) {
                 let further = graph.route(path.end(), inside, |node| inside(node) && meets(node, until));
-                path.edges.extend(further.ok_or(Stop::Replay)?);
+                path.edges.extend(further.ok_or(Stop::Fault(Fault::Replay))?);
             }
         }
-        path.edges
-            .extend(graph.path(path.end(), inside, |edge| edge.0 as usize == start).ok_or(Stop::Replay)?);
+        path.edges.extend(
+            graph
+                .path(path.end(), inside, |edge| edge.0 as usize == start)
+                .ok_or(Stop::Fault(Fault::Replay))?,
+        );
         Ok(Some(path))
     }
 }

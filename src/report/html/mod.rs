@@ -21,6 +21,7 @@ use super::{Entry, FileReport, Places, Report, Status, Tally, count, printable, 
 use crate::interpret::Run;
 use crate::report::diagram::{self, Figure, Kind, Layout, Tone, svg};
 use crate::report::reasons;
+use crate::runtime::outcome::CheckKind;
 use crate::runtime::threads;
 use crate::verify::{Outcome, Proof, Verdict};
 
@@ -119,9 +120,9 @@ impl<'a> Section<'a> {
         let (doubtful, passes): (Vec<_>, Vec<_>) =
             of(Status::Pass).map(|&(entry, _)| entry).partition(|entry| entry.warning().is_some());
         let mut kinds = BTreeMap::<_, Vec<_>>::new();
-        passes
-            .into_iter()
-            .for_each(|entry| kinds.entry((entry.kind() != "query", entry.kind())).or_default().push(entry));
+        passes.into_iter().for_each(|entry| {
+            kinds.entry((entry.check_kind() != CheckKind::Query, entry.check_kind())).or_default().push(entry)
+        });
         let warnings: Vec<_> = file.remarks().collect();
         html! {
             @for error in &file.errors { (self.diagnostic(Status::Fail, "error", error)) }
@@ -139,9 +140,9 @@ impl<'a> Section<'a> {
             @for ((is_generated, kind), entries) in kinds {
                 details.kind open[!is_generated] {
                     summary {
-                        b { (kind) }
+                        b { (kind.name()) }
                         span { (count(entries.len(), "check")) }
-                        @if file.entries().all(|entry| entry.kind() != kind || entry.status() == Status::Pass) {
+                        @if file.entries().all(|entry| entry.check_kind() != kind || entry.status() == Status::Pass) {
                             span.faint { (wording::purpose(kind)) }
                         }
                     }

@@ -86,6 +86,13 @@ thresholds! {
     SliceGrowth "slice-growth" = 4 in 1..=1_000, "A slice takes in other cones until it is this many times its smallest."
     SlicingSteps "slicing-steps" = 500_000_000 in ANY, "The steps for evaluating rules on the empty state. A rule that is cut short stays in every slice."
 
+    // The translation.
+    UnfoldedParts "unfolded-parts" = 40_000 in 1_000..=10_000_000, "An expression that unfolds into more parts is approximated from there on."
+    UnfoldedCalls "unfolded-calls" = 3 in 1..=20, "How often a recursive `def` is unfolded."
+    ActivityMarkings "activity-markings" = 3_000 in 100..=1_000_000, "With more combinations of positions in its branches, an event is searched in part and nothing is proved."
+    Conjuncts "conjuncts" = 12 in 4..=16, "A longer conjunction is nested, so that each rule stays short."
+    RuleBody "rule-body" = 28 in 16..=32, "What would make a rule's body longer goes into a helper predicate."
+
     // The search for witnesses.
     Rejections "rejections" = 24 in POSITIVE, "The runs of one length that may fail replay before longer ones are tried."
     SkippedLengths "skipped-lengths" = 32 in 0..=1_000, "The lengths that are tried beyond one that the solver could not settle."

@@ -33,8 +33,8 @@ impl Translation<'_> {
 
     fn aims(&mut self, goal: Goal) -> Vec<Prop> {
         let (state, is_first) = (State::at(&self.time), self.time.term().equals(&0.into()));
-        let is_state = is_first.clone() | self.committed.clone();
-        let stops = self.rolled_back.holds(&[]);
+        let is_state = is_first.clone() | self.transitions.committed.clone();
+        let stops = self.transitions.rolled_back.holds(&[]);
         vec![match goal {
             Goal::Consistent => is_first & self.is_initial(),
             Goal::LiveClass(class) => is_state & self.instances(&state, class).has(true.into()),
@@ -52,7 +52,7 @@ impl Translation<'_> {
             Goal::Executable(event, node) => return self.commits_after(event, Step::Task(node)),
             Goal::Branch(event, edge) => return self.commits_after(event, Step::Branch(edge)),
             Goal::Transition(id) => {
-                let occurrence = self.occurrences[self.model[id].event.0].clone();
+                let occurrence = self.transitions.occurrences[self.model[id].event.0].clone();
                 let involved = self
                     .involved(self.model[id].event, &occurrence, self.model[id].artifact, false)
                     .into_iter();
@@ -78,8 +78,10 @@ impl Translation<'_> {
                 stops & self.some_passage(event, Step::Task(node), only_unmet)
             }
             Goal::Refused(event, Obstacle::Constraint(constraint)) => {
-                let (finishes, end) =
-                    (self.occurrences[event.0].finishes.clone(), self.occurrences[event.0].end.clone());
+                let (finishes, end) = (
+                    self.transitions.occurrences[event.0].finishes.clone(),
+                    self.transitions.occurrences[event.0].end.clone(),
+                );
                 let (context, holds, this) = self.constraint(constraint, &end);
                 stops & finishes & Prop::exists(&this, context & !holds)
             }
@@ -90,7 +92,7 @@ impl Translation<'_> {
     }
 
     fn some_passage(&mut self, event: EventId, step: Step, condition: impl Fn(&Passage) -> Prop) -> Prop {
-        let occurrence = &self.occurrences[event.0];
+        let occurrence = &self.transitions.occurrences[event.0];
         let moves = occurrence
             .markings
             .all
@@ -102,7 +104,7 @@ impl Translation<'_> {
 
     fn commits_after(&mut self, event: EventId, step: Step) -> Vec<Prop> {
         let taken = self.some_passage(event, step, |passage| passage.taken.clone());
-        let occurrence = &self.occurrences[event.0];
+        let occurrence = &self.transitions.occurrences[event.0];
         let (markings, commits) = (&occurrence.markings, occurrence.commits.clone());
         let repeats = (0..markings.all.len())
             .any(|at| markings.all[at].moves.iter().any(|own| own.step == step && markings.repeats(at, own)));
@@ -117,14 +119,14 @@ impl Translation<'_> {
     }
 
     fn guard_bites(&mut self, event: EventId, id: TransitionId) -> Prop {
-        let (occurrence, artifact) = (self.occurrences[event.0].clone(), self.model[id].artifact);
+        let (occurrence, artifact) = (self.transitions.occurrences[event.0].clone(), self.model[id].artifact);
         let mut ways = Vec::new();
         for (subject, _) in
             self.subjects(event, &occurrence.env).into_iter().filter(|(_, own)| *own == artifact)
         {
             let closed = self.is_at_source(id, &subject, &occurrence.env)
                 & !self.may_move(event, &subject, artifact, &occurrence.env);
-            ways.push(occurrence.occurs.clone() & self.refused.holds(&[]) & closed);
+            ways.push(occurrence.occurs.clone() & self.transitions.refused.holds(&[]) & closed);
         }
         let mut valid = vec![occurrence.finishes.clone()];
         for constraint in self.model.constraint_ids() {

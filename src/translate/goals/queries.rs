@@ -46,7 +46,7 @@ impl<'m> Translation<'m> {
             env.variables.insert(variable, pinned(&model[variable].name, function.value(&[])).into());
             variables.push((variable, function));
         }
-        let committed = self.committed.clone();
+        let committed = self.transitions.committed.clone();
         let is_state = self.time.term().equals(&0.into()) | committed.clone();
         // The object variables that the steps so far show to have had their type.
         let mut witnessed = BTreeSet::new();
@@ -163,7 +163,7 @@ impl<'m> Translation<'m> {
 
     /// That the event at this time matches.
     fn pattern(&mut self, pattern: &'m Pattern, env: &Env<'m>) -> Prop {
-        let occurrence = &self.occurrences[pattern.event.0];
+        let occurrence = &self.transitions.occurrences[pattern.event.0];
         let mut parts = vec![occurrence.commits.clone(), occurrence.has_tag(pattern.tag)];
         for (wanted, given) in pattern.arguments.iter().zip(occurrence.parameters.clone()) {
             parts.extend(wanted.as_ref().map(|wanted| self.scalar(wanted, env).term.equals(&given.term)));

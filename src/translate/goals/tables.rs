@@ -37,18 +37,9 @@ impl<'m> Translation<'m> {
         self.histories.get(&query).iter().flat_map(|history| &history.flags).map(|(flag, _)| *flag).collect()
     }
 
-    pub fn loop_heads(&self, event: EventId) -> usize {
-        self.occurrences[event.0].rounds.as_ref().map_or(0, |rounds| rounds.entries.len())
-    }
-
     /// The base fact that time 0 is an initial state, and the predicate of the times at which an event commits.
     pub fn landmarks(&self) -> Option<(PredicateId, PredicateId)> {
-        Some((self.initial_flag.as_ref()?.predicate?, self.committed.predicate()?))
-    }
-
-    /// The predicate of the times at which the event is tried.
-    pub fn occurs(&self, event: EventId) -> Option<PredicateId> {
-        self.occurrences[event.0].occurs.predicate()
+        Some((self.initial_flag.as_ref()?.predicate?, self.transitions.committed.predicate()?))
     }
 
     /// The rows at the site that pass the test, or with none, all of them.
@@ -111,7 +102,7 @@ impl<'m> Translation<'m> {
             Site::Return(event) => (event, false),
         };
         clocks.push(self.round.0.clone());
-        let places = self.occurrences[event.0].rounds.iter().flat_map(|rounds| {
+        let places = self.transitions.occurrences[event.0].rounds.iter().flat_map(|rounds| {
             let number = |head: usize| rounds.entries.iter().position(|(own, _)| *own == head).unwrap_or(0);
             if is_entry { &rounds.entries } else { &rounds.returns }
                 .iter()

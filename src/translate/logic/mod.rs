@@ -9,10 +9,8 @@ pub(super) mod rules;
 
 use std::sync::{Arc, OnceLock};
 
+use crate::runtime::tuning::Threshold;
 use crate::solver::datalog::{Comparison, Number, Operator, PredicateId, Sort, SortId};
-
-/// A longer conjunction is nested, so that each rule stays short.
-const MAX_CONJUNCTS: usize = 12;
 
 #[derive(Clone)]
 pub struct Var(pub Arc<Variable>);
@@ -380,7 +378,7 @@ impl Prop {
             match &part.0.kind {
                 PropKind::Constant(true) => {}
                 PropKind::Constant(false) => return part,
-                PropKind::And(inner) if flat.len() + inner.len() < MAX_CONJUNCTS => {
+                PropKind::And(inner) if flat.len() + inner.len() < Threshold::Conjuncts.get() => {
                     flat.extend(inner.iter().cloned())
                 }
                 _ => flat.push(part),
@@ -391,8 +389,8 @@ impl Prop {
             [only] => only.clone(),
             _ => Prop::new(parts.iter().map(|part| part.0.width).sum(), PropKind::And(parts.to_vec())),
         };
-        while flat.len() > MAX_CONJUNCTS {
-            flat = flat.chunks(MAX_CONJUNCTS).map(conjunction).collect();
+        while flat.len() > Threshold::Conjuncts.get() {
+            flat = flat.chunks(Threshold::Conjuncts.get()).map(conjunction).collect();
         }
         conjunction(&flat)
     }
@@ -403,7 +401,9 @@ impl Prop {
             match &part.0.kind {
                 PropKind::Constant(false) => {}
                 PropKind::Constant(true) => return part,
-                PropKind::Or(inner) if inner.len() < MAX_CONJUNCTS => flat.extend(inner.iter().cloned()),
+                PropKind::Or(inner) if inner.len() < Threshold::Conjuncts.get() => {
+                    flat.extend(inner.iter().cloned())
+                }
                 _ => flat.push(part),
             }
         }

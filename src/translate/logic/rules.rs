@@ -11,12 +11,10 @@ use super::clause::{Clause, clock_of};
 use super::names::Names;
 use super::{Case, Definition, Prop, PropKind, Term, TermKind, Var};
 use crate::runtime::stack::deep;
+use crate::runtime::tuning::Threshold;
 use crate::solver::datalog::{
     self, Aggregate, Atom, Comparison, Literal, Origin, Predicate, PredicateId, Schema, Sort,
 };
-
-/// What would make a body longer than this goes into a helper.
-const MAX_BODY: usize = 28;
 
 const MAX_INPUTS: usize = 2;
 
@@ -104,7 +102,7 @@ impl Rules {
     /// Denies that the context holds without the condition.
     pub fn require(&mut self, origin: Option<Origin>, context: &Prop, condition: &Prop) {
         match &condition.0.kind {
-            PropKind::And(parts) if condition.0.width < 20 * MAX_BODY => {
+            PropKind::And(parts) if condition.0.width < 20 * Threshold::RuleBody.get() => {
                 parts.iter().for_each(|part| self.require(origin, context, part));
             }
             _ => self.deny(origin, context.clone() & !condition.clone()),
@@ -216,7 +214,7 @@ impl Rules {
     }
 
     fn write(&mut self, clause: &mut Clause, prop: &Prop) {
-        if prop.0.width > 1 && clause.literals.len() + prop.0.width > MAX_BODY {
+        if prop.0.width > 1 && clause.literals.len() + prop.0.width > Threshold::RuleBody.get() {
             let atom = self.helper_atom(clause, prop);
             clause.push(Literal::Holds(atom));
         } else {
@@ -278,7 +276,8 @@ impl Rules {
     fn term(&mut self, clause: &mut Clause, term: &Term) -> datalog::Term {
         // An aggregate has a rule to itself, so that all its uses are known to be equal.
         let is_total = matches!(term.0.kind, TermKind::Total(..));
-        if is_total || (term.0.width > 1 && clause.literals.len() + term.0.width > MAX_BODY) {
+        if is_total || (term.0.width > 1 && clause.literals.len() + term.0.width > Threshold::RuleBody.get())
+        {
             self.helper_value(clause, term, || vec![Case::giving(true.into(), term.clone())])
         } else {
             deep(|| self.spell(clause, term))

@@ -17,20 +17,18 @@ use super::ocl::opaque::confuses_dates;
 use super::ocl::values::{Env, Truth, Value};
 use super::state::Scalar;
 use super::state::fluents::Fluent;
+use crate::runtime::ambient;
+use crate::runtime::cost::price;
 use crate::runtime::stack::deep;
+use crate::runtime::tuning::Threshold;
 use crate::solver::datalog::{Comparison, Number, Operator};
-
-/// An expression that unfolds into more parts than this is approximated from there on.
-const MAX_PARTS: usize = 40_000;
-/// How often a recursive def is unfolded.
-const MAX_RECURSION: usize = 3;
 
 impl<'m> Translation<'m> {
     /// Counts one more part of the present statement, and says whether there are too many.
     pub(super) fn is_overworked(&mut self) -> bool {
         self.parts += 1;
-        crate::runtime::ambient::count(crate::runtime::cost::price::TRANSLATED_PART);
-        self.parts > MAX_PARTS
+        ambient::count(price::TRANSLATED_PART);
+        self.parts > Threshold::UnfoldedParts.get()
     }
 
     /// Two translations that differ only in their variables, even where the limit on parts is reached.
@@ -237,7 +235,7 @@ impl<'m> Translation<'m> {
         'm: 'e,
     {
         let (def, state) = (&self.model[id], env.state(moment));
-        if env.calls.iter().filter(|&&outer| outer == id).count() >= MAX_RECURSION {
+        if env.calls.iter().filter(|&&outer| outer == id).count() >= Threshold::UnfoldedCalls.get() {
             return None;
         }
         let member = self.is_in(state, &this, def.owner);

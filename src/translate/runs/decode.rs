@@ -216,15 +216,16 @@ impl Decoder<'_, '_> {
 
     fn occurrence(&mut self, time: usize, goal: Goal) -> Option<Occurrence> {
         let (translation, now) = (self.translation, [Constant::from(time)]);
-        let event =
-            EventId(translation.words.position(&self.value(&translation.event, &now)?)?.checked_sub(1)?);
-        let (plan, activity) = (&translation.occurrences[event.0], &translation.model[event]);
+        let event = EventId(
+            translation.words.position(&self.value(&translation.transitions.event, &now)?)?.checked_sub(1)?,
+        );
+        let (plan, activity) = (&translation.transitions.occurrences[event.0], &translation.model[event]);
         let parameters = plan.parameters.iter().zip(&activity.parameters);
         let arguments =
             parameters.map(|(input, &parameter)| self.variable(&input.function, &now, parameter)).collect();
         let mut occurrence = Occurrence { event, arguments, moves: Vec::new(), arrives: None };
         let (mut at, mut round) = (0, 0);
-        while round <= self.instance.clocks.round && !self.holds(&translation.refused, &now) {
+        while round <= self.instance.clocks.round && !self.holds(&translation.transitions.refused, &now) {
             let clocks = [time, round].map(Constant::from);
             let clocks = &clocks[..if plan.rounds.is_some() { 2 } else { 1 }];
             let moves = || {

@@ -63,7 +63,7 @@ impl<'m> Translation<'m> {
         let (model, time) = (self.model, [self.time.clone()]);
         let (event, markings) = (&model[id], Markings::of(&model[id]));
         self.about(&event.name);
-        let occurs = self.is_later() & self.event.value(&[]).equals(&self.words.event(Some(id)));
+        let occurs = self.is_later() & self.transitions.event.value(&[]).equals(&self.words.event(Some(id)));
         let occurs = self.rules.name(&format!("occurs_{}", event.name), &time, occurs);
         let (mut env, mut counters, mut parameters) =
             (Env::new(&time, &State::at(&self.earlier)), Counters::new(&time), Vec::new());
@@ -75,7 +75,7 @@ impl<'m> Translation<'m> {
             env.variables.insert(parameter, value);
             parameters.push(input);
         }
-        let starts = occurs.clone() & !self.refused.holds(&[]);
+        let starts = occurs.clone() & !self.transitions.refused.holds(&[]);
         self.require_open_transitions(id, &starts, &env);
 
         let mut ways: Vec<Vec<Place>> = vec![Vec::new(); markings.all.len()];
@@ -128,7 +128,7 @@ impl<'m> Translation<'m> {
         let finishes = self.rules.name(&format!("finishes_{}", event.name), &time, reaches(None));
         let succeeds =
             self.rules.name(&format!("succeeds_{}", event.name), &time, reaches(Some(Tag::Success)));
-        let stands = !self.rolled_back.holds(&[]);
+        let stands = !self.transitions.rolled_back.holds(&[]);
         self.rules.deny(None, occurs.clone() & stands.clone() & !finishes.clone());
         let commits = self.rules.name(&format!("commits_{}", event.name), &time, finishes.clone() & stands);
         let occurrence = Occurrence {

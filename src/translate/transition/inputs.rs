@@ -64,7 +64,7 @@ impl Translation<'_> {
         let used = counters.used.entry(supply).or_default();
         *used += 1;
         let (number, clocks) = (*used, &counters.clocks[..]);
-        if let Some(known) = self.inputs.get(&(supply, clocks.len(), number)) {
+        if let Some(known) = self.transitions.inputs.get(&(supply, clocks.len(), number)) {
             return known.clone();
         }
         let input = match supply {
@@ -99,7 +99,7 @@ impl Translation<'_> {
                 Input { function, term: Term::null() }
             }
         };
-        self.inputs.insert((supply, clocks.len(), number), input.clone());
+        self.transitions.inputs.insert((supply, clocks.len(), number), input.clone());
         input
     }
 }

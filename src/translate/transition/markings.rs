@@ -4,11 +4,10 @@
 //! combination of their positions, so every interleaving is a path. Moves that close a cycle are
 //! *returns*; without them the graph has an order.
 
+use crate::runtime::tuning::Threshold;
 use ahash::AHashMap;
 use bauml_lang::model::{EdgeId, Event, NodeId, NodeKind, Tag};
 
-/// With more markings than this, some are left out.
-const MAX_MARKINGS: usize = 3000;
 const MAX_TOKENS: usize = 200;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -74,7 +73,7 @@ impl Markings {
                 Step::Branch(edge) => vec![edge],
             };
             let next = pass(event, rest, marked)
-                .filter(|next| known.contains_key(next) || known.len() < MAX_MARKINGS);
+                .filter(|next| known.contains_key(next) || known.len() < Threshold::ActivityMarkings.get());
             let to = next.as_ref().map(|next| known.get(next).copied().unwrap_or(known.len()));
             let returns = to.is_some_and(|to| on_path.get(to) == Some(&true));
             graph.all[at].moves.push(Move { step, to, returns });

@@ -50,7 +50,7 @@ impl<'m> Prover<'m> {
             self.problem
                 .model
                 .event_ids()
-                .filter(|&event| tools.checker.translation.loop_heads(event) > 0)
+                .filter(|&event| tools.checker.translation.transitions.loop_heads(event) > 0)
                 .map(Scope::Loop),
         );
         for &scope in &scopes {

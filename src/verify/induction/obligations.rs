@@ -233,7 +233,8 @@ impl<'m> ObligationSolver<'m> {
         }
         // A hard step is split into one case for each event, since the instances that one event needs only slow the
         // others down.
-        let events = self.problem.model.event_ids().filter_map(|event| self.translation.occurs(event));
+        let events =
+            self.problem.model.event_ids().filter_map(|event| self.translation.transitions.occurs(event));
         let events: Vec<Condition> = events.map(|occurs| Condition::at(occurs, last)).collect();
         let none = events.iter().map(|occurs| !occurs.clone()).collect();
         let mut all = UnsatCore::default();

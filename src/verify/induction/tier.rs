@@ -55,10 +55,10 @@ impl Tier {
                     .into_iter()
                     .map(|flag| (Kind::Flag, Test::Flag(flag)))
                     .collect(),
-                Scope::Loop(event) if translation.loop_heads(event) == 1 => Vec::new(),
-                Scope::Loop(event) => {
-                    (0..translation.loop_heads(event)).map(|head| (Kind::State, Test::Head(head))).collect()
-                }
+                Scope::Loop(event) if translation.transitions.loop_heads(event) == 1 => Vec::new(),
+                Scope::Loop(event) => (0..translation.transitions.loop_heads(event))
+                    .map(|head| (Kind::State, Test::Head(head)))
+                    .collect(),
             };
             if matches!(scope, Scope::History(_)) && marks.is_empty() {
                 return Vec::new();

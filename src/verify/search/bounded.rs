@@ -68,7 +68,7 @@ impl<'m> BoundedSearch<'m> {
 
     /// A model with loops gets another level every second round.
     pub fn add_levels(&mut self, round: Round) {
-        let has_loops = self.translation.has_loops();
+        let has_loops = self.translation.transitions.has_loops();
         let wanted = if has_loops { (2 + round.doublings / 2).min(Threshold::LoopLevels.get()) } else { 1 };
         while self.levels.len() < wanted {
             let iterations = if has_loops { 3 << (2 * self.levels.len()) } else { 0 };
@@ -183,7 +183,8 @@ impl<'m> BoundedSearch<'m> {
             }
             Ok(None) if level == 0 && progress.least_events == length => {
                 progress.least_events += 1;
-                progress.loop_bound = self.translation.has_loops().then_some(solver.clocks().round);
+                progress.loop_bound =
+                    self.translation.transitions.has_loops().then_some(solver.clocks().round);
             }
             Ok(None) => {}
             Err(stop) if stop == Stop::Quota || stop.is_final() => return None,

@@ -165,7 +165,10 @@ impl<'m> Walk<'m> {
     }
 
     fn occurrences(&self, events: &[EventId]) -> Vec<Condition> {
-        events.iter().filter_map(|&event| Some(Condition::at(self.translation.occurs(event)?, 1))).collect()
+        events
+            .iter()
+            .filter_map(|&event| Some(Condition::at(self.translation.transitions.occurs(event)?, 1)))
+            .collect()
     }
 
     /// Adds one of the events to the run, and says whether there was one to add.
