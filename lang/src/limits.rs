@@ -10,7 +10,7 @@ pub const LINES: usize = 4_000_000;
 /// Words and symbols in one text.
 pub const TOKENS: usize = 2_000_000;
 
-/// Errors that are shown. The search for more stops there, since advice takes time for each known name.
+/// Errors that are shown. Checking stops there, since each "did you mean" compares with every known name.
 pub const ERRORS: usize = 100;
 
 /// Warnings that are shown.
@@ -26,7 +26,7 @@ pub const NESTING: usize = 100;
 /// `or`s is balanced first, and so may be of any length.
 pub const TREE_DEPTH: usize = 200;
 
-/// Steps to spell out another tool's rules for undefined values, beyond some for each part of an expression.
+/// Steps that rewriting another tool's OCL may take, besides an allowance for each part of an expression.
 pub const DIALECT_STEPS: usize = 2_000_000;
 
 /// Classes that one class inherits from, directly or not.
@@ -44,5 +44,5 @@ pub const TYPE_SIZE: usize = 200;
 /// Bytes in a Datalog schema or a file of saved runs. Both may be far larger than their model.
 pub const DATA_SIZE: usize = 256 << 20;
 
-/// Digits of a number in such a file. Reading a number takes time for each pair of them.
+/// Digits of a number in such a file. Reading a number takes time quadratic in its length.
 pub const DATA_DIGITS: usize = 100_000;

@@ -9,12 +9,12 @@ use crate::source::{Diagnostic, FileId, Sources, unix_lines};
 use crate::syntax::{self, Declaration, Name};
 use crate::{check, limits, parse};
 
-/// Where files come from, and how each format is read.
+/// Where the files of a model come from. Only [`Self::read`] is required.
 pub trait Loader {
     /// The text of a file, or why there is none. It refuses one of more than [`limits::FILE_SIZE`].
     fn read(&self, path: &Path) -> Result<String, String>;
 
-    /// The same for all paths to one file.
+    /// A key that is the same for all paths to one file, so that each file is read once.
     fn identity(&self, path: &Path) -> PathBuf {
         without_dots(path)
     }
@@ -26,6 +26,7 @@ pub trait Loader {
     }
 
     /// The declarations in a file's text. Spans are offsets into `text`, in `file`.
+    #[doc(hidden)]
     fn parse(&self, _path: &Path, text: &str, file: FileId) -> syntax::File {
         parse::file(text, file)
     }
@@ -35,7 +36,9 @@ pub trait Loader {
         Vec::new()
     }
 
-    /// What it has held back from [`Self::parse`], because the meaning depends on several files.
+    /// Declarations that [`Self::parse`] left out because their meaning depends on several files. It is
+    /// called once, after every file has been read.
+    #[doc(hidden)]
     fn finish(&self) -> syntax::File {
         syntax::File::default()
     }
@@ -51,12 +54,16 @@ impl Loader for Memory<'_> {
     }
 }
 
+/// The result of [`load()`]: the model or its errors, and the texts that their spans refer to.
 #[derive(Debug)]
 pub struct Loaded {
+    /// Every file that was read.
     pub sources: Sources,
     /// `None` exactly when there are errors.
     pub model: Option<Model>,
+    /// Why the model was refused. The list is cut at [`limits::ERRORS`].
     pub errors: Vec<Diagnostic>,
+    /// What is legal but probably unintended, or is not checked. The list is cut at [`limits::WARNINGS`].
     pub warnings: Vec<Diagnostic>,
 }
 
@@ -105,12 +112,14 @@ pub fn load_text(text: &str) -> Loaded {
 /// An expression that is no part of a model.
 #[derive(Debug)]
 pub struct Standalone {
+    /// The checked expression.
     pub expr: Expr,
-    /// One for each of the names that it was given.
+    /// The ids of the free variables that were passed to [`expression`], in the same order.
     pub variables: Vec<VariableId>,
 }
 
-/// Checks `text`, whose spans will be in `file`, against a model, which gains the variables that it binds.
+/// Parses and checks one OCL expression against a model. It may use `variables`, and its spans are in `file`.
+/// Those variables, and the ones that the expression binds, are added to the model.
 pub fn expression(
     model: &mut Model,
     text: &str,

@@ -14,7 +14,8 @@ const LET: Level = 0;
 const PREFIX: Level = 9;
 const POSTFIX: Level = 10;
 
-/// A free variable is written by its name. A bound one is renamed where its name is taken.
+/// The expression as OCL text. A free variable is written by its name, and a bound one is renamed if its name
+/// is taken.
 pub fn expression(model: &Model, expr: &Expr) -> String {
     let names = expr.free_variables().into_iter().map(|free| (free, model[free].name.clone())).collect();
     Printer { model, names }.at(expr, LET)
@@ -28,6 +29,7 @@ pub fn name(text: &str) -> String {
     format!("\"{}\"", text.replace('\\', "\\\\").replace('"', "\\\""))
 }
 
+/// The type as a model writes it, such as `Set(Order)`.
 pub fn type_name(model: &Model, ty: &Type) -> String {
     match ty {
         Type::Enum(id) => name(&model[*id].name),
@@ -44,6 +46,7 @@ pub fn type_name(model: &Model, ty: &Type) -> String {
     }
 }
 
+/// The value as an OCL expression.
 pub fn literal(model: &Model, value: &Literal) -> String {
     match value {
         Literal::Null => "null".into(),
@@ -71,7 +74,7 @@ pub fn string(text: &str) -> String {
     format!("'{}'", escaped.collect::<String>())
 }
 
-/// The number in decimal digits, if they come to an end.
+/// The number in decimal notation, or `None` if that needs infinitely many digits.
 pub fn decimal(number: &BigRational) -> Option<String> {
     // A denominator made of twos and fives divides ten to the power of its length in bits.
     let places = u32::try_from(number.denom().bits()).ok()?;
@@ -103,8 +106,8 @@ struct Printer<'a> {
 impl Printer<'_> {
     /// The text, in parentheses unless it binds as tightly as `level`.
     fn at(&mut self, expr: &Expr, level: Level) -> String {
-        let (text, own) = self.text(expr);
-        if own < level { format!("({text})") } else { text }
+        let (text, precedence) = self.text(expr);
+        if precedence < level { format!("({text})") } else { text }
     }
 
     fn list(&mut self, exprs: &[Expr]) -> String {
@@ -240,8 +243,9 @@ impl Printer<'_> {
     }
 
     fn bind(&mut self, variable: VariableId) -> String {
-        let stem =
-            Some(self.model[variable].name.as_str()).filter(|own| !["", "self"].contains(own)).unwrap_or("x");
+        let stem = Some(self.model[variable].name.as_str())
+            .filter(|name| !["", "self"].contains(name))
+            .unwrap_or("x");
         let numbered = (2..).map(|number| format!("{stem}{number}"));
         let mut candidates = std::iter::once(stem.to_string()).chain(numbered);
         let free =

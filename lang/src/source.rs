@@ -6,8 +6,11 @@ pub type FileId = usize;
 /// A range of bytes in the decoded text of a file.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Span {
+    /// The file that holds the range.
     pub file: FileId,
+    /// The offset of its first byte.
     pub start: usize,
+    /// The offset just after its last byte.
     pub end: usize,
 }
 
@@ -19,7 +22,9 @@ pub type Sources = codespan_reporting::files::SimpleFiles<String, String>;
 pub struct Diagnostic {
     /// `None` when the file as a whole is at fault.
     pub span: Option<Span>,
+    /// What is wrong.
     pub message: String,
+    /// The likely fix, if one is known.
     pub help: Option<String>,
 }
 
@@ -31,6 +36,7 @@ impl Span {
 }
 
 impl Diagnostic {
+    /// A diagnostic with a place and a fix.
     pub fn new(span: Span, message: impl Into<String>, help: impl Into<String>) -> Self {
         Self { span: Some(span), message: message.into(), help: Some(help.into()) }
     }
@@ -48,12 +54,12 @@ pub fn unix_lines(mut text: String) -> String {
     text
 }
 
-/// Comparing takes time for each pair of letters, and no one types a longer name.
-const LONGEST_SLIP: usize = 200;
+/// The longest name for which a correction is suggested. The edit distance takes quadratic time.
+const LONGEST_MISSPELLING: usize = 200;
 
-/// The candidate that `written` is most likely a slip for.
+/// The candidate of which `written` is most likely a misspelling, if any is near enough.
 pub fn closest<'a>(written: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
-    if written.len() > LONGEST_SLIP {
+    if written.len() > LONGEST_MISSPELLING {
         return None;
     }
     let lower = written.to_lowercase();

@@ -11,7 +11,7 @@ impl Checker<'_> {
     pub(super) fn hierarchy(&mut self, classes: &[(ClassId, &syntax::Class)]) {
         let parents: Vec<_> = classes.iter().map(|&(id, written)| self.parents(id, written)).collect();
         let needs: Vec<Vec<_>> =
-            parents.iter().map(|own| own.iter().map(|(parent, _)| parent.0).collect()).collect();
+            parents.iter().map(|direct| direct.iter().map(|(parent, _)| parent.0).collect()).collect();
         for component in graph::components(&needs) {
             let (true, Some(&last)) = (graph::is_cyclic(&needs, &component), component.iter().max()) else {
                 component.iter().for_each(|&class| self.inherit(ClassId(class), &parents[class]));

@@ -67,7 +67,7 @@ impl Checker<'_> {
         }
     }
 
-    /// Names the candidate that `written` is probably a slip for, or else gives the general advice.
+    /// Names the candidate that `written` is probably a misspelling of, or else gives the general advice.
     pub(super) fn suggest<'n>(
         &self,
         written: &str,
@@ -161,14 +161,14 @@ impl Checker<'_> {
 
     /// The class's own and inherited properties of this name, each with its owner, nearest first.
     pub(super) fn properties(&self, class: ClassId, name: &str) -> Vec<(ClassId, Property)> {
-        let own = |owner: ClassId| {
+        let declared_by = |owner: ClassId| {
             self.names.properties[owner.0]
                 .get(name)
                 .into_iter()
                 .flatten()
                 .map(move |&property| (owner, property))
         };
-        self.model.ancestors(class).into_iter().flat_map(own).collect()
+        self.model.ancestors(class).into_iter().flat_map(declared_by).collect()
     }
 
     pub(super) fn property_names(&self, ty: &Type) -> impl Iterator<Item = &str> {

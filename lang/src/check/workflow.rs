@@ -123,7 +123,7 @@ impl Checker<'_> {
         }
         if !builder.nodes.contains_key("start") {
             let help = match closest("start", keys(&builder.nodes)) {
-                Some(slip) => format!("is `{slip}` meant to be `start`?"),
+                Some(similar) => format!("is `{similar}` meant to be `start`?"),
                 None => "begin a flow with `start ->`".into(),
             };
             self.warn(

@@ -23,33 +23,48 @@ pub use unmodelled::*;
 
 use crate::workflow::{TemporalQuery, Workflow};
 
+/// A model that has passed the checker, with all that it imports.
 #[derive(Clone, Debug, Default)]
 pub struct Model {
+    /// The name that it declares, if any.
     pub name: Option<String>,
+    /// The enumeration types.
     pub enums: Vec<Enum>,
+    /// The classes, including artifacts, their states and association classes.
     pub classes: Vec<Class>,
+    /// The attributes of all classes.
     pub attributes: Vec<Attribute>,
+    /// The associations, with or without a class.
     pub associations: Vec<Association>,
+    /// The derived attributes and query operations.
     pub defs: Vec<Def>,
+    /// The invariants.
     pub constraints: Vec<Constraint>,
+    /// The conditions that an initial state must satisfy, besides being valid.
     pub initially: Vec<Expr>,
+    /// The lifecycle transitions of all artifacts.
     pub transitions: Vec<Transition>,
+    /// The tasks that events call.
     pub tasks: Vec<Task>,
+    /// The events, which are the only way in which a state changes.
     pub events: Vec<Event>,
+    /// The `possible`, `never` and `always` queries.
     pub queries: Vec<Query>,
     /// Every variable that the model binds. Two binders share one only if they are copies of one expression.
     pub variables: Vec<Variable>,
     /// The generated checks and the queries, in the order of the report.
     pub checks: Vec<Check>,
+    /// The workflows, written in the model or imported.
     pub workflows: Vec<Workflow>,
     /// The `ltl` and `ctl` queries.
     pub temporal: Vec<TemporalQuery>,
-    /// What an imported class diagram says beyond all this.
+    /// The parts of imported class diagrams that the model could not express.
     pub unmodelled: Vec<Unmodelled>,
 }
 
 macro_rules! tables {
     ($($id:ident => $table:ident: $element:ty, $ids:ident;)*) => {$(
+        #[doc = concat!("A position in [`Model::", stringify!($table), "`].")]
         #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
         pub struct $id(pub usize);
 
@@ -67,6 +82,7 @@ macro_rules! tables {
         }
 
         impl Model {
+            #[doc = concat!("The ids of all [`Model::", stringify!($table), "`], in order.")]
             pub fn $ids(&self) -> impl Iterator<Item = $id> + Clone + use<> {
                 (0..self.$table.len()).map($id)
             }

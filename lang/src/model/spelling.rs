@@ -2,16 +2,21 @@
 
 use super::{ClassId, CollectionKind, LibraryOp, Loop, Model, Navigation, Op};
 
+/// How an operation is written: its word or symbol, and where that stands.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Spelling {
+    /// Before its operand, as in `not a`.
     Prefix(&'static str),
-    /// With its precedence, from 1 for the loosest.
+    /// Between its operands, as in `a + b`. The number is its precedence, from 1 for the loosest.
     Infix(&'static str, u8),
+    /// As a method of a value, as in `a.abs()`.
     Dot(&'static str),
+    /// As a method of a collection, as in `c->size()`.
     Arrow(&'static str),
 }
 
 impl Op {
+    /// How the operation is written.
     pub fn spelling(self) -> Spelling {
         use Spelling::*;
         match self {
@@ -103,6 +108,7 @@ impl LibraryOp {
 }
 
 impl Spelling {
+    /// The word or symbol alone.
     pub fn word(self) -> &'static str {
         match self {
             Self::Prefix(word) | Self::Infix(word, _) | Self::Dot(word) | Self::Arrow(word) => {
@@ -113,6 +119,7 @@ impl Spelling {
 }
 
 impl Loop {
+    /// The iterator's name in OCL, such as `forAll`.
     pub fn name(self) -> &'static str {
         match self {
             Self::ForAll => "forAll",

@@ -16,26 +16,33 @@
 use super::{AssociationId, AttributeId, ClassId, Expr, Navigation, VariableId};
 use crate::source::Span;
 
+/// An operation with a contract, which events call.
 #[derive(Clone, Debug)]
 pub struct Task {
+    /// Its name in the model.
     pub name: String,
+    /// Its parameters, as declared.
     pub parameters: Vec<VariableId>,
+    /// The variable `result`, if it returns a value.
     pub result: Option<VariableId>,
+    /// Its preconditions. Each must be true for it to execute.
     pub pre: Vec<Expr>,
-    /// As written. Each must be true once the effects have been applied.
+    /// Its postconditions as written. Each must be true once the effects have been applied.
     pub post: Vec<Expr>,
-    /// In source order.
+    /// The changes that the postconditions ask for, in source order.
     pub effects: Vec<Effect>,
     /// Every slot that the task may change, directly or as a consequence, in dependency order.
     pub writes: Vec<Slot>,
+    /// Where it is declared.
     pub span: Span,
 }
 
-/// A part of what a task determines.
+/// A part of the new state, or a variable, whose value a task determines.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub enum Slot {
     /// The members of a class. For an association class, also their ends, and so the links.
     Class(ClassId),
+    /// The values of an attribute, for all objects.
     Attribute(AttributeId),
     /// The links of an association that has no class.
     Association(AssociationId),
@@ -44,70 +51,99 @@ pub enum Slot {
     Variable(VariableId),
 }
 
+/// One change that a postcondition asks for.
 #[derive(Clone, Debug)]
 pub struct Effect {
     /// The conditions and bindings around the action, outermost first.
     pub scope: Vec<Binder>,
+    /// The change itself.
     pub action: Action,
     /// What it may change directly.
     pub slots: Vec<Slot>,
-    /// The classes that it may make an object enter: not those that the object's type vouches for.
+    /// The classes that it may make an object enter, apart from those that the object's type already implies.
     pub enters: Vec<ClassId>,
     /// The classes that it may make an object leave.
     pub leaves: Vec<ClassId>,
+    /// The part of the postcondition that it was read from.
     pub span: Span,
 }
 
+/// A condition or a binding around an effect.
 #[derive(Clone, Debug)]
 pub enum Binder {
-    /// The condition has this value. It has neither when it is `null`.
+    /// The effect applies only if the condition has this value. A `null` condition is neither true nor false.
     When(Expr, bool),
+    /// The variable has the value of the expression.
     Let(VariableId, Expr),
+    /// The effect applies once for each element of the collection.
     ForAll(VariableId, Expr),
 }
 
+/// The change that an effect makes.
 #[derive(Clone, Debug)]
 pub enum Action {
-    /// A new object enters `class`. An instance of an association class has an expression for each role.
+    /// Creates an object.
     Create {
+        /// The variable that names the new object.
         variable: VariableId,
+        /// The class that it enters.
         class: ClassId,
+        /// For an instance of an association class, the object at each role. Otherwise empty.
         ends: Vec<Expr>,
     },
+    /// Gives `result` this value.
     SetResult(Expr),
+    /// Gives an object's attribute a value.
     SetAttribute {
+        /// The object to change.
         object: Expr,
+        /// The attribute to set.
         attribute: AttributeId,
+        /// Its new value.
         value: Expr,
     },
-    /// `targets` is a collection, in which `null` is skipped. On an association class only removal has an effect.
+    /// Adds or removes links of an object. On an association class, only removal has an effect.
     Link {
+        /// The object whose links change.
         object: Expr,
+        /// The association, and the direction from the object to the targets.
         navigation: Navigation,
+        /// What happens to the links to the targets.
         change: LinkChange,
+        /// A collection of the objects at the other end. A `null` in it is skipped.
         targets: Expr,
     },
-    /// Enters the class and its ancestors and leaves the disjoint ones; if `exactly`, also the subclasses.
+    /// Makes an object enter a class and its ancestors, and leave the classes that are disjoint with it.
     Enter {
+        /// The object to change.
         object: Expr,
+        /// The class that it enters.
         class: ClassId,
+        /// Whether it also leaves the subclasses.
         exactly: bool,
     },
-    /// Leaves the class and its descendants.
+    /// Makes an object leave a class and its descendants.
     Leave {
+        /// The object to change.
         object: Expr,
+        /// The class that it leaves.
         class: ClassId,
     },
-    /// Leaves every class of its hierarchy.
+    /// Makes an object leave every class of its hierarchy.
     Delete {
+        /// The object to delete.
         object: Expr,
+        /// A class of that hierarchy.
         class: ClassId,
     },
 }
 
+/// What an [`Action::Link`] does to the links between its object and its targets.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum LinkChange {
+    /// Adds them.
     Add,
+    /// Removes them.
     Remove,
     /// Adds the targets and removes the rest. `isEmpty()` is this with no target.
     Replace,

@@ -6,6 +6,7 @@ use super::*;
 use crate::source::Span;
 
 impl Type {
+    /// The type of collections of this kind and element type.
     pub fn collection(kind: CollectionKind, element: Type) -> Self {
         Self::Collection(kind, Box::new(element))
     }
@@ -15,16 +16,19 @@ impl Type {
         if let Self::Collection(_, element) = self { Some(element) } else { None }
     }
 
+    /// The kind of a collection type.
     pub fn kind(&self) -> Option<CollectionKind> {
         if let Self::Collection(kind, _) = self { Some(*kind) } else { None }
     }
 
+    /// The class of an object type.
     pub fn class(&self) -> Option<ClassId> {
         if let Self::Class(class) = self { Some(*class) } else { None }
     }
 }
 
 impl Expr {
+    /// A constant, with the type of its value.
     pub fn literal(value: Literal, span: Span) -> Self {
         let ty = match &value {
             Literal::Null => Type::Void,
@@ -38,16 +42,19 @@ impl Expr {
         Self { kind: ExprKind::Literal(value), ty, span }
     }
 
+    /// An operation whose result has the type `ty`.
     pub fn operation(op: Op, operands: Vec<Expr>, ty: Type, span: Span) -> Self {
         Self { kind: ExprKind::Operation { op, operands }, ty, span }
     }
 
+    /// `if condition then … else … endif`, with the span of the condition.
     pub fn conditional(condition: Expr, then: Expr, otherwise: Expr, ty: Type) -> Self {
         let span = condition.span;
         let [condition, then, otherwise] = [condition, then, otherwise].map(Box::new);
         Self { kind: ExprKind::If { condition, then, otherwise }, ty, span }
     }
 
+    /// `let variable = value in body`, with the type and span of the body.
     pub fn binding(variable: VariableId, value: Expr, body: Expr) -> Self {
         let (ty, span) = (body.ty.clone(), body.span);
         Self { kind: ExprKind::Let { variable, value: Box::new(value), body: Box::new(body) }, ty, span }
@@ -59,6 +66,7 @@ impl Expr {
         Self { kind: ExprKind::AllInstances { class, moment }, ty, span }
     }
 
+    /// `true` or `false`.
     pub fn boolean(truth: bool, span: Span) -> Self {
         Self::literal(Literal::Boolean(truth), span)
     }
@@ -78,6 +86,7 @@ impl Expr {
         Self::test(op, vec![Self::balanced(op, operands), Self::balanced(op, right)])
     }
 
+    /// `source->iterator(variables | body)`, whose result has the type `ty`.
     pub fn looping(iterator: Loop, source: Expr, variables: Vec<VariableId>, body: Expr, ty: Type) -> Self {
         let span = source.span.to(body.span);
         Self {
@@ -100,7 +109,7 @@ impl Expr {
     /// A collection as one of the given kind.
     pub fn converted(self, kind: CollectionKind) -> Self {
         match &self.ty {
-            Type::Collection(own, element) if *own != kind => {
+            Type::Collection(current, element) if *current != kind => {
                 let (ty, span) = (Type::Collection(kind, element.clone()), self.span);
                 Self::operation(Op::Convert(kind), vec![self], ty, span)
             }
@@ -116,6 +125,7 @@ impl Expr {
         }
     }
 
+    /// The variable, if the expression is nothing else.
     pub fn as_variable(&self) -> Option<VariableId> {
         if let ExprKind::Variable(variable) = self.kind { Some(variable) } else { None }
     }
@@ -148,6 +158,7 @@ impl Expr {
         }
     }
 
+    /// The variables that it uses and does not bind.
     pub fn free_variables(&self) -> BTreeSet<VariableId> {
         let (mut used, mut bound) = (BTreeSet::new(), BTreeSet::new());
         self.walk(&mut |part| {
@@ -159,6 +170,7 @@ impl Expr {
 }
 
 impl Model {
+    /// Adds a variable, which is distinct from all others whatever its name.
     pub fn add_variable(&mut self, name: &str, ty: Type, span: Span) -> VariableId {
         self.variables.push(Variable { name: name.into(), ty, span });
         VariableId(self.variables.len() - 1)
@@ -171,6 +183,7 @@ impl Model {
 }
 
 impl Navigation {
+    /// The association that it follows.
     pub fn association(self) -> AssociationId {
         let (Self::ToEnd { association, .. }
         | Self::ToLinks { association, .. }
@@ -180,6 +193,7 @@ impl Navigation {
 }
 
 impl CollectionKind {
+    /// The kind with these two properties.
     pub fn of(ordered: bool, unique: bool) -> Self {
         match (ordered, unique) {
             (false, true) => Self::Set,
@@ -189,10 +203,12 @@ impl CollectionKind {
         }
     }
 
+    /// Whether the elements have positions.
     pub fn is_ordered(self) -> bool {
         matches!(self, Self::Sequence | Self::OrderedSet)
     }
 
+    /// Whether an element can occur only once.
     pub fn is_unique(self) -> bool {
         matches!(self, Self::Set | Self::OrderedSet)
     }

@@ -2,7 +2,7 @@
 
 use chumsky::prelude::*;
 
-use super::kit::*;
+use super::combinators::*;
 use super::ocl::type_name;
 use super::{block, parameters};
 use crate::model::Tag;

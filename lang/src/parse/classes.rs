@@ -3,7 +3,7 @@
 use chumsky::prelude::*;
 
 use super::behaviour::tag;
-use super::kit::*;
+use super::combinators::*;
 use super::ocl::type_name;
 use super::{block, parameters};
 use crate::syntax::*;

@@ -2,7 +2,7 @@
 
 use chumsky::error::{RichPattern, RichReason};
 
-use super::kit::Mistake;
+use super::combinators::Mistake;
 use super::lexer::{RESERVED, Token};
 use crate::source::{Diagnostic, closest};
 

@@ -4,7 +4,7 @@
 
 mod behaviour;
 mod classes;
-pub mod kit;
+pub mod combinators;
 pub mod lexer;
 mod literal;
 mod mistake;
@@ -14,7 +14,7 @@ mod workflow;
 
 use chumsky::prelude::*;
 
-use self::kit::*;
+use self::combinators::*;
 use self::lexer::Token;
 use crate::source::{Diagnostic, FileId, Span};
 use crate::syntax::{Declaration, Expr, File, Parameter};

@@ -3,7 +3,7 @@
 use chumsky::pratt::{infix, left};
 use chumsky::prelude::*;
 
-use super::kit::*;
+use super::combinators::*;
 use super::lexer::Token;
 use super::literal;
 use super::mistake::OPERATOR;

@@ -3,7 +3,7 @@
 use chumsky::prelude::*;
 
 use super::behaviour::{arguments, tag};
-use super::kit::*;
+use super::combinators::*;
 use super::{ocl, parameters};
 use crate::model::QueryKind;
 use crate::syntax::*;

@@ -5,7 +5,7 @@ use chumsky::prelude::*;
 
 use super::behaviour::controls;
 use super::block;
-use super::kit::*;
+use super::combinators::*;
 use super::lexer::Token;
 use super::mistake::OPERATOR;
 use crate::model::{Literal, Op};

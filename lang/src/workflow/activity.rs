@@ -7,10 +7,14 @@ pub type NodeId = usize;
 /// Position in [`Activity::edges`].
 pub type EdgeId = usize;
 
+/// A graph of actions and control nodes, through which tokens flow.
 #[derive(Clone, Debug, Default)]
 pub struct Activity {
+    /// The notation that it was written in.
     pub dialect: Dialect,
+    /// Its nodes. Those of a subprocess are in that node's body.
     pub nodes: Vec<Node>,
+    /// The flows between its nodes.
     pub edges: Vec<Edge>,
     /// The alternative sets of [`NodeKind::Input`] nodes that start with a token. With none, all do.
     pub input_sets: Vec<Vec<NodeId>>,
@@ -20,19 +24,26 @@ pub struct Activity {
     pub related: Vec<Vec<usize>>,
 }
 
-/// Decides the default token flow and what a proper end is.
+/// The notation of an activity, which decides the default token flow and what a proper end is.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Dialect {
+    /// A `workflow` of a `.bauml` file.
     #[default]
     Bauml,
+    /// A UML activity in XMI.
     Xmi,
+    /// A process of IBM WebSphere Business Modeler.
     Wbm,
 }
 
+/// An action, a control node or an object node.
 #[derive(Clone, Debug)]
 pub struct Node {
+    /// The element of the diagram that it stands for.
     pub element: ElementId,
+    /// What it does with tokens.
     pub kind: NodeKind,
+    /// What it does to variables, in order.
     pub accesses: Vec<Access>,
     /// Alternative sets of incoming edges. With none, the kind says which edges the node needs.
     pub input_sets: Vec<PinSet>,
@@ -48,32 +59,42 @@ pub struct Node {
     pub region: Option<usize>,
     /// How often a subprocess runs its body for one token.
     pub rounds: Rounds,
-    /// Whether it can have more instances at once than its tokens show, in a way that only queries can tell.
+    /// Whether the source lets more instances of it run at once than its tokens show. Only a query could
+    /// observe the difference.
     pub has_more_instances: bool,
     /// For a stop node, the position of the output set on which it ends the activity.
     pub delivers: Option<usize>,
 }
 
+/// How often a subprocess runs its body for one token.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Rounds {
+    /// Exactly once.
     One,
+    /// Once or more.
     AtLeastOne,
+    /// Any number of times, perhaps never.
     Any,
 }
 
 /// How many tokens a pin takes or gives in one step.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Multiplicity {
+    /// The lower bound.
     pub least: u32,
+    /// The upper bound, which may be [`Self::UNLIMITED`].
     pub most: u32,
 }
 
 impl Multiplicity {
+    /// The upper bound `*`.
     pub const UNLIMITED: u32 = u32::MAX;
+    /// Exactly one token.
     pub const ONE: Self = Self { least: 1, most: 1 };
     const GREATEST: u32 = 1_000_000;
 
-    /// From a file's lower and upper bound. The error is a bound that is no such number.
+    /// Reads a file's lower and upper bound, each of which is 1 if missing. The error is the text of a bound
+    /// that is no number, or is too large.
     pub fn parse<'t>(lower: Option<&'t str>, upper: Option<&'t str>) -> Result<Self, &'t str> {
         let number = |text: Option<&'t str>| match text.map(str::trim) {
             None | Some("") => Ok(1),
@@ -85,8 +106,10 @@ impl Multiplicity {
     }
 }
 
+/// What a node does with tokens.
 #[derive(Clone, Debug)]
 pub enum NodeKind {
+    /// An initial node: has a token when the activity starts.
     Start,
     /// A flow final node: takes one token.
     End,
@@ -103,19 +126,24 @@ pub enum NodeKind {
     Decision,
     /// Marks any non-empty choice of its output sets.
     InclusiveDecision,
+    /// Passes on a token from any incoming edge.
     Merge,
+    /// Marks all its outgoing edges.
     Fork,
+    /// Waits for all its incoming edges.
     Join,
     /// Holds tokens from any incoming edge, and passes each along one outgoing edge.
     Buffer,
     /// A buffer whose tokens may pile up and be left over. A node that needs other tokens too only reads it.
     Store,
-    /// A parameter that starts with a token; an optional one may start without.
+    /// An input parameter, which starts with a token.
     Input {
+        /// Whether it may also start without one.
         optional: bool,
     },
-    /// A parameter that keeps its tokens; an optional one need not be filled.
+    /// An output parameter, which keeps its tokens.
     Output {
+        /// Whether the activity may end without filling it.
         optional: bool,
     },
 }
@@ -123,7 +151,9 @@ pub enum NodeKind {
 /// Edges that are taken, or marked, together.
 #[derive(Clone, Debug, Default)]
 pub struct PinSet {
+    /// The element of the diagram that it stands for, if there is one.
     pub element: Option<ElementId>,
+    /// The edges at its pins.
     pub edges: Vec<EdgeId>,
     /// Those of `edges` at optional pins: an input is emptied if marked, an output may stay empty.
     pub optional: Vec<EdgeId>,
@@ -131,12 +161,17 @@ pub struct PinSet {
     pub follows: Vec<usize>,
 }
 
+/// A control flow or an object flow.
 #[derive(Clone, Debug)]
 pub struct Edge {
+    /// The element of the diagram that it stands for.
     pub element: ElementId,
+    /// The node at which it starts.
     pub from: NodeId,
+    /// The node at which it ends.
     pub to: NodeId,
-    /// Guards are data, so a guarded edge is a free choice. What a guard reads is in its node's accesses.
+    /// Whether it has a guard. Data has no values here, so a guarded edge is a free choice. What a guard
+    /// reads is in its node's accesses.
     pub guarded: bool,
     /// The interruptible region that is emptied when a token leaves along this edge.
     pub interrupts: Option<usize>,
@@ -147,6 +182,7 @@ pub struct Edge {
 }
 
 impl Node {
+    /// A node with no accesses, pin sets or region, and with every flag off.
     pub fn new(element: ElementId, kind: NodeKind) -> Self {
         let (accesses, input_sets, output_sets) = Default::default();
         Self {
@@ -167,11 +203,13 @@ impl Node {
 }
 
 impl Activity {
+    /// Adds a node, and returns its position.
     pub fn add_node(&mut self, node: Node) -> NodeId {
         self.nodes.push(node);
         self.nodes.len() - 1
     }
 
+    /// Adds an edge with no guard and no pins, and returns its position.
     pub fn add_edge(&mut self, element: ElementId, from: NodeId, to: NodeId) -> EdgeId {
         self.edges.push(Edge {
             element,
@@ -185,7 +223,8 @@ impl Activity {
         self.edges.len() - 1
     }
 
-    /// The actions that have an edge into them and none out, so that their tokens end there unannounced.
+    /// The actions that have an edge into them and none out, so that their tokens vanish without reaching a
+    /// final node.
     pub fn dead_ends(&self) -> Vec<NodeId> {
         let mut sides = vec![(false, false); self.nodes.len()];
         for edge in &self.edges {

@@ -8,14 +8,18 @@ use crate::source::Span;
 /// Position in [`Diagram::elements`].
 pub type ElementId = usize;
 
+/// The elements of a workflow as the user drew them. `diagram[id]` looks one up.
 #[derive(Clone, Debug, Default)]
 pub struct Diagram {
-    /// Each report holds its workflow's diagram, which can be large.
+    /// All its elements. Clones share them, because each report holds its workflow's diagram, which can be
+    /// large.
     pub elements: Shared<Element>,
 }
 
+/// A node, a container or a flow.
 #[derive(Clone, Debug)]
 pub struct Element {
+    /// What it is.
     pub kind: ElementKind,
     /// The file's id for it. A reader gives an element with neither id nor name the id `kind@line`.
     pub id: String,
@@ -25,6 +29,7 @@ pub struct Element {
     pub noun: &'static str,
     /// What findings call it if it has no name, such as "parallel gateway after `Pay`". Otherwise empty.
     pub description: String,
+    /// Where it is in the file.
     pub span: Span,
     /// The subprocess, pool or lane that holds it, or the action whose pin or boundary event it is.
     pub parent: Option<ElementId>,
@@ -37,17 +42,23 @@ pub struct Element {
 /// What an element is, as far as drawing it and explaining a failure go.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum ElementKind {
+    /// A start event or an initial node.
     Start,
-    /// Takes one token.
+    /// An end that takes one token.
     End,
-    /// Ends everything.
+    /// An end that stops everything.
     Stop,
+    /// A task, or any other step that does work.
     Action,
     /// An intermediate or boundary event.
     Event,
+    /// An exclusive split.
     Decision,
+    /// An exclusive join.
     Merge,
+    /// A parallel split.
     Fork,
+    /// A parallel join.
     Join,
     /// An inclusive split or join.
     Inclusive,
@@ -57,17 +68,22 @@ pub enum ElementKind {
     Lane,
     /// A data object, store or buffer.
     Data,
+    /// An input or output of an action, which is its `parent`.
     Pin,
     /// A place of a net file.
     Place,
     /// A sequence flow, control flow, object flow, link or arc.
     Flow {
+        /// The element at which it starts.
         from: ElementId,
+        /// The element at which it ends.
         to: ElementId,
     },
     /// A message flow or association, drawn dashed.
     Message {
+        /// The element at which it starts.
         from: ElementId,
+        /// The element at which it ends.
         to: ElementId,
     },
 }
@@ -75,7 +91,9 @@ pub enum ElementKind {
 /// A position on the page; `y` grows downwards.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Point {
+    /// The distance from the left.
     pub x: f64,
+    /// The distance from the top.
     pub y: f64,
 }
 
@@ -149,12 +167,14 @@ impl Element {
         }
     }
 
+    /// Whether it is a start, an end, a stop, or an intermediate or boundary event.
     pub fn is_event(&self) -> bool {
         matches!(self.kind, ElementKind::Start | ElementKind::Event | ElementKind::End | ElementKind::Stop)
     }
 }
 
 impl Diagram {
+    /// Adds an element, and returns its position.
     pub fn add(&mut self, element: Element) -> ElementId {
         self.elements.push(element);
         self.elements.len() - 1

@@ -39,20 +39,27 @@ pub use shared::Shared;
 
 use crate::source::Span;
 
+/// One process: its drawing, its variables and its behaviour.
 #[derive(Clone, Debug)]
 pub struct Workflow {
     /// The `W` in the ids of its checks. Unique in a model.
     pub name: String,
+    /// Where it is declared.
     pub span: Span,
+    /// The elements that the user drew.
     pub diagram: Diagram,
+    /// Its data, of which only reads and writes are modelled.
     pub variables: Vec<Variable>,
+    /// How control moves through it.
     pub behaviour: Behaviour,
-    /// Readings that narrow the behaviour, such as "one instance at a time". The report shows them.
+    /// Assumptions that the reader made, such as "one instance at a time". The report shows them.
     pub notes: Vec<Note>,
+    /// The elements that the reader does not understand.
     pub unmodelled: Vec<Unmodelled>,
 }
 
 impl Workflow {
+    /// A workflow with no variables, notes or unmodelled elements.
     pub fn new(name: impl Into<String>, span: Span, diagram: Diagram, behaviour: Behaviour) -> Self {
         let (variables, notes, unmodelled) = Default::default();
         Self { name: name.into(), span, diagram, variables, behaviour, notes, unmodelled }
@@ -67,8 +74,10 @@ impl Workflow {
     }
 }
 
+/// What a workflow does.
 #[derive(Clone, Debug)]
 pub enum Behaviour {
+    /// An activity graph, which the verifier translates to a net.
     Activity(Activity),
     /// A net that a reader built from a richer notation. It gets every check.
     Net(Net),
@@ -79,10 +88,12 @@ pub enum Behaviour {
 /// Position in [`Workflow::variables`].
 pub type VariableId = usize;
 
+/// An abstract piece of data. It has no value, but can be unwritten, written or faulty.
 #[derive(Clone, Debug)]
 pub struct Variable {
     /// Unique in the workflow; [`unique_labels`] makes it so.
     pub name: String,
+    /// Where it is declared.
     pub span: Span,
     /// A reader's own bookkeeping, which gets no check and is never shown. An action that takes
     /// several transitions carries a fault from its reads to its writes through such a variable.
@@ -92,6 +103,7 @@ pub struct Variable {
 }
 
 impl Variable {
+    /// A variable that is no part of a message.
     pub fn new(name: impl Into<String>, span: Span, hidden: bool) -> Self {
         Self { name: name.into(), span, hidden, part_of: None }
     }
@@ -100,20 +112,23 @@ impl Variable {
 /// What a step does to a variable. A step's accesses apply in order.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Access {
+    /// Reads the variable.
     Read(VariableId),
-    /// Faulty if the step's token is, or a value that the step has read so far.
+    /// Writes the variable. It becomes faulty if the step's token is, or a value that the step has read so
+    /// far.
     Write(VariableId),
     /// Makes it unwritten and healthy again, as on entering its scope.
     Forget(VariableId),
 }
 
 impl Access {
+    /// The variable that is accessed.
     pub fn variable(self) -> VariableId {
         let (Self::Read(variable) | Self::Write(variable) | Self::Forget(variable)) = self;
         variable
     }
 
-    /// The same access to the variable that `numbers` has in its place.
+    /// The same kind of access, with its variable `v` replaced by `numbers[v]`.
     #[must_use]
     pub fn renumbered(mut self, numbers: &[VariableId]) -> Self {
         let (Self::Read(variable) | Self::Write(variable) | Self::Forget(variable)) = &mut self;
@@ -122,9 +137,12 @@ impl Access {
     }
 }
 
+/// An assumption that a reader made about a workflow.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Note {
+    /// The element that it is about.
     pub span: Span,
+    /// The assumption, in words for the user.
     pub message: String,
 }
 
@@ -132,15 +150,19 @@ pub struct Note {
 /// the verifier warns at its line and reports the checks that it could affect as unknown.
 #[derive(Clone, Debug)]
 pub struct Unmodelled {
+    /// Where it is in the file.
     pub span: Span,
     /// A noun phrase, such as "the complex gateway `Vote`".
     pub what: String,
+    /// The checks that it could change.
     pub affects: Affects,
 }
 
+/// The checks that an [`Unmodelled`] element could change.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Affects {
-    /// It passes control on like any action, but may touch variables: `initialised` and queries on data.
+    /// Only `initialised` and queries on data: it passes control on like any action, but may touch variables.
     Data,
+    /// Every check of its workflow.
     Everything,
 }

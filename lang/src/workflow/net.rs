@@ -31,14 +31,18 @@ pub type PlaceId = usize;
 /// Position in [`Net::transitions`].
 pub type TransitionId = usize;
 
+/// A Petri net with weighted arcs, reset arcs and guards on markings.
 #[derive(Clone, Debug, Default)]
 pub struct Net {
+    /// Its places, each with its initial tokens.
     pub places: Vec<Place>,
+    /// Its transitions, each with its arcs.
     pub transitions: Vec<Transition>,
     /// `completes` passes if such a marking stays reachable, and `finished` is true in it.
     pub proper_end: Condition,
     /// `proper` fails if one of these is reachable.
     pub improper_ends: Vec<ImproperEnd>,
+    /// Where the net does less than its source.
     pub narrowings: Vec<Narrowing>,
 }
 
@@ -52,6 +56,7 @@ pub struct Narrowing {
     pub condition: Condition,
     /// What is left out, as a noun phrase: "several instances of `Review` at once".
     pub what: String,
+    /// The checks that could miss something because of it.
     pub loss: Loss,
 }
 
@@ -61,20 +66,23 @@ pub enum Loss {
     /// Only the order or number of these elements' steps. That matters to queries on them, on what they hold
     /// or touch, or on the next step, and to no generated check.
     Steps(Vec<ElementId>),
-    /// Ways to get stuck, or to get on. That matters to `completes` and to all queries.
+    /// Ways to get stuck, or to continue. That matters to `completes` and to all queries.
     Completion,
+    /// Any behaviour, which matters to every check.
     Anything,
 }
 
 impl Narrowing {
-    /// One that only queries on these elements can tell, and that may apply in any marking.
+    /// A narrowing that may apply in any marking, and that only queries on these elements can observe.
     pub fn for_queries(what: String, elements: Vec<ElementId>) -> Self {
         Self { condition: Condition::TRUE, what, loss: Loss::Steps(elements) }
     }
 }
 
+/// Markings that fail the check `proper`.
 #[derive(Clone, Debug)]
 pub struct ImproperEnd {
+    /// The markings in question.
     pub condition: Condition,
     /// What went wrong, as a clause in the diagram's words: "the end event `Done` is reached twice".
     pub message: String,
@@ -82,10 +90,12 @@ pub struct ImproperEnd {
     pub element: Option<ElementId>,
 }
 
+/// A place, and what its tokens mean to the checks.
 #[derive(Clone, Debug)]
 pub struct Place {
     /// Where its tokens are drawn and said to wait. Tokens on a place with none are never shown.
     pub element: Option<ElementId>,
+    /// How many tokens it starts with.
     pub initial: u32,
     /// Whether two tokens here fail `safe`.
     pub must_be_safe: bool,
@@ -98,14 +108,17 @@ pub struct Place {
 }
 
 impl Place {
+    /// A place for control tokens: two at once fail `safe`, and one that stays is left over.
     pub fn control(element: ElementId) -> Self {
         Self { must_be_safe: true, must_drain: true, ..Self::store(element) }
     }
 
+    /// A place for messages or objects, which may pile up and be left over.
     pub fn store(element: ElementId) -> Self {
         Self { element: Some(element), carries_faults: true, ..Self::flag() }
     }
 
+    /// A place for bookkeeping, which is never shown and which no check looks at.
     pub fn flag() -> Self {
         Self {
             element: None,
@@ -117,10 +130,12 @@ impl Place {
         }
     }
 
+    /// A flag that stops the whole net once it is marked.
     pub fn halt() -> Self {
         Self { halts: true, ..Self::flag() }
     }
 
+    /// The same place, with this many tokens at the start.
     #[must_use]
     pub fn marked(self, initial: u32) -> Self {
         Self { initial, ..self }
@@ -141,10 +156,15 @@ pub struct Transition {
     pub executes: bool,
     /// The flow, pinset or handler that this transition picks among its element's alternatives.
     pub choice: Option<ElementId>,
+    /// The tokens that it takes.
     pub consume: Vec<Arc>,
+    /// The tokens that it adds.
     pub produce: Vec<Arc>,
+    /// The places that it empties.
     pub reset: Vec<PlaceId>,
+    /// What must hold of the marking for it to fire.
     pub guard: Condition,
+    /// What it does to variables, in order.
     pub accesses: Vec<Access>,
     /// Whether what it reads steers control, so that a faulty value makes its tokens faulty.
     pub decides: bool,
@@ -161,18 +181,21 @@ impl Transition {
         Self { element: Some(element), ..Self::default() }
     }
 
+    /// Also takes one token from each of these places.
     #[must_use]
     pub fn consumes(mut self, places: impl IntoIterator<Item = PlaceId>) -> Self {
         self.consume.extend(places.into_iter().map(|place| (place, 1)));
         self
     }
 
+    /// Also adds one token to each of these places.
     #[must_use]
     pub fn produces(mut self, places: impl IntoIterator<Item = PlaceId>) -> Self {
         self.produce.extend(places.into_iter().map(|place| (place, 1)));
         self
     }
 
+    /// Also empties these places.
     #[must_use]
     pub fn resets(mut self, places: impl IntoIterator<Item = PlaceId>) -> Self {
         self.reset.extend(places);
@@ -196,24 +219,32 @@ impl Transition {
 /// A statement about a marking. It is walked recursively, so a reader must bound its depth.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Condition {
+    /// The place has at least this many tokens.
     AtLeast(PlaceId, u32),
     /// None of these places has a token.
     Empty(Vec<PlaceId>),
     /// No place that [`Place::must_drain`] has a token.
     Drained,
+    /// The condition does not hold.
     Not(Box<Condition>),
+    /// All of the conditions hold.
     All(Vec<Condition>),
+    /// At least one of the conditions holds.
     Any(Vec<Condition>),
 }
 
 impl Condition {
+    /// Holds in every marking.
     pub const TRUE: Self = Self::All(Vec::new());
+    /// Holds in no marking.
     pub const FALSE: Self = Self::Any(Vec::new());
 
+    /// The place has a token.
     pub fn marked(place: PlaceId) -> Self {
         Self::AtLeast(place, 1)
     }
 
+    /// The conjunction of the two conditions.
     #[must_use]
     pub fn and(self, other: Self) -> Self {
         match self {
@@ -241,11 +272,13 @@ impl std::ops::Not for Condition {
 }
 
 impl Net {
+    /// Adds a place, and returns its position.
     pub fn add_place(&mut self, place: Place) -> PlaceId {
         self.places.push(place);
         self.places.len() - 1
     }
 
+    /// Adds a transition, and returns its position.
     pub fn add_transition(&mut self, transition: Transition) -> TransitionId {
         self.transitions.push(transition);
         self.transitions.len() - 1
@@ -283,16 +316,18 @@ impl Net {
         self.proper_end = Condition::All(parts);
     }
 
-    /// Whether it has not halted.
+    /// The condition that no halting place is marked.
     pub fn running(&self) -> Condition {
         let halts = (0..self.places.len()).filter(|&place| self.places[place].halts);
         Condition::All(halts.map(|place| !Condition::marked(place)).collect())
     }
 
+    /// The number of tokens on each place at the start.
     pub fn initial_marking(&self) -> Vec<u32> {
         self.places.iter().map(|place| place.initial).collect()
     }
 
+    /// Whether the condition holds in a marking, which gives the number of tokens on each place.
     pub fn holds(&self, condition: &Condition, marking: &[u32]) -> bool {
         match condition {
             Condition::AtLeast(place, tokens) => marking[*place] >= *tokens,

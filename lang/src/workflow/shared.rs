@@ -3,6 +3,7 @@
 use std::ops::{Deref, DerefMut};
 use std::sync::Arc;
 
+/// A copy-on-write list, which dereferences to a `Vec`.
 #[derive(Clone, Debug)]
 pub struct Shared<T>(Arc<Vec<T>>);
 

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use ahash::AHashSet;
 use bauml_lang::model::Spoils;
-use bauml_lang::parse::kit::*;
+use bauml_lang::parse::combinators::*;
 use bauml_lang::parse::lexer::{self, Token};
 use bauml_lang::parse::{ocl, parameters};
 use bauml_lang::source::{FileId, Span};

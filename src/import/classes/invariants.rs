@@ -1,7 +1,7 @@
 //! The `context … inv` clauses that USE and Complete OCL share.
 
 use bauml_lang::model::Op;
-use bauml_lang::parse::kit::*;
+use bauml_lang::parse::combinators::*;
 use bauml_lang::parse::lexer::Token;
 use bauml_lang::source::{Diagnostic, Span};
 use bauml_lang::syntax::*;

@@ -1,7 +1,7 @@
 //! The `.use` files of the UML-based Specification Environment.
 
 use bauml_lang::model::lower_first;
-use bauml_lang::parse::kit::*;
+use bauml_lang::parse::combinators::*;
 use bauml_lang::parse::lexer::{self, Token};
 use bauml_lang::parse::ocl::{expression_in, type_name};
 use bauml_lang::parse::parameters;

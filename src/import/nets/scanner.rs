@@ -155,8 +155,8 @@ impl<'t> Scanner<'t> {
 
     pub fn known_place(&self, name: Token) -> Result<PlaceId, Diagnostic> {
         self.places.get(name.text).copied().ok_or_else(|| {
-            let help =
-                closest(name.text, self.places.keys().copied()).map(|slip| format!("did you mean `{slip}`?"));
+            let help = closest(name.text, self.places.keys().copied())
+                .map(|similar| format!("did you mean `{similar}`?"));
             Diagnostic {
                 span: Some(name.span),
                 message: format!("the place `{}` is not declared", name.text),

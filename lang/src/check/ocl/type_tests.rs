@@ -62,9 +62,9 @@ impl Checker<'_> {
     fn has_type(&mut self, variable: VariableId, ty: &Type, exactly: bool, span: Span) -> Expr {
         let value = self.model.variable(variable, span);
         let is_called = |name: String| {
-            let own =
+            let type_name =
                 Expr::operation(Op::Library(LibraryOp::TypeName), vec![value.clone()], Type::String, span);
-            Expr::test(Op::Equal, vec![own, Expr::literal(Literal::String(name), span)])
+            Expr::test(Op::Equal, vec![type_name, Expr::literal(Literal::String(name), span)])
         };
         match ty {
             Type::Any | Type::Void => Expr::boolean(*ty == Type::Any && !exactly, span),

@@ -22,12 +22,12 @@ impl Checker<'_> {
                 // An object has its identity before it has the ends of its link.
                 let is_identity =
                     matches!((slot, &effect.action), (Slot::Variable(_), Action::Create { .. }));
-                let own = if is_identity { &self.reads_under(&effect.scope, &[]) } else { &reads };
+                let slot_reads = if is_identity { &self.reads_under(&effect.scope, &[]) } else { &reads };
                 let created = match effect.action {
                     Action::Create { variable, .. } if !is_identity => Some(Slot::Variable(variable)),
                     _ => None,
                 };
-                let needed = self.new_slots(own).chain(created);
+                let needed = self.new_slots(slot_reads).chain(created);
                 needs.entry(slot).or_default().extend(needed.map(|needed| (needed, Some(effect.span))));
             }
         }

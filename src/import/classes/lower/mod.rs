@@ -12,7 +12,7 @@ mod subsets;
 use ahash::{AHashMap, AHashSet};
 use bauml_lang::limits;
 use bauml_lang::model::Spoils;
-use bauml_lang::parse::{kit, lexer, ocl};
+use bauml_lang::parse::{combinators, lexer, ocl};
 use bauml_lang::print::name as quote;
 use bauml_lang::source::{Diagnostic, Span};
 use bauml_lang::syntax::{
@@ -188,7 +188,7 @@ impl Lowering<'_> {
         if !self.spend(tokens.len(), span) {
             return Expr::new(ExprKind::TooDeep, span);
         }
-        let (expr, errors) = kit::run(ocl::expression(), &tokens, span);
+        let (expr, errors) = combinators::run(ocl::expression(), &tokens, span);
         self.file.errors.extend(errors);
         expr.unwrap_or_else(|| Expr::new(ExprKind::TooDeep, span))
     }

@@ -3,7 +3,7 @@
 use std::ops::Range as Bytes;
 
 use bauml_lang::model::Spoils;
-use bauml_lang::parse::kit::{self, Rule};
+use bauml_lang::parse::combinators::{self, Rule};
 use bauml_lang::parse::lexer::{self, Token};
 use bauml_lang::parse::ocl;
 use bauml_lang::source::{Diagnostic, Span};
@@ -82,7 +82,7 @@ fn text_in<'a>(node: Node<'a, 'a>) -> Option<Text<'a>> {
 }
 
 fn parse<'t, T>(rule: Rule<'t, T>, tokens: &'t [(Token<'t>, Span)], origin: Span) -> Result<T, String> {
-    match kit::run(rule, tokens, origin) {
+    match combinators::run(rule, tokens, origin) {
         (Some(parsed), errors) if errors.is_empty() => Ok(parsed),
         (_, errors) => {
             let messages = errors.into_iter().map(|Diagnostic { message, .. }| message);

@@ -228,13 +228,13 @@ impl<'a> Builder<'_, 'a> {
         };
         let (initials, finals) =
             (count(|kind| matches!(kind, NodeKind::Start)), count(|kind| matches!(kind, NodeKind::Stop)));
-        let slips = [
+        let lints = [
             (initials == 0, "no initial node"),
             (initials > 1, "several initial nodes, which all start"),
             (finals > 1, "several activity final nodes"),
         ];
-        for (_, slip) in slips.into_iter().filter(|&(applies, _)| applies) {
-            self.warn(self.plan.title, format!("the activity `{}` has {slip}", self.plan.name));
+        for (_, lint) in lints.into_iter().filter(|&(applies, _)| applies) {
+            self.warn(self.plan.title, format!("the activity `{}` has {lint}", self.plan.name));
         }
     }
 }

@@ -1,4 +1,4 @@
-//! The pieces that every parser over tokens is made of, also those of other formats that hold OCL.
+//! Parser combinators over tokens. The readers of other formats that hold OCL use them too.
 //!
 //! Each is boxed, which keeps the types of the grammar small and its compile time short.
 

@@ -1,4 +1,4 @@
-//! Warnings about drawings that the standard gives a meaning, but hardly the one that was meant.
+//! Lints: warnings about drawings that the standard allows, but that hardly mean what their author intended.
 
 use bauml_lang::source::Diagnostic;
 
@@ -26,8 +26,8 @@ pub fn warn(graph: &Graph, warnings: &mut Vec<Diagnostic>) {
             warn(scope.element, format!("{name} has no start event, {rule}"));
         }
         for &id in &scope.nodes {
-            if let Some(slip) = slip(graph, id, is_reached[id], has_end) {
-                warn(graph.nodes[id].element, format!("{} {slip}", graph.describe(id)));
+            if let Some(lint) = lint(graph, id, is_reached[id], has_end) {
+                warn(graph.nodes[id].element, format!("{} {lint}", graph.describe(id)));
             }
         }
     }
@@ -55,7 +55,7 @@ fn warn_of_errors_from_calls(graph: &Graph, warnings: &mut Vec<Diagnostic>) {
     }
 }
 
-fn slip(graph: &Graph, id: NodeId, is_reached: bool, scope_has_end: bool) -> Option<&'static str> {
+fn lint(graph: &Graph, id: NodeId, is_reached: bool, scope_has_end: bool) -> Option<&'static str> {
     let node = &graph.nodes[id];
     let is_nested = graph.scopes[node.scope].owner.is_some() && graph.event_subprocess(node.scope).is_none();
     let is_aside = node.is_for_compensation || node.has(&Trigger::Link) || node.has(&Trigger::Compensate);
