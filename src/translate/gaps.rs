@@ -1,4 +1,6 @@
-//! The rare models whose schema leaves out some runs. Witnesses are still found, but nothing is proved.
+//! Gaps: the rare models whose schema is an under-approximation, because it leaves out some of their runs.
+//!
+//! Witnesses are still found in such a model, but nothing is proved.
 
 use bauml_lang::model::{ClassId, ClassKind};
 
@@ -51,12 +53,13 @@ impl Translation<'_> {
                 );
             }
         }
-        // An instance that goes with its link leaves only the classes above and below its association class.
+        // When its link is removed, an instance of an association class leaves only the classes above and
+        // below that class. Look for another class that it could be in at the same time.
         let is_beside = |link: ClassId, other: ClassId| {
             let below = model.descendants(link);
-            let is_left = below.iter().any(|&own| model.inherits(own, other));
+            let is_left = below.iter().any(|&subclass| model.inherits(subclass, other));
             let can_share = |parent: &ClassId| {
-                model[*parent].overlapping && below.iter().any(|&own| model.inherits(own, *parent))
+                model[*parent].overlapping && below.iter().any(|&subclass| model.inherits(subclass, *parent))
             };
             !is_left && model[other].parents.iter().any(can_share)
         };

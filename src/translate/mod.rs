@@ -1,10 +1,16 @@
-//! From a model to a timed Datalog schema, and from its instances back to runs.
+//! Encodes a model as a symbolic transition system, written as a Datalog schema with a time argument, and
+//! decodes the schema's instances back to runs.
 //!
-//! The base facts are the first state, the event at each time and the choices made inside it. All
-//! else is derived. Whatever can stop a run is a denial that knows its place in the source.
+//! The base facts, which the solver chooses, are the first state, the event at each time and the choices made
+//! inside it. All else is derived. Whatever can stop a run is a denial that knows its place in the source, so
+//! an unsatisfiable core can be told in the model's terms. The encoding follows Estañol, Sancho and
+//! Teniente's, but one time step is a whole event; `docs/architecture.md` lists the other differences.
 //!
-//! OCL first becomes [`logic`], which [`rules`] flattens. [`layers`] hold the data, [`events`] and
-//! [`effects`] change it, [`validity`] and [`lifecycle`] restrict it, and [`goals`] ask about it.
+//! - `ocl` turns OCL into the first-order formulas of `logic`, which flattens them into rules.
+//! - `state` holds the data at each time, and says which states are valid.
+//! - `transition` is the transition relation: what one event does.
+//! - `goals` has a predicate for each check.
+//! - `runs` converts between base facts and concrete runs.
 
 mod gaps;
 mod goals;
@@ -40,11 +46,12 @@ use crate::solver::datalog::{Origin, PredicateId, Schema, Sort};
 pub enum Purpose {
     /// Time 0 is an initial state, and instances are runs.
     Search,
-    /// Time 0 is any valid state, unless a base fact says that it is initial.
+    /// Time 0 is any valid state, unless a base fact says that it is initial. This extends a known run.
     Continuation,
-    /// So too, and the second round of a loop stands for all later ones.
+    /// As for `Continuation`, and each loop is cut: its second round stands for all later ones.
     Proof,
-    /// As for a proof, but nothing takes a multiplicity or a type for granted, so that each can be waived.
+    /// As for `Proof`, but no rule is simplified by assuming a multiplicity or a type. So an explanation can
+    /// test whether the proof holds without one.
     Explanation,
 }
 
@@ -77,12 +84,13 @@ pub struct Translation<'m> {
     shared: Vec<(ocl::opaque::Shared, Definition)>,
     origins: indexmap::IndexSet<Reason, ahash::RandomState>,
     approximations: Vec<Approximation>,
-    /// How much of the present statement has been translated.
+    /// How many subexpressions of the current constraint, contract or query have been translated.
     parts: usize,
 }
 
 impl<'m> Translation<'m> {
-    /// `waived` is a constraint not to enforce.
+    /// Encodes the model's states and events. `waived` is a constraint to leave out, to test whether it is
+    /// redundant.
     pub fn new(model: &'m Model, purpose: Purpose, waived: Option<ConstraintId>) -> Result<Self, Stop> {
         let mut rules = Rules::default();
         let words = Vocabulary::new(model, &mut rules);
@@ -125,7 +133,7 @@ impl<'m> Translation<'m> {
         &self.rules.schema
     }
 
-    /// By origin, the part of the model that a group of denials comes from.
+    /// For each [`Origin`] of a group of denials, the part of the model that it comes from.
     pub fn reasons(&self) -> &indexmap::IndexSet<Reason, ahash::RandomState> {
         &self.origins
     }
@@ -142,7 +150,8 @@ impl<'m> Translation<'m> {
         Some(Origin(self.origins.insert_full(reason).0))
     }
 
-    /// Starts on another statement of the model.
+    /// Begins the translation of another part of the model: helper predicates are named after `topic`, and
+    /// the count of subexpressions starts again.
     fn about(&mut self, topic: &str) {
         (self.rules.topic, self.parts) = (topic.into(), 0);
     }

@@ -1,4 +1,4 @@
-//! One predicate of time for each check: true when the run so far is a witness.
+//! Goals: for each check, a predicate that holds at a time if the run up to that time is a witness.
 
 pub(super) mod queries;
 pub(super) mod tables;
@@ -10,12 +10,12 @@ use super::logic::Prop;
 use super::state::State;
 use super::state::fluents::Fluent;
 use super::transition::events::Passage;
-use super::transition::markings::Step;
+use super::transition::markings::MoveKind;
 use crate::solver::datalog::PredicateId;
 
 impl Translation<'_> {
-    /// Each of the predicates holds at the end of every witness, so refuting any one is a proof. For a
-    /// search there is one, and it holds of witnesses only.
+    /// The predicates for a goal. Each holds at the end of every witness, so refuting any one is a proof. For
+    /// a search there is just one, and it holds of witnesses only.
     pub fn goal(&mut self, goal: Goal, id: &str) -> Vec<PredicateId> {
         if let Some(known) = self.goals.get(&goal) {
             return known.clone();
@@ -45,19 +45,19 @@ impl Translation<'_> {
             }
             Goal::Applicable(event, node) => {
                 stops
-                    & self.some_passage(event, Step::Task(node), |passage| {
+                    & self.some_passage(event, MoveKind::Task(node), |passage| {
                         passage.arrives.clone() & Prop::all(passage.preconditions.clone())
                     })
             }
-            Goal::Executable(event, node) => return self.commits_after(event, Step::Task(node)),
-            Goal::Branch(event, edge) => return self.commits_after(event, Step::Branch(edge)),
+            Goal::Executable(event, node) => return self.commits_after(event, MoveKind::Task(node)),
+            Goal::Branch(event, edge) => return self.commits_after(event, MoveKind::Branch(edge)),
             Goal::Transition(id) => {
                 let occurrence = self.transitions.occurrences[self.model[id].event.0].clone();
                 let involved = self
                     .involved(self.model[id].event, &occurrence, self.model[id].artifact, false)
                     .into_iter();
-                let matches = involved.map(|(object, own, involved)| {
-                    Prop::exists(&own, involved & self.matches(id, &object, &own, &occurrence))
+                let matches = involved.map(|(object, quantified, involved)| {
+                    Prop::exists(&quantified, involved & self.matches(id, &object, &quantified, &occurrence))
                 });
                 occurrence.commits.clone() & Prop::any(matches.collect::<Vec<_>>())
             }
@@ -75,7 +75,7 @@ impl Translation<'_> {
                         .map(|(at, pre)| pre.clone().when(at != position));
                     passage.arrives.clone() & Prop::all(met)
                 };
-                stops & self.some_passage(event, Step::Task(node), only_unmet)
+                stops & self.some_passage(event, MoveKind::Task(node), only_unmet)
             }
             Goal::Refused(event, Obstacle::Constraint(constraint)) => {
                 let (finishes, end) = (
@@ -91,7 +91,7 @@ impl Translation<'_> {
         }]
     }
 
-    fn some_passage(&mut self, event: EventId, step: Step, condition: impl Fn(&Passage) -> Prop) -> Prop {
+    fn some_passage(&mut self, event: EventId, step: MoveKind, condition: impl Fn(&Passage) -> Prop) -> Prop {
         let occurrence = &self.transitions.occurrences[event.0];
         let moves = occurrence
             .markings
@@ -99,17 +99,24 @@ impl Translation<'_> {
             .iter()
             .zip(&occurrence.passages)
             .flat_map(|(marking, passages)| marking.moves.iter().zip(passages));
-        Prop::any(moves.filter(|(own, _)| own.step == step).map(|(_, passage)| condition(passage)))
+        Prop::any(
+            moves.filter(|(candidate, _)| candidate.kind == step).map(|(_, passage)| condition(passage)),
+        )
     }
 
-    fn commits_after(&mut self, event: EventId, step: Step) -> Vec<Prop> {
+    fn commits_after(&mut self, event: EventId, step: MoveKind) -> Vec<Prop> {
         let taken = self.some_passage(event, step, |passage| passage.taken.clone());
         let occurrence = &self.transitions.occurrences[event.0];
         let (markings, commits) = (&occurrence.markings, occurrence.commits.clone());
-        let repeats = (0..markings.all.len())
-            .any(|at| markings.all[at].moves.iter().any(|own| own.step == step && markings.repeats(at, own)));
+        let repeats = (0..markings.all.len()).any(|at| {
+            markings.all[at]
+                .moves
+                .iter()
+                .any(|candidate| candidate.kind == step && markings.repeats(at, candidate))
+        });
         match &occurrence.rounds {
-            // A proof does not see the rounds in the middle, in which the step may have been taken.
+            // A proof cuts loops and sees only two rounds, so the step may have been taken in a round
+            // between.
             Some(rounds) if repeats && self.purpose.cuts_loops() => {
                 let goes_round = Prop::any(rounds.entries.iter().map(|(_, entry)| entry.at.clone()));
                 vec![taken.clone(), commits & (taken | goes_round)]
@@ -122,7 +129,7 @@ impl Translation<'_> {
         let (occurrence, artifact) = (self.transitions.occurrences[event.0].clone(), self.model[id].artifact);
         let mut ways = Vec::new();
         for (subject, _) in
-            self.subjects(event, &occurrence.env).into_iter().filter(|(_, own)| *own == artifact)
+            self.subjects(event, &occurrence.env).into_iter().filter(|(_, class)| *class == artifact)
         {
             let closed = self.is_at_source(id, &subject, &occurrence.env)
                 & !self.may_move(event, &subject, artifact, &occurrence.env);
@@ -133,15 +140,18 @@ impl Translation<'_> {
             let (context, holds, this) = self.constraint(constraint, &occurrence.end);
             valid.push(!Prop::exists(&this, context & !holds));
         }
-        for (object, own, involved) in self.involved(event, &occurrence, artifact, false) {
+        for (object, quantified, involved) in self.involved(event, &occurrence, artifact, false) {
             let matches = self
                 .transitions(event, artifact)
                 .into_iter()
-                .map(|other| self.matches(other, &object, &own, &occurrence));
+                .map(|other| self.matches(other, &object, &quantified, &occurrence));
             let unmatched = !Prop::any(matches.collect::<Vec<_>>());
             ways.push(
                 Prop::all(valid.clone())
-                    & Prop::exists(&own, involved & self.follows(id, &object, &occurrence) & unmatched),
+                    & Prop::exists(
+                        &quantified,
+                        involved & self.follows(id, &object, &occurrence) & unmatched,
+                    ),
             );
         }
         Prop::any(ways)

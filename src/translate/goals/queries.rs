@@ -1,7 +1,8 @@
-//! Queries as history predicates.
+//! Queries as monitors: history predicates that record how much of a query the run has matched.
 //!
-//! A step is *armed* at a time when the steps before it have matched, and nothing has happened since
-//! that it may not skip. Those flags are all that a run's past adds to its state.
+//! A step of a query is *armed* at a time when the steps before it have matched, and nothing has happened
+//! since that it may not skip. These flags are all that a query needs to know of the past, so it becomes a
+//! question about one state.
 
 use std::collections::BTreeSet;
 
@@ -20,7 +21,7 @@ pub enum Milestone {
     /// The step at this position may match next.
     Armed(usize),
     Matched,
-    /// The variable has had its type.
+    /// The variable's object has been in the variable's class, in some state so far.
     Seen(VariableId),
 }
 
@@ -32,7 +33,7 @@ pub struct History<'m> {
 }
 
 impl<'m> Translation<'m> {
-    /// That the query has matched by now.
+    /// The condition that the query has matched by the current time.
     pub(crate) fn query(&mut self, id: QueryId) -> Prop {
         let (model, query, time) = (self.model, &self.model[id], [self.time.clone()]);
         let mut env = Env::new(&time, &State::at(&self.time));
@@ -48,7 +49,7 @@ impl<'m> Translation<'m> {
         }
         let committed = self.transitions.committed.clone();
         let is_state = self.time.term().equals(&0.into()) | committed.clone();
-        // The object variables that the steps so far show to have had their type.
+        // The object variables that have been in their class whenever the steps so far have matched.
         let mut witnessed = BTreeSet::new();
         let (mut flags, mut matched) = (Vec::new(), self.is_initial() & self.time.term().equals(&0.into()));
         for (position, step) in query.steps.iter().enumerate() {
@@ -118,8 +119,10 @@ impl<'m> Translation<'m> {
         matched
     }
 
-    /// A flag that is raised by one condition and kept by another. In the free state that a proof starts
-    /// from it may be up already; the objects that it vouches for are then not among those yet to be created.
+    /// A flag that becomes true when `raised` holds, and stays true while `kept` holds.
+    ///
+    /// A proof starts from an arbitrary state, in which the flag may be true already. The objects in `known`
+    /// have then existed, so none of them can be one that a later event creates.
     fn flag(&mut self, name: &str, raised: Prop, kept: Prop, known: &[Term]) -> Definition {
         let flag = self.rules.declare(name, &[], std::slice::from_ref(&self.time), None);
         let stays = self.is_later() & flag.at(std::slice::from_ref(&self.earlier)).holds(&[]) & kept;
@@ -161,7 +164,7 @@ impl<'m> Translation<'m> {
         Prop::all(typed) & self.truth(condition, &env).yes.when(query.kind != QueryKind::Always)
     }
 
-    /// That the event at this time matches.
+    /// The condition that the event at the current time commits and matches the pattern.
     fn pattern(&mut self, pattern: &'m Pattern, env: &Env<'m>) -> Prop {
         let occurrence = &self.transitions.occurrences[pattern.event.0];
         let mut parts = vec![occurrence.commits.clone(), occurrence.has_tag(pattern.tag)];

@@ -1,5 +1,7 @@
-//! Predicates for asking about states: a *table* has a row for each object of a class, or a single row,
-//! and a column for each test. A lemma says that no row has certain entries.
+//! The predicates from which lemmas are built, as in predicate abstraction.
+//!
+//! A state is seen as a *table*, with a row for each object of a class, or a single row, and a Boolean column
+//! for each test. A lemma says that no row has a certain combination of entries.
 
 use bauml_lang::model::{ClassId, EventId, Expr, Goal, QueryId, VariableId};
 
@@ -42,7 +44,7 @@ impl<'m> Translation<'m> {
         Some((self.initial_flag.as_ref()?.predicate?, self.transitions.committed.predicate()?))
     }
 
-    /// The rows at the site that pass the test, or with none, all of them.
+    /// The predicate of the rows at the site that pass the test. With no test, it holds of every row.
     pub fn column(
         &mut self,
         site: Site,
@@ -87,7 +89,8 @@ impl<'m> Translation<'m> {
             .predicate
     }
 
-    /// The clocks of a site, and the ways to be there: a loop head's number, a condition and the variables.
+    /// The clocks of a site, and each way to be there: the number of a loop head, the condition for being at
+    /// it, and the variables there.
     fn places(&mut self, site: Site) -> (Vec<Var>, Vec<(usize, Prop, Env<'m>)>) {
         let mut clocks = vec![self.time.clone()];
         let (event, is_entry) = match site {
@@ -103,7 +106,8 @@ impl<'m> Translation<'m> {
         };
         clocks.push(self.round.0.clone());
         let places = self.transitions.occurrences[event.0].rounds.iter().flat_map(|rounds| {
-            let number = |head: usize| rounds.entries.iter().position(|(own, _)| *own == head).unwrap_or(0);
+            let number =
+                |head: usize| rounds.entries.iter().position(|(entered, _)| *entered == head).unwrap_or(0);
             if is_entry { &rounds.entries } else { &rounds.returns }
                 .iter()
                 .map(move |(head, place)| (number(*head), place))

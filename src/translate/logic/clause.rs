@@ -1,4 +1,7 @@
-//! One Datalog rule in the making, and the finishing that makes it safe and canonical.
+//! One Datalog rule under construction.
+//!
+//! Finishing it makes it safe (range-restricted), and numbers its variables canonically so that equal rules
+//! compare equal.
 
 use std::sync::Arc;
 
@@ -24,18 +27,20 @@ impl Clause {
 
     pub fn open(&mut self, variables: &[Var]) {
         for variable in variables {
-            let own = self.fresh(&variable.0.name, variable.0.sort);
-            self.bound.push((variable.clone(), own));
+            let numbered = self.fresh(&variable.0.name, variable.0.sort);
+            self.bound.push((variable.clone(), numbered));
         }
     }
 
     pub fn variable(&mut self, variable: &Var) -> Variable {
-        if let Some(&(_, own)) = self.free.iter().chain(&self.bound).rfind(|(known, _)| known == variable) {
-            return own;
+        if let Some(&(_, numbered)) =
+            self.free.iter().chain(&self.bound).rfind(|(known, _)| known == variable)
+        {
+            return numbered;
         }
-        let own = self.fresh(&variable.0.name, variable.0.sort);
-        self.free.push((variable.clone(), own));
-        own
+        let numbered = self.fresh(&variable.0.name, variable.0.sort);
+        self.free.push((variable.clone(), numbered));
+        numbered
     }
 
     pub fn push(&mut self, literal: Literal) {
@@ -44,7 +49,7 @@ impl Clause {
         }
     }
 
-    /// Which variables the body gives values to.
+    /// For each variable, whether it is safe: whether the body gives it a value.
     pub fn safe(&self) -> Vec<bool> {
         let mut bound = vec![false; self.variables.len()];
         schedule(&self.literals, &mut bound);
@@ -61,7 +66,7 @@ impl Clause {
         });
     }
 
-    /// `None` for the predicate makes a denial.
+    /// The finished rule, with this predicate in its head. With `None`, it is a denial.
     pub fn finish(mut self, predicate: Option<crate::solver::datalog::PredicateId>) -> Rule {
         self.drop_equations();
         let mut used = Vec::new();
@@ -153,7 +158,8 @@ fn substitute_term(term: &mut Term, map: &mut dyn FnMut(Variable) -> Term) {
     }
 }
 
-/// A place that only a variable can take is only ever renamed.
+/// Applies `map` to the literal's variables. Where the syntax allows only a variable, as for the result of an
+/// aggregate, a replacement that is no variable is ignored.
 fn substitute(literal: &mut Literal, map: &mut dyn FnMut(Variable) -> Term) {
     let rename = |variable: &mut Variable, map: &mut dyn FnMut(Variable) -> Term| {
         *variable = map(*variable).variable().unwrap_or(*variable);
@@ -171,9 +177,9 @@ fn substitute(literal: &mut Literal, map: &mut dyn FnMut(Variable) -> Term) {
             [low, high].into_iter().for_each(|term| substitute_term(term, map));
         }
         Literal::Aggregate(aggregate) => {
-            let own =
+            let variables =
                 [&mut aggregate.result].into_iter().chain(&mut aggregate.weight).chain(&mut aggregate.keys);
-            own.for_each(|variable| rename(variable, map));
+            variables.for_each(|variable| rename(variable, map));
             aggregate.body.iter_mut().for_each(|literal| substitute(literal, map));
             let mut outer = Vec::new();
             aggregate.outer.iter().for_each(|&variable| map(variable).each_variable(&mut |v| outer.push(v)));

@@ -1,7 +1,8 @@
-//! First-order logic with partial functions: the form between OCL and Datalog.
+//! First-order logic with partial functions: the intermediate form between OCL and Datalog.
 //!
-//! OCL's `null` is a term that has no value, and an atom over such a term is false.
-//! [`super::logic::rules`] flattens these trees into rules.
+//! OCL's `null` is a term that has no value, and an atom over such a term is false. A term is *total* if it
+//! always has a value. The constructors fold constants, and [`rules`] flattens the resulting trees into
+//! rules.
 
 pub(super) mod clause;
 pub(super) mod names;
@@ -21,7 +22,8 @@ pub struct Variable {
     /// A total term that the variable abbreviates. Helper predicates take the variable as an argument,
     /// so that one of them serves every event and every time.
     pub meaning: Option<Term>,
-    /// Numbers cannot be enumerated, so a numeric variable says what it ranges over.
+    /// For a numeric variable, the relation that it ranges over. A rule cannot enumerate all numbers, so it
+    /// needs this to be safe.
     pub domain: Option<Definition>,
 }
 
@@ -67,7 +69,8 @@ pub fn terms(variables: &[Var]) -> Vec<Term> {
     variables.iter().map(Var::term).collect()
 }
 
-/// A predicate whose last arguments are variables of the place where it was defined.
+/// A relation or function of the schema, like a closure. Its arguments are the *keys*, which each use gives,
+/// then the variables that it captured where it was defined, then a function's value.
 #[derive(Clone, PartialEq)]
 pub struct Definition {
     /// `None` if it never holds.
@@ -83,12 +86,12 @@ impl Definition {
         Definition { predicate: None, captured: Vec::new(), sort, total: false }
     }
 
-    /// The same predicate with other variables, as at another time.
+    /// The same predicate with other captured variables, such as the clock of an earlier time.
     pub fn at(&self, captured: &[Var]) -> Definition {
         Definition { captured: captured.to_vec(), ..self.clone() }
     }
 
-    /// That the relation holds of the keys, or that the function has a value there.
+    /// The condition that the relation holds of the keys, or that the function has a value there.
     pub fn holds(&self, keys: &[Term]) -> Prop {
         match self.predicate {
             _ if self.sort.is_some() => self.value(keys).defined(),
@@ -115,7 +118,7 @@ impl Definition {
         }
     }
 
-    /// What it says of the keys, as one way for another predicate of its kind to hold.
+    /// A case for defining another predicate: where `guard` holds, it agrees with this one at the keys.
     pub fn case(&self, guard: Prop, keys: &[Term]) -> Case {
         match self.sort {
             Some(_) => Case::giving(guard, self.value(keys)),
@@ -206,7 +209,7 @@ impl Term {
         Term::new(TermKind::Symbol(sort, name, terms(stamps)), Sort::Symbolic(sort), true, 0)
     }
 
-    /// `covering` promises that the guard of some case is always true.
+    /// A term defined by cases. `covering` promises that the guard of some case is always true.
     pub fn choice(mut cases: Vec<Case>, covering: bool) -> Term {
         cases.retain(|case| !case.guard.is(false));
         let total = covering && cases.iter().all(|case| case.value.as_ref().is_some_and(Term::is_total));
@@ -310,7 +313,7 @@ impl Term {
         Prop::from(holds) & self.defined() & right.defined()
     }
 
-    /// Both have a value, and the same.
+    /// The condition that both terms have a value, and that the values are equal.
     pub fn equals(&self, other: &Term) -> Prop {
         self.compare(Comparison::Equal, other)
     }
@@ -320,7 +323,7 @@ impl Term {
         self.equals(other) | (!self.defined() & !other.defined())
     }
 
-    /// This term is an integer between the bounds.
+    /// The condition that the variable is an integer between the bounds.
     pub fn between(variable: &Var, low: &Term, high: &Term) -> Prop {
         if low.is_null() || high.is_null() {
             return false.into();
@@ -369,7 +372,7 @@ impl Prop {
     }
 
     pub fn is(&self, truth: bool) -> bool {
-        matches!(self.0.kind, PropKind::Constant(own) if own == truth)
+        matches!(self.0.kind, PropKind::Constant(constant) if constant == truth)
     }
 
     pub fn all(parts: impl IntoIterator<Item = Prop>) -> Prop {

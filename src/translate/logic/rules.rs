@@ -1,7 +1,7 @@
-//! From [`super`] to Datalog.
+//! Flattens first-order formulas into Datalog rules, in the manner of the Lloyd-Topor transformation.
 //!
-//! Conjunctions and function terms are written out in a rule's body. Each disjunction, negation, choice
-//! and aggregate gets a helper predicate, and helpers with equal rules are one.
+//! Conjunctions and function terms are written out in a rule's body. Each disjunction, negation, choice and
+//! aggregate gets a helper predicate. Helpers are hash-consed: two with equal rules are the same predicate.
 
 use std::sync::Arc;
 
@@ -18,7 +18,8 @@ use crate::solver::datalog::{
 
 const MAX_INPUTS: usize = 2;
 
-/// Rules without the names of their variables and of their predicate.
+/// The key under which a helper is shared: its rules, without the names of their variables and of their
+/// predicate.
 type Shape = (Vec<Sort>, bool, Vec<(Vec<datalog::Term>, Vec<Literal>, Vec<Sort>)>);
 
 #[derive(Default)]
@@ -71,7 +72,8 @@ impl Rules {
         }
     }
 
-    /// A predicate of exactly these keys and clocks.
+    /// Declares a predicate of exactly these keys and clocks, and gives it its rules. Unlike
+    /// [`Self::define`], it captures no variable and is never shared.
     pub fn seal(
         &mut self,
         name: &str,
@@ -86,7 +88,8 @@ impl Rules {
         head
     }
 
-    /// The proposition under a name, with any other clock existential.
+    /// Defines a predicate of the clocks for the proposition, and returns its atom. Any other clock is
+    /// existential.
     pub fn name(&mut self, name: &str, clocks: &[Var], prop: Prop) -> Prop {
         if prop.is(false) { prop } else { self.seal(name, &[], clocks, None, vec![prop.into()]).holds(&[]) }
     }
@@ -99,7 +102,7 @@ impl Rules {
         }
     }
 
-    /// Denies that the context holds without the condition.
+    /// Adds denials which say that the condition holds wherever the context does.
     pub fn require(&mut self, origin: Option<Origin>, context: &Prop, condition: &Prop) {
         match &condition.0.kind {
             PropKind::And(parts) if condition.0.width < 20 * Threshold::RuleBody.get() => {
@@ -117,8 +120,9 @@ impl Rules {
             return Definition::never(sort);
         }
         let mut captured = self.captured(keys, &mut clauses);
-        // Each argument multiplies the tuples of a bottom-up evaluation, so inputs stay arguments only
-        // where they are few and the helper does not depend on the present time anyway.
+        // An input is a value that the event chooses. Passing it as an argument lets all events share the
+        // helper, but each argument multiplies the tuples of a bottom-up evaluation. So the helper looks its
+        // inputs up itself if they are many, or if it depends on the current time anyway.
         let knows_time =
             captured.iter().any(|variable| variable.0.sort == Sort::TIME && clock_of(variable).is_none());
         if knows_time || captured.iter().filter(|variable| variable.is_input()).count() > MAX_INPUTS {
@@ -153,7 +157,8 @@ impl Rules {
         Definition { predicate, captured, sort, total: false }
     }
 
-    /// The free variables of the clauses, once their numeric ones are safe.
+    /// The free variables of the clauses. Making a numeric one safe can bring in more, so this runs to a
+    /// fixpoint.
     fn captured(&mut self, keys: &[Var], clauses: &mut [Clause]) -> Vec<Var> {
         let mut captured: Vec<Var> = Vec::new();
         loop {
@@ -190,20 +195,21 @@ impl Rules {
     /// Makes a numeric variable safe.
     fn confine(&mut self, clause: &mut Clause, variable: &Var) {
         if let Some(domain) = &variable.0.domain {
-            let own = clause.variable(variable);
-            if !clause.safe()[own] {
+            let numbered = clause.variable(variable);
+            if !clause.safe()[numbered] {
                 self.write_out(clause, &domain.holds(&[variable.term()]));
             }
         }
     }
 
-    /// Says what the chosen variables abbreviate, after which they are no longer free.
+    /// Adds an equation between each chosen variable and the term that it abbreviates, so that it is no
+    /// longer free.
     fn expand(&mut self, clause: &mut Clause, is_chosen: impl Fn(&Var) -> bool) {
         while let Some(at) = clause.free.iter().position(|(variable, _)| is_chosen(variable)) {
-            let (variable, own) = clause.free.remove(at);
+            let (variable, numbered) = clause.free.remove(at);
             let Some(meaning) = &variable.0.meaning else { continue };
             let value = self.spell(clause, meaning);
-            clause.push(Literal::Compare(value, Comparison::Equal, datalog::Term::Variable(own)));
+            clause.push(Literal::Compare(value, Comparison::Equal, datalog::Term::Variable(numbered)));
         }
     }
 
@@ -274,7 +280,7 @@ impl Rules {
     }
 
     fn term(&mut self, clause: &mut Clause, term: &Term) -> datalog::Term {
-        // An aggregate has a rule to itself, so that all its uses are known to be equal.
+        // An aggregate always gets a helper, so that all its uses share one term and are known to be equal.
         let is_total = matches!(term.0.kind, TermKind::Total(..));
         if is_total || (term.0.width > 1 && clause.literals.len() + term.0.width > Threshold::RuleBody.get())
         {

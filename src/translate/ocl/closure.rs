@@ -1,4 +1,4 @@
-//! OCL's `closure`, as a recursive predicate.
+//! OCL's `closure`, as a transitive closure: a recursive predicate over the relation that the body defines.
 
 use bauml_lang::model::{Expr, VariableId};
 
@@ -9,7 +9,7 @@ use crate::translate::logic::{Case, Definition, Prop, Var};
 use crate::translate::{Purpose, Translation};
 
 impl<'m> Translation<'m> {
-    /// The source's values, and all that steps lead to from them.
+    /// The members of the source, and all that repeated steps of the body lead to from them.
     pub(crate) fn closure<'e>(
         &mut self,
         expr: &'e Expr,
@@ -59,7 +59,8 @@ impl<'m> Translation<'m> {
             let cases = [between(step, 0, 1), between(step, 0, 2) & between(&path, 2, 1)];
             self.rules.derive(&path, &ends[..2], cases.map(Case::from).into());
             if self.purpose != Purpose::Search {
-                // True of any closure, but out of reach of unfolding by the first step.
+                // Two lemmas that hold of every transitive closure: paths compose, and each has a last step.
+                // They need induction, so the solver cannot get them by unfolding the definition.
                 self.rules.deny(None, between(&path, 0, 2) & between(&path, 2, 1) & !between(&path, 0, 1));
                 let last = Prop::exists(
                     &ends[2..],

@@ -1,7 +1,10 @@
-//! OCL collections, as lists of *members*: each is a value for every way to make a guard true.
+//! OCL collections, as unions of comprehensions.
 //!
-//! Order is not represented. A value may turn up more often than the collection has it, unless the
-//! caller asks for exact occurrences, as counting does.
+//! A collection is a list of *members*. Each is a comprehension `{ value | variables : guard }`, with one
+//! element for each binding of the variables that makes the guard true.
+//!
+//! Order is not represented. A value may occur more often than the collection has it, unless the caller asks
+//! for `exact` occurrences, as counting does.
 
 use bauml_lang::model::{CollectionKind, Expr, ExprKind, Item, Loop, Op, Type, VariableId};
 
@@ -25,7 +28,7 @@ impl<'e> Member<'e> {
         Member { variables: Vec::new(), guard, value }
     }
 
-    /// That some value of it meets the condition.
+    /// The condition that some element of this member satisfies `condition`.
     pub fn has(&self, condition: Prop) -> Prop {
         Prop::exists(&self.variables, self.guard.clone() & condition)
     }
@@ -55,7 +58,7 @@ fn nesting(ty: &Type) -> usize {
     if let Type::Collection(_, element) = ty { 1 + nesting(element) } else { 0 }
 }
 
-/// Whether the members are as good as distinct by the way they are made.
+/// Whether the members of this set hold no value twice by construction, so that no duplicates need removing.
 fn is_distinct(expr: &Expr) -> bool {
     match &expr.kind {
         ExprKind::Collection { items, .. } => items.len() < 2,
@@ -101,7 +104,8 @@ impl<'m> Translation<'m> {
         members
     }
 
-    /// The members of a value that is a collection; any other is its own, unless it is null.
+    /// The members of a collection. A single value counts as a collection of itself, which is empty if it is
+    /// null.
     fn members_of<'e>(&mut self, value: &Value<'e>, exact: bool) -> Option<Vec<Member<'e>>>
     where
         'm: 'e,
@@ -175,9 +179,9 @@ impl<'m> Translation<'m> {
     }
 
     fn range<'e>(&mut self, low: &Term, high: &Term) -> Member<'e> {
-        let own = [Var::new("I", Sort::Integer)];
+        let index = [Var::new("I", Sort::Integer)];
         ranging(
-            &self.rules.define("range", &own, None, vec![Term::between(&own[0], low, high).into()]),
+            &self.rules.define("range", &index, None, vec![Term::between(&index[0], low, high).into()]),
             Sort::Integer,
         )
     }
@@ -185,19 +189,19 @@ impl<'m> Translation<'m> {
     /// The same values, each once.
     fn distinct<'e>(&mut self, members: Vec<Member<'e>>, element: &Type) -> Option<Vec<Member<'e>>> {
         let sort = if *element == Type::Void { Sort::Integer } else { self.words.sort(element)? };
-        let (own, mut cases, mut nulls, mut homes) =
+        let (item, mut cases, mut nulls, mut homes) =
             (Var::new("E", sort), Vec::new(), Vec::new(), Vec::new());
         for member in members {
             let Scalar { term, home } = self.as_scalar(&member.value)?;
             nulls.push(member.has(!term.defined()));
             cases.push(Case {
                 variables: member.variables,
-                guard: member.guard & term.equals(&own.term()),
+                guard: member.guard & term.equals(&item.term()),
                 value: None,
             });
             homes.push(home);
         }
-        let set = self.rules.define(&format!("in_{}", self.rules.topic), &[own], None, cases);
+        let set = self.rules.define(&format!("in_{}", self.rules.topic), &[item], None, cases);
         let mut member = ranging(&set, sort);
         if let (Value::Scalar(scalar), [home]) = (&mut member.value, &homes[..]) {
             scalar.home = home.clone();
@@ -284,9 +288,10 @@ impl<'m> Translation<'m> {
     {
         use bauml_lang::model::LibraryOp::{Append, Prepend, Reverse};
         let (source, argument) = (operands.first()?, operands.last()?);
-        let mut filtered = |own, other, keep| self.filtered(own, other, keep, expr, env, exact);
+        let mut filtered = |kept, other, keep| self.filtered(kept, other, keep, expr, env, exact);
         match op {
-            // Each value as often as both have it, which is once if either is a set.
+            // An intersection has each value as often as both sides do, which is at most once if either is a
+            // set.
             Op::Intersection if !exact || is_set(&source.ty) => {
                 return Some(filtered(source, argument, true));
             }
@@ -324,7 +329,7 @@ impl<'m> Translation<'m> {
         Some(members)
     }
 
-    /// The intersection of two bags: each value with each number up to the lesser of its counts.
+    /// The intersection of two bags: each value is repeated as often as the smaller of its two counts.
     fn shared_occurrences<'e>(
         &mut self,
         expr: &'e Expr,
@@ -373,8 +378,12 @@ impl<'m> Translation<'m> {
     }
 }
 
-/// The member that is each value of a unary relation.
+/// The member whose elements are the values of a unary relation.
 pub fn ranging<'e>(relation: &Definition, sort: Sort) -> Member<'e> {
-    let own = if sort.is_symbolic() { Var::new("E", sort) } else { Var::within("I", sort, relation) };
-    Member { guard: relation.holds(&[own.term()]), value: own.term().into(), variables: vec![own] }
+    let element = if sort.is_symbolic() { Var::new("E", sort) } else { Var::within("I", sort, relation) };
+    Member {
+        guard: relation.holds(&[element.term()]),
+        value: element.term().into(),
+        variables: vec![element],
+    }
 }

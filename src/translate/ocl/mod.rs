@@ -1,4 +1,7 @@
-//! OCL expressions with single values, as terms and propositions.
+//! Translates OCL expressions that have single values into terms and propositions.
+//!
+//! A Boolean becomes a [`Truth`], which is three-valued. Collections are translated where they are used.
+//! Whatever has no exact translation is left to [`opaque`].
 
 pub(super) mod closure;
 pub(super) mod collections;
@@ -24,14 +27,16 @@ use crate::runtime::tuning::Threshold;
 use crate::solver::datalog::{Comparison, Number, Operator};
 
 impl<'m> Translation<'m> {
-    /// Counts one more part of the present statement, and says whether there are too many.
+    /// Counts one more translated subexpression, and says whether the limit is passed. Inlining `def`s and
+    /// `let`s can take exponential time, so what lies beyond the limit is approximated.
     pub(super) fn is_overworked(&mut self) -> bool {
         self.parts += 1;
         ambient::count(price::TRANSLATED_PART);
         self.parts > Threshold::UnfoldedParts.get()
     }
 
-    /// Two translations that differ only in their variables, even where the limit on parts is reached.
+    /// Translates something twice, with fresh variables each time, as is needed to speak of two elements.
+    /// Both start from the same count of subexpressions, so they approximate the same parts.
     pub(super) fn twice<T>(&mut self, translate: impl Fn(&mut Self) -> T) -> [T; 2] {
         let start = self.parts;
         let first = translate(self);
@@ -58,7 +63,8 @@ impl<'m> Translation<'m> {
         }
     }
 
-    /// A cast from a type of mixed values leaves a value of no sort, or of another. That one is approximated.
+    /// The value if it has the sort of `ty`, and otherwise an uninterpreted one that does. A cast from a type
+    /// of mixed values can leave a value of another sort, or of none.
     pub(super) fn conformed<'e>(&mut self, value: Value<'e>, site: &Expr, ty: &Type, env: &Env) -> Value<'e> {
         let Some(sort) = self.words.sort(ty) else { return value };
         let fits = match &value {
@@ -110,7 +116,7 @@ impl<'m> Translation<'m> {
         }
     }
 
-    /// `None` if it cannot be said exactly.
+    /// Translates an expression that is no collection or tuple. `None` if it has no exact translation.
     fn single<'e>(&mut self, expr: &'e Expr, env: &Env<'e>) -> Option<Value<'e>>
     where
         'm: 'e,
@@ -142,7 +148,7 @@ impl<'m> Translation<'m> {
                     .then(|| Var::new("Self", self.words.objects(model[*def].owner)));
                 let same = stand_in
                     .iter()
-                    .map(|own| std::mem::replace(&mut this.term, own.term()).equals(&own.term()));
+                    .map(|fresh| std::mem::replace(&mut this.term, fresh.term()).equals(&fresh.term()));
                 let (same, variables) = (Prop::all(same), Vec::from_iter(stand_in));
                 let (member, inside) = self.call(this, *def, arguments, *moment, &env.under(&variables))?;
                 let (guard, body) = (same & member, &model[*def].body);
@@ -158,10 +164,11 @@ impl<'m> Translation<'m> {
                     })
                 }
             }
-            // A value of any type has no sort to approximate it in.
+            // A value of type `OclAny` has no sort, so the whole test is approximated and not just its
+            // operand.
             ExprKind::Classify { object, .. } | ExprKind::IsNew(object)
                 if object.ty == Type::Any
-                    && !matches!(object.as_variable().map(|own| env.lookup(own)), Some(Value::Scalar(_))) =>
+                    && !matches!(object.as_variable().map(|id| env.lookup(id)), Some(Value::Scalar(_))) =>
             {
                 return None;
             }
@@ -198,7 +205,7 @@ impl<'m> Translation<'m> {
                         let value = self.conformed(value, branch, &expr.ty, env);
                         Case::giving(
                             condition.is(is),
-                            self.as_scalar(&value).map_or_else(Term::null, |own| own.term),
+                            self.as_scalar(&value).map_or_else(Term::null, |scalar| scalar.term),
                         )
                     });
                     Term::choice(cases.into(), condition.sure).into()
@@ -222,7 +229,8 @@ impl<'m> Translation<'m> {
         })
     }
 
-    /// That the object has the def, and the place in which its body is read.
+    /// Prepares to inline a call. Returns the condition that the object is in the def's class, and the
+    /// environment for the body. `None` if a recursive def has been unfolded too often.
     pub(super) fn call<'e>(
         &mut self,
         this: Scalar,
@@ -249,7 +257,8 @@ impl<'m> Translation<'m> {
         Some((member, inside))
     }
 
-    /// The expression that a field stands for, where its tuple is written out.
+    /// The expression that a field of a tuple literal stands for, with its environment. `None` for any other
+    /// tuple.
     pub(super) fn field<'e>(&mut self, expr: &'e Expr, env: &Env<'e>) -> Option<(&'e Expr, Env<'e>)>
     where
         'm: 'e,

@@ -35,7 +35,8 @@ impl Translation<'_> {
         self.is_tidy(state, navigation) && self.model[association].roles[far].upper == Some(1)
     }
 
-    /// Whether the association is binary and as in a valid state, whose rules may be taken for granted.
+    /// Whether the association is binary and unchanged since the last valid state, so that its multiplicities
+    /// may be assumed. An explanation never assumes them.
     fn is_tidy(&self, state: &State, navigation: Navigation) -> bool {
         self.purpose != Purpose::Explanation
             && self.model[navigation.association()].roles.len() == 2

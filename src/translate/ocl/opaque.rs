@@ -1,7 +1,8 @@
-//! What cannot be said exactly is a base predicate, free to take any value.
+//! Over-approximation by uninterpreted functions: what has no exact translation becomes a base predicate,
+//! which is free to take any value.
 //!
-//! So the schema allows all that the model does, and more: a proof still holds, and replay rejects
-//! a witness that rests on a wrong value.
+//! So the schema allows all that the model does, and more. A proof still holds, and replay rejects a witness
+//! that rests on a wrong value.
 
 use bauml_lang::model::{Expr, ExprKind, LibraryOp, Literal, Op, Type};
 use bauml_lang::source::Span;
@@ -19,11 +20,11 @@ pub struct Approximation {
     pub span: Span,
 }
 
-/// A function of its arguments alone, shared by all its uses.
+/// An uninterpreted function that depends on its arguments alone, so that all its uses can share it.
 #[derive(Clone, PartialEq)]
 pub enum Shared {
     Library(LibraryOp, Vec<Type>),
-    /// A number for each string, in their order.
+    /// Maps each string to a number, by which `<` compares strings.
     TextRank,
 }
 
@@ -43,7 +44,7 @@ impl<'m> Translation<'m> {
         }
     }
 
-    /// A new base predicate of these keys and of the scope.
+    /// A new uninterpreted predicate or function, of these keys and of the variables in scope.
     fn unknown(&mut self, site: &Expr, env: &Env, keys: &[Sort], sort: Option<Sort>) -> Definition {
         self.note(site);
         let unknown = self.rules.base("approximation", keys, &env.scope, sort);
@@ -67,7 +68,8 @@ impl<'m> Translation<'m> {
         self.unknown_term(expr, env, &expr.ty).into()
     }
 
-    /// Any number of values, each with a position to tell it apart.
+    /// An arbitrary collection. Its elements are indexed by an arbitrary set of integers, so a value can
+    /// repeat.
     pub(crate) fn unknown_members<'e>(&mut self, expr: &Expr, env: &Env) -> Vec<Member<'e>> {
         let positions = self.unknown(expr, env, &[Sort::Integer], None);
         let member = ranging(&positions, Sort::Integer);
@@ -112,7 +114,8 @@ impl<'m> Translation<'m> {
         }
     }
 
-    /// An operation on strings or numbers that is null on null.
+    /// A library operation on strings or numbers, as an uninterpreted function that is null on null. `None`
+    /// for the operations on collections.
     pub(crate) fn library<'e>(
         &mut self,
         expr: &'e Expr,
@@ -178,15 +181,15 @@ impl<'m> Translation<'m> {
             return Some(value);
         }
         // Only the empty string has length 0, and none has less.
-        let (empty, own) = (self.constant(&Literal::String(String::new())), Var::new("S", sorts[0]));
-        let length = function.value(&[own.term()]);
-        let sound = own
+        let (empty, string) = (self.constant(&Literal::String(String::new())), Var::new("S", sorts[0]));
+        let length = function.value(&[string.term()]);
+        let sound = string
             .term()
             .equals(&empty)
             .pick(0.into(), Term::from(0).compare(Comparison::Less, &length).pick(length, 1.into()));
         let sound = self.rules.define(
             "length",
-            &[own],
+            &[string],
             Some(Sort::Integer),
             vec![crate::translate::logic::Case::giving(true.into(), sound)],
         );

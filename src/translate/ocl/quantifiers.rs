@@ -10,7 +10,8 @@ use crate::translate::logic::{Case, Prop, Term, Var, terms};
 use crate::translate::state::Scalar;
 
 impl<'m> Translation<'m> {
-    /// That the body has this truth for some values of the variables, where null counts as false.
+    /// The condition that the body has the `wanted` truth for some values of the variables. Null counts as
+    /// false.
     pub(crate) fn some<'e>(
         &mut self,
         source: &'e Expr,
@@ -73,7 +74,7 @@ impl<'m> Translation<'m> {
                     self.same(&a.value, &b.value, expr, &env.under(&a.variables).under(&b.variables))
                 })
             }
-            // Which element it takes is not known, only that it takes one.
+            // `any` may take any element that qualifies. If there are several, the choice is uninterpreted.
             Loop::Any => {
                 let ([members, others], chosen) =
                     (self.twice(selected), self.unknown_term(expr, env, &expr.ty));
@@ -164,7 +165,8 @@ impl<'m> Translation<'m> {
         counts.reduce(|sum, count| sum.apply(Operator::Add, &count)).unwrap_or_else(|| 0.into())
     }
 
-    /// The sum of the weights that are not null, or without any, the number of values.
+    /// The sum of `weight` over the member's elements, skipping nulls. With no weight, the number of
+    /// elements.
     fn total(&mut self, member: &Member, weight: Option<Term>) -> Term {
         if member.variables.is_empty() {
             let weight = weight.unwrap_or_else(|| 1.into());
@@ -210,10 +212,10 @@ impl<'m> Translation<'m> {
                 .map(|member| Some((self.as_scalar(&member.value)?.term, member)))
                 .collect::<Option<Vec<_>>>()
         };
-        let (own, others) = (numbers()?, if op == Op::Sum { Vec::new() } else { numbers()? });
-        let has_null = Prop::any(own.iter().map(|(number, member)| member.has(!number.defined())));
+        let (elements, others) = (numbers()?, if op == Op::Sum { Vec::new() } else { numbers()? });
+        let has_null = Prop::any(elements.iter().map(|(number, member)| member.has(!number.defined())));
         let result = if op == Op::Sum {
-            let sums = own.iter().map(|(number, member)| self.total(member, Some(number.clone())));
+            let sums = elements.iter().map(|(number, member)| self.total(member, Some(number.clone())));
             sums.reduce(|sum, part| sum.apply(Operator::Add, &part)).unwrap_or_else(|| 0.into())
         } else {
             let beats = |a: &Term, b: &Term| {
@@ -227,7 +229,7 @@ impl<'m> Translation<'m> {
                     value: Some(number.clone()),
                 }
             };
-            Term::choice(own.iter().map(best).collect(), false)
+            Term::choice(elements.iter().map(best).collect(), false)
         };
         Some(result.given(!has_null))
     }
@@ -267,14 +269,14 @@ impl<'m> Translation<'m> {
                     return self.unknown_prop(site, env);
                 };
                 let mut differences = Vec::new();
-                for ((own, in_own), (far, in_far)) in [((a, in_a), (b, in_b)), ((b, in_b), (a, in_a))] {
-                    for member in self.members(own, in_own, false) {
+                for ((near, in_near), (far, in_far)) in [((a, in_a), (b, in_b)), ((b, in_b), (a, in_a))] {
+                    for member in self.members(near, in_near, false) {
                         let inside = env.under(&member.variables);
                         let agrees = if matches!(kind, CollectionKind::Set | CollectionKind::OrderedSet) {
                             let others = self.members(far, in_far, false);
                             self.includes(&others, &member.value, site, &inside)
                         } else {
-                            let here = self.occurrences(own, in_own, &member.value, site, &inside);
+                            let here = self.occurrences(near, in_near, &member.value, site, &inside);
                             here.equals(&self.occurrences(far, in_far, &member.value, site, &inside))
                         };
                         differences.push(member.has(!agrees));
@@ -342,7 +344,8 @@ pub fn not_empty(members: &[Member]) -> Prop {
     Prop::any(members.iter().map(|member| member.has(true.into())))
 }
 
-/// That two different occurrences are related. The lists are one collection, from [`Translation::twice`].
+/// The condition that two different elements of a collection are `related`. `first` and `second` are two
+/// translations of that collection, from [`Translation::twice`].
 pub fn several<'e>(
     first: &[Member<'e>],
     second: &[Member<'e>],

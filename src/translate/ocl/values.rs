@@ -1,4 +1,4 @@
-//! What an OCL expression translates to, and the place in which it is read.
+//! What an OCL expression translates to, and the environment in which it is translated.
 
 use std::sync::Arc;
 
@@ -7,12 +7,13 @@ use bauml_lang::model::{DefId, Expr, Moment, VariableId};
 use crate::translate::logic::{Prop, Term, Var};
 use crate::translate::state::{Scalar, State};
 
-/// Kleene's three values: where it is true and where it is false.
+/// A Boolean of Kleene's three-valued logic, as two conditions: that it is true, and that it is false. It is
+/// null where neither holds.
 #[derive(Clone)]
 pub struct Truth {
     pub yes: Prop,
     pub no: Prop,
-    /// It is never null.
+    /// Whether it is known never to be null.
     pub sure: bool,
 }
 
@@ -27,7 +28,7 @@ impl Truth {
         if sure { yes.into() } else { Truth { yes, no: no(), sure } }
     }
 
-    /// Null where the condition fails.
+    /// The truth of `holds` where `condition` holds, and null elsewhere.
     pub fn provided(holds: Prop, condition: Prop) -> Truth {
         Truth::new(holds.clone(), || condition.clone() & !holds, condition.is(true))
     }

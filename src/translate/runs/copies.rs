@@ -1,6 +1,8 @@
-//! Fills in a sketch: an object that stands for many is copied, with its links and with keys of its own.
+//! Expands a witness in which one object stands for many, as the search allows where a count lacks many
+//! members.
 //!
-//! A neighbour that it needs and cannot share is copied with it.
+//! The object is copied with its links, and each copy gets fresh keys. A neighbour that it needs and cannot
+//! share is copied with it. Replay then decides whether the result is a run.
 
 use std::collections::BTreeMap;
 
@@ -9,7 +11,7 @@ use num_bigint::BigInt;
 
 use crate::interpret::scenario::{Datum, Link, Object, ObjectId, Scenario};
 
-/// Adds so many copies of the object, under ids from `next_id` on.
+/// Adds `count` copies of the object to the initial state, under ids from `next_id` on.
 pub fn add_copies(
     model: &Model,
     scenario: &mut Scenario,
@@ -19,7 +21,8 @@ pub fn add_copies(
 ) {
     let family = family(model, scenario, original);
     let state = &mut scenario.initial;
-    let objects: Vec<Object> = state.objects.iter().filter(|own| family.contains(&own.id)).cloned().collect();
+    let objects: Vec<Object> =
+        state.objects.iter().filter(|object| family.contains(&object.id)).cloned().collect();
     let is_copied = |link: &&Link| {
         link.ends.iter().any(|end| family.contains(end))
             && (0..link.ends.len())
@@ -27,9 +30,9 @@ pub fn add_copies(
             && link.object.is_none_or(|object| family.contains(&object))
     };
     let links: Vec<Link> = state.links.iter().filter(is_copied).cloned().collect();
-    let values = state.objects.iter().flat_map(|own| &own.attributes).filter(|(id, _)| model[*id].key);
+    let values = state.objects.iter().flat_map(|object| &object.attributes).filter(|(id, _)| model[*id].key);
     let numbers =
-        values.filter_map(|(_, value)| if let Literal::Integer(own) = value { Some(own) } else { None });
+        values.filter_map(|(_, value)| if let Literal::Integer(key) = value { Some(key) } else { None });
     let (highest, first_id) = (numbers.max().cloned().unwrap_or_default(), *next_id);
     for _ in 0..count {
         let mut ids = BTreeMap::new();
@@ -39,10 +42,10 @@ pub fn add_copies(
             let number = *next_id - first_id;
             for (_, value) in copy.attributes.iter_mut().filter(|(attribute, _)| model[*attribute].key) {
                 match value {
-                    Literal::Integer(own) => *own = &highest + number,
-                    Literal::Date(own) => *own += number,
-                    Literal::Real(own) => *own += BigInt::from(number),
-                    Literal::String(own) => *own = format!("{own}-{number}"),
+                    Literal::Integer(key) => *key = &highest + number,
+                    Literal::Date(key) => *key += number,
+                    Literal::Real(key) => *key += BigInt::from(number),
+                    Literal::String(key) => *key = format!("{key}-{number}"),
                     _ => {}
                 }
             }
@@ -58,7 +61,7 @@ pub fn add_copies(
     }
 }
 
-/// Whether the object at this end has room for no second such link.
+/// Whether the multiplicities allow the object at this end no second link of the association.
 fn is_exclusive(model: &Model, link: &Link, end: usize) -> bool {
     matches!(&model[link.association].roles[..], roles @ [_, _] if roles[1 - end].upper == Some(1))
 }
@@ -66,8 +69,9 @@ fn is_exclusive(model: &Model, link: &Link, end: usize) -> bool {
 /// The object, and those that must be copied with it.
 fn family(model: &Model, scenario: &Scenario, original: ObjectId) -> Vec<ObjectId> {
     let (state, mut family) = (&scenario.initial, vec![original]);
-    // A pair of ends has one link, so a second instance of an association class needs a new end. The one
-    // that the run names is likely the one whose links are counted.
+    // A pair of objects has at most one link, so a copy of an instance of an association class needs a copy
+    // of one end. Prefer an end that the run does not name: the named one is likely the one whose links are
+    // counted.
     let arguments = scenario.events.iter().flat_map(|event| &event.arguments);
     let named: Vec<&Datum> = arguments.chain(scenario.bindings.iter().map(|(_, datum)| datum)).collect();
     let ends = state.links.iter().filter(|link| link.object == Some(original)).flat_map(|link| &link.ends);

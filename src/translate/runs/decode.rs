@@ -1,4 +1,4 @@
-//! From an instance of the schema to a [`Scenario`]: its base facts, as plain data.
+//! Decodes an instance of the schema, which is the solver's model, into a [`Scenario`] for the interpreter.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -14,9 +14,9 @@ use crate::translate::Translation;
 use crate::translate::logic::{Definition, TermKind};
 use crate::translate::state::fluents::Fluent;
 use crate::translate::transition::inputs::{Choices, Input};
-use crate::translate::transition::markings::Step;
+use crate::translate::transition::markings::MoveKind;
 
-/// A string is made no longer than this, whatever its length is said to be.
+/// The longest string that is generated, whatever length the instance gives it.
 const MAX_TEXT: usize = 10_000;
 
 struct Decoder<'a, 'm> {
@@ -29,7 +29,7 @@ struct Decoder<'a, 'm> {
 }
 
 impl Translation<'_> {
-    /// The run that the instance holds, with what it takes to show the goal.
+    /// The run that the instance describes, with the query variables or the last arrival that the goal needs.
     pub fn decode(&self, instance: &Instance, goal: Goal) -> Scenario {
         let mut decoder = Decoder::new(self, instance, BTreeMap::new(), 0);
         let initial = decoder.snapshot();
@@ -41,7 +41,7 @@ impl Translation<'_> {
         scenario
     }
 
-    /// What happens after a known state, and the first id that no object has had by then.
+    /// The events that follow a known state, and the first object id that is still unused after them.
     pub fn decode_from(&self, start: &Start, instance: &Instance, goal: Goal) -> (Scenario, usize) {
         let mut decoder = Decoder::new(self, instance, start.objects.clone(), start.next_id);
         (decoder.events(goal), decoder.next_id)
@@ -107,7 +107,8 @@ impl Decoder<'_, '_> {
         }
     }
 
-    /// With no constant, any value of the type. A string that the model does not spell is named after its use.
+    /// The literal for a constant, or with `None` any value of the type. A string that is no literal of the
+    /// model is made up from `name`.
     fn literal(&mut self, constant: Option<Constant>, ty: &Type, name: &str) -> Literal {
         let words = &self.translation.words;
         let filler = || Some(Constant::filler(self.translation.schema(), words.sort(ty)?));
@@ -145,7 +146,8 @@ impl Decoder<'_, '_> {
         text
     }
 
-    /// The classes of each object at the start. A class has only what its parents have too.
+    /// The classes of each object at the start. An object counts as in a class only if it is in all the
+    /// ancestors too.
     fn classes(&self) -> BTreeMap<Constant, BTreeSet<ClassId>> {
         let (translation, model) = (self.translation, self.translation.model);
         let mut classes = BTreeMap::<Constant, BTreeSet<ClassId>>::new();
@@ -158,21 +160,22 @@ impl Decoder<'_, '_> {
                 classes.entry(tuple[0].clone()).or_default().extend([&class].into_iter().chain(state));
             }
         }
-        for own in classes.values_mut() {
-            let given = own.clone();
-            own.retain(|&class| model.ancestors(class).iter().all(|ancestor| given.contains(ancestor)));
+        for memberships in classes.values_mut() {
+            let given = memberships.clone();
+            memberships
+                .retain(|&class| model.ancestors(class).iter().all(|ancestor| given.contains(ancestor)));
         }
-        classes.retain(|_, own| !own.is_empty());
+        classes.retain(|_, memberships| !memberships.is_empty());
         classes
     }
 
     fn snapshot(&mut self) -> Snapshot {
         let (given, model, classes) = (&self.translation.given, self.translation.model, self.classes());
         let mut snapshot = Snapshot::default();
-        for (constant, own) in &classes {
+        for (constant, memberships) in &classes {
             let (id, key, mut attributes) =
                 (self.object(constant), std::slice::from_ref(constant), Vec::new());
-            for &attribute in own.iter().flat_map(|&class| &model[class].attributes) {
+            for &attribute in memberships.iter().flat_map(|&class| &model[class].attributes) {
                 let value =
                     given.get(&Fluent::Attribute(attribute)).and_then(|function| self.value(function, key));
                 if value.is_some() || !model[attribute].optional {
@@ -180,10 +183,11 @@ impl Decoder<'_, '_> {
                         .push((attribute, self.literal(value, &model[attribute].ty, &model[attribute].name)));
                 }
             }
-            snapshot.objects.push(Object { id, classes: own.iter().copied().collect(), attributes });
+            snapshot.objects.push(Object { id, classes: memberships.iter().copied().collect(), attributes });
         }
-        let is_in =
-            |object: &Constant, class: ClassId| classes.get(object).is_some_and(|own| own.contains(&class));
+        let is_in = |object: &Constant, class: ClassId| {
+            classes.get(object).is_some_and(|memberships| memberships.contains(&class))
+        };
         for association in model.association_ids() {
             let roles = &model[association].roles;
             let mut links: Vec<(Vec<Constant>, Option<&Constant>)> = Vec::new();
@@ -237,19 +241,19 @@ impl Decoder<'_, '_> {
             };
             let Some((step, passage)) = moves().find(|(_, passage)| self.holds(&passage.chosen, clocks))
             else {
-                if let Goal::Applicable(own, node) | Goal::Refused(own, Obstacle::Precondition(node, _)) =
+                if let Goal::Applicable(wanted, node) | Goal::Refused(wanted, Obstacle::Precondition(node, _)) =
                     goal
                     && let Some((_, passage)) =
-                        moves().find(|(step, _)| own == event && step.step == Step::Task(node))
+                        moves().find(|(step, _)| wanted == event && step.kind == MoveKind::Task(node))
                 {
                     occurrence.arrives =
                         Some((node, self.execution(event, &passage.choices, clocks).argument_list()));
                 }
                 break;
             };
-            occurrence.moves.push(match step.step {
-                Step::Branch(edge) => Move::Branch(edge),
-                Step::Task(_) => Move::Task(self.execution(event, &passage.choices, clocks)),
+            occurrence.moves.push(match step.kind {
+                MoveKind::Branch(edge) => Move::Branch(edge),
+                MoveKind::Task(_) => Move::Task(self.execution(event, &passage.choices, clocks)),
             });
             let Some(to) = step.to else { break };
             (at, round) = (to, round + usize::from(step.returns));
@@ -295,7 +299,7 @@ impl Decoder<'_, '_> {
                 .objects
                 .iter()
                 .filter(|(constant, _)| enters || created.iter().any(|(_, new)| new == *constant));
-            let is_of_sort = |constant: &Constant| matches!(constant, Constant::Symbol { sort: own, .. } if Sort::Symbolic(*own) == sort);
+            let is_of_sort = |constant: &Constant| matches!(constant, Constant::Symbol { sort: id, .. } if Sort::Symbolic(*id) == sort);
             for (constant, object) in
                 candidates.filter(|(c, _)| is_of_sort(c)).map(|(c, o)| (c.clone(), *o)).collect::<Vec<_>>()
             {

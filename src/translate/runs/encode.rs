@@ -1,4 +1,4 @@
-//! From a concrete state to the base facts that say that time 0 is that state.
+//! Encodes a concrete state as the base facts of time 0, so that the solver can extend a known run.
 
 use std::collections::BTreeMap;
 
@@ -11,14 +11,14 @@ use crate::translate::logic::TermKind;
 use crate::translate::state::fluents::Fluent;
 
 pub struct Start {
-    /// All the facts of these predicates.
+    /// The facts of each predicate of the first state. Any fact that is not listed is false.
     pub facts: BTreeMap<PredicateId, Vec<Vec<Constant>>>,
     pub(crate) objects: BTreeMap<Constant, ObjectId>,
     pub(crate) next_id: usize,
 }
 
 impl Translation<'_> {
-    /// `next_id` is the first id that no object has had.
+    /// The base facts for the state. `next_id` is the first id that no object of the run has had.
     pub fn encode(&mut self, state: &Snapshot, next_id: usize) -> Start {
         let (model, mut facts, mut names) = (self.model, Vec::new(), BTreeMap::new());
         for object in &state.objects {
@@ -52,11 +52,11 @@ impl Translation<'_> {
                 .and_then(|object| names.get(&object))
                 .filter(|_| model[link.association].class.is_some())
             {
-                Some(own) => facts.extend(
-                    ends.into_iter()
-                        .enumerate()
-                        .map(|(role, end)| (Fluent::End(link.association, role), vec![own.clone(), end])),
-                ),
+                Some(instance) => {
+                    facts.extend(ends.into_iter().enumerate().map(|(role, end)| {
+                        (Fluent::End(link.association, role), vec![instance.clone(), end])
+                    }))
+                }
                 None => {
                     if self.functional_end(Fluent::Links(link.association)) == Some(0) {
                         ends.reverse();

@@ -1,4 +1,5 @@
-//! The parts of a model's data, each of which is one predicate.
+//! Fluents, as in the situation calculus: the relations and functions that make up a state, each of which is
+//! one predicate of the schema.
 
 use std::collections::BTreeSet;
 

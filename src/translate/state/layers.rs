@@ -1,4 +1,7 @@
-//! Each fluent through time: its content at the start, and the frame rules that carry it over an event.
+//! Each fluent through time: its content at time 0, and its successor-state axiom.
+//!
+//! A tuple holds after an event if the event added it, or if it held before and the event did not delete it.
+//! The predicate that results is the fluent's *layer*.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -41,7 +44,8 @@ impl Translation<'_> {
         }
     }
 
-    /// The fluent at time 0. What breaks the hierarchy, or is a link without its ends, is not part of it.
+    /// The fluent at time 0. Base facts that break the hierarchy, and links without their ends, are filtered
+    /// out.
     pub(crate) fn initial_content(&mut self, fluent: Fluent) -> Definition {
         if let Some(known) = self.initial.get(&fluent) {
             return known.clone();
@@ -88,7 +92,7 @@ impl Translation<'_> {
         content
     }
 
-    /// Whether some state of a run may have what the first one lacks.
+    /// Whether a fluent that starts empty can have content later in a run.
     fn can_fill(&self, fluent: Fluent) -> bool {
         match fluent {
             Fluent::Members(_) | Fluent::Phase(_) | Fluent::Links(_) => self.changing.contains(&fluent),
@@ -113,7 +117,7 @@ impl Translation<'_> {
         }
     }
 
-    /// The end that the other one determines, for links that start as a function.
+    /// If the links at time 0 are encoded as a function, the end that is its value: one with upper bound 1.
     pub(crate) fn functional_end(&self, fluent: Fluent) -> Option<usize> {
         let Fluent::Links(id) = fluent else { return None };
         let roles = &self.model[id].roles;
@@ -173,7 +177,7 @@ impl Translation<'_> {
         }
     }
 
-    /// That the time is not 0.
+    /// The condition that the current time is after 0.
     pub(crate) fn is_later(&self) -> Prop {
         Term::from(0).compare(Comparison::Less, &self.time.term())
     }

@@ -1,8 +1,10 @@
-//! States, between events and inside one.
+//! Symbolic states, between events and inside one.
 //!
-//! One time step is one whole event. Inside it, a state is the one before plus what the tasks so far
-//! have put and dropped. Attributes are *raw*: an object outside the attribute's class may have any
-//! value, so leaving a class changes nothing, and a mandatory attribute is a total function.
+//! One time step is one whole event. Inside it, a state is the one before the event plus a delta: the tuples
+//! that the tasks so far have put and dropped.
+//!
+//! An attribute's predicate may have any value for an object outside the attribute's class, and each read
+//! tests the class. So leaving a class changes no attribute, and a mandatory attribute is a total function.
 
 pub(super) mod fluents;
 pub(super) mod layers;
@@ -28,7 +30,7 @@ pub struct Change {
 pub struct State {
     /// The time of the last valid state.
     pub clock: Var,
-    /// What has happened to each fluent since, and how it now reads.
+    /// For each fluent that has changed since then, the change, and the predicate for its current content.
     pub changes: im::OrdMap<Fluent, (Change, Definition)>,
     /// False while a task is half applied, when a subclass may have members that its parent lacks.
     pub is_whole: bool,
@@ -40,7 +42,8 @@ impl State {
     }
 }
 
-/// A value, and a class that it is known to be in if it is not null.
+/// A single value. Its `home`, if known, is a class and a state in which the value is a member unless it is
+/// null. That saves testing for membership again.
 #[derive(Clone)]
 pub struct Scalar {
     pub term: Term,
@@ -70,7 +73,7 @@ impl Translation<'_> {
         }
     }
 
-    /// The state in which this is all that has happened to the fluent since the last valid one.
+    /// Sets the fluent's whole change since the last valid state, replacing any that `state` had.
     pub(super) fn set_change(&mut self, state: &mut State, fluent: Fluent, change: Change) {
         state.changes.remove(&fluent);
         if change.put.predicate.is_some() || change.drop.predicate.is_some() {
@@ -80,7 +83,7 @@ impl Translation<'_> {
         }
     }
 
-    /// Makes `now` differ from `before` by the change.
+    /// Sets the fluent in `now` to its content in `before` with the change applied.
     pub(super) fn add_change(&mut self, before: &State, now: &mut State, fluent: Fluent, change: Change) {
         let change = match before.changes.get(&fluent) {
             Some((earlier, _)) => {
@@ -105,7 +108,7 @@ impl Translation<'_> {
         self.rules.define(name, &keys, sort, cases)
     }
 
-    /// The state that is each of these where its condition holds.
+    /// Merges the states of several paths: the result equals each of them where that path's condition holds.
     pub(super) fn merge_states(&mut self, ways: &[(Prop, &State)]) -> State {
         let mut merged = State::at(&self.earlier);
         let fluents: BTreeSet<Fluent> =
@@ -130,7 +133,7 @@ impl Translation<'_> {
         merged
     }
 
-    /// That the fluent which holds the class's members lists the object as one.
+    /// The condition that the object is in the class, according to `members`, which is the class's fluent.
     pub(super) fn lists(&self, members: &Definition, object: &Term, class: ClassId) -> Prop {
         let object = std::slice::from_ref(object);
         match self.membership(class) {
@@ -164,7 +167,7 @@ impl Translation<'_> {
         }
     }
 
-    /// That the object is in some class.
+    /// The condition that the object is in some class.
     pub(super) fn exists(&self, state: &State, object: &Scalar) -> Prop {
         let roots = self.roots.get(&object.term.sort()).into_iter().flatten();
         Prop::any(roots.map(|&root| self.is_in(state, object, root)))

@@ -40,7 +40,8 @@ impl<'m> Translation<'m> {
         Ok(())
     }
 
-    /// Where the constraint applies, that it holds there, and the variable for `self`.
+    /// A constraint in a state: the condition that `self` is in its context class, the condition that its
+    /// body is true, and the variable for `self`.
     pub(crate) fn constraint(&mut self, id: ConstraintId, state: &State) -> (Prop, Prop, Vec<Var>) {
         let constraint = &self.model[id];
         self.about(&constraint.name);
@@ -75,16 +76,17 @@ impl<'m> Translation<'m> {
     }
 
     fn require_hierarchy(&mut self, state: &State, id: ClassId) {
-        let (model, class, own) = (self.model, &self.model[id], self.object_variable(id));
-        let object: Scalar = own.term().into();
+        let (model, class, instance) = (self.model, &self.model[id], self.object_variable(id));
+        let object: Scalar = instance.term().into();
         let member = self.is_in(state, &object, id);
         if class.kind == ClassKind::Artifact {
-            let phase = self.reader(state, Fluent::Phase(id)).value(&[own.term()]);
+            let phase = self.reader(state, Fluent::Phase(id)).value(&[instance.term()]);
             let origin = self
                 .origin(format!("the rule that each `{}` is in one of its states", class.name), class.span);
             return self.rules.deny(origin, phase.equals(&self.phase(id, None)));
         }
-        // Effects keep a class within its parents, unless an instance goes with its link.
+        // Effects never leave an object in a class without its parents, so this needs no denial. The
+        // exception is a hierarchy with an association class, whose instances also vanish with their links.
         let has_links = model
             .associations
             .iter()
@@ -109,7 +111,7 @@ impl<'m> Translation<'m> {
         }
     }
 
-    /// An object is in two root classes only through common subclasses.
+    /// Requires that an object is in two root classes only if subclasses that it is also in connect them.
     fn require_connection(&mut self, state: &State) -> Result<(), Stop> {
         let model = self.model;
         self.about("connected");

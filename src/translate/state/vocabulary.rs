@@ -18,12 +18,13 @@ const EPOCH: i64 = 20_089;
 pub struct Vocabulary {
     pub boolean: SortId,
     pub string: SortId,
-    /// No event, then the model's.
+    /// The sort of events. Its first value is "no event", and the model's events follow.
     pub event: SortId,
     enums: Vec<SortId>,
-    /// By class.
+    /// For each class, the sort of its hierarchy.
     hierarchies: Vec<SortId>,
-    /// By artifact: its subclasses, then "in none of them".
+    /// For each artifact, the sort of its states: its direct subclasses, then a value for being in none of
+    /// them.
     pub phases: BTreeMap<ClassId, SortId>,
     values: AHashMap<SortId, Vec<Arc<str>>>,
     /// The string literals, by their spelling.
@@ -131,7 +132,8 @@ impl Vocabulary {
         }
     }
 
-    /// The literal of a type that a constant stands for. `None` for objects, and strings that the model does not spell.
+    /// The literal of this type that a constant stands for. `None` for an object, and for a string that is no
+    /// literal of the model.
     pub fn read(&self, constant: &Constant, ty: &Type) -> Option<Literal> {
         let number = || constant.number().map(Number::to_rational);
         Some(match (ty, constant) {

@@ -1,6 +1,6 @@
-//! The state after a task, slot by slot in the order of [`Task::writes`].
+//! Symbolic execution of one task: the state after it, built slot by slot in the order of [`Task::writes`].
 //!
-//! Where two effects set different values the postcondition is false whichever wins, so no winner is chosen.
+//! Where two effects set different values, the postcondition is false whichever wins, so no winner is chosen.
 
 use bauml_lang::model::{
     Action, AssociationId, AttributeId, Binder, ClassId, ClassKind, Effect, Expr, LinkChange, Navigation,
@@ -35,11 +35,12 @@ impl Application<'_> {
 pub struct Update<'a, 'm> {
     pub translation: &'a mut Translation<'m>,
     pub task: &'m Task,
-    /// `now` is final in the slots that are done, and as before in the others.
+    /// The task's variables and states. In `env.now`, the slots that are done have their new content, and the
+    /// others still have the old.
     pub env: Env<'m>,
     pub counters: &'a mut Counters,
     pub choices: &'a mut Choices,
-    /// What must hold of a result that the task is free to choose.
+    /// If the task may be free to choose its result: the condition under which it is, and the value chosen.
     pub free_result: Option<(Prop, Term)>,
 }
 
@@ -48,7 +49,8 @@ impl<'m> Update<'_, 'm> {
         let task = self.task;
         let unwritten = task.result.map(Slot::Variable).filter(|result| !task.writes.contains(result));
         let written = self.translation.written(task);
-        // The artifact whose states are known not to change until another slot does.
+        // Each state of an artifact is a slot, but they share one fluent. This is the artifact whose fluent
+        // has reached a fixpoint, so that its other states can be skipped until another slot changes.
         let mut settled = None;
         self.env.now.is_whole = false;
         for slot in task.writes.iter().copied().chain(unwritten) {
@@ -125,7 +127,7 @@ impl<'m> Update<'_, 'm> {
         outer
     }
 
-    /// That the effect applies to `object`, which existed or is created.
+    /// The condition that the effect applies to `object`, which existed or is created.
     fn targets(&mut self, effect: &'m Effect, target: &'m Expr, object: &Var) -> Prop {
         let applications = self.applications(effect);
         Prop::any(applications.iter().map(|application| {
@@ -140,7 +142,7 @@ impl<'m> Update<'_, 'm> {
         self.translation.as_scalar(&self.env.lookup(variable)).map_or_else(Term::null, |scalar| scalar.term)
     }
 
-    /// That a creating effect makes `object`, with its ends in their classes if it is a link.
+    /// The condition that a creating effect makes `object`, with its ends in their classes if it is a link.
     fn creates(
         &mut self,
         effect: &'m Effect,
@@ -202,7 +204,7 @@ impl<'m> Update<'_, 'm> {
         self.env.variables.insert(variable, Term::choice(cases, false).into());
     }
 
-    /// That `object` enters the class, and that it leaves it.
+    /// The condition that `object` enters the class, and the condition that it leaves it.
     fn moves(&mut self, class: ClassId, object: &Var) -> (Prop, Prop) {
         let (task, model) = (self.task, self.translation.model);
         let (mut entering, mut leaving) = (Vec::new(), Vec::new());
@@ -233,14 +235,18 @@ impl<'m> Update<'_, 'm> {
             }
         }
         let links = model.association_ids().filter_map(|id| Some((id, model[id].class?)));
-        for (association, own) in links {
-            let is_same = self.translation.words.hierarchy(own) == self.translation.words.hierarchy(class);
-            if is_same && model.descendants(own).into_iter().any(|below| model.inherits(below, class)) {
+        for (association, link_class) in links {
+            let is_same =
+                self.translation.words.hierarchy(link_class) == self.translation.words.hierarchy(class);
+            if is_same && model.descendants(link_class).into_iter().any(|below| model.inherits(below, class))
+            {
                 let (this, link) = (&*self.translation, [object.term()]);
                 let ends = (0..model[association].roles.len())
                     .map(|role| this.reader(&self.env.before, Fluent::End(association, role)).value(&link));
-                let (ends, was_link) =
-                    (ends.collect::<Vec<_>>(), this.is_in(&self.env.before, &object.term().into(), own));
+                let (ends, was_link) = (
+                    ends.collect::<Vec<_>>(),
+                    this.is_in(&self.env.before, &object.term().into(), link_class),
+                );
                 leaving.push(was_link & self.unlinked(association, &ends, Some(object)));
             }
         }
@@ -286,7 +292,8 @@ impl<'m> Update<'_, 'm> {
                 stateless.push(guard);
                 continue;
             };
-            // Leaving wins, as when a new object is put in another state at once.
+            // If the object both enters and leaves a state, it leaves. That happens when a task creates it in
+            // one state and also puts it in another.
             let leaves = self.moves(state, &keys[0]).1;
             stateless.push(guard.clone() & leaves.clone());
             put.push(Case::giving(guard & !leaves, self.translation.phase(artifact, Some(state))));
@@ -337,12 +344,13 @@ impl<'m> Update<'_, 'm> {
 
     fn among(&self, members: &[Member], object: &Term) -> Prop {
         let is_it = |value: &Value| {
-            self.translation.as_scalar(value).map_or(false.into(), |own| own.term.equals(object))
+            self.translation.as_scalar(value).map_or(false.into(), |scalar| scalar.term.equals(object))
         };
         Prop::any(members.iter().map(|member| member.has(is_it(&member.value))))
     }
 
-    /// That an old link with these ends goes: an effect removes it, or an end leaves its class.
+    /// The condition that an old link with these ends is removed: by an effect, or because an end leaves its
+    /// class.
     fn unlinked(&mut self, association: AssociationId, ends: &[Term], link: Option<&Var>) -> Prop {
         let mut causes = Vec::new();
         for (role, end) in self.translation.model[association].roles.iter().zip(ends) {
@@ -359,7 +367,8 @@ impl<'m> Update<'_, 'm> {
             let removed = match change {
                 LinkChange::Add => continue,
                 LinkChange::Remove => self.among(&targets, &far),
-                // A plain link that should stay is added again.
+                // Without an association class, all old links are dropped, and those that should stay are
+                // added again.
                 LinkChange::Replace if link.is_none() => true.into(),
                 LinkChange::Replace => !self.among(&targets, &far),
             };

@@ -1,14 +1,15 @@
-//! One event in one time step: its paths, their conditions, and the state in which it ends.
+//! One whole event as one time step, by symbolic execution with state merging (a large-block encoding).
 //!
-//! A base fact says of each move whether it is taken. Preconditions, guards and postconditions are
-//! denials on the moves that are taken, each with its place in the source.
+//! The event's graph of markings is walked in topological order, and paths that meet are merged into one
+//! symbolic state. A base fact says of each move whether it is taken. Preconditions, guards and
+//! postconditions are denials on the moves that are taken, each with its place in the source.
 
 use bauml_lang::model::{EdgeId, EventId, Guard, NodeId, NodeKind, Tag, Type, VariableId};
 
 use super::effects::Update;
 use super::inputs::{Choices, Counters, Input, Supply};
 use super::loops::Rounds;
-use super::markings::{Markings, Step};
+use super::markings::{Markings, MoveKind};
 use crate::runtime::{Stop, ambient};
 use crate::solver::datalog::{Origin, Sort};
 use crate::translate::logic::{Case, Definition, Prop, Term};
@@ -16,7 +17,7 @@ use crate::translate::ocl::values::{Env, Value};
 use crate::translate::state::{Scalar, State};
 use crate::translate::{Purpose, Translation};
 
-/// Where control is, with the state and the variables there.
+/// A point of the symbolic execution: the path condition `at`, with the state and the variables there.
 #[derive(Clone)]
 pub struct Place<'m> {
     pub at: Prop,
@@ -27,10 +28,10 @@ pub struct Place<'m> {
 /// A move of the marking graph, translated.
 #[derive(Clone)]
 pub struct Passage {
-    /// The base fact that chooses it, unless an earlier move of its marking is chosen.
+    /// The base fact that chooses this move. If several moves of a marking are chosen, the first is taken.
     pub chosen: Definition,
     pub taken: Prop,
-    /// That the event stops just before it, with well-typed arguments.
+    /// The condition that the event stops just before this move, with well-typed arguments for its task.
     pub arrives: Prop,
     pub preconditions: Vec<Prop>,
     pub choices: Choices,
@@ -97,7 +98,7 @@ impl<'m> Translation<'m> {
             let mut undecided = place.at.clone();
             for step in &markings.all[at].moves {
                 let (passage, next) =
-                    self.passage(id, step.step, Place { at: undecided.clone(), ..place.clone() });
+                    self.passage(id, step.kind, Place { at: undecided.clone(), ..place.clone() });
                 undecided = undecided & !passage.chosen.holds(&[]);
                 passages[at].push(passage);
                 match (step.to, &mut rounds) {
@@ -152,18 +153,19 @@ impl<'m> Translation<'m> {
         self.input(counters, Supply::Value(sort))
     }
 
-    /// That an argument exists goes without saying; that it is in a subclass is worth naming.
+    /// Whether the variable's type is a subclass. An explanation names such a type as a reason, but does not
+    /// mention that an argument of a root class has to exist.
     fn is_narrow(&self, variable: VariableId) -> bool {
         self.model[variable].ty.class().is_some_and(|class| !self.model[class].parents.is_empty())
     }
 
     fn type_origin(&mut self, parameter: VariableId, owner: &str) -> Option<Origin> {
-        let own = &self.model[parameter];
+        let declared = &self.model[parameter];
         self.is_narrow(parameter)
-            .then(|| self.origin(format!("the type of `{}` in {owner}", own.name), own.span))?
+            .then(|| self.origin(format!("the type of `{}` in {owner}", declared.name), declared.span))?
     }
 
-    /// That the value is of the variable's type, and the value as that lets it be used.
+    /// The condition that the value has the variable's type, and the value marked as known to have it.
     fn typed(&self, state: &State, value: Scalar, variable: VariableId) -> (Prop, Value<'m>) {
         let Type::Class(class) = self.model[variable].ty else {
             return (value.term.defined(), Value::Scalar(value));
@@ -173,7 +175,7 @@ impl<'m> Translation<'m> {
         (typed, Value::Scalar(if is_known { value } else { Scalar::member(value.term, class, state) }))
     }
 
-    /// The place that is each of these where control came that way.
+    /// Merges the paths that arrive at one marking. `None` if there is none.
     fn merge_places(&mut self, mut ways: Vec<Place<'m>>, locals: &[VariableId]) -> Option<Place<'m>> {
         ways.retain(|way| !way.at.is(false));
         let mut merged = ways.first()?.clone();
@@ -200,11 +202,11 @@ impl<'m> Translation<'m> {
         self.as_scalar(&env.lookup(variable)).map_or_else(Term::null, |scalar| scalar.term)
     }
 
-    fn passage(&mut self, id: EventId, step: Step, mut place: Place<'m>) -> (Passage, Place<'m>) {
+    fn passage(&mut self, id: EventId, step: MoveKind, mut place: Place<'m>) -> (Passage, Place<'m>) {
         let event = &self.model[id];
         let name = match step {
-            Step::Task(node) => format!("{}_{}", event.name, event.nodes[node].name),
-            Step::Branch(edge) => format!("{}_to_{}", event.name, event.nodes[event.edges[edge].to].name),
+            MoveKind::Task(node) => format!("{}_{}", event.name, event.nodes[node].name),
+            MoveKind::Branch(edge) => format!("{}_to_{}", event.name, event.nodes[event.edges[edge].to].name),
         };
         self.about(&name);
         let chosen = self.rules.base(&format!("chooses_{name}"), &[], &place.counters.clocks, None);
@@ -218,16 +220,16 @@ impl<'m> Translation<'m> {
             choices: Choices::default(),
         };
         match step {
-            Step::Task(node) => self.perform(id, node, &mut place, &mut passage),
-            Step::Branch(edge) => self.branch(id, edge, &place),
+            MoveKind::Task(node) => self.perform(id, node, &mut place, &mut passage),
+            MoveKind::Branch(edge) => self.branch(id, edge, &place),
         }
         (passage, place)
     }
 
     fn branch(&mut self, id: EventId, edge: EdgeId, place: &Place<'m>) {
         let event = &self.model[id];
-        let (own, decision) = (&event.edges[edge], &event.nodes[event.edges[edge].from]);
-        let rivals = decision.outgoing.iter().filter(|_| matches!(own.guard, Guard::Else));
+        let (taken, decision) = (&event.edges[edge], &event.nodes[event.edges[edge].from]);
+        let rivals = decision.outgoing.iter().filter(|_| matches!(taken.guard, Guard::Else));
         for &other in [&edge].into_iter().chain(rivals) {
             let (open, span) = match &event.edges[other].guard {
                 Guard::When(guard) => (self.truth(guard, &place.env).yes, guard.span),

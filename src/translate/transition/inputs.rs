@@ -1,7 +1,7 @@
-//! The choices that an event makes: arguments, free results and attributes, and new objects.
+//! The nondeterministic inputs of an event: arguments, free results and attributes, and new objects.
 //!
-//! Only one event happens at a time, and only one path through it. So all of them share the same few
-//! base functions, numbered along the path, which keeps the solver's terms few.
+//! Only one event happens at a time, and only one path through it. So all events and paths share the same few
+//! base functions, numbered along the path, and the solver has few terms to compare.
 
 use std::collections::BTreeMap;
 
@@ -20,7 +20,7 @@ pub enum Supply {
     Attribute(AttributeId),
 }
 
-/// How much of each supply a path has used, and the clocks that tell its uses apart.
+/// How many inputs of each kind a path has used, and the clocks that those inputs are functions of.
 #[derive(Clone)]
 pub struct Counters {
     pub clocks: Vec<Var>,
@@ -32,23 +32,23 @@ impl Counters {
         Counters { clocks: clocks.to_vec(), used: BTreeMap::new() }
     }
 
-    /// Counts as used what the other path has used.
+    /// Where two paths merge, takes the higher count of each kind, so that later inputs are fresh on both.
     pub fn join(&mut self, other: &Counters) {
         for (&supply, &count) in &other.used {
-            let own = self.used.entry(supply).or_default();
-            *own = count.max(*own);
+            let used = self.used.entry(supply).or_default();
+            *used = count.max(*used);
         }
     }
 }
 
 #[derive(Clone)]
 pub struct Input {
-    /// It has no predicate for a new object.
+    /// The base function that holds it. A new object is a constant, so for one this has no predicate.
     pub function: Definition,
     pub term: Term,
 }
 
-/// Where an instance holds the choices of one task.
+/// The inputs that one call of a task uses, from which its choices are decoded.
 #[derive(Clone, Default)]
 pub struct Choices {
     pub node: NodeId,
@@ -104,7 +104,8 @@ impl Translation<'_> {
     }
 }
 
-/// A variable for the term, if it is symbolic: a helper predicate can then be about any such value.
+/// Wraps a term that is not numeric in a variable that abbreviates it. A helper predicate then takes the
+/// variable as an argument, and can be shared with other such terms.
 pub fn pinned(name: &str, term: Term) -> Term {
     if term.sort().is_symbolic() { Var::meaning(name, term).term() } else { term }
 }

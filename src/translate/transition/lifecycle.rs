@@ -19,7 +19,7 @@ impl<'m> Translation<'m> {
             .collect()
     }
 
-    /// That the object is in this state of the artifact; with `None`, in none of them.
+    /// The condition that the object is in this state of the artifact; with `None`, in none of them.
     fn is_at(&self, state: &State, object: &Scalar, artifact: ClassId, class: Option<ClassId>) -> Prop {
         if let Some(class) = class {
             return self.is_in(state, object, class);
@@ -36,7 +36,7 @@ impl<'m> Translation<'m> {
         self.is_at(&env.now, object, self.model[id].artifact, self.model[id].source)
     }
 
-    /// `env` holds the event's parameters.
+    /// The condition that the transition's guard is true for the object. `env` holds the event's parameters.
     pub(crate) fn transition_guard(&mut self, id: TransitionId, object: &Scalar, env: &Env<'m>) -> Prop {
         let transition = &self.model[id];
         let Some(guard) = &transition.guard else { return true.into() };
@@ -45,7 +45,7 @@ impl<'m> Translation<'m> {
         self.truth(guard, &env).yes
     }
 
-    /// That the subject has an open transition.
+    /// The condition that the subject has an open transition.
     pub(crate) fn may_move(
         &mut self,
         event: EventId,
@@ -94,11 +94,11 @@ impl<'m> Translation<'m> {
         }
     }
 
-    /// The instances that must match a transition, each with the variable and the condition that give it:
-    /// the subjects, and those that the event creates, deletes or leaves in another state.
+    /// The instances that must match a transition: the subjects, and those that the event creates, deletes or
+    /// moves to another state. Each comes with the variables and the condition that range over it.
     ///
-    /// In a hierarchy with other roots, a change does not show whether an object that has no state before
-    /// or after was created in the artifact. `surely` leaves those out.
+    /// In a hierarchy with other roots, an object may have no state either before or after. Its change then
+    /// does not show whether it was created in the artifact. `surely` leaves such objects out.
     pub(crate) fn involved(
         &self,
         event: EventId,
@@ -106,11 +106,12 @@ impl<'m> Translation<'m> {
         artifact: ClassId,
         surely: bool,
     ) -> Vec<(Scalar, Vec<Var>, Prop)> {
-        let subjects = self.subjects(event, &occurrence.env).into_iter().filter(|(_, own)| *own == artifact);
+        let subjects =
+            self.subjects(event, &occurrence.env).into_iter().filter(|(_, class)| *class == artifact);
         let mut involved: Vec<_> = subjects.map(|(subject, _)| (subject, Vec::new(), true.into())).collect();
         if let Some((change, after)) = occurrence.end.changes.get(&Fluent::Phase(artifact)) {
-            let own = self.object_variable(artifact);
-            let (key, object): ([Term; 1], Scalar) = ([own.term()], own.term().into());
+            let instance = self.object_variable(artifact);
+            let (key, object): ([Term; 1], Scalar) = ([instance.term()], instance.term().into());
             let stays = self
                 .reader(&occurrence.env.now, Fluent::Phase(artifact))
                 .value(&key)
@@ -129,12 +130,12 @@ impl<'m> Translation<'m> {
             } else {
                 false.into()
             };
-            involved.push((object, vec![own], change.drop.holds(&key) & !stays & !unseen));
+            involved.push((object, vec![instance], change.drop.holds(&key) & !stays & !unseen));
         }
         involved
     }
 
-    /// That the object goes from the transition's source to its target, with its tag.
+    /// The condition that the object goes from the transition's source to its target, with its tag.
     pub(crate) fn follows(&self, id: TransitionId, object: &Scalar, occurrence: &Occurrence<'m>) -> Prop {
         let transition = &self.model[id];
         self.is_at_source(id, object, &occurrence.env)

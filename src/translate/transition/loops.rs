@@ -1,9 +1,10 @@
-//! Loops inside an event, on a second clock: each *round* runs from the start or a loop head to the
-//! end or the next return.
+//! Loops inside an event, on a second clock. A *round* runs from the start or a loop head to the end or the
+//! next back edge, which is called a *return*.
 //!
-//! For a search, a round goes on where the one before stopped. For a proof there are two rounds, and
-//! the second starts at any head with any value for all that a loop can change. So it stands for
-//! every later round, and lemmas at the heads say what is known there.
+//! For a search, loops are unrolled: a round continues where the one before stopped. For a proof they are cut
+//! at their heads, as in deductive verification. There are two rounds, and the second starts at any head,
+//! with arbitrary values for all that a loop can change (havoc). So it stands for every later round, and
+//! lemmas at the heads serve as loop invariants.
 
 use std::collections::BTreeSet;
 
@@ -11,7 +12,7 @@ use bauml_lang::model::{EventId, NodeKind, VariableId};
 
 use super::events::Place;
 use super::inputs::Counters;
-use super::markings::{Markings, Step};
+use super::markings::{Markings, MoveKind};
 use crate::solver::datalog::{Comparison, Sort};
 use crate::translate::Translation;
 use crate::translate::logic::{Case, Definition, Prop, Term, Var, terms};
@@ -26,7 +27,8 @@ pub struct Rounds<'m> {
     pub entries: Vec<(usize, Place<'m>)>,
     /// The places just after the moves that return, each with its head.
     pub returns: Vec<(usize, Place<'m>)>,
-    /// That a round returns to each head, and with what changes and variables.
+    /// With `changes` and `locals`, what a round hands to the next: the head that it returns to, the changes
+    /// to the state so far, and the values of the local variables.
     heads: Vec<(usize, Definition)>,
     changes: Vec<(Fluent, Change)>,
     locals: Vec<(VariableId, Definition)>,
@@ -40,7 +42,8 @@ impl<'m> Rounds<'m> {
 }
 
 impl<'m> Translation<'m> {
-    /// Declares what one round hands to the next, and adds the ways in at the heads.
+    /// Declares the predicates that one round hands to the next, and adds to `ways` the entry at each loop
+    /// head.
     pub(crate) fn open_rounds(
         &mut self,
         id: EventId,
@@ -58,7 +61,7 @@ impl<'m> Translation<'m> {
             .enumerate()
             .flat_map(|(at, marking)| marking.moves.iter().map(move |step| (at, step)))
         {
-            if let Step::Task(node) = step.step
+            if let MoveKind::Task(node) = step.kind
                 && let NodeKind::Call { task, keeps, .. } = &event.nodes[node].kind
             {
                 written.extend(self.written(&model[*task]));
@@ -70,13 +73,13 @@ impl<'m> Translation<'m> {
         }
         let mut env = env.under(&clocks[1..]);
         let handed = |this: &mut Self, name: String, keys: &[Sort], sort: Option<Sort>, is_free: bool| {
-            let own = this.rules.declare(&format!("{name}_after_round"), keys, &clocks, sort);
+            let outgoing = this.rules.declare(&format!("{name}_after_round"), keys, &clocks, sort);
             let read = if is_free {
                 this.rules.base(&format!("{name}_so_far"), keys, &clocks[..1], sort)
             } else {
-                own.at(&before)
+                outgoing.at(&before)
             };
-            (own, read)
+            (outgoing, read)
         };
         let (mut changes, mut locals) = (Vec::new(), Vec::new());
         for fluent in written {
@@ -91,7 +94,7 @@ impl<'m> Translation<'m> {
         env.before = env.now.clone();
         for &local in &event.locals {
             let sort = self.words.sort(&model[local].ty).or(Some(Sort::Integer));
-            let (own, read) = handed(
+            let (outgoing, read) = handed(
                 self,
                 format!("{}_{}", event.name, model[local].name),
                 &[],
@@ -99,7 +102,7 @@ impl<'m> Translation<'m> {
                 kept_again.contains(&local),
             );
             env.variables.insert(local, read.value(&[]).into());
-            locals.push((local, own));
+            locals.push((local, outgoing));
         }
         let heads = (0..markings.all.len()).filter(|&at| markings.all[at].is_head);
         let heads: Vec<_> = heads
@@ -124,7 +127,8 @@ impl<'m> Translation<'m> {
         Rounds { clocks, entries, returns: Vec::new(), heads, changes, locals }
     }
 
-    /// Derives what the rounds hand on, and gives the state at the end of whichever is the last.
+    /// Gives rules to the predicates that [`Self::open_rounds`] declared, and returns the state after the
+    /// last round.
     pub(crate) fn close_rounds(
         &mut self,
         id: EventId,

@@ -1,8 +1,8 @@
-//! The ways in which control can pass through an activity, data aside.
+//! The reachability graph of an activity's tokens, ignoring data.
 //!
-//! A marking is where the tokens lie between two steps. Parallel branches give one for each
-//! combination of their positions, so every interleaving is a path. Moves that close a cycle are
-//! *returns*; without them the graph has an order.
+//! A marking is where the tokens lie between two steps. Parallel branches give one for each combination of
+//! their positions, so every interleaving is a path. The back edges of a depth-first search are called
+//! *returns*, and without them the graph is acyclic.
 
 use crate::runtime::tuning::Threshold;
 use ahash::AHashMap;
@@ -10,16 +10,17 @@ use bauml_lang::model::{EdgeId, Event, NodeId, NodeKind, Tag};
 
 const MAX_TOKENS: usize = 200;
 
+/// What a move does: it executes a task, or takes an edge out of a decision.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Step {
+pub enum MoveKind {
     Task(NodeId),
     Branch(EdgeId),
 }
 
 #[derive(Clone, Debug)]
 pub struct Move {
-    pub step: Step,
-    /// `None` if the marking was left out.
+    pub kind: MoveKind,
+    /// The marking that it leads to. `None` if that was left out because a limit was reached.
     pub to: Option<usize>,
     pub returns: bool,
 }
@@ -28,9 +29,9 @@ pub struct Move {
 pub struct Marking {
     pub moves: Vec<Move>,
     pub end: Option<Tag>,
-    /// Some move returns to it.
+    /// Whether it is a loop head: the target of a return.
     pub is_head: bool,
-    /// It can be passed after one return and before another.
+    /// Whether control can pass it after one return and before another.
     pub in_loop: bool,
 }
 
@@ -38,7 +39,7 @@ pub struct Marking {
 pub struct Markings {
     /// The first is where the event starts.
     pub all: Vec<Marking>,
-    /// Each marking before those that its moves lead to, returns aside.
+    /// The markings in topological order, ignoring returns.
     pub order: Vec<usize>,
     pub complete: bool,
 }
@@ -69,14 +70,14 @@ impl Markings {
             let mut rest = tokens.clone();
             rest.remove(token);
             let marked = match step {
-                Step::Task(node) => event.nodes[node].outgoing.clone(),
-                Step::Branch(edge) => vec![edge],
+                MoveKind::Task(node) => event.nodes[node].outgoing.clone(),
+                MoveKind::Branch(edge) => vec![edge],
             };
             let next = pass(event, rest, marked)
                 .filter(|next| known.contains_key(next) || known.len() < Threshold::ActivityMarkings.get());
             let to = next.as_ref().map(|next| known.get(next).copied().unwrap_or(known.len()));
             let returns = to.is_some_and(|to| on_path.get(to) == Some(&true));
-            graph.all[at].moves.push(Move { step, to, returns });
+            graph.all[at].moves.push(Move { kind: step, to, returns });
             graph.complete &= to.is_some();
             if let Some((to, next)) = to.zip(next) {
                 if to == known.len() {
@@ -117,7 +118,7 @@ impl Markings {
 }
 
 /// The steps that the tokens allow, last first, each with the position of the token that it takes.
-fn steps(event: &Event, tokens: &[EdgeId]) -> Vec<(Step, usize)> {
+fn steps(event: &Event, tokens: &[EdgeId]) -> Vec<(MoveKind, usize)> {
     let mut nodes: Vec<NodeId> = tokens.iter().map(|&edge| event.edges[edge].to).collect();
     nodes.sort_unstable();
     nodes.dedup();
@@ -128,9 +129,9 @@ fn steps(event: &Event, tokens: &[EdgeId]) -> Vec<(Step, usize)> {
             continue;
         };
         match node.kind {
-            NodeKind::Call { .. } => steps.push((Step::Task(id), token)),
+            NodeKind::Call { .. } => steps.push((MoveKind::Task(id), token)),
             NodeKind::Decision => {
-                steps.extend(node.outgoing.iter().rev().map(|&edge| (Step::Branch(edge), token)))
+                steps.extend(node.outgoing.iter().rev().map(|&edge| (MoveKind::Branch(edge), token)))
             }
             _ => {}
         }
@@ -138,7 +139,8 @@ fn steps(event: &Event, tokens: &[EdgeId]) -> Vec<(Step, usize)> {
     steps
 }
 
-/// Marks the edges, and lets merges, forks and joins pass the tokens on. `None` if that does not end soon.
+/// Marks the edges, and lets merges, forks and joins pass the tokens on. `None` if there are too many tokens,
+/// or if they keep circling among those nodes.
 fn pass(event: &Event, mut tokens: Vec<EdgeId>, mut marked: Vec<EdgeId>) -> Option<Vec<EdgeId>> {
     for _ in 0..100 * event.edges.len().max(1) {
         let Some(edge) = marked.pop() else {

@@ -27,11 +27,11 @@ use crate::solver::datalog::{Comparison, PredicateId, Sort};
 pub struct TransitionRelation<'m> {
     /// The event that leads to the state at each time.
     pub(super) event: Definition,
-    /// The last event may stop anywhere and change nothing.
+    /// The base fact that the event stops part of the way and changes nothing. Only a run's last event may.
     pub(super) rolled_back: Definition,
-    /// Or it may not even start.
+    /// The base fact that the event does not even start.
     pub(super) refused: Definition,
-    /// That an event happens at this time, and is not rolled back.
+    /// The condition that an event happens at this time, and is not rolled back.
     pub(super) committed: Prop,
     /// The choices that events make. All events share them.
     pub(super) inputs: BTreeMap<(Supply, usize, usize), Input>,
