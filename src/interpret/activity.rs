@@ -1,7 +1,7 @@
-//! One event from start to commit: the token game on its activity.
+//! Executes one event from start to commit, by playing the token game on its activity.
 //!
-//! Tokens lie on edges. Tasks and decisions move them one step at a time, and every other node passes
-//! them on at once. The state before the event is never touched, so rolling back is dropping the activation.
+//! Tokens lie on edges. Tasks and decisions move them one step at a time, and every other node passes them on
+//! at once. The state before the event is never changed, so dropping the [`Activation`] rolls the event back.
 
 use bauml_lang::model::{EdgeId, Event, EventId, Guard, Model, NodeId, NodeKind, Tag, TaskId, VariableId};
 
@@ -22,14 +22,15 @@ pub struct Activation<'a> {
     event: EventId,
     before: State,
     state: State,
-    /// The parameters, then the results kept so far.
+    /// The event's parameters, then the local variables that have received the result of a task.
     variables: Vec<(VariableId, Value)>,
     tokens: Vec<usize>,
     acts: Vec<Act>,
 }
 
 impl<'a> Activation<'a> {
-    /// Starts the event in a valid state, if the arguments are of their types and each subject may move.
+    /// Starts the event in a valid state, if the arguments are of their types and each subject has an open
+    /// transition.
     pub fn start(
         model: &'a Model,
         state: &State,
@@ -108,7 +109,7 @@ impl<'a> Activation<'a> {
         }
     }
 
-    /// The task that control has arrived at and its arguments, if it is applicable.
+    /// The task at the node, with its arguments, if control has arrived there and its preconditions hold.
     pub fn arrive(&self, node: NodeId, chooser: &mut dyn Chooser) -> Result<(TaskId, Vec<Value>), Cause> {
         let (model, event) = (self.model, self.event);
         self.token_before(node)?;
@@ -139,7 +140,7 @@ impl<'a> Activation<'a> {
         }
     }
 
-    /// The end that control has reached, if no other token is left.
+    /// The tag of the end that control has reached, if no other token is left.
     pub fn tag(&self) -> Option<Tag> {
         match (self.waiting().as_slice(), self.tokens.iter().sum()) {
             (&[node], 1usize) => match self.activity().nodes[node].kind {
@@ -164,7 +165,7 @@ impl<'a> Activation<'a> {
         Ok(Step { event: self.event, arguments, acts, tag, transitions, state })
     }
 
-    /// The record of an event that goes no further.
+    /// Gives the event up without committing, and returns the record of what it did.
     pub fn halt(self, halt: Halt) -> Attempt {
         Attempt { event: self.event, arguments: self.arguments(), acts: self.acts, halt, state: self.state }
     }
@@ -181,7 +182,7 @@ impl<'a> Activation<'a> {
         Trigger { model: self.model, event: self.event, parameters: self.parameters(), before: &self.before }
     }
 
-    /// The nodes before which a token lies.
+    /// The nodes that have a token on an incoming edge.
     fn waiting(&self) -> Vec<NodeId> {
         (0..self.activity().nodes.len()).filter(|&node| self.token_before(node).is_ok()).collect()
     }

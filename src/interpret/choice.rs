@@ -1,6 +1,7 @@
-//! What a model leaves open while an event runs.
+//! Nondeterminism: the choices that a model leaves open while an event runs.
 //!
-//! The interpreter checks every answer, so a chooser can only pick among the runs that the model allows.
+//! The interpreter asks a [`Chooser`] for each, and checks every answer. So a chooser can only pick among the
+//! runs that the model allows.
 
 use bauml_lang::model::{AttributeId, ClassId, EdgeId, NodeId, Type};
 

@@ -1,4 +1,4 @@
-//! The operations on collections that the solver reasons about.
+//! Evaluates OCL's core operations on collections. The rest of the standard library is in `library`.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -79,7 +79,7 @@ fn without(items: &[Value], unwanted: &[Value]) -> Vec<Value> {
     items.iter().filter(|item| !unwanted.contains(item)).cloned().collect()
 }
 
-/// Each item as often as both have it.
+/// The intersection of two bags: each item as often as both have it.
 fn common(items: &[Value], others: &[Value]) -> Vec<Value> {
     let mut unmatched = BTreeMap::<&Value, usize>::new();
     others.iter().for_each(|other| *unmatched.entry(other).or_default() += 1);

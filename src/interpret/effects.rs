@@ -1,4 +1,7 @@
-//! Works out the state after a task, slot by slot, and then holds it to the postcondition as written.
+//! Executes one task: applies its effects slot by slot, and then checks the postcondition as written.
+//!
+//! The effects only propose a new state. Since the postcondition is evaluated too, a mistake in reading it as
+//! effects cannot produce a state that breaks it.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -72,10 +75,11 @@ fn exits(model: &Model, action: &Action) -> BTreeSet<ClassId> {
 struct Update<'a> {
     model: &'a Model,
     effects: &'a [Effect],
-    /// By effect, the classes that it takes its object out of.
+    /// For each effect, the classes that it takes its object out of.
     exits: Vec<BTreeSet<ClassId>>,
     before: &'a State,
-    /// Final in the slots that are done, and as before in the others.
+    /// The new state so far. The slots that are done have their new content, and the others still have the
+    /// old.
     now: State,
     bindings: Vec<(VariableId, Value)>,
     record: Performed,
@@ -328,7 +332,7 @@ impl Update<'_> {
         Ok(())
     }
 
-    /// What an object gets on entering the attribute's class, if no effect says.
+    /// The value that an object gets on entering the attribute's class, if no effect sets one.
     fn first_value(&mut self, object: ObjectId, attribute: AttributeId) -> Result<Value, Cause> {
         let declared = &self.model[attribute];
         if let Some((this, default)) = &declared.default {
@@ -364,7 +368,7 @@ pub(super) fn choose(
     chosen.ok_or(Cause::Unchosen { task, choice })
 }
 
-/// The association whose links the instances of the class are.
+/// The association that the class, or one of its ancestors, is the association class of.
 fn association_behind(model: &Model, class: ClassId) -> Option<AssociationId> {
     model.ancestors(class).into_iter().find_map(|ancestor| match model[ancestor].kind {
         ClassKind::Link(association) => Some(association),

@@ -1,7 +1,7 @@
-//! Evaluates typed OCL in a state.
+//! Evaluates typed OCL in a concrete state.
 //!
-//! Every value that is built is paid for out of a fixed budget, so a huge range or an endless
-//! `closure` ends in a [`Limit`], after the same work on every machine.
+//! Evaluation has a fixed amount of fuel, and each value that is built uses some. So a huge range or an
+//! endless `closure` ends in a [`Limit`], after the same work on every machine.
 
 use std::collections::BTreeSet;
 
@@ -207,7 +207,8 @@ impl<'a> Evaluator<'a> {
     }
 
     fn operation(&mut self, op: Op, operands: &[Expr], ty: &Type) -> Result<Value, Limit> {
-        // The value of the first operand that settles a connective, and what it then is.
+        // Short-circuiting: the value of the first operand that decides the connective, and the result in
+        // that case.
         let settles = match op {
             Op::And => Some((false, false)),
             Op::Or => Some((true, true)),
@@ -335,7 +336,7 @@ impl<'a> Evaluator<'a> {
     }
 }
 
-/// Refuses a value of this size before it is built.
+/// Fails if a value of this size is too large. Call it before building the value.
 pub(super) fn fits(size: u64) -> Result<(), Limit> {
     if size > MAX_SIZE { Err(Limit::Size) } else { Ok(()) }
 }

@@ -1,4 +1,4 @@
-//! Whether a run shows what a check asks about.
+//! Decides whether a concrete run is a witness of a check's goal.
 
 use bauml_lang::model::{
     EventId, Expr, ExprKind, Goal, Matcher, Model, NodeId, Obstacle, Pattern, Query, QueryKind, Type,
@@ -86,12 +86,14 @@ impl Matching<'_> {
             return Ok(false);
         }
         let states: Vec<_> = run.states().collect();
-        // The positions at which the steps so far can end.
+        // Dynamic programming over the run: `ends[i]` says whether the query's steps so far can match, with
+        // the last of them at state `i`.
         let mut ends = vec![false; states.len()];
         ends[0] = true;
         for step in &query.steps {
             let starts = std::mem::replace(&mut ends, vec![false; states.len()]);
-            // Whether some earlier position is a start, with nothing banned since.
+            // Whether the previous step matched at an earlier state, and no event that `without` bans has
+            // happened since.
             let mut waiting = false;
             for (position, state) in states.iter().enumerate() {
                 let last = position.checked_sub(1).map(|previous| (states[previous], &run.events[previous]));

@@ -51,10 +51,12 @@ impl Trigger<'_> {
                 involved.insert((object, artifact));
             }
         }
-        // One that is created and deleted again shows in neither state.
+        // An instance that is created and deleted in the same event is in neither state, but must match too.
         for new in created {
-            let artifacts =
-                model.ancestors(new.class).into_iter().filter(|&own| model[own].kind == ClassKind::Artifact);
+            let artifacts = model
+                .ancestors(new.class)
+                .into_iter()
+                .filter(|&class| model[class].kind == ClassKind::Artifact);
             involved.extend(artifacts.map(|artifact| (new.object, artifact)));
         }
         let mut matched = Vec::new();

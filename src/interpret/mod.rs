@@ -1,8 +1,8 @@
-//! The meaning of a model, on concrete data.
+//! The reference interpreter: the meaning of a model, on concrete data.
 //!
-//! The interpreter is the judge of witnesses: [`replay`] runs a scenario and [`reaches`] says whether
-//! the run shows a goal. It shares no code with the translation, and it does not search. Whatever the
-//! model leaves open is put to a [`Chooser`].
+//! It validates every witness: [`replay()`] runs a scenario, and [`reaches`] says whether the run shows a
+//! goal. It shares no code with the translation, so a bug in one does not hide in the other. It does not
+//! search: whatever the model leaves open, it asks a [`Chooser`].
 
 mod activity;
 mod choice;

@@ -50,7 +50,8 @@ impl Names {
         self.names.get(&object).cloned().unwrap_or_else(|| format!("object{}", object.0))
     }
 
-    /// The name comes from the most general class that can have instances, which an object tends to keep.
+    /// Names the object after the most general of its classes that can have instances, since it is likely to
+    /// stay in that one.
     pub fn invent(&mut self, model: &Model, object: ObjectId, classes: &[ClassId]) {
         if self.names.contains_key(&object) {
             return;

@@ -33,7 +33,8 @@ pub enum Cause {
         parameter: VariableId,
         value: Value,
     },
-    /// A subject has no open transition. `guarded` are those that only their guard keeps from such subjects.
+    /// A subject has no open transition. `guarded` lists the transitions that would be open but for their
+    /// guard.
     Closed {
         event: EventId,
         subject: ObjectId,
@@ -48,7 +49,7 @@ pub enum Cause {
         event: EventId,
         edge: EdgeId,
     },
-    /// `unmet` are positions among the task's preconditions.
+    /// A precondition is not true. `unmet` lists the positions of all such among the task's preconditions.
     Precondition {
         node: NodeId,
         task: TaskId,

@@ -13,7 +13,8 @@ use crate::interpret::scenario::{Datum, Execution, Move, ObjectId, Occurrence, S
 /// The run that the scenario describes, or the first step at which the model does not allow it.
 ///
 /// The last event need not commit. It becomes [`Run::attempt`] if it says where it `arrives`, or if a
-/// transition's guard or a constraint stops it. Only [`reaches`](super::reaches) says what that shows.
+/// transition's guard or a constraint stops it. Ask [`reaches`](super::reaches) whether such a run is a
+/// witness.
 pub fn replay(model: &Model, scenario: &Scenario) -> Result<Run, Refusal> {
     let bindings = scenario.bindings.iter().map(|(variable, datum)| (*variable, datum.into())).collect();
     let mut run = Run { initial: State::from(&scenario.initial), bindings, ..Run::default() };
@@ -82,7 +83,7 @@ fn arrival(activation: &Activation, node: NodeId, given: &[Datum]) -> Halt {
     }
 }
 
-/// Whether the occurrence may have been meant to stop for this cause.
+/// Whether a witness of a refusal could end with this cause, so that the scenario is not simply wrong.
 fn is_obstacle(cause: &Cause, occurrence: &Occurrence) -> bool {
     match cause {
         Cause::Precondition { node, .. } => occurrence.arrives.as_ref().is_some_and(|(at, _)| at == node),

@@ -79,7 +79,7 @@ pub struct Creation {
 }
 
 impl Run {
-    /// `s0` to `sn`.
+    /// The initial state, then the state after each event that committed.
     pub fn states(&self) -> impl Iterator<Item = &State> {
         std::iter::once(&self.initial).chain(self.events.iter().map(|step| &step.state))
     }
@@ -89,12 +89,12 @@ impl Run {
         self.events.last().map_or(&self.initial, |step| &step.state)
     }
 
-    /// The events in order, with one that did not commit.
+    /// The events in order, including a last one that did not commit.
     pub fn event_ids(&self) -> impl Iterator<Item = EventId> {
         self.events.iter().map(|step| step.event).chain(self.attempt.iter().map(|attempt| attempt.event))
     }
 
-    /// The number of events, with one that did not commit.
+    /// The number of events, including a last one that did not commit.
     pub fn length(&self) -> usize {
         self.events.len() + usize::from(self.attempt.is_some())
     }

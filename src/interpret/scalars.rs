@@ -25,7 +25,8 @@ pub(super) fn apply(op: Op, operands: &[Value]) -> Option<Value> {
     }
 }
 
-/// One `decisive` operand settles it; otherwise a `null` makes it `null`.
+/// Kleene's `and` or `or`. The result is `decisive` if any operand is. Otherwise it is `null` if any operand
+/// is.
 fn connective(decisive: bool, operands: impl Iterator<Item = Option<bool>>) -> Option<Value> {
     let mut outcome = Some(!decisive);
     for operand in operands {

@@ -66,7 +66,7 @@ pub enum Move {
     Task(Execution),
 }
 
-/// One execution of a task. A choice that turns out not to be free is ignored.
+/// The choices for one execution of a task. One is ignored if the model determines that value itself.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Execution {
     pub node: NodeId,

@@ -1,4 +1,5 @@
-//! A concrete database. Copies share their structure, so a run can keep every state that it passes.
+//! A concrete state: a small database in persistent collections. Copies share their structure, so a run can
+//! keep every state that it passes.
 
 use bauml_lang::model::{AssociationId, AttributeId, ClassId, ClassKind, Model, Navigation, Type};
 use im::ordset::DiffItem;
@@ -11,12 +12,12 @@ use crate::interpret::scenario::{Datum, Link, Object, ObjectId, Snapshot};
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct State {
     members: OrdSet<(ClassId, ObjectId)>,
-    /// `members`, the other way round.
+    /// An index of `members` by object.
     classes: OrdSet<(ObjectId, ClassId)>,
     /// Never holds `null`.
     attributes: OrdMap<(ObjectId, AttributeId), Value>,
     links: OrdSet<Link>,
-    /// `links`, by each of their ends and by their own object.
+    /// An index of `links` by each of their ends, and by their instance of the association class.
     attached: OrdSet<(ObjectId, Link)>,
 }
 
@@ -88,7 +89,9 @@ impl State {
 
     /// Each class and object that is a member of it in only one of the two states.
     pub fn reclassified<'a>(&'a self, other: &'a State) -> impl Iterator<Item = (ClassId, ObjectId)> + 'a {
-        self.members.diff(&other.members).map(|(DiffItem::Add(own) | DiffItem::Remove(own))| *own)
+        self.members
+            .diff(&other.members)
+            .map(|(DiffItem::Add(membership) | DiffItem::Remove(membership))| *membership)
     }
 
     /// The state of its lifecycle that an instance of the artifact is in.
@@ -127,7 +130,7 @@ impl State {
         let mut found: Vec<_> = self
             .attached
             .range(first..)
-            .take_while(|(own, link)| *own == object && link.association == association)
+            .take_while(|(holder, link)| *holder == object && link.association == association)
             .filter_map(|(_, link)| traverse(link, navigation))
             .filter_map(|(from, to)| (from == object).then_some(to))
             .collect();
@@ -170,12 +173,15 @@ impl State {
     }
 
     pub fn link(&mut self, link: Link) {
-        self.attached.extend(link.ends.iter().chain(&link.object).map(|&own| (own, link.clone())));
+        self.attached.extend(link.ends.iter().chain(&link.object).map(|&object| (object, link.clone())));
         self.links.insert(link);
     }
 
     pub fn unlink(&mut self, link: &Link) {
-        link.ends.iter().chain(&link.object).for_each(|&own| _ = self.attached.remove(&(own, link.clone())));
+        link.ends
+            .iter()
+            .chain(&link.object)
+            .for_each(|&object| _ = self.attached.remove(&(object, link.clone())));
         self.links.remove(link);
     }
 

@@ -26,7 +26,7 @@ pub enum Violation {
         object: ObjectId,
         class: ClassId,
     },
-    /// In two classes that nothing connects.
+    /// An object is in two classes that none of its other classes connect by generalisation.
     Unrelated {
         object: ObjectId,
         first: ClassId,
@@ -51,7 +51,7 @@ pub enum Violation {
         association: AssociationId,
         role: usize,
     },
-    /// `others` are the objects at the other ends.
+    /// A role has too few or too many objects. `others` are the objects at the other ends.
     Multiplicity {
         association: AssociationId,
         role: usize,
@@ -199,8 +199,8 @@ fn check_links(model: &Model, state: &State, association: AssociationId, found: 
     let mut spare: BTreeSet<_> = class.into_iter().flat_map(|class| state.members(class)).collect();
     let mut seen = BTreeSet::new();
     for link in state.links_of(association) {
-        let has_its_own = link.object.map_or(class.is_none(), |object| spare.remove(&object));
-        if !has_its_own || !seen.insert(&link.ends) {
+        let is_paired = link.object.map_or(class.is_none(), |object| spare.remove(&object));
+        if !is_paired || !seen.insert(&link.ends) {
             unpaired(link.ends.clone());
         }
     }
@@ -228,7 +228,8 @@ fn check_multiplicity(
     if lower == 0 {
         return None;
     }
-    // Of any combinations that outnumber the linked ones, one has no link.
+    // Look for a combination of objects at the other ends that has no link. By the pigeonhole principle, it
+    // is enough to list one more combination than there are linked ones.
     let mut combinations = vec![Vec::new()];
     for (_, other) in roles.iter().enumerate().filter(|&(position, _)| position != role) {
         let longer = combinations.iter().flat_map(|start: &Vec<ObjectId>| {

@@ -32,7 +32,8 @@ pub struct Collection {
     bulk: Bulk,
 }
 
-/// What it takes to walk a value. Parts are shared, so this can far exceed the memory that it holds.
+/// The size and depth of a value as a tree, which is what walking it costs. Parts are shared, so this can far
+/// exceed the memory that it holds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub(super) struct Bulk {
     pub size: u64,
@@ -79,7 +80,7 @@ impl Value {
         Self::Collection(Collection { kind, bulk: Bulk::around(items.iter()), items: items.into() })
     }
 
-    /// The value as it is seen before `->`.
+    /// The value as a collection, as `->` sees it: `null` is empty, and a single value is its only item.
     pub fn items(&self) -> &[Value] {
         match self {
             Self::Null => &[],
