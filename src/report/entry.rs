@@ -113,11 +113,11 @@ impl<'a> Entry<'a> {
         }
     }
 
-    /// The id of the failed check that this one falls with.
+    /// The id of another failed check whose cause also makes this one fail.
     pub fn follows_from(self) -> Option<&'a str> {
         match self {
             Self::Data(_, outcome) => outcome.follows_from.as_deref(),
-            // An action that is dead for the very cause of a run that goes wrong.
+            // An action that never runs, for the same cause that makes a run of its workflow go wrong.
             Self::Flow(report, finding) => {
                 finding.cause.as_ref().filter(|_| finding.kind == CheckKind::Runs)?;
                 let mut soundness = report.findings.iter().take_while(|other| other.kind != CheckKind::Runs);

@@ -92,7 +92,8 @@ fn file(file: &FileReport, effort: Effort) -> File<'_> {
     }
 }
 
-/// One at a time, since a large net has a check for each of its transitions.
+/// Serialises the checks one at a time to save memory, since a large net has a check for each of its
+/// transitions.
 fn checks<S: Serializer>(&(file, effort): &(&FileReport, Effort), serializer: S) -> Result<S::Ok, S::Error> {
     let places = Places::new(&file.sources);
     serializer.collect_seq(file.entries().map(|entry| check(&places, entry, effort)))

@@ -1,6 +1,7 @@
-//! What checking found, and the forms in which it is told.
+//! The results of checking, and the formats in which they are reported.
 //!
-//! An [`Entry`] gives the checks of data and of workflows one face, so that each format treats them alike.
+//! An [`Entry`] is one view of both kinds of check, of data and of workflows, so that each format treats them
+//! alike.
 
 #[doc(hidden)]
 pub mod diagram;
@@ -91,7 +92,8 @@ impl Report {
         }
     }
 
-    /// The number of warnings about the models. That a witness may not be the shortest says nothing against one.
+    /// The number of warnings about the models. A warning that a witness may not be the shortest is not
+    /// counted, since it is no fault of the model.
     pub fn warnings(&self) -> usize {
         let of_checks =
             self.files.iter().flat_map(|file| &file.outcomes).filter_map(|one| one.warning.as_ref());
@@ -132,7 +134,8 @@ impl FileReport {
         self.entries().next().is_some()
     }
 
-    /// Failures, then unknowns, then passes. Each comes with the checks that fall with it.
+    /// The checks in groups: failures, then unknowns, then passes. Each comes with the checks that follow
+    /// from it.
     pub fn groups(&self) -> Vec<(Entry<'_>, Vec<Entry<'_>>)> {
         let entries: Vec<_> = self.entries().collect();
         let failures = entries.iter().enumerate().filter(|(_, entry)| entry.status() == Status::Fail);
@@ -142,7 +145,8 @@ impl FileReport {
             let entry = entries[position];
             failures.get(entry.follows_from().filter(|_| entry.status() == Status::Fail)?).copied()
         };
-        // A chain that ran in a circle would have no first cause, and its checks would stand alone.
+        // Follow the causes back to the first. If they form a cycle there is none, and each check is its own
+        // group.
         let root = |position| {
             let last = std::iter::successors(Some(position), cause).take(failures.len() + 1).last();
             last.filter(|last| cause(last).is_none()).unwrap_or(position)
@@ -159,7 +163,7 @@ impl FileReport {
         groups
     }
 
-    /// The loader's warnings, then the readings that narrow what was checked of a workflow.
+    /// The loader's warnings, then the notes on what was assumed in reading each workflow.
     pub fn remarks(&self) -> impl Iterator<Item = Diagnostic> {
         let notes = self.workflows.iter().flat_map(|workflow| &workflow.notes);
         let notes =
@@ -182,7 +186,7 @@ impl Tally {
         tally
     }
 
-    /// The worst that it holds.
+    /// The worst status among the checks counted.
     pub fn status(self) -> Status {
         match self {
             Self { failed: 1.., .. } => Status::Fail,

@@ -35,7 +35,7 @@ pub fn render(report: &Report) -> String {
         "columnKind": "unicodeCodePoints",
     });
     let mut log = json!({ "$schema": "https://json.schemastore.org/sarif-2.1.0.json", "version": "2.1.0", "runs": [run] });
-    // `json!` would copy them, twice.
+    // The results are moved in afterwards, because `json!` would copy them twice.
     log["runs"][0]["results"] = results.into();
     format!("{log:#}\n")
 }

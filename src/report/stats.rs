@@ -30,7 +30,7 @@ pub(super) fn json(cost: &Cost) -> Json {
     steps.into()
 }
 
-/// A table for each file, with its dearest checks first.
+/// A table for each file, with its most expensive checks first.
 pub fn render(report: &Report) -> String {
     let mut text = String::new();
     for file in report.files.iter().filter(|file| file.has_checks()) {

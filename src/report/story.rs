@@ -20,7 +20,7 @@ pub(crate) struct Chapter<'a> {
     /// Its tasks and decisions, in order.
     pub acts: Vec<String>,
     pub before: &'a State,
-    /// As before, if it does not commit.
+    /// The state after it. If it does not commit, that is the state before.
     pub after: &'a State,
 }
 
@@ -56,7 +56,7 @@ impl<'a> Teller<'a> {
         Self { model, names: Names::in_run(model, run) }
     }
 
-    /// With the state before the step, and the step's event in words.
+    /// A teller for a counterexample to induction, with the state before its step, and its event in words.
     pub fn of_open_step(model: &'a Model, step: &InductionCounterexample) -> (Self, State, String) {
         let state = State::from(&step.state);
         let teller = Self { model, names: Names::in_state(model, &state) };
@@ -97,7 +97,7 @@ impl<'a> Teller<'a> {
         committed.chain(attempt).collect()
     }
 
-    /// Dates and enum values go bare, as in a table.
+    /// The value as a table shows it: dates and enum values have no quotes or type name.
     pub fn value(&self, value: &Value, ty: &Type) -> String {
         match value {
             Value::Date(days) => bauml_lang::date::format(days),

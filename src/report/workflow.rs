@@ -59,7 +59,7 @@ pub(super) fn text(page: &mut Page, report: &WorkflowReport, finding: &Finding) 
     }
 }
 
-/// Its name, and which way it went.
+/// A step of a trace in words: its element, and the alternative that it chose.
 pub(super) fn step(diagram: &Diagram, step: &Step) -> String {
     let Some(choice) = step.choice else { return step.name.clone() };
     match diagram[choice].kind.ends() {
@@ -85,7 +85,7 @@ pub(super) fn tokens(diagram: &Diagram, tokens: &Tokens) -> String {
     if places.is_empty() { "No token is left.".into() } else { format!("Tokens: {}", places.join(", ")) }
 }
 
-/// A pin goes by its action.
+/// What to call the element. A pin is called by the name of its action.
 fn node(diagram: &Diagram, element: ElementId) -> &str {
     diagram[diagram.without_pin(element)].caption()
 }

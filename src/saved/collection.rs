@@ -8,7 +8,8 @@ use serde_json::{Error, from_str};
 
 use super::format::{SavedRun, VERSION};
 
-/// Tells the kinds of file apart, before a later version's fields can be taken for mistakes.
+/// The few fields that tell the kinds of file apart. They are read first, so that a file of a later version
+/// is reported as such, and not for its unknown fields.
 #[derive(Deserialize)]
 #[serde(expecting = "an object with `scenarios`, `files` or `events`")]
 struct Outline {

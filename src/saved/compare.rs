@@ -1,4 +1,4 @@
-//! Holds a state to the one that a saved run expects.
+//! Compares a state with the one that a saved run expects.
 
 use std::collections::BTreeSet;
 

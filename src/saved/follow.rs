@@ -1,7 +1,7 @@
-//! Runs a saved run against the model as it is now.
+//! Replays a saved run against the model as it is now, which may have been edited since.
 //!
-//! The saved tasks and decisions must happen, in their order. Where they leave a move open, as a
-//! handwritten run may, each option is tried until the event ends as it should.
+//! The saved tasks and decisions, called *cues*, must happen in their order. Where they leave a move open, as
+//! a handwritten run may, a backtracking search tries each option until the event ends as it should.
 
 use bauml_lang::model::{EventId, Model, NodeId, NodeKind, Tag, TaskId};
 use bauml_lang::source::Span;
@@ -13,7 +13,7 @@ use super::read::find;
 use super::write::rules_behind;
 use crate::interpret::{Activation, Cause, Next, Performed, State, Value, check_initial};
 
-/// How many moves that the saved event does not list may be tried.
+/// How many moves the search may try beyond those that the saved event lists.
 const MAX_GUESSES: usize = 2_000;
 
 /// The first step at which the model and a saved run part ways.
@@ -56,19 +56,19 @@ impl From<String> for Why {
     }
 }
 
-/// What ends one way through an event.
-enum Stop {
+/// Why one path through an event fails: the model refuses it, or it differs from what was saved.
+enum DeadEnd {
     Refused(Cause),
     Differs(Why),
 }
 
-impl From<Cause> for Stop {
+impl From<Cause> for DeadEnd {
     fn from(cause: Cause) -> Self {
         Self::Refused(cause)
     }
 }
 
-impl From<String> for Stop {
+impl From<String> for DeadEnd {
     fn from(message: String) -> Self {
         Self::Differs(message.into())
     }
@@ -104,11 +104,11 @@ fn occur<'a>(reader: Reader<'a>, state: State, saved: &'a SavedEvent) -> Result<
     let types: Vec<_> =
         model[walk.event].parameters.iter().map(|&id| (&*model[id].name, model[id].ty.clone())).collect();
     let arguments = reader.all(&saved.args, &types, "parameter")?;
-    let mut stops = Vec::new();
+    let mut dead_ends = Vec::new();
     let mut paths = match Activation::start(model, &state, walk.event, &arguments) {
         Ok(activation) => vec![Path { activation, reader: reader.clone(), met: 0 }],
         Err(cause) => {
-            stops.push(((0, false), Stop::Refused(cause), reader.clone()));
+            dead_ends.push(((0, false), DeadEnd::Refused(cause), reader.clone()));
             Vec::new()
         }
     };
@@ -119,7 +119,7 @@ fn occur<'a>(reader: Reader<'a>, state: State, saved: &'a SavedEvent) -> Result<
             match walk.finish(&path) {
                 Ok(Some(after)) => return Ok((path.reader, after)),
                 Ok(None) => return Ok((reader, state)),
-                Err(stop) => stops.push(((path.met, true), stop, path.reader)),
+                Err(dead_end) => dead_ends.push(((path.met, true), dead_end, path.reader)),
             }
             continue;
         }
@@ -127,7 +127,7 @@ fn occur<'a>(reader: Reader<'a>, state: State, saved: &'a SavedEvent) -> Result<
             let mut further = path.clone();
             match walk.advance(&mut further, next, is_cued) {
                 Ok(()) => paths.push(further),
-                Err(stop) => stops.push(((path.met, is_cued), stop, further.reader)),
+                Err(dead_end) => dead_ends.push(((path.met, is_cued), dead_end, further.reader)),
             }
             moves += 1;
         }
@@ -135,7 +135,7 @@ fn occur<'a>(reader: Reader<'a>, state: State, saved: &'a SavedEvent) -> Result<
             return Err("the event can go too many ways; list its `tasks` and `decisions`".to_owned().into());
         }
     }
-    walk.judge(stops).map(|()| (reader, state))
+    walk.judge(dead_ends).map(|()| (reader, state))
 }
 
 impl<'a> Walk<'a> {
@@ -173,7 +173,7 @@ impl<'a> Walk<'a> {
             (Some(&Cue::Branch(from, to)), _) if has_token(from) => {
                 let edges =
                     activity.nodes[from].outgoing.iter().filter(|&&edge| activity.edges[edge].to == to);
-                // A closed edge is tried too, for the reason that it gives.
+                // If no such edge is open, a closed one is tried, so that the error names its guard.
                 let best = edges.map(|&edge| Next::Branch(edge)).max_by_key(|next| open.contains(next));
                 best.map(|next| (next, true)).into_iter().collect()
             }
@@ -182,7 +182,7 @@ impl<'a> Walk<'a> {
         }
     }
 
-    fn advance(&self, path: &mut Path<'a>, next: Next, is_cued: bool) -> Result<(), Stop> {
+    fn advance(&self, path: &mut Path<'a>, next: Next, is_cued: bool) -> Result<(), DeadEnd> {
         let saved = match self.cues.get(path.met) {
             Some(&Cue::Task(_, saved)) if is_cued => Some(saved),
             _ => None,
@@ -235,7 +235,7 @@ impl<'a> Walk<'a> {
     }
 
     /// The state that the event commits, or `None` if it was only to arrive at a task.
-    fn finish(&self, path: &Path<'a>) -> Result<Option<State>, Stop> {
+    fn finish(&self, path: &Path<'a>) -> Result<Option<State>, DeadEnd> {
         let (activity, activation) = (&self.model[self.event], &path.activation);
         if let Some(&cue) = self.cues.get(path.met) {
             let message = match cue {
@@ -245,7 +245,7 @@ impl<'a> Walk<'a> {
                     activity.nodes[from].name, activity.nodes[to].name
                 ),
             };
-            return Err(Stop::Differs(Why { message, span: Some(activity.span) }));
+            return Err(DeadEnd::Differs(Why { message, span: Some(activity.span) }));
         }
         let mut outcome = None;
         if let Some((node, saved)) = self.arrives {
@@ -263,13 +263,13 @@ impl<'a> Walk<'a> {
             self.compare_call(reader, task, &arguments, None, saved)?;
             if self.saved.refused.is_some() {
                 let message = format!("`{}` is applicable, but should be refused", saved.node);
-                return Err(Stop::Differs(Why { message, span: Some(self.model[task].span) }));
+                return Err(DeadEnd::Differs(Why { message, span: Some(self.model[task].span) }));
             }
         } else {
             let step = activation.commit()?;
             if self.saved.refused.is_some() {
                 let message = "the event commits, but should be refused".into();
-                return Err(Stop::Differs(Why { message, span: Some(activity.span) }));
+                return Err(DeadEnd::Differs(Why { message, span: Some(activity.span) }));
             }
             if let Some(wanted) = self.saved.tag.map(Tag::from).filter(|&wanted| wanted != step.tag) {
                 return Err(format!(
@@ -287,39 +287,41 @@ impl<'a> Walk<'a> {
         Ok(outcome)
     }
 
-    /// Every way has stopped. That is right if the event was to be refused, and none got through.
-    fn judge(&self, mut stops: Vec<((usize, bool), Stop, Reader)>) -> Result<(), Why> {
+    /// Judges an event in which every path has failed. That is a success only if the event was saved as
+    /// refused, and the model refuses it for the saved reason.
+    fn judge(&self, mut dead_ends: Vec<((usize, bool), DeadEnd, Reader)>) -> Result<(), Why> {
         // A value that the saved event lacks, or a limit, is no refusal by the model.
-        let is_refusal = |stop: &Stop| matches!(stop, Stop::Refused(cause) if !matches!(cause, Cause::Unchosen { .. } | Cause::NotNew(_) | Cause::Limit(_)));
-        let furthest = stops.iter().map(|((met, _), ..)| *met).max();
-        stops.retain(|((met, _), ..)| Some(*met) == furthest);
+        let is_refusal = |dead_end: &DeadEnd| matches!(dead_end, DeadEnd::Refused(cause) if !matches!(cause, Cause::Unchosen { .. } | Cause::NotNew(_) | Cause::Limit(_)));
+        let furthest = dead_ends.iter().map(|((met, _), ..)| *met).max();
+        dead_ends.retain(|((met, _), ..)| Some(*met) == furthest);
         let mut instead = None;
         if let Some(refused) = &self.saved.refused {
-            if stops.iter().all(|(_, stop, _)| is_refusal(stop)) {
-                let is_meant = |stop: &Stop| match (stop, refused.by) {
-                    (Stop::Refused(cause), Some(by)) => {
+            if dead_ends.iter().all(|(_, dead_end, _)| is_refusal(dead_end)) {
+                let is_meant = |dead_end: &DeadEnd| match (dead_end, refused.by) {
+                    (DeadEnd::Refused(cause), Some(by)) => {
                         rules_behind(self.model, cause).iter().any(|&(rule, name)| {
                             rule == by && refused.name.as_deref().is_none_or(|wanted| name == Some(wanted))
                         })
                     }
                     _ => true,
                 };
-                if stops.iter().any(|(_, stop, _)| is_meant(stop)) {
+                if dead_ends.iter().any(|(_, dead_end, _)| is_meant(dead_end)) {
                     return Ok(());
                 }
                 instead = Some("the event is refused, but for another reason: ");
             } else {
-                stops.retain(|(_, stop, _)| !is_refusal(stop));
+                dead_ends.retain(|(_, dead_end, _)| !is_refusal(dead_end));
             }
         }
-        // Of ways that ended alike, a rule in the way says more than the wrong outcome of another.
-        let best = stops
+        // Report the path that got furthest. Among equals, prefer one that a rule of the model stopped, which
+        // tells the user more than a wrong outcome does.
+        let best = dead_ends
             .into_iter()
             .rev()
-            .max_by_key(|(progress, stop, _)| (progress.0, is_refusal(stop), progress.1));
+            .max_by_key(|(progress, dead_end, _)| (progress.0, is_refusal(dead_end), progress.1));
         let mut why = match best {
-            Some((_, Stop::Refused(cause), reader)) => Why::of(&cause, &reader),
-            Some((_, Stop::Differs(why), _)) => why,
+            Some((_, DeadEnd::Refused(cause), reader)) => Why::of(&cause, &reader),
+            Some((_, DeadEnd::Differs(why), _)) => why,
             None => "the event cannot run".to_owned().into(),
         };
         why.message.insert_str(0, instead.unwrap_or_default());

@@ -150,7 +150,7 @@ pub struct SavedRefusal {
     /// The name of the constraint, or of the task that has the precondition.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub name: Option<String>,
-    /// For readers only.
+    /// The reason in words, for people. Replay ignores it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub because: Option<String>,
 }

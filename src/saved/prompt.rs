@@ -7,7 +7,8 @@ use super::format::{SavedEvent, SavedObject, SavedTask};
 use crate::interpret::scenario::ObjectId;
 use crate::interpret::{Activation, Choice, Chooser, Next, Value};
 
-/// Answers for one task, from what is saved about it, else from the state that is expected in the end.
+/// A [`Chooser`] for one task. It takes its answers from what is saved about the task, or failing that from
+/// the state that the event should end in.
 pub(super) struct Prompter<'a, 'm> {
     pub reader: &'a mut Reader<'m>,
     pub task: Option<TaskId>,
@@ -19,8 +20,8 @@ pub(super) struct Prompter<'a, 'm> {
 
 impl<'a> Prompter<'a, '_> {
     fn described(&self) -> impl Iterator<Item = &'a SavedObject> + use<'a> {
-        let own = self.saved.into_iter().flat_map(|task| task.created.iter().chain(&task.entered));
-        own.chain(self.event.state.iter().flat_map(|state| &state.objects))
+        let of_task = self.saved.into_iter().flat_map(|task| task.created.iter().chain(&task.entered));
+        of_task.chain(self.event.state.iter().flat_map(|state| &state.objects))
     }
 }
 

@@ -71,7 +71,7 @@ impl<'a> Reader<'a> {
         find("object", name, self.objects.iter().map(|(name, &id)| (name.as_str(), id)))
     }
 
-    /// With their ancestors.
+    /// The classes that the saved object lists, with their ancestors.
     pub(super) fn classes(&self, object: &SavedObject) -> Result<BTreeSet<ClassId>, String> {
         let model = self.model;
         if object.classes.is_empty() {
@@ -94,12 +94,12 @@ impl<'a> Reader<'a> {
         classes: &BTreeSet<ClassId>,
     ) -> Result<Vec<(AttributeId, Value)>, String> {
         let model = self.model;
-        let own = || classes.iter().flat_map(|&class| model[class].attributes.iter().copied());
+        let attributes = || classes.iter().flat_map(|&class| model[class].attributes.iter().copied());
         let read = |(name, json): (&String, &Json)| {
-            let qualified =
-                own().find(|&id| *name == format!("{}.{}", model[model[id].owner].name, model[id].name));
+            let qualified = attributes()
+                .find(|&id| *name == format!("{}.{}", model[model[id].owner].name, model[id].name));
             let id = qualified
-                .map_or_else(|| find("attribute", name, own().map(|id| (&*model[id].name, id))), Ok)?;
+                .map_or_else(|| find("attribute", name, attributes().map(|id| (&*model[id].name, id))), Ok)?;
             Ok((id, self.value(name, json, &model[id].ty)?))
         };
         let values: Result<_, String> = object.attributes.iter().map(read).collect();
@@ -122,7 +122,7 @@ impl<'a> Reader<'a> {
         })
     }
 
-    /// One value for each of the names, and no other.
+    /// Reads one value for each of the names. A missing field is an error, and so is one with another name.
     pub(super) fn all(
         &self,
         fields: &Fields,

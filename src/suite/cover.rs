@@ -1,4 +1,4 @@
-//! Picks few witnesses that together show every goal that has one.
+//! Greedy set cover: picks few witnesses that together show every goal that has one.
 
 use std::cmp::Reverse;
 use std::collections::BTreeSet;
@@ -14,7 +14,8 @@ pub(super) fn cases(model: &Model, outcomes: &[Outcome]) -> Vec<Case> {
     let candidates: Vec<_> =
         outcomes.iter().filter_map(|outcome| Case::of(model, outcome, Purpose::Allowed)).collect();
     let shown = |case: &Case| -> BTreeSet<usize> {
-        // Its own goal is not judged again: an evaluation that gave up would pass it off as impossible.
+        // A witness is not tested again for the goal that it was found for. If that evaluation hit a limit,
+        // the goal would be left uncovered and reported as impossible.
         let shows = |check: &Check| case.covers.contains(&check.id) || reaches(model, &case.run, check.goal);
         (0..outcomes.len()).filter(|&goal| shows(&outcomes[goal].check)).collect()
     };
@@ -33,7 +34,8 @@ pub(super) fn cases(model: &Model, outcomes: &[Outcome]) -> Vec<Case> {
     cases
 }
 
-/// Takes the set that adds most, the shorter of equals, and in the end drops those that others cover.
+/// Repeatedly takes the set that covers most new goals, preferring the shorter run in a tie. Then drops each
+/// chosen set that the others cover.
 fn choose(sets: &[BTreeSet<usize>], lengths: &[usize]) -> Vec<usize> {
     let (mut chosen, mut covered) = (Vec::new(), BTreeSet::new());
     loop {

@@ -1,7 +1,8 @@
-//! A small set of scenarios that covers a model, for testing the system that is built from it.
+//! Model-based test generation: a small set of scenarios that covers a model, for testing the system that is
+//! built from it.
 //!
-//! The verifier finds a shortest run to each goal. A run passes other goals on its way, so a greedy
-//! cover keeps few of them. Negative scenarios end in an event that one rule of the model refuses.
+//! The verifier finds a shortest run to each goal. A run passes other goals on its way, so a greedy set cover
+//! keeps few of them. Negative scenarios end in an event that one rule of the model refuses.
 
 mod cover;
 mod gherkin;
@@ -81,7 +82,7 @@ impl<'a> Suite<'a> {
     pub fn generate(model: &'a Model, settle: &dyn Fn(Vec<Check>) -> Vec<Outcome>) -> Self {
         let settle =
             |checks| settle(checks).into_iter().map(|outcome| replayable(model, outcome)).collect::<Vec<_>>();
-        // A task that executes is applicable.
+        // `applicable:` needs no scenario, because the one for `executable:` shows it too.
         let is_wanted = |check: &&Check| !matches!(check.goal, Goal::Applicable(..));
         let outcomes = settle(model.checks.iter().filter(is_wanted).cloned().collect());
         let (wanted, unwanted): (Vec<_>, Vec<_>) =

@@ -36,7 +36,8 @@ pub(super) fn settle(model: &Model, settle: &dyn Fn(Vec<Check>) -> Vec<Outcome>)
     outcomes
 }
 
-/// The shortest witness; else a doubt; else, since every event has one, a proof.
+/// Keeps the best outcome for each rule, over the events that it might stop: the shortest witness, or else an
+/// unknown. A proof is kept only if every event has one.
 fn keep_best(best: &mut BTreeMap<String, Outcome>, outcomes: Vec<Outcome>) {
     let rank = |outcome: &Outcome| match &outcome.verdict {
         Verdict::Reachable(run) => (0, run.length()),

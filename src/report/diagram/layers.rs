@@ -1,7 +1,7 @@
-//! Lays a figure out in layers, by dagre's method, with dugong.
+//! Layered (Sugiyama) graph layout, by dagre's method as the `dugong` crate implements it.
 //!
-//! Each frame is laid out by itself, innermost first, and is one node to the level around it. An edge
-//! that crosses frames is routed between the outermost ones, and runs straight inside them.
+//! Each frame is laid out by itself, innermost first, and is one node to the level around it. An edge that
+//! crosses frames is routed between the outermost ones, and runs straight inside them.
 
 use dugong::graphlib::{Graph, GraphOptions};
 use dugong::{EdgeLabel, GraphLabel, LabelPos, NodeLabel, RankDir, WorkControl, WorkError};
@@ -12,7 +12,8 @@ use super::{Figure, Form, Kind, Layout, Point, Rect, Route, Stroke};
 /// A larger figure takes too long to lay out, and nobody could read it.
 pub const MOST_NODES: usize = 300;
 
-/// In dugong's units, about two seconds. Edges that pass many layers make a small figure a great deal of work.
+/// The most work that a layout may take, in dugong's units: about two seconds. Even a small figure can need
+/// much, if its edges pass many layers.
 const MOST_WORK: usize = 20_000_000;
 
 type Layered = Graph<NodeLabel, EdgeLabel, GraphLabel>;
@@ -77,7 +78,8 @@ impl Layering<'_> {
         std::iter::successors(Some(node), |&inner| self.figure.nodes[inner].parent)
     }
 
-    /// The two different nodes of one frame that the edge's ends are, or lie in.
+    /// The edge's ends, each lifted to the frame around it until both lie directly in the same frame. `None`
+    /// if that makes them the same node.
     fn siblings(&self, edge: usize) -> Option<(usize, usize)> {
         let (edge, nodes) = (&self.figure.edges[edge], &self.figure.nodes);
         let pairs =
@@ -184,7 +186,7 @@ impl Layering<'_> {
     /// Dagre keeps the bends of an edge clear of nodes, but its first stretch may cut through a
     /// neighbour in the layer of `node`. It then leaves the layer first.
     fn detour(&self, points: &mut Vec<Point>, node: usize) {
-        let (Some(&[start, bend]), own) = (points.first_chunk(), self.layout.nodes[node]) else { return };
+        let (Some(&[start, bend]), shape) = (points.first_chunk(), self.layout.nodes[node]) else { return };
         let is_in_the_way = |&(other, rect): &(usize, &Rect)| {
             other != node
                 && self.figure.nodes[other].parent == self.figure.nodes[node].parent
@@ -198,8 +200,8 @@ impl Layering<'_> {
             return;
         };
         let (width, height) = match self.across {
-            true => (width.max(own.width) + 2.0 * PADDING, own.height),
-            false => (own.width, height.max(own.height) + 2.0 * PADDING),
+            true => (width.max(shape.width) + 2.0 * PADDING, shape.height),
+            false => (shape.width, height.max(shape.height) + 2.0 * PADDING),
         };
         let corner = Point {
             x: start.x + (width / 2.0).copysign(bend.x - start.x),

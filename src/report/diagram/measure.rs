@@ -73,7 +73,7 @@ pub(super) fn head_height(node: &Node, width: f64) -> f64 {
     title(node, width).size().1 + if node.stereotype.is_empty() { 0.0 } else { LINE_HEIGHT } + 1.5 * PADDING
 }
 
-/// `across` says whether the flow runs from left to right.
+/// The width and height of a node. `across` says whether the flow runs from left to right.
 pub(super) fn size(node: &Node, across: bool) -> (f64, f64) {
     fixed_size(node.form, across).unwrap_or_else(|| {
         let rows: Vec<_> = node.rows.iter().map(|(text, _)| row(text).size()).collect();

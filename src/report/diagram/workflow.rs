@@ -17,14 +17,15 @@ pub enum Shown {
 }
 
 impl WorkflowFigure {
-    /// Draws the first `own` elements. The others belong to calls.
-    pub fn new(name: &str, diagram: &Diagram, own: usize, tone: &dyn Fn(ElementId) -> Tone) -> Self {
-        let drafter = Drafter::new(diagram, own);
+    /// Draws the first `own_count` elements, which are the workflow's own. The others come from workflows
+    /// that it calls.
+    pub fn new(name: &str, diagram: &Diagram, own_count: usize, tone: &dyn Fn(ElementId) -> Tone) -> Self {
+        let drafter = Drafter::new(diagram, own_count);
         let mut figure = Figure::new(Kind::Workflow, format!("Workflow {name}"));
         let mut shown = vec![None; diagram.elements.len()];
         let mut layout = Layout::default();
 
-        let mut nodes: Vec<_> = (0..own).filter(|&id| drafter.is_node(id)).collect();
+        let mut nodes: Vec<_> = (0..own_count).filter(|&id| drafter.is_node(id)).collect();
         nodes.sort_by_key(|&id| drafter.diagram.ancestors(id).count());
         for &id in &nodes {
             let parent = drafter.diagram.ancestors(id).find_map(|holder| match shown[holder] {
@@ -55,7 +56,7 @@ impl WorkflowFigure {
                 continue;
             };
             let is_inside = from == to && (drawn[ends.0].is_none() || drawn[ends.1].is_none());
-            if id >= own || (is_inside && ends.0 != ends.1) {
+            if id >= own_count || (is_inside && ends.0 != ends.1) {
                 shown[id] = Some(Shown::Node(to));
                 continue;
             }
@@ -91,18 +92,18 @@ struct Drafter<'a> {
 }
 
 impl<'a> Drafter<'a> {
-    fn new(diagram: &'a Diagram, own: usize) -> Self {
+    fn new(diagram: &'a Diagram, own_count: usize) -> Self {
         let steps = diagram
             .elements
             .iter()
-            .take(own)
+            .take(own_count)
             .filter(|element| element.must_run || element.kind == ElementKind::Place);
         let (placed, unplaced): (Vec<_>, Vec<_>) = steps.map(frame).partition(Option::is_some);
         // Some tools save every node at one and the same point.
         let is_spread = placed.len() == 1 || placed.windows(2).any(|pair| pair[0] != pair[1]);
         let is_placed = is_spread && placed.len() > unplaced.len();
         let mut drafter = Self { diagram, is_placed, holds_nodes: vec![false; diagram.elements.len()] };
-        for id in 0..own {
+        for id in 0..own_count {
             if drafter.is_node(id) {
                 drafter
                     .diagram
@@ -121,11 +122,11 @@ impl<'a> Drafter<'a> {
             ElementKind::Flow { .. } | ElementKind::Message { .. } => false,
             ElementKind::Pin => element.parent.is_none(),
             // What a collapsed subprocess holds has its coordinates on another page.
-            _ if self.is_placed => frame(element).is_some_and(|own| {
+            _ if self.is_placed => frame(element).is_some_and(|inner| {
                 let mut holders = self.diagram.ancestors(id).map(|holder| &self.diagram[holder]);
                 holders.all(|holder| {
                     holder.kind != ElementKind::Container
-                        || frame(holder).is_none_or(|outer| outer.can_hold(own))
+                        || frame(holder).is_none_or(|outer| outer.can_hold(inner))
                 })
             }),
             // Flows cross lanes freely, so layers cannot keep them apart.
@@ -172,7 +173,8 @@ fn frame(element: &Element) -> Option<Rect> {
     is_real.then_some(Rect { x: near.x, y: near.y, width: far.x - near.x, height: far.y - near.y })
 }
 
-/// A made-up id says nothing on a control node.
+/// The text to draw on an element. A control node does not show a generated id, which would tell the reader
+/// nothing.
 fn caption(element: &Element) -> &str {
     match element.kind {
         ElementKind::Action | ElementKind::Data | ElementKind::Place | ElementKind::Container => {

@@ -245,7 +245,8 @@ impl<'a> Section<'a> {
             (figure.kind, framed(&figure.title, drawn))
         };
         let drawn: Vec<_> = threads::map(&figures, draw);
-        // An event's activity is drawn once, and its board only where a token plays on it.
+        // An event's activity is already drawn with the model. Its workflow diagram is added only if a
+        // counterexample is played on it.
         let is_event = |board: &&Board| model.events.iter().any(|event| event.name == board.workflow.name);
         let (events, workflows): (Vec<_>, Vec<_>) = self.boards.iter().partition(is_event);
         let is_marked = tones
@@ -257,7 +258,7 @@ impl<'a> Section<'a> {
                 p.faint { "Red and dashed: it never happens. Amber and dotted: it is not known to happen." }
             }
             @for of_events in [false, true] {
-                div.gallery { @for (_, figure) in drawn.iter().filter(|(own, _)| (*own == Kind::Activity) == of_events) { (figure) } }
+                div.gallery { @for (_, figure) in drawn.iter().filter(|(kind, _)| (*kind == Kind::Activity) == of_events) { (figure) } }
             }
             div.gallery { @for board in workflows { (board.figure()) } }
             @for board in events.into_iter().filter(|board| board.is_played()) { div.offstage { (board.figure()) } }

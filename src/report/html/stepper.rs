@@ -28,7 +28,8 @@ pub(super) fn stepper(steps: &[Markup], stage: Markup) -> Markup {
     }
 }
 
-/// The parts of a stage over time. They are written in the order of their slots.
+/// What the stage shows at each step. Each part has a slot, and the parts are written in the order of their
+/// slots.
 pub(super) struct Film<Slot> {
     stretches: BTreeMap<Slot, Vec<(usize, usize, Markup)>>,
 }

@@ -12,15 +12,16 @@ use crate::net::{Finding, Status, Tokens, Trace, WorkflowReport};
 use crate::report::diagram::{Layout, Point, Rect, Shown, Tone, WorkflowFigure, svg};
 use crate::report::{printable, workflow};
 
-/// Nobody steps through a longer run.
+/// The longest run that gets a stepper. Nobody would click through more.
 const MOST_STEPS: usize = 2_000;
 
-/// The diagram is on the page once, under `id`, and each finding lays its marks over it.
+/// A workflow's diagram, on which counterexamples are played. It is on the page once, under `id`, and each
+/// finding lays its marks over it.
 pub(super) struct Board<'a> {
     pub workflow: &'a WorkflowReport,
     id: String,
     drawn: WorkflowFigure,
-    /// With its bounds.
+    /// The layout and its bounds, computed when first needed.
     layout: OnceCell<Option<(Layout, Rect)>>,
 }
 

@@ -53,8 +53,9 @@ pub(super) fn open_step(model: &Model, step: &InductionCounterexample) -> Markup
     }
 }
 
-/// For each step, the second state with its changes from the first. The story goes under the
-/// picture, which then stays in place.
+/// The object diagram and tables for each step, which is a pair of states: the second is shown, with its
+/// changes from the first. The story goes under the picture, so that the picture stays in place from step to
+/// step.
 fn database(teller: &Teller, moves: &[(&State, &State)], story: Markup) -> Markup {
     let (mut tables, mut order) = (Film::new(), Vec::new());
     for (step, (before, after)) in moves.iter().enumerate() {

@@ -38,8 +38,8 @@ pub fn render(report: &Report, detail: &Detail) -> String {
 #[derive(Debug, Default)]
 pub struct Stream {
     checks: usize,
-    /// The only check of a report is shown in full. So from the first check until there is a second, each file
-    /// waits here, in that form and in the usual one.
+    /// If a report has only one check, that is shown in full. Until a second check arrives it is not known
+    /// which form applies, so each file waits here in both: in full, and as usual.
     waiting: Vec<[String; 2]>,
     /// Whether the last file that was written took several lines.
     was_long: Option<bool>,
@@ -67,7 +67,7 @@ impl Stream {
         text
     }
 
-    /// A file that has more to say than its summary stands apart.
+    /// Puts a blank line around a file's text if it has more than its summary.
     fn spaced(&mut self, part: String) -> String {
         let is_long = part.trim_end().contains('\n');
         let needs_gap = self.was_long.replace(is_long).is_some_and(|was_long| was_long || is_long);

@@ -108,7 +108,8 @@ impl<'a> Page<'a> {
     }
 }
 
-/// Each stand-in has as many bytes as what it hides, so that spans still fit.
+/// The sources with unprintable characters replaced. Each replacement has as many bytes as the original, so
+/// that spans still fit.
 fn printable_copy(sources: &Sources) -> Sources {
     let stand_in = |c: char| match c {
         '\n' | '\t' => c,
