@@ -15,7 +15,8 @@ use super::rules::{Edges, Motion};
 use super::{Builder, Detail, Frame};
 use crate::net::Stop;
 
-/// Above this many, the alternatives of a node are not multiplied out.
+/// The most combinations of a node's inputs and outputs that each get a transition. Beyond that, the node
+/// takes and gives its tokens in separate steps, if the level of [`Detail`] allows.
 pub const FEW: usize = 64;
 
 #[derive(Default)]
@@ -26,7 +27,7 @@ pub struct Body {
     pub ends: Vec<TransitionId>,
     /// The steps that discard all its other tokens.
     pub aborts: Vec<TransitionId>,
-    /// Whether tokens that may be left over can still move, if that can ever be so.
+    /// The condition that a token which may be left over can still move. `None` if none ever can.
     pub busy: Option<Condition>,
 }
 
@@ -46,7 +47,7 @@ pub struct Site<'a> {
 }
 
 impl Site<'_> {
-    /// Adds the transition that takes one half's tokens and gives the other's.
+    /// Adds the transition that takes the tokens of `intake` and gives those of `output`.
     pub fn fire(
         &mut self,
         builder: &mut Builder,
@@ -140,7 +141,8 @@ impl Site<'_> {
         Ok(())
     }
 
-    /// An inclusive decision. With many branches it marks them in order, each step naming the next.
+    /// Translates an inclusive decision: one transition for each non-empty set of branches. If there are many
+    /// branches, a chain of steps decides on them one by one, which keeps the net linear in their number.
     fn choose_some(&mut self, builder: &mut Builder, intakes: &[Half], outputs: &[Half]) -> Result<(), Stop> {
         // A branch has several ways to be marked if one of its pins is optional, or gives several tokens.
         let branches: Vec<_> = outputs.chunk_by(|one, other| one.set == other.set).collect();
@@ -188,7 +190,8 @@ impl Site<'_> {
         Ok(())
     }
 
-    /// Moves a token along an edge where no node does: into a holder, or out of one past a guard.
+    /// Adds the steps for an edge along which no node moves tokens: an edge that passes offers into a node
+    /// that holds tokens, or a guarded or interrupting edge out of one.
     fn carry(&mut self, builder: &mut Builder, id: EdgeId) -> Result<(), Stop> {
         let edge = &self.wiring.activity.edges[id];
         let (mover, sources): (_, Vec<Vec<_>>) =
@@ -264,7 +267,8 @@ impl Builder {
         Ok(Body { border: site.border(self, &site.deliveries)?, busy: self.busy(first), ..body })
     }
 
-    /// Whether a transition from `first` on can fire although all that it needs may be left over.
+    /// The condition that some transition from `first` on is enabled, among those that consume only tokens
+    /// which may be left over. An activity has not ended while one is.
     fn busy(&mut self, first: TransitionId) -> Option<Condition> {
         self.patient.sort_unstable();
         let net = &self.subject.net;

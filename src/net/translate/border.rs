@@ -10,7 +10,8 @@ use crate::net::Stop;
 pub struct Border {
     /// For each input set, the alternative markings with which the activity starts.
     pub starts: Vec<Vec<Vec<Arc>>>,
-    /// For each output set, whether it is filled and holds every other that is.
+    /// For each output set, the condition that it is filled, and that it contains every other set that is
+    /// filled.
     filled: Vec<Condition>,
     /// For each output set, whether the activity may end on it: it is filled, it is related to the
     /// input set that started the activity, and no stop node has named another.
@@ -20,7 +21,8 @@ pub struct Border {
 }
 
 impl Border {
-    /// The ways to have ended on no output set, each with what is then wrong.
+    /// The conditions under which an activity has ended on no proper output set, each with the words for the
+    /// report.
     pub fn misdeliveries(&self) -> Vec<(Condition, &'static str)> {
         let is_filled = || Condition::Any(self.filled.clone());
         let mut ways = vec![(!is_filled(), "ends with no output pinset filled, or with several")];
@@ -111,7 +113,8 @@ impl Site<'_> {
                 |&id: &NodeId| !matches!(wiring.activity.nodes[id].kind, NodeKind::Output { optional: true });
             let needed: Vec<_> = set.iter().copied().filter(is_needed).collect();
             let all = Condition::All(needed.iter().filter_map(has_enough).collect());
-            // A set of optional pins alone can be the result, but is no rival to another while it is empty.
+            // A set that has only optional pins always counts as filled. But it conflicts with another set
+            // only if it holds a token.
             let has_any = || !Condition::Empty(set.iter().filter_map(|&id| wiring.held[id]).collect());
             let rival = if needed.is_empty() { has_any() } else { all.clone() };
             (all, rival)

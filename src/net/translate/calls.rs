@@ -1,7 +1,7 @@
-//! Flattens a subprocess or a called workflow into its caller.
+//! Inlines a subprocess or a called workflow into its caller.
 //!
-//! The call holds a token of its own while its body runs, so that a second one waits its turn. A stop
-//! node empties the body, and the call returns in a step of its own once the body has ended.
+//! The call holds a token of its own while its body runs, so that a second call waits its turn. A stop node
+//! empties the body, and the call returns in a step of its own once the body has ended.
 
 use bauml_lang::workflow::{
     Access, Activity, Behaviour, Condition, Dialect, Element, ElementId, ElementKind, Loss, Narrowing, Net,
@@ -29,7 +29,8 @@ enum Inside<'a> {
 }
 
 impl Builder {
-    /// What the node runs, if it is flattened. A called workflow's elements are copied under the node's.
+    /// What the node runs, or `None` if it is not inlined. A called workflow's elements are copied into the
+    /// diagram, as children of the node.
     pub fn callee<'a>(&mut self, node: &'a Node, frame: &Frame<'a>) -> Result<Option<Callee<'a>>, Stop> {
         if frame.depth > DEEPEST {
             return Err(Stop::NetSize);
@@ -106,7 +107,7 @@ impl Builder {
         outputs: &[Half],
     ) -> Result<(), Stop> {
         let running = self.place(Place { must_be_safe: false, ..Place::control(call) });
-        // Where output sets follow only some input sets, the call remembers by which it was entered.
+        // If some output sets can follow only certain input sets, a flag records the input set of this call.
         let is_related =
             callee.node.input_sets.len() > 1 && outputs.iter().any(|output| !output.follows.is_empty());
         let entered: Vec<_> =
@@ -181,7 +182,8 @@ impl Builder {
         Ok(())
     }
 
-    /// A call reads when it starts and writes when it returns. A hidden variable carries a fault across.
+    /// Splits a call's accesses into the reads, for when it starts, and the writes, for when it returns. A
+    /// hidden variable carries any fault from the first to the second.
     fn split_accesses(&mut self, accesses: &[Access], call: ElementId) -> [Vec<Access>; 2] {
         let (mut writes, mut reads): (Vec<_>, Vec<_>) =
             accesses.iter().partition(|access| matches!(access, Access::Write(_)));
@@ -193,7 +195,7 @@ impl Builder {
         [reads, writes]
     }
 
-    /// The body, and whether it has ended.
+    /// Translates a called activity. Returns its body, and the condition that it has ended.
     fn nest_activity(
         &mut self,
         activity: &Activity,
@@ -208,7 +210,8 @@ impl Builder {
         let draining: Vec<_> =
             inside.iter().copied().filter(|&place| self.subject.net.places[place].must_drain).collect();
         if self.detail == Detail::Steps && !self.subject.variables.is_empty() {
-            // The token that ends the body passes its colour on to the call's.
+            // The last step of the body takes the call's token and puts it back, so that a fault on the
+            // body's token spreads to the call's.
             for &last in body.stops.iter().chain(&body.ends) {
                 self.amend(last, |transition| transition.consumes([running]).produces([running]));
             }
@@ -239,7 +242,8 @@ impl Builder {
         Ok((body, ended))
     }
 
-    /// Makes two steps of a stop: one for the last token, and one that discards others and records it.
+    /// Splits a stop node's transition in two: one for when it takes the last token, and one that discards
+    /// other tokens and marks `record`, since that is an improper end.
     fn split_stop(
         &mut self,
         id: TransitionId,
@@ -271,7 +275,8 @@ impl Builder {
         let mut start = Vec::new();
         for place in &net.places {
             self.grow(1)?;
-            // The call's own token stands for these, and its return empties them all.
+            // These places need not drain: the call's own token shows that it is running, and its return
+            // empties them all.
             let copy = Place {
                 element: shown(place.element),
                 initial: 0,

@@ -15,10 +15,10 @@ struct Bounds {
     fewest_given: Option<u32>,
     most_given: u32,
     most_needed: u32,
-    /// The least upper bound of an input pin, and the greatest.
+    /// The smallest upper bound among the input pins. The next field is the largest.
     fewest_accepted: Option<u32>,
     most_accepted: u32,
-    /// The greatest bound of an input pin that is a number.
+    /// The largest finite bound, lower or upper, of an input pin.
     greatest_named: u32,
 }
 
@@ -77,7 +77,8 @@ impl<'a> Counts<'a> {
         self.counted[edge].and(self.activity.edges[edge].takes)
     }
 
-    /// How many tokens an edge may get when it gets any. One more than any pin names stands for all beyond.
+    /// How many tokens an edge may get when it gets any. Counts above every finite bound of the flow's input
+    /// pins are represented by the smallest such count.
     pub fn given(&self, edge: EdgeId) -> std::ops::RangeInclusive<u32> {
         let Some((bounds, pin)) = self.counted[edge].zip(self.activity.edges[edge].gives) else {
             return 1..=1;

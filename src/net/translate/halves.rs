@@ -39,7 +39,8 @@ impl Site<'_> {
         let mut steps = vec![Transition { choice, ..Transition::default() }];
         for &edge in edges {
             let Some(place) = wiring.landing[edge] else { continue };
-            // A node that holds tokens got its number of them at the start, and passes them on one by one.
+            // A node that holds tokens has already received as many as its pin gives, and passes them on one
+            // by one.
             let is_held = wiring.held[wiring.activity.edges[edge].from].is_some();
             steps =
                 builder.giving_each(steps, place, if is_held { 1..=1 } else { wiring.counts.given(edge) })?;
@@ -130,7 +131,8 @@ impl Site<'_> {
                 // Optional pins alone do not start a node while they are empty.
                 step.guard = std::mem::take(&mut step.guard).and(!Condition::Empty(step.reset.clone()));
             } else if !step.consume.iter().all(|arc| is_store(&arc.0)) {
-                // Other tokens set the pace, so a store's can stay for the next time.
+                // The node needs other tokens too, which limit how often it fires. So it only reads the data
+                // store, and leaves its token there.
                 step.produce.extend(step.consume.iter().filter(|arc| is_store(&arc.0)));
                 step.reset.retain(|place| !is_store(place));
             }

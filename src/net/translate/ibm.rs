@@ -1,8 +1,8 @@
 //! Soundness as the IBM study by Fahland et al. defines it.
 //!
-//! Each end node, stop node and output pinset is a sink, and the net must be safe, sinks included.
-//! Optional pins are mandatory, and a call is a task. A local subprocess is a task too, and is checked
-//! as a process of its own. What no token can come from is removed, so that it blocks nothing.
+//! Each end node, stop node and output pinset is a sink, and the net must be safe, sinks included. Optional
+//! pins are mandatory, and a call is a task. A local subprocess is a task too, and is checked as a process of
+//! its own. Parts that no token can reach are removed, so that a join does not wait for them.
 
 use bauml_lang::workflow::{
     Activity, Behaviour, Dialect, ElementId, Net, NodeId, NodeKind, Place, PlaceId, Transition, Workflow,
@@ -13,7 +13,7 @@ use super::{Builder, adjacency};
 use crate::net::game::{Game, normalise};
 use crate::net::{Duties, Semantics, Stop, Subject};
 
-/// `None` for a format that the study does not speak of.
+/// The nets that the study would check for a workflow. `None` for a format that it does not cover.
 pub fn subjects(workflow: &Workflow) -> Option<Vec<Subject>> {
     match &workflow.behaviour {
         Behaviour::NetFile(net) => {
@@ -62,7 +62,7 @@ fn add_process(
     }
 }
 
-/// The place of each edge has the edge's number.
+/// Builds the net of one activity. Edges get their places first, so an edge's id is also that of its place.
 fn translate(builder: &mut Builder, activity: &Activity) -> Result<(), Stop> {
     let [incoming, outgoing] = adjacency(activity);
     activity.edges.iter().for_each(|edge| _ = builder.place(Place::control(edge.element)));
@@ -126,7 +126,7 @@ fn translate(builder: &mut Builder, activity: &Activity) -> Result<(), Stop> {
     Ok(())
 }
 
-/// Removes each transition with no input and each empty place with no producer, again and again.
+/// Removes each transition with no input and each empty place with no producer, until none is left.
 fn prune(net: &mut Net) {
     let game = Game::new(net);
     let mut inputs: Vec<_> = net.transitions.iter().map(|transition| transition.consume.len()).collect();

@@ -1,9 +1,9 @@
-//! An accept-event action with no incoming edge goes on listening after it has accepted an event.
+//! Accept-event actions with no incoming edge, which keep listening after they have accepted an event.
 //!
-//! Events that come too early wait outside the activity, like unread messages. So the action accepts the
-//! next one when the tokens of the last are gone. If those tokens meet others at a join, it also waits
-//! until the others are there. A query may tell such events from ones that overlap, so that is recorded as a
-//! narrowing.
+//! To keep the net bounded, events that come too early wait outside the activity, like unread messages. The
+//! action accepts the next one when the tokens of the last are gone. If those tokens meet others at a join,
+//! it also waits until the others are there. A query could observe that events never overlap, so this is
+//! recorded as a narrowing.
 
 use ahash::{AHashMap, AHashSet};
 use bauml_lang::workflow::{Access, Affects, Condition, Narrowing, Net, PlaceId, TransitionId, Unmodelled};
@@ -106,8 +106,8 @@ impl Site<'_> {
 }
 
 impl Builder {
-    /// Events may overlap in these steps, of which the first accepts them. That can change `initialised`
-    /// only if one clears a variable.
+    /// Records that overlapping events could interleave in these steps, the first of which accepts an event.
+    /// That can change the check `initialised` only if one of the steps clears a variable.
     fn allow_overlap(&mut self, steps: &[TransitionId]) {
         let subject = &mut self.subject;
         let mut elements = Vec::new();

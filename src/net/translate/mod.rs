@@ -28,11 +28,11 @@ use super::game::normalise;
 use super::graph::Graph;
 use super::{Budget, Duties, Options, Semantics, Soundness, Stop, Subject, size_of_step};
 
-/// Elements, places, transitions and arcs together.
+/// The limit on the size of a translation, in units: diagram elements, places, transitions and arcs together.
 const LARGEST_NET: usize = 4_000_000;
-/// What the copy of an element counts towards that.
+/// How many units a copied diagram element counts for.
 const ELEMENT_SIZE: usize = 4;
-/// Roughly what one of those units takes.
+/// Roughly how many bytes one unit takes.
 const UNIT_BYTES: usize = 64;
 
 /// How closely a net's steps must follow the workflow's.
@@ -48,7 +48,7 @@ pub enum Detail {
 pub struct Library<'w> {
     workflows: &'w [Workflow],
     positions: AHashMap<&'w str, usize>,
-    /// Workflows with the same number call each other recursively.
+    /// For each workflow, its strongly connected component of the call graph. Calls inside one are recursive.
     circles: Vec<u32>,
     /// For each workflow, how many elements the flattening of its calls would copy.
     copies: Vec<usize>,
@@ -85,7 +85,7 @@ impl<'w> Library<'w> {
         Self { budget: options.unlimited(), ..self }
     }
 
-    /// For a workflow with calls to flatten, a subject that has its checks but no net.
+    /// For a workflow with calls to inline, a subject that lists its checks but has no net yet.
     pub(super) fn outline(&self, position: usize, options: &Options) -> Option<Subject> {
         (self.copies[position] > 0 && options.soundness == Soundness::Standard).then(|| Subject {
             unbuilt: Some(Stop::Quota),
@@ -150,7 +150,7 @@ struct Builder {
     size: usize,
     /// The places that record an improper end inside a call. Nothing empties them.
     records: Vec<PlaceId>,
-    /// The transitions that may wait for ever without keeping the activity from having ended.
+    /// The transitions that may stay enabled after the activity has ended, such as those that accept events.
     patient: Vec<TransitionId>,
     /// The variables that are not hidden, by name; filled at the first call.
     shared_variables: AHashMap<String, VariableId>,
@@ -175,7 +175,8 @@ impl Builder {
         if self.size > LARGEST_NET { Err(Stop::NetSize) } else { Ok(()) }
     }
 
-    /// Each choice among `items`, the empty one first. What is made of each has `size` parts, for a while.
+    /// Every subset of `items`, the empty one first. The caller builds about `size` units from each, and part
+    /// of that is charged to the size limit.
     fn subsets<T: Copy>(&mut self, items: &[T], size: usize) -> Result<Vec<Vec<T>>, Stop> {
         const MOST_ITEMS: usize = 16;
         if items.len() > MOST_ITEMS {
@@ -208,7 +209,7 @@ impl Builder {
         self.subject.net.improper_ends.push(ImproperEnd { condition, message, element });
     }
 
-    /// Starts from one of these markings.
+    /// Makes the net start in any one of these markings.
     fn start(&mut self, markings: Vec<Vec<Arc>>) -> Result<(), Stop> {
         if let [marking] = &markings[..] {
             marking.iter().for_each(|&(place, tokens)| self.subject.net.places[place].initial += tokens);
@@ -221,7 +222,7 @@ impl Builder {
         Ok(())
     }
 
-    /// An activity that nothing calls: a stop node halts the net.
+    /// Translates the top-level activity, in which a stop node halts the whole net.
     fn whole(&mut self, activity: &Activity, frame: &Frame) -> Result<(), Stop> {
         let body = self.body(activity, frame)?;
         self.start(body.border.starts.concat())?;

@@ -1,4 +1,7 @@
 //! Where an activity's tokens wait, and which of them each edge offers.
+//!
+//! Under UML's traverse-to-completion semantics, a token does not rest at a control node. It stays at its
+//! source and is *offered* along every path of such nodes, until a node at the end of one takes it.
 
 use std::rc::Rc;
 
@@ -15,7 +18,7 @@ use crate::net::{Semantics, Stop};
 
 /// Above this many combinations of offers, a node gathers each edge's offers on a place first.
 const FEW: usize = 64;
-/// Work that leaves nothing in the net still counts towards its size, at this rate.
+/// How many steps of walking the graph count as one unit of the size limit, which thereby bounds time too.
 const STEPS_PER_UNIT: usize = 8;
 
 /// Tokens that can cross an edge together.
@@ -71,7 +74,7 @@ impl<'a> Wiring<'a> {
         wiring
     }
 
-    /// A node that does more than route one offer cannot be crossed, and takes a step of its own.
+    /// Offers cannot cross a node that does more than route them, so each such node gets a step of its own.
     fn keep_steps(&mut self) {
         let Activity { nodes, edges, .. } = self.activity;
         let optional = nodes.iter().flat_map(|node| &node.input_sets).flat_map(|set| &set.optional);
@@ -91,7 +94,7 @@ impl<'a> Wiring<'a> {
             }
             graph.set_edges(id, &out.iter().map(|&edge| (edges[edge].to as u32, 0)).collect::<Vec<_>>());
         }
-        // A join must not wait for its own offer.
+        // A join on a cycle of crossed nodes would wait for its own offer, so it gets a step too.
         let circle = graph.components(|node| self.rules[node].motion == Motion::Crossed);
         let circling = edges.iter().filter(|edge| circle[edge.from] == circle[edge.to]).map(|edge| edge.to);
         stepping.extend(circling.filter(|&node| self.rules[node].takes == Edges::All));
@@ -116,7 +119,7 @@ impl<'a> Wiring<'a> {
         }
     }
 
-    /// Whether its tokens stay behind it until they are taken.
+    /// Whether the edge only passes offers on, so that tokens stay before it until a later node takes them.
     pub fn passes_offers(&self, id: EdgeId) -> bool {
         let edge = &self.activity.edges[id];
         let commits = edge.guarded || edge.interrupts.is_some();
@@ -197,7 +200,8 @@ impl<'a> Wiring<'a> {
     }
 }
 
-/// Tokens that have nowhere else to go lose nothing by moving up to the edge ahead of time.
+/// Replaces the offers whose tokens have nowhere else to go by one place on the edge. Moving those tokens
+/// there early loses no behaviour, and leaves fewer combinations.
 fn gather(builder: &mut Builder, offers: &mut Vec<Offer>, edge: ElementId) -> Result<(), Stop> {
     let places = &builder.subject.net.places;
     let is_bound =

@@ -1,7 +1,8 @@
-//! A recursive call is not flattened, and stands as a plain action. That is right only if the callee
-//! has some way to end. Here the workflows that have none are found, so that a call of one never returns.
+//! Finds the workflows that recurse on every run, and so never return.
 //!
-//! The test looks at the graph alone, and errs towards "it can end".
+//! A recursive call is not inlined, and is translated as a plain action. That is right only if the callee has
+//! some way to end. The workflows that have one are a least fixpoint, like the productive symbols of a
+//! grammar. The test looks at the graph alone, and errs towards "it can end".
 
 use bauml_lang::workflow::{Activity, Behaviour, Dialect, Node, NodeId, NodeKind, Rounds, Workflow};
 
@@ -50,15 +51,15 @@ fn can_end(activity: &Activity, returns: &dyn Fn(&str) -> bool) -> bool {
     let rule = |id: NodeId| rule(&nodes[id].kind, true, Semantics::Token);
     let begins = |id: NodeId| nodes[id].starts || rule(id).takes == Edges::None;
 
-    // Either a token gets to a node that ends everything,
+    // It can end if a token reaches a node that ends everything.
     let needed = |id: NodeId| match rule(id).takes {
         _ if begins(id) => 0,
         Edges::All if nodes[id].input_sets.is_empty() => incoming[id].len().max(1),
         _ => 1,
     };
-    let onward =
+    let successors =
         |id: NodeId| outgoing[id].iter().filter(|_| passes[id]).map(|&edge| edges[edge].to).collect();
-    let reached = spread((0..nodes.len()).map(needed).collect(), onward);
+    let reached = spread((0..nodes.len()).map(needed).collect(), successors);
     if nodes
         .iter()
         .zip(reached)
@@ -67,7 +68,8 @@ fn can_end(activity: &Activity, returns: &dyn Fn(&str) -> bool) -> bool {
         return true;
     }
 
-    // or each first token has a way to be used up, or to where it may stay.
+    // Otherwise each initial token needs a path on which it is consumed, or comes to a node where it may
+    // stay.
     let needed = |id: NodeId| {
         let node = &nodes[id];
         let marks_all = rule(id).gives == Edges::All && node.output_sets.is_empty()
@@ -94,7 +96,8 @@ fn can_end(activity: &Activity, returns: &dyn Fn(&str) -> bool) -> bool {
     (0..nodes.len()).all(|id| drains[id] || !must_move(id))
 }
 
-/// The least set that holds each node of which `needed` many of the neighbours that name it are in the set.
+/// A least fixpoint, by counting: node `n` joins the set once it has been named `needed[n]` times as a
+/// neighbour of nodes in the set.
 fn spread(mut needed: Vec<usize>, neighbours: impl Fn(NodeId) -> Vec<NodeId>) -> Vec<bool> {
     let mut pending: Vec<_> = (0..needed.len()).filter(|&id| needed[id] == 0).collect();
     while let Some(id) = pending.pop() {

@@ -1,7 +1,8 @@
-//! The operational rules of an activity, one for each kind of node.
+//! The firing rules of an activity, one for each kind of node.
 //!
-//! The two semantics differ in one column. Under traverse-to-completion, unguarded decisions, merges
-//! and joins are *crossed*: they pass offers on, and no token moves until a node that *steps* takes it.
+//! The two semantics differ in one column of the table. With plain token flow, every control node takes a
+//! step. Under UML's traverse-to-completion, unguarded decisions, merges and joins are *crossed*: they pass
+//! offers on, and no token moves until a node that *steps* takes it.
 
 use bauml_lang::workflow::{EdgeId, Node, NodeKind, PinSet};
 
