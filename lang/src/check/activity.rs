@@ -57,7 +57,8 @@ impl Checker<'_> {
             }
         }
         for (syntax::Node { name, span, .. }, call) in calls() {
-            // A call that is at fault still takes its name, so that later mentions find it.
+            // A call with an error still gets a node, so that later mentions of its name cause no further
+            // errors.
             let kind = self.call(event, call).unwrap_or(NodeKind::Merge);
             if fixed(name).is_some() || !add_node(event, &mut ids, &name.text, kind, *span) {
                 let help = format!(
@@ -142,7 +143,8 @@ impl Checker<'_> {
         let arguments = self.all(call.arguments.iter().zip(parameters), |this, (argument, parameter)| {
             let Some(argument) = argument else { return Some(None) };
             let (value, wanted) = (this.expr(argument)?, this.model[parameter].ty.clone());
-            // An object's class is tested at the call.
+            // An object of a related class is accepted here, since its class is tested when the task is
+            // called.
             let may_fit = wanted.class().is_some() && this.comparable(&value.ty, &wanted);
             if may_fit { Some(Some(value)) } else { this.coerce(value, &wanted).map(Some) }
         })?;

@@ -59,7 +59,8 @@ impl Checker<'_> {
         }
     }
 
-    /// Gives the classes with their ids, and the associations in the order of theirs.
+    /// Declares the enums, classes and associations. Returns the classes with their ids, and the associations
+    /// in order of id.
     fn declare_types<'d>(
         &mut self,
         declarations: &'d [Declaration],

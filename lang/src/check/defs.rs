@@ -48,7 +48,8 @@ impl Checker<'_> {
         self.recursion();
     }
 
-    /// Makes each overridden def hand over to the overriding one, for the objects of that one's class.
+    /// Dynamic dispatch: rewrites each overridden def so that it calls the overriding one for objects of that
+    /// subclass.
     fn dispatch(&mut self) {
         let mut overriding: Vec<_> =
             self.model.def_ids().filter(|&id| self.is_foreign(self.model[id].span)).collect();

@@ -1,4 +1,5 @@
-//! The rules for the shape of an activity, and that each variable is set before it is read.
+//! Checks the shape of an event's activity, and by definite assignment analysis that each variable is set
+//! before it is read.
 
 use std::collections::BTreeSet;
 
@@ -153,7 +154,8 @@ impl Checker<'_> {
     }
 }
 
-/// A join waits for all its edges, and any other node goes on from one.
+/// The locals that are sure to be set at a node: at a join those of any incoming edge, since it waits for
+/// all, and elsewhere those of every incoming edge.
 fn known_at(node: &Node, on_edges: &[Known]) -> Known {
     let incoming = node.incoming.iter().map(|&edge| on_edges[edge].as_ref());
     match node.kind {

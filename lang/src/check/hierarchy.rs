@@ -1,4 +1,5 @@
-//! Inheritance. An edge that is refused is left out, so that the rest of the model can still be checked.
+//! Builds the class hierarchy. A generalisation with an error is left out, so that the rest can still be
+//! checked.
 
 use ahash::AHashSet;
 
@@ -52,7 +53,7 @@ impl Checker<'_> {
         written.parents.iter().filter_map(parent).collect()
     }
 
-    /// The parents have theirs already.
+    /// Gives the class its parents. Call it only after they have been given theirs.
     fn inherit(&mut self, class: ClassId, parents: &[(ClassId, Span)]) {
         self.model[class].parents = parents.iter().map(|&(parent, _)| parent).collect();
         let ancestors = self.model.ancestors(class);

@@ -1,8 +1,9 @@
-//! Syntax to a checked model.
+//! The checker: name resolution and type checking, from syntax to a checked model.
 //!
 //! Declarations may come in any order, so names and signatures are entered first and bodies are checked
-//! afterwards. A function that gives `None` has reported why. The checker then goes on with the next
-//! part, and a name whose type could not be found has the type of `null`, which raises no further error.
+//! afterwards. A function that returns `None` has already reported an error. The checker then continues with
+//! the next part. A name whose type could not be found gets the type of `null`, which causes no further
+//! error.
 
 mod activity;
 mod checks;

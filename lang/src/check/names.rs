@@ -9,7 +9,7 @@ use crate::model::*;
 use crate::source::closest;
 use crate::syntax::Name;
 
-/// Suggestions cost time for each known name, so a flood of messages goes without them.
+/// Each "did you mean" compares with every known name, so only this many messages get one.
 const MOST_SUGGESTIONS: usize = 100;
 
 #[derive(Default)]
@@ -17,7 +17,8 @@ pub struct Names {
     pub types: Table<Type>,
     pub tasks: Table<TaskId>,
     pub events: Table<EventId>,
-    /// Of both kinds, since both have ids that start with `query:`.
+    /// The queries about runs and the temporal ones. They share a table because both get ids that start with
+    /// `query:`.
     pub queries: Table<()>,
     pub workflows: Table<usize>,
     /// The properties that each class has in its own right.
@@ -26,7 +27,7 @@ pub struct Names {
     pub literals: Vec<Table<usize>>,
     /// Each literal as a value of each enum that has it.
     pub bare_literals: Table<Vec<Literal>>,
-    /// The same number for classes that are connected by inheritance.
+    /// For each class, a number that it shares with all the classes that inheritance connects it to.
     pub family: Vec<usize>,
 }
 

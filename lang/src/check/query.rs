@@ -22,7 +22,7 @@ impl Checker<'_> {
         }
     }
 
-    fn step(&mut self, written: &syntax::Step, variables: &[VariableId]) -> Option<Step> {
+    fn step(&mut self, written: &syntax::QueryStep, variables: &[VariableId]) -> Option<Step> {
         self.scope = Scope::of(variables);
         let without = self.all(&written.without, Self::pattern);
         let matcher = match &written.matcher {

@@ -154,7 +154,7 @@ pub fn recovering<'a, T: 'a>(
     stop: Rule<'a, ()>,
 ) -> Rule<'a, Vec<T>> {
     let step = stop.clone().not().ignore_then(skip);
-    // Each new start may read far ahead before it fails, so their number is limited.
+    // After each recovery the parser may read far ahead before it fails again, so recoveries are limited.
     let mistakes = Rc::new(Cell::new(0));
     let counted = mistakes.clone();
     let resume = resume.filter(move |()| mistakes.get() < limits::ERRORS);

@@ -1,6 +1,7 @@
-//! Text to syntax trees. A mistake does not end the parse: it goes on at the next member or declaration.
+//! Text to syntax trees, with error recovery: after a mistake, parsing resumes at the next member or
+//! declaration.
 //!
-//! To add a kind of declaration, give it a rule in [`declaration`] and its first word in [`KEYWORDS`].
+//! To add a kind of declaration, give it a rule in `declaration` and its first word in `KEYWORDS`.
 
 mod behaviour;
 mod classes;

@@ -13,7 +13,12 @@ pub fn declared<'a>(expr: Rule<'a, Expr>) -> Rule<'a, Query> {
         group((word_for(kinds), name(), or_empty(parameters()))).then_ignore(symbol(":"))
     };
     let body = expr.clone().map(|body| {
-        vec![Step { next: false, span: body.span, matcher: Matcher::Condition(body), without: Vec::new() }]
+        vec![QueryStep {
+            next: false,
+            span: body.span,
+            matcher: Matcher::Condition(body),
+            without: Vec::new(),
+        }]
     });
     let always = head(&[("always", QueryKind::Always)]).then(body);
     let scenario = head(&[("possible", QueryKind::Possible), ("never", QueryKind::Never)]).then(steps(expr));
@@ -42,7 +47,7 @@ pub fn expect<'a>() -> Rule<'a, Expect> {
         .boxed()
 }
 
-fn steps<'a>(expr: Rule<'a, Expr>) -> Rule<'a, Vec<Step>> {
+fn steps<'a>(expr: Rule<'a, Expr>) -> Rule<'a, Vec<QueryStep>> {
     let pattern = group((name(), arguments(expr.clone()).or_not(), tag()))
         .map_with(|(event, arguments, tag), extra| Pattern { event, arguments, tag, span: extra.span() })
         .boxed();
@@ -52,10 +57,10 @@ fn steps<'a>(expr: Rule<'a, Expr>) -> Rule<'a, Vec<Step>> {
         .map(|(pattern, condition)| Matcher::On(pattern, condition))
         .or(expr.map(Matcher::Condition))
         .then(or_empty(word("without").ignore_then(list(pattern)).boxed()))
-        .map_with(|(matcher, without), extra| Step { next: false, matcher, without, span: extra.span() })
+        .map_with(|(matcher, without), extra| QueryStep { next: false, matcher, without, span: extra.span() })
         .boxed();
     // Where no step follows it, `next` is a variable.
-    let at_once = word("next").ignore_then(step.clone()).map(|step| Step { next: true, ..step });
+    let at_once = word("next").ignore_then(step.clone()).map(|step| QueryStep { next: true, ..step });
     let later = word("then").ignore_then(at_once.or(step.clone()));
     step.map(|first| vec![first])
         .foldl(later.repeated(), |mut steps, step| {

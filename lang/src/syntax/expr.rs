@@ -26,7 +26,7 @@ impl Name {
 #[derive(Clone, Debug)]
 pub enum TypeName {
     Named(Name),
-    /// No kind is `Collection(…)`.
+    /// A collection type. With no kind, it is `Collection(…)`.
     Collection(Option<CollectionKind>, Box<TypeName>, Span),
     Tuple(Vec<(Name, TypeName)>, Span),
 }
@@ -55,7 +55,7 @@ pub enum ExprKind {
     Path(Name, Name),
     /// A variable, or a property or operation with or without its source.
     Feature(Box<Feature>),
-    /// The operands of `and` and `or` are those of the whole run.
+    /// An operator with its operands. A chain such as `a and b and c` is one operation with all of them.
     Operation(Op, Vec<Expr>),
     If(Box<[Expr; 3]>),
     Let(Box<(Binding, Expr, Expr)>),

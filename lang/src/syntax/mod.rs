@@ -229,11 +229,11 @@ pub struct Query {
     pub name: Name,
     pub kind: QueryKind,
     pub parameters: Vec<Parameter>,
-    pub steps: Vec<Step>,
+    pub steps: Vec<QueryStep>,
 }
 
 #[derive(Clone, Debug)]
-pub struct Step {
+pub struct QueryStep {
     pub next: bool,
     pub matcher: Matcher,
     pub without: Vec<Pattern>,

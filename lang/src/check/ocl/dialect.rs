@@ -17,7 +17,8 @@ use crate::model::*;
 use crate::source::Span;
 use crate::syntax::Dialect;
 
-/// Which value of a condition matters. An invariant asks only whether it is true, and that takes fewer words.
+/// Which value of a condition matters. An invariant asks only whether it is true, which needs a smaller
+/// rewrite.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Asked {
     Whether(bool),
@@ -92,7 +93,7 @@ fn rebuilt(expr: &Expr, children: Vec<Expr>) -> Expr {
 }
 
 impl Rewriter<'_> {
-    /// Finds out which of the variables that `expr` binds can be undefined. It comes before all else.
+    /// Finds out which of the variables that `expr` binds can be undefined. Call it before rewriting `expr`.
     pub(super) fn survey(&mut self, expr: &Expr) {
         let children = expr.children();
         let Some((first, others)) = children.split_first() else { return };
@@ -115,7 +116,8 @@ impl Rewriter<'_> {
         others.iter().for_each(|child| self.survey(child));
     }
 
-    /// Pays for a step, if there is one left. Once there is none, the results are of no use.
+    /// Uses up one step of the limit, and says whether there was one left. If not, the rewrite must be
+    /// discarded.
     pub(super) fn step(&mut self) -> bool {
         *self.steps = self.steps.saturating_sub(1);
         *self.steps > 0
@@ -132,7 +134,8 @@ impl Rewriter<'_> {
         Expr { span: expr.span, ..Expr::conditional(fault, null, value, expr.ty.clone()) }
     }
 
-    /// The part of the fault under which a model would not give `null` by itself.
+    /// The part of the fault that needs an explicit test, because the model's own rules would not give `null`
+    /// there.
     fn fault_to_test(&mut self, expr: &Expr) -> Expr {
         let is_standard = self.dialect == Dialect::Standard;
         match &expr.kind {
@@ -145,7 +148,7 @@ impl Rewriter<'_> {
         }
     }
 
-    /// Whether a model gives it a proper value though an operand is `null`.
+    /// Whether the model's own rules give the expression a defined value even when an operand is `null`.
     fn hides_undefined(expr: &Expr) -> bool {
         match &expr.kind {
             ExprKind::Navigate { .. } => is_collection(expr),

@@ -71,7 +71,7 @@ impl Rewriter<'_> {
         any(parts.into_iter().map(|part| self.undefined(part)), span)
     }
 
-    /// That the expression is `invalid` in standard OCL.
+    /// The condition that the expression is `invalid` in standard OCL.
     fn invalid(&mut self, expr: &Expr) -> Expr {
         let span = expr.span;
         match &expr.kind {
@@ -144,7 +144,8 @@ impl Rewriter<'_> {
         }
     }
 
-    /// `false and invalid` is false, so a logical operation is invalid only where it is left undefined.
+    /// `false and invalid` is false. So an operand's fault makes a logical operation invalid only if the
+    /// other operands do not decide it.
     fn unless_settled(&mut self, expr: &Expr, fault: Expr) -> Expr {
         if is_false(&fault) {
             return fault;
@@ -152,7 +153,7 @@ impl Rewriter<'_> {
         Expr::test(Op::And, vec![fault, is_null(self.unless_faulty(expr, Asked::Value))])
     }
 
-    /// That a partial operation on a collection, such as `first`, gives nothing.
+    /// The condition that a partial operation on a collection, such as `first`, has no result.
     fn has_no_result(&mut self, expr: &Expr, op: Op, operands: &[Expr]) -> Expr {
         let is_total =
             !is_partial(op) || (op == Op::Sum && !operands.iter().any(|one| self.may_hold_null(one)));
@@ -163,7 +164,7 @@ impl Rewriter<'_> {
         }
     }
 
-    /// That an iterator's body makes it invalid.
+    /// The condition that an iterator is invalid because of its body.
     fn invalid_round(&mut self, expr: &Expr) -> Expr {
         let ExprKind::Loop { iterator, source, variables, body } = &expr.kind else { return expr.clone() };
         let for_some = |this: &mut Self, condition: Expr| {
@@ -193,7 +194,7 @@ impl Rewriter<'_> {
         !is_false(&self.undefined(expr))
     }
 
-    /// That the expression is `null` or `invalid`.
+    /// The condition that the expression is `null` or `invalid`.
     pub(super) fn undefined(&mut self, expr: &Expr) -> Expr {
         let (span, is_use) = (expr.span, self.dialect == Dialect::Use);
         let never = Expr::boolean(false, span);

@@ -67,7 +67,8 @@ impl Checker<'_> {
         Some(Expr::looping(iterator, source, variables, body, ty))
     }
 
-    /// Counts the combinations, so that `one` has one variable in the checked model.
+    /// Rewrites `one` over several variables as a count of their combinations, since the checked model allows
+    /// it only one variable.
     fn one_combination(&mut self, source: Expr, mut variables: Vec<VariableId>, body: Expr) -> Option<Expr> {
         let (all, span) = (self.model.add_variable("", source.ty.clone(), source.span), body.span);
         let number = |op, operand| Expr::operation(op, vec![operand], Type::Integer, span);

@@ -33,7 +33,7 @@ pub struct Scope {
 
 /// What it takes to read the OCL of other tools.
 pub struct Dialects {
-    /// That of the expression at hand. `None` for a model's own rules.
+    /// The dialect of the expression that is being checked. `None` for bauml's own OCL.
     current: Option<Dialect>,
     /// See [`Rewriter::def_faults`].
     pub def_faults: AHashMap<DefId, DefId>,
@@ -133,7 +133,8 @@ impl Checker<'_> {
     pub(super) fn expr(&mut self, written: &syntax::Expr) -> Option<Expr> {
         use syntax::ExprKind::*;
         if self.has_given_up() {
-            // Callers tell a failure by the count of errors. A repeated one is shown once.
+            // Callers detect a failure by the number of errors, so one must be added. A duplicate is shown
+            // only once.
             self.errors.extend_from_within(..1);
             return None;
         }

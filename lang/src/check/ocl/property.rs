@@ -26,7 +26,7 @@ impl Checker<'_> {
         Some(format!("it belongs to `{owner}`: write `.oclAsType({owner}).{name}`"))
     }
 
-    /// The source has a property of this name.
+    /// Checks the use of a property. The caller has made sure that the source has one of this name.
     pub(super) fn property(&mut self, source: Expr, feature: &Feature, span: Span) -> Option<Expr> {
         let (name, moment, arguments) = (&feature.name, moment(feature), self.arguments(feature)?);
         if let Type::Tuple(fields) = &source.ty {

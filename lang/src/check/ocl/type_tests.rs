@@ -1,4 +1,5 @@
-//! `oclIsKindOf` and its kin. A test for a type that is no class is lowered to [`LibraryOp::TypeName`].
+//! `oclIsKindOf` and the other type tests and casts. A test for a type that is no class is lowered to
+//! [`LibraryOp::TypeName`].
 
 use crate::check::Checker;
 use crate::model::*;

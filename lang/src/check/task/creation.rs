@@ -122,8 +122,9 @@ impl Checker<'_> {
         true
     }
 
-    /// An [`ExprKind::Created`] asks its own object to fit the body. Where the task creates others of the
-    /// hierarchy, one of those could fit instead, so it becomes the `exists` that was written.
+    /// An [`ExprKind::Created`] requires that the object it creates satisfies the body. If the task creates
+    /// other objects of that hierarchy, one of those could satisfy it instead, so the `exists` as written is
+    /// restored.
     pub(super) fn restore_exists(&self, contract: &Contract, expr: &mut Expr) {
         expr.children_mut().into_iter().for_each(|child| self.restore_exists(contract, child));
         let ExprKind::Created { variable, class, ref mut body } = expr.kind else { return };

@@ -1,4 +1,5 @@
-//! Checks that were probably meant as effects.
+//! Lints for the conjuncts of a postcondition that only test the new state, but were probably meant to change
+//! it.
 
 use super::effects::assignment;
 use super::reads::Read;

@@ -27,7 +27,8 @@ struct Contract {
     checks: Vec<Conjunct>,
     /// The conditions and bindings around the conjunct at hand.
     scope: Vec<Binder>,
-    /// The imported properties that it writes through auxiliary objects.
+    /// The imported properties that the postcondition changes, among those that are kept in auxiliary
+    /// objects.
     stored: BTreeSet<DefId>,
 }
 

@@ -1,4 +1,5 @@
-//! Finds all that a task may change, and an order in which each part is known before it is read.
+//! Dependency analysis of a task: finds every slot that it may change, and an order in which each slot's new
+//! value is known before it is read.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -19,7 +20,8 @@ impl Checker<'_> {
         for effect in &contract.effects {
             let reads = self.effect_reads(effect);
             for &slot in &effect.slots {
-                // An object has its identity before it has the ends of its link.
+                // A new object's identity does not depend on the ends of its link, only on the effect's
+                // scope.
                 let is_identity =
                     matches!((slot, &effect.action), (Slot::Variable(_), Action::Create { .. }));
                 let slot_reads = if is_identity { &self.reads_under(&effect.scope, &[]) } else { &reads };
@@ -127,7 +129,7 @@ impl Checker<'_> {
         self.reads_under(&effect.scope, &operands)
     }
 
-    /// A `let` counts only where its variable is used.
+    /// What the operands and the scope around them read. A `let` counts only if its variable is used.
     fn reads_under(&self, scope: &[Binder], operands: &[&Expr]) -> Reads {
         let mut reads: Reads =
             operands.iter().flat_map(|operand| self.def_reads.reads(self.model, operand)).collect();

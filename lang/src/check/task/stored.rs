@@ -1,7 +1,8 @@
 //! Effects on an imported property that is kept in auxiliary objects, such as `p.tags->includes('new')`.
 //!
-//! The conjunct is taken apart into simple changes, and each is read from the postcondition that the
-//! diagram's reader has for it. The conjunct as written still has the last word.
+//! The conjunct is split into simple changes, such as adding one element. For each kind of change the
+//! diagram's reader supplies a postcondition on the auxiliary objects, and that is read as effects. The
+//! conjunct as written must still be true afterwards.
 
 use super::Contract;
 use super::effects::assignment;
