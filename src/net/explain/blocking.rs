@@ -1,4 +1,7 @@
-//! Why a transition waits in vain: the choice that sent its token elsewhere.
+//! Root causes of deadlocks and dead actions: finds the join that waits in vain, and the earlier choice that
+//! sent its token elsewhere.
+//!
+//! These are heuristics for the wording of a finding. No verdict depends on them.
 
 use std::collections::VecDeque;
 
@@ -29,8 +32,8 @@ impl Explainer<'_> {
         distances
     }
 
-    /// Says how the choice of what to do with the token on `choice` keeps one from the input `missing` of `join`.
-    /// `taken` is the step that chose, if there is a run.
+    /// Explains how the choice at the place `choice` keeps a token from the input `missing` of `join`. If
+    /// there is a run, `taken` is the step in it that made the choice.
     fn mismatch(
         &self,
         choice: PlaceId,
@@ -93,7 +96,8 @@ impl Explainer<'_> {
         Some((text, vec![node, split]))
     }
 
-    /// The node at which a transition's inputs meet, which under UML's offers may lie before its own.
+    /// The node at which a transition's inputs meet. Under UML's offers, that may be a join before the node
+    /// that the transition belongs to.
     fn join_node(&self, join: TransitionId) -> Option<ElementId> {
         let inputs: Vec<_> = self.game.net.transitions[join].consume.iter().map(|arc| arc.0).collect();
         match self.nodes_at(&inputs)[..] {
@@ -129,7 +133,7 @@ impl Explainer<'_> {
         let diverted = |&(join, missing): &(TransitionId, PlaceId)| {
             let upstream = self.upstream(missing, join);
             let is_upstream = |arc: &&(PlaceId, u32)| upstream.contains_key(&arc.0);
-            // A join further up that still waits is the better suspect.
+            // If a token also waits further upstream, this join is only a consequence, and ranks lower.
             let is_first = !waiting.iter().any(|place| upstream.contains_key(place) && *place != missing);
             let leaving = run
                 .iter()
@@ -167,7 +171,8 @@ impl Explainer<'_> {
         Some((format!("there is no way on from {}", self.name(node)), vec![node]))
     }
 
-    /// An action none of whose transitions fires. To go `deep` is to follow dead steps back to the first.
+    /// Explains an action none of whose transitions can fire. With `deep`, it follows dead steps backwards to
+    /// the first.
     pub fn dead(
         &self,
         action: ElementId,
@@ -207,7 +212,8 @@ impl Explainer<'_> {
             match game.producers[place].iter().find(|&&producer| visited.insert(producer)) {
                 Some(&producer) => id = producer,
                 None => {
-                    // Where nodes wait for each other in a circle, a message closes it.
+                    // If nodes wait for each other in a cycle, blame a message on that cycle, if there is
+                    // one.
                     let is_circle = !game.producers[place].is_empty();
                     let Some(spot) = net.places[message.filter(|_| is_circle).unwrap_or(place)].element
                     else {

@@ -1,4 +1,5 @@
-//! Why two tokens come to one flow or one end: the split that made them, and where they meet.
+//! Root causes of a lack of synchronisation, where two tokens come to one flow: the split that made them, and
+//! the merge at which they meet.
 
 use ahash::AHashSet;
 use bauml_lang::workflow::{ElementId, ElementKind, PlaceId, TransitionId};

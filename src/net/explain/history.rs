@@ -1,4 +1,8 @@
-//! Which steps of a run caused which, by the tokens that they handed on.
+//! The causal order of a run (its Petri-net process): which steps caused which, by the tokens that they
+//! passed on.
+//!
+//! A counterexample is shortened by slicing it to the causal past of the steps that matter. Where a place
+//! holds several tokens, the oldest is taken first.
 
 use std::collections::VecDeque;
 
@@ -15,14 +19,15 @@ type StepId = usize;
 pub struct History<'a> {
     game: &'a Game<'a>,
     run: Run,
-    /// For each step, the steps that made its tokens, or that made way for it by taking a token.
+    /// For each step, the steps that produced its tokens, and those that last changed a place that its guard
+    /// reads.
     causes: Vec<Vec<StepId>>,
     /// The tokens on each place at the end, oldest first, with their makers and how many each made.
     tokens: Vec<VecDeque<(Option<StepId>, u32)>>,
 }
 
 impl<'a> History<'a> {
-    /// `run` must replay.
+    /// The history of a run, which must be a valid firing sequence.
     pub fn of(game: &'a Game<'a>, run: &[TransitionId]) -> Self {
         let at_start = |initial: u32| (initial > 0).then_some((None, initial)).into_iter().collect();
         let mut tokens: Vec<VecDeque<_>> =
@@ -108,7 +113,8 @@ impl<'a> History<'a> {
         (0..self.run.len()).rfind(|&step| one[step] && other[step] && splits(step))
     }
 
-    /// The earliest two steps, one in the past of each end of `steps` alone, that mark the same place.
+    /// Where two tokens first met. `steps` starts and ends with their producers. The result is the earliest
+    /// two steps that mark the same place, each in the past of one producer and not of the other.
     pub fn first_meeting(&self, steps: &[StepId]) -> Option<Vec<StepId>> {
         let [one, other] = self.pasts(steps)?;
         let mut marked_by = AHashMap::new();

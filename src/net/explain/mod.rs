@@ -4,7 +4,7 @@
 mod blocking;
 mod crowding;
 mod history;
-mod onward;
+mod lasso;
 mod trace;
 mod words;
 
@@ -13,7 +13,7 @@ use std::cell::{Cell, OnceCell};
 use ahash::AHashSet;
 use bauml_lang::workflow::{Access, Arc, ElementId, Loss, Narrowing, PlaceId, TransitionId, VariableId};
 use history::{History, without_cycles};
-use onward::Fate;
+use lasso::Fate;
 use words::Flows;
 
 use super::data::reads_unwritten;
@@ -41,7 +41,8 @@ pub struct Account {
     /// The report points at the first.
     pub culprits: Vec<ElementId>,
     pub trace: Option<Trace>,
-    /// Why the run may not be a failure of the source: it is stuck where the net leaves something out.
+    /// Set if the run may not be a failure of the source, because it gets stuck where the net leaves out some
+    /// behaviour.
     pub doubt: Option<UnknownReason>,
 }
 
@@ -106,7 +107,8 @@ impl<'a> Explainer<'a> {
         net.narrowings.iter().find(applies).map(narrowing::reason)
     }
 
-    /// The run is replayed even if there is no room to show it.
+    /// An account with the run as its trace. A run that is too long to show is left out, but is still
+    /// replayed.
     pub fn shown(
         &self,
         message: String,
@@ -167,13 +169,14 @@ impl<'a> Explainer<'a> {
     }
 
     fn stuck(&self, mut run: Run) -> Result<Account, Stop> {
-        let mut fate = onward::follow(self.game, &mut run)?;
+        let mut fate = lasso::follow(self.game, &mut run)?;
         let marking = self.game.replay(&run)?;
         if self.game.finished(&marking) {
             return Err(Stop::Fault(Fault::Replay));
         }
         let mut waiting = self.waiting(&marking);
-        // Something may go round, such as a reminder, only because a token waits in vain elsewhere.
+        // The loop may be a mere symptom: a reminder, say, repeats only because a token waits in vain
+        // elsewhere. Then report the waiting token.
         if let Fate::Loops(start) = fate {
             let idle = self.never_taken(&waiting, &run[start..]);
             if self.blocked_join(&run, &marking, &idle).is_some() {
@@ -214,7 +217,8 @@ impl<'a> Explainer<'a> {
         Ok(Account { doubt: self.narrowed_at(&marking), ..account })
     }
 
-    /// Those of the places that none of these steps takes a token from for good.
+    /// Those of the places from which none of these steps removes a token. Taking one and putting it back
+    /// does not count.
     fn never_taken(&self, places: &[PlaceId], steps: &[TransitionId]) -> Vec<PlaceId> {
         let taken = steps.iter().map(|&id| &self.game.net.transitions[id]).flat_map(|step| {
             step.consume.iter().filter(|arc| weight(&step.produce, arc.0) < arc.1).map(|arc| arc.0)
@@ -223,7 +227,7 @@ impl<'a> Explainer<'a> {
         places.iter().copied().filter(|place| !taken.contains(place)).collect()
     }
 
-    /// `run` ends with the read.
+    /// Explains a read of a variable that has not been written. `run` ends with that read.
     pub fn early_read(&self, variable: VariableId, run: Run) -> Result<Account, Stop> {
         let (net, name) = (self.game.net, &self.subject.variables[variable].name);
         let shows = |run: &Run| self.game.replay(run).is_ok() && reads_unwritten(net, run, variable);
@@ -234,7 +238,8 @@ impl<'a> Explainer<'a> {
         let writes = |&id: &TransitionId| net.transitions[id].accesses.contains(&Access::Write(variable));
         let writers: Vec<_> = (0..net.transitions.len()).filter(writes).collect();
         let marking = self.game.replay(before)?;
-        // A step that takes the reader's token, or that of a subprocess around it, is not beside the read.
+        // Look for a write that races with the read. A step that takes the reader's token, or that of a
+        // subprocess around it, is an alternative to the read and not concurrent with it.
         let holders: AHashSet<_> =
             reader.into_iter().flat_map(|reader| self.subject.diagram.ancestors(reader)).collect();
         let is_holder =

@@ -1,6 +1,8 @@
-//! Plays on from a stuck marking, to show the deadlock or the endless loop that it leads to.
+//! Extends a run from a stuck marking to a deadlock, or to a lasso: a prefix and a loop that repeats for
+//! ever.
 //!
-//! Every marking after a stuck one is stuck too, so any continuation is a counterexample.
+//! A marking is *stuck* if no proper end is reachable from it. Every later marking is then stuck too, so any
+//! continuation is a counterexample, and a few deterministic sweeps over the transitions replace a search.
 
 use ahash::AHashMap;
 
@@ -16,7 +18,7 @@ pub enum Fate {
     Rests,
     /// The run repeats for ever from this position.
     Loops(usize),
-    /// Neither came in sight, as when tokens pile up. The run is as it was.
+    /// Neither was found, as happens when tokens pile up. The run is left unchanged.
     GoesOn,
 }
 
@@ -32,7 +34,8 @@ pub fn follow(game: &Game, run: &mut Run) -> Result<Fate, Stop> {
         Ok(())
     };
 
-    // A deadlock is easier to understand, so transitions that have not fired go first, to leave loops.
+    // A deadlock is easier to understand than a loop, so look for one first. Preferring the transitions that
+    // have fired least tends to leave loops.
     let (mut marking, mut firings) = (stuck.clone(), vec![0; order.len()]);
     for _ in 0..SWEEPS {
         let Some(fewest) = game.enabled(&marking).map(|id| firings[id]).min() else { return Ok(Fate::Rests) };
