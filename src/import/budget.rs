@@ -22,13 +22,14 @@ pub fn count_drawn<'a>(
     drawn.nth(MOST_DRAWN).map_or(Ok(()), |extra| Err(vec![xml.diagnostic(extra, message)]))
 }
 
-/// A builder stops adding once the budget is spent, and its reader then refuses the file.
+/// Counts the size of what is built from one file. A builder stops adding once this is spent, and its reader
+/// then refuses the file.
 #[derive(Default)]
-pub struct Budget {
+pub struct SizeBudget {
     used: usize,
 }
 
-impl Budget {
+impl SizeBudget {
     pub fn spend(&mut self, units: usize) {
         self.used = self.used.saturating_add(units);
     }

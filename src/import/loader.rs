@@ -29,7 +29,8 @@ pub struct AnyFormat<'a> {
     processes: Option<&'a bpmn::ProcessIndex<'a>>,
     /// The Complete OCL files that are being checked, and their diagrams.
     bindings: Option<&'a Companions>,
-    /// What those bind to the files that were read, since that was last asked.
+    /// The files that `bindings` adds to those read so far, and that have not yet been handed over for
+    /// loading.
     bound: RefCell<Vec<PathBuf>>,
 }
 
@@ -56,7 +57,8 @@ impl<'a> AnyFormat<'a> {
         let read = match (self.undecodable.take(), syntax) {
             // These readers refuse such bytes themselves, unless they are in a comment.
             (_, Syntax::Use) => return self.class_files.borrow_mut().add_use(text, file),
-            // Its errors come later and quote it, so a link to something else must not get that far.
+            // An OCL file is parsed later, and its errors quote it. So a symbolic link to another kind of
+            // file is refused now.
             (_, Syntax::Ocl) => self
                 .may_import(path)
                 .map(|()| self.class_files.borrow_mut().add_ocl(path, text, file))

@@ -10,7 +10,7 @@ use roxmltree::{Document, Error, Node, ParsingOptions};
 /// Readers may recurse once per level of nesting.
 pub const MAX_DEPTH: usize = 200;
 pub const MAX_NODES: u32 = 4_000_000;
-/// Those of one element, with the namespace declarations that it inherits.
+/// The most attributes of one element, counting the namespace declarations that it inherits.
 const MAX_ATTRIBUTES: usize = 1000;
 
 pub struct Xml<'text> {
@@ -64,8 +64,9 @@ impl<'text> Xml<'text> {
     }
 }
 
-/// Building the tree takes time and memory for each pair of attributes or namespaces, so this streams
-/// through the text first. What is not well-formed is left for the tree's parser to explain.
+/// Refuses XML that is nested too deeply or has too many attributes, in a streaming pass before the tree is
+/// built, since that takes quadratic time and memory in them. What is not well-formed is left for the tree's
+/// parser to explain.
 pub fn refuse_deep_or_wide(text: &str, file: FileId) -> Result<(), Diagnostic> {
     let mut reader = quick_xml::Reader::from_str(text);
     // For each open element, the namespace declarations on it and around it.

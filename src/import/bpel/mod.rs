@@ -15,14 +15,14 @@ use bauml_lang::source::Diagnostic;
 use bauml_lang::workflow::{Behaviour, Workflow};
 
 use super::Workflows;
-use super::budget::Budget;
+use super::budget::SizeBudget;
 use super::xml::{self, Xml};
 use process::Process;
 
 pub fn read(xml: &Xml) -> Result<Workflows, Vec<Diagnostic>> {
     let mut warnings = Vec::new();
     let process = read::process(xml, &mut warnings)?;
-    let (span, mut budget) = (xml.span(xml.root()), Budget::default());
+    let (span, mut budget) = (xml.span(xml.root()), SizeBudget::default());
     let behaviour = Behaviour::Net(net::build(&process, &mut budget));
     budget.check(span).map_err(|error| vec![error])?;
     let name =

@@ -1,4 +1,4 @@
-//! What must happen before what, as far as nesting, sequences and links tell.
+//! The happens-before order of activities, as far as nesting, sequences and links determine it.
 
 use ahash::AHashSet;
 use bauml_lang::workflow::{Affects, Unmodelled};
@@ -25,7 +25,7 @@ pub fn end(activity: ActivityId) -> Moment {
 pub struct Order {
     /// An edge leads to a moment that must come later.
     graph: DiGraph<(), ()>,
-    /// Each moment's place in some run. Those that wait for each other have the same.
+    /// Each moment's position in a topological order. Moments on a cycle share a position.
     positions: Vec<usize>,
 }
 
@@ -99,9 +99,9 @@ impl Order {
         };
         let mut leads_to: Vec<_> = peers.iter().map(reached).collect();
         for via in 0..peers.len() {
-            let onward = leads_to[via].clone();
+            let from_via = leads_to[via].clone();
             for row in leads_to.iter_mut().filter(|row| row[via]) {
-                row.iter_mut().zip(&onward).for_each(|(cell, &further)| *cell |= further);
+                row.iter_mut().zip(&from_via).for_each(|(cell, &further)| *cell |= further);
             }
         }
         // Peers that depend on each other, which the standard forbids, must not wait for each other.

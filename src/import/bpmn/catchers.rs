@@ -4,10 +4,10 @@
 //! says what it throws. Code does not, so a task that runs code may throw whatever is caught around it.
 
 use super::graph::{Graph, Kind, Node, NodeId, Raised, RaisedKind, Trigger, Work};
-use crate::import::budget::Budget;
+use crate::import::budget::SizeBudget;
 
 /// Gives each throw its catchers, and marks the catchers that nothing else can set off.
-pub fn find(graph: &mut Graph, budget: &mut Budget) {
+pub fn find(graph: &mut Graph, budget: &mut SizeBudget) {
     for id in 0..graph.nodes.len() {
         let node = &graph.nodes[id];
         let is_event_subprocess_start = node.is_start && graph.event_subprocess(node.scope).is_some();
@@ -31,8 +31,8 @@ pub fn find(graph: &mut Graph, budget: &mut Budget) {
         catchers.iter().for_each(|&catcher| is_thrown[catcher] = true);
         graph.nodes[id].catchers = catchers;
     }
-    // An event subprocess for which nothing throws says that the tasks around it may, as a boundary event
-    // on a task says of that task.
+    // If nothing throws to an event subprocess, its author must mean that the tasks around it may throw. A
+    // boundary event on a task is read in the same way.
     let is_unclaimed = |graph: &Graph, id: NodeId| {
         let node = &graph.nodes[id];
         node.kind == Kind::Start && node.only_thrown && caught(node).next().is_some() && !is_thrown[id]
@@ -50,7 +50,8 @@ pub fn find(graph: &mut Graph, budget: &mut Budget) {
     }
 }
 
-/// Whether an event subprocess would catch this throw, had the thrower's own not cancelled it.
+/// Whether a sibling event subprocess would catch this throw, if the event subprocess that holds the thrower
+/// had not cancelled it.
 pub fn has_cancelled_catcher(graph: &Graph, thrower: NodeId) -> bool {
     let node = &graph.nodes[thrower];
     let Some((raised, subprocess)) = node.raises().zip(graph.event_subprocess(node.scope)) else {
@@ -85,7 +86,7 @@ fn levels(graph: &Graph, thrower: NodeId) -> impl Iterator<Item = Vec<NodeId>> {
     })
 }
 
-fn nearest(graph: &Graph, thrower: NodeId, raised: &Raised, budget: &mut Budget) -> Vec<NodeId> {
+fn nearest(graph: &Graph, thrower: NodeId, raised: &Raised, budget: &mut SizeBudget) -> Vec<NodeId> {
     let best = |candidates: Vec<NodeId>| {
         budget.spend(candidates.len());
         let ranked = candidates.into_iter().filter_map(|id| Some((fit(graph, thrower, raised, id)?, id)));
@@ -99,7 +100,12 @@ fn nearest(graph: &Graph, thrower: NodeId, raised: &Raised, budget: &mut Budget)
 }
 
 /// The events around an activity that catch something of these kinds which no nearer event would catch first.
-fn within_reach(graph: &Graph, activity: NodeId, kinds: &[RaisedKind], budget: &mut Budget) -> Vec<NodeId> {
+fn within_reach(
+    graph: &Graph,
+    activity: NodeId,
+    kinds: &[RaisedKind],
+    budget: &mut SizeBudget,
+) -> Vec<NodeId> {
     let caught_by = |&event: &NodeId| caught(&graph.nodes[event]);
     let mut nearer: Vec<_> = graph.nodes[activity].boundaries.iter().flat_map(caught_by).collect();
     let mut reached = Vec::new();

@@ -1,7 +1,7 @@
-//! How a part of a process touches the rest.
+//! Independence: how a part of a process interacts with the rest.
 //!
-//! The net runs the instances of a subprocess or handler one after another. Instances that touch nothing
-//! else reach the same ends, deadlocks and reads in any order, so that loses nothing but interleavings.
+//! The net runs the instances of a subprocess or handler one after another. Instances that interact with
+//! nothing else reach the same ends, deadlocks and reads in any order, so only their interleavings are lost.
 
 use bauml_lang::workflow::{ElementId, Loss};
 
@@ -32,11 +32,12 @@ impl Contacts {
         }
     }
 
-    /// What is lost if the instances of a part with these contacts and elements take turns.
+    /// What is lost if the instances of a part with these contacts and elements run one after another.
     ///
-    /// Instances that only receive can be put off until each runs in one go, since messages keep. So they
-    /// reach nothing new by overlapping, but they can starve each other. With sending too, one may need what
-    /// another brings about. And several may send before the first cancels the others.
+    /// Instances that only receive can each be delayed until it runs without a pause, since messages are
+    /// kept. So overlapping lets them reach nothing new, though they can take each other's messages and get
+    /// stuck. If they send too, one may need a message that another causes. And if they send and cancel,
+    /// several may send before the first cancels the others.
     pub fn loss(self, elements: impl FnOnce() -> Vec<ElementId>) -> Loss {
         if (self.sends || self.spawns) && (self.waits || (self.sends && self.aborts)) {
             Loss::Anything
@@ -61,7 +62,7 @@ pub fn find(graph: &mut Graph) {
             graph.nodes[id].contacts = contacts;
             graph.scopes[scope].contacts = graph.scopes[scope].contacts.with(contacts);
         }
-        // What starts an event subprocess is no wait inside it, but is one inside its parent.
+        // The trigger of an event subprocess is awaited by the parent scope, not by the subprocess itself.
         let starts = graph.scopes[scope].event_subprocesses.iter().flat_map(|&id| graph.starts_of(id));
         let listens = starts
             .map(|start| &graph.nodes[start])

@@ -118,7 +118,8 @@ impl<'a> Reader<'_, 'a> {
         self.graph.variables.len() - 1
     }
 
-    /// A variable that is unwritten whenever its scope is entered. A copy's is checked under its own process.
+    /// A variable that is unwritten whenever its scope is entered. In the copy of a called process it is
+    /// hidden, because it is checked with that process itself.
     fn local(&mut self, source: XmlNode<'a, 'a>, scope: ScopeId) -> VariableId {
         let variable = self.variable(source, self.graph.scopes[scope].is_copy || tag(source) == "property");
         self.graph.scopes[scope].opening.push(Access::Forget(variable));

@@ -29,7 +29,7 @@ use bauml_lang::workflow::{Behaviour, Workflow, unique_labels};
 pub use files::{BpmnFiles, ProcessIndex};
 
 use super::Workflows;
-use super::budget::Budget;
+use super::budget::SizeBudget;
 use super::xml::{self, Xml};
 use calls::{Elsewhere, Finder};
 use document::Document;
@@ -44,7 +44,7 @@ fn workflows<'r, 'a>(document: &'r Document<'a>, find: Finder<'r, 'a>) -> Result
     let groups = document.groups();
     let titles: Vec<_> = groups.iter().map(|group| (xml::name(group.title), xml.id(group.title))).collect();
     let names = unique_labels(titles.iter().map(|(name, id)| (name.as_str(), id.as_str())));
-    let mut budget = Budget::default();
+    let mut budget = SizeBudget::default();
     let mut workflows = Vec::new();
     for (group, name) in groups.iter().zip(names) {
         let span = xml.span(group.title);

@@ -10,7 +10,7 @@ use super::document::{Document, Group, has_flow_nodes};
 use super::graph::{Graph, Kind, Node, NodeId, Scope, ScopeId, Trigger};
 use super::vocabulary::{meaning, work};
 use super::{catchers, contacts, layout, recursion, repetition};
-use crate::import::budget::{Budget, ITEM};
+use crate::import::budget::{ITEM, SizeBudget};
 use crate::import::name_variables;
 use crate::import::xml::{self, child, children, flag, tag};
 
@@ -28,7 +28,7 @@ pub struct Reader<'r, 'a> {
     pub variable_ids: Vec<String>,
     /// The processes being read, outermost first, to tell a recursive call.
     pub open_processes: Vec<(XmlNode<'a, 'a>, ScopeId)>,
-    pub budget: Budget,
+    pub budget: SizeBudget,
     /// The file and the XML of each element.
     drawn: Vec<(&'r Document<'a>, XmlNode<'a, 'a>)>,
     /// An unnamed node is described by its neighbours, so these are worded once the whole graph is read.
@@ -62,7 +62,7 @@ pub fn group<'r, 'a>(
     document: &'r Document<'a>,
     group: &Group<'a>,
     find: Finder<'r, 'a>,
-    budget: &mut Budget,
+    budget: &mut SizeBudget,
 ) -> Graph {
     let (graph, sources, pools, stores, variable_ids, open_processes, drawn, unworded) = Default::default();
     let mut reader = Reader {
@@ -298,8 +298,9 @@ impl<'a> Reader<'_, 'a> {
         }
     }
 
-    /// Whether a node gets a `runs` check. An end event that a flow enters would only repeat the finding on
-    /// what blocks that flow, and a compensation boundary event the one on its handler.
+    /// Whether a node gets a `runs` check. An end event with an incoming flow gets none, since it would only
+    /// repeat the finding on whatever blocks that flow. Nor does a compensation boundary event, whose handler
+    /// has one.
     fn must_run(&self, id: NodeId) -> bool {
         let node = &self.graph.nodes[id];
         match node.kind {

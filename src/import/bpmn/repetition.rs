@@ -6,7 +6,8 @@ use super::graph::Graph;
 use super::vocabulary::{engine_attribute, extension};
 use crate::import::xml::{self, child, flag, tag};
 
-/// Counting further would only multiply the states, unless each round's message counts.
+/// The largest number of rounds that is counted exactly. More would only multiply the states, unless each
+/// round exchanges a message.
 const MOST_COUNTED: u32 = 100;
 
 #[derive(Clone, Copy)]
@@ -69,7 +70,8 @@ fn multi_instance(marker: XmlNode, once: Repetition) -> Repetition {
         Some(count) if given("completionCondition").is_some() => count.min(1),
         Some(count) => count,
         None if has_collection || cardinality.is_some() => 0,
-        // A bare marker says "several", and names nothing that could be empty.
+        // A multi-instance marker with no count and no collection means "several", so at least one round
+        // runs.
         None => 1,
     };
     let is_parallel = flag(marker, "isSequential") != Some(true);

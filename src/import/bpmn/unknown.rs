@@ -156,7 +156,8 @@ fn is_foreign(node: Node) -> bool {
         .is_some_and(|namespace| Some(namespace) != parents && !namespace.contains("omg.org/spec/BPMN"))
 }
 
-/// Finds what the table of elements cannot, in the elements that make up the control flow.
+/// Finds the unknown things that the table of elements cannot, such as attributes, on the elements that make
+/// up the control flow.
 fn search_steps<'a, 'text>(parent: Node<'a, 'text>, found: &mut Vec<Unknown<'a, 'text>>) {
     let steers = |&node: &Node| {
         node.is_element()

@@ -71,7 +71,8 @@ pub struct End {
     pub is_unique: bool,
     /// Set at the end of the whole.
     pub aggregation: Option<Aggregation>,
-    /// What an object at this end files its links under. The other end's multiplicity is for each value.
+    /// The qualifiers by which an object at this end selects its links. The other end's multiplicity holds
+    /// for each of their values.
     pub qualifiers: Vec<Parameter>,
     pub subsets: Vec<Name>,
     pub redefines: Vec<Name>,
@@ -162,7 +163,8 @@ pub fn unmodelled(
 }
 
 impl Association {
-    /// The association behind an attribute of `owner`. Each object at `end` has `owners` many.
+    /// The association that stands for an attribute of `owner`. `owners` is how many owners each object at
+    /// `end` may have.
     pub fn of_attribute(owner: &Name, end: End, owners: Range) -> Self {
         let name = Name::new(format!("{}.{}", owner.text, end.role.text), end.role.span);
         let back = End::new(Name::new(format!("owner of {}", name.text), name.span), owner.clone(), owners);

@@ -27,7 +27,7 @@ pub struct ClassFiles {
     /// These are read last, since their references and qualified names may lead into any of the others.
     xmi: Vec<Source>,
     ocl: Vec<Source>,
-    /// The files that they point into, since that was last asked.
+    /// The files that those refer to, which [`Self::take_mentioned`] has not yet returned.
     mentioned: Vec<PathBuf>,
 }
 

@@ -14,7 +14,7 @@ use bauml_lang::workflow::{
     Transition, TransitionId, Workflow,
 };
 
-use super::budget::Budget;
+use super::budget::SizeBudget;
 
 /// The most tokens on a place at the start, and the heaviest arc.
 const MOST_TOKENS: u32 = 1_000_000_000;
@@ -107,7 +107,7 @@ impl Draft {
             .for_each(|&(place, _)| self.net.places[place].must_drain = false);
         let kept: Vec<_> =
             (0..self.places.len()).filter(|&place| !self.net.places[place].must_drain).collect();
-        let mut budget = Budget::default();
+        let mut budget = SizeBudget::default();
         budget.spend(kept.len().saturating_mul(self.final_markings.len()));
         budget.check(span)?;
         let exactly = |marking: &Vec<Arc>| {

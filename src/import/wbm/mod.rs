@@ -15,12 +15,12 @@ use repositories::Repositories;
 use roxmltree::Node;
 use vocabulary::WBM;
 
-use super::budget::Budget;
+use super::budget::SizeBudget;
 use super::vocabulary::lists;
 use super::xml::{Xml, child, children, flag, tag};
 use super::{Workflows, name_variables};
 
-/// What each XML node of a signature costs in a call, in the units of a [`Budget`].
+/// What each XML node of a signature costs in a call, in the units of a [`SizeBudget`].
 const PIN: usize = 8;
 
 pub fn read(xml: &Xml) -> Result<Workflows, Diagnostic> {
@@ -29,7 +29,7 @@ pub fn read(xml: &Xml) -> Result<Workflows, Diagnostic> {
     let signatures =
         globals.iter().map(|&global| ((global.tag_name().name(), name(global)), global)).collect();
     let mut read = Workflows::default();
-    let mut budget = Budget::default();
+    let mut budget = SizeBudget::default();
     let processes = globals.iter().copied().filter(|global| global.tag_name().name() == "process");
     for (process, label) in processes.clone().zip(unique_labels(processes.map(|process| (name(process), ""))))
     {
@@ -85,7 +85,7 @@ struct Reader<'a, 'r> {
     signatures: &'r AHashMap<(&'a str, &'a str), Node<'a, 'a>>,
     workflow: Workflow,
     warnings: &'r mut Vec<Diagnostic>,
-    budget: &'r mut Budget,
+    budget: &'r mut SizeBudget,
     /// The process and the signatures in which unknown elements have been looked for.
     searched: AHashSet<roxmltree::NodeId>,
     /// Those of the process and of each subprocess around what is being read.

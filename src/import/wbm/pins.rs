@@ -123,7 +123,8 @@ impl<'a> Side<'a> {
         self.pins.insert(name(pin), Pin { multiplicity, served, repository, edge: None });
     }
 
-    /// Returns the pin's multiplicity, if it is declared. The error is a predicate about the pin's owner.
+    /// Connects an edge to the pin, and returns the pin's multiplicity if it is declared. The error continues
+    /// a sentence that starts with the pin's owner.
     pub fn connect(&mut self, name: &str, edge: EdgeId) -> Result<Option<Multiplicity>, String> {
         match self.pins.get_mut(name) {
             None if self.is_open => Ok(None),

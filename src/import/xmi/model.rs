@@ -22,9 +22,9 @@ impl<'a> Xmi<'a> {
             if let Some(id) = prefixed(node, "id") {
                 ids.entry(id).or_insert(node);
             }
-            let is_own =
+            let is_model_element =
                 |part: &Node| !matches!(tag(*part), "" | "Extension" | "Diagram") && pointer(*part).is_none();
-            pending.extend(node.children().rev().filter(is_own));
+            pending.extend(node.children().rev().filter(is_model_element));
         }
         Self { xml, elements, ids }
     }

@@ -8,9 +8,9 @@ use crate::import::bpel::process::{Basic, Copy};
 
 /// A step of an `assign` while its copies are gathered.
 struct Stage {
-    /// Each has a guard and accesses.
+    /// The alternative transitions for this step, so far with only their guards and accesses.
     variants: Vec<Transition>,
-    /// What is done in every variant, apart from forgetting, which counts if any variant does it.
+    /// The accesses that every variant makes, and each `Forget` that any variant makes.
     certain: Vec<Access>,
 }
 

@@ -80,7 +80,8 @@ impl Builder<'_> {
         }
     }
 
-    /// Lets a step raise the faults that the handlers around it expect of a partner, or of its data.
+    /// Lets a step raise the faults that the handlers around it catch: any of them if it invokes a partner,
+    /// and otherwise the standard faults that its data can cause.
     fn risk(&mut self, step: &Transition, basic: &Basic) {
         match basic.effect {
             Effect::Invoke => self.risk_caught(step, |fault| Some(fault.clone())),
@@ -96,7 +97,8 @@ impl Builder<'_> {
         });
     }
 
-    /// `raised` gives the fault that the step may raise for a handler that catches this one.
+    /// Lets a step raise one fault for each enclosing handler. `raised` maps the fault that a handler catches
+    /// to the one that the step may raise for it, if any.
     fn risk_caught(&mut self, step: &Transition, raised: impl Fn(&Fault) -> Option<Fault>) {
         self.budget.spend(self.catches.len());
         let risked: IndexSet<_> = self.catches.iter().filter_map(|catch| raised(&catch.fault)).collect();

@@ -20,7 +20,8 @@ impl Builder<'_> {
         children.iter().flat_map(|&child| [child].into_iter().chain(self.descendants(child))).collect()
     }
 
-    /// Takes the turns from the last to the first. `handler` builds a scope's handler, given where it ends.
+    /// Runs the handlers of `turns` from the last to the first, and returns the place that starts this.
+    /// `handler` builds a scope's handler, given the place at which it ends.
     fn in_reverse(
         &mut self,
         turns: &[Turn],
@@ -38,7 +39,7 @@ impl Builder<'_> {
         to
     }
 
-    /// Takes the turns one at a time, in any order that lets each wait for those that it must.
+    /// Runs the handlers of `turns` one at a time, in any order that respects their `waits_for`.
     fn in_any_order(
         &mut self,
         turns: &[Turn],

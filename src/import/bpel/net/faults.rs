@@ -34,8 +34,9 @@ impl Builder<'_> {
         }
     }
 
-    /// For a fault that could as well come later. The step only reports it, so that a scope with many
-    /// such steps needs one that cancels it. A second report would change nothing, and is left out.
+    /// Raises a fault whose effect may be delayed. The step only marks a `pending` place, and one shared step
+    /// cancels the scope from there, which saves a cancelling step for each source of the fault. A fault that
+    /// is pending already is not reported again.
     pub(super) fn report(&mut self, step: Transition, fault: &Fault) -> Option<TransitionId> {
         let pending = self.pending.get(fault).copied().unwrap_or_else(|| {
             let pending = self.cancellable(Place { must_drain: true, carries_faults: true, ..Place::flag() });
@@ -60,7 +61,7 @@ impl Builder<'_> {
     pub(super) fn end_region(&mut self, Mark(places, handling, raised, pending): Mark) -> Region {
         self.pending = pending;
         let mut raised = self.raised.split_off(raised);
-        // Paid for now, so that a region too large to cancel is never copied.
+        // Charge for the cancelling steps now, so that the places of an oversized region are never copied.
         self.budget.spend(raised.len().saturating_mul(self.cancellable.len() - places) / 2);
         if raised.is_empty() || self.budget.is_spent() {
             raised.clear();

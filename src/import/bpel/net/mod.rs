@@ -17,13 +17,14 @@ use bauml_lang::workflow::{
 use indexmap::IndexMap;
 
 use super::process::{ActivityId, Catch, Fault, Kind, Process};
-use crate::import::budget::Budget;
+use crate::import::budget::SizeBudget;
 
 struct Builder<'a> {
     process: &'a Process,
-    budget: &'a mut Budget,
+    budget: &'a mut SizeBudget,
     net: Net,
-    /// The places that a fault empties, in the order made, so that a tail of it is an activity's own.
+    /// The places that a fault empties, in order of creation. So those of the activity that is being built
+    /// are a suffix of the list.
     cancellable: Vec<PlaceId>,
     /// Like `cancellable`, the flags of the scopes whose fault handling is under way.
     handling: Vec<PlaceId>,
@@ -68,7 +69,7 @@ struct Context<'c> {
 /// Handlers are built inside one another, so the net can nest deeper than the XML.
 const MAX_DEPTH: usize = 600;
 
-pub fn build(process: &Process, budget: &mut Budget) -> Net {
+pub fn build(process: &Process, budget: &mut SizeBudget) -> Net {
     let mut net = Net { narrowings: process.narrowings.clone(), ..Net::default() };
     let (completed, stopped) = (net.add_place(Place::halt()), net.add_place(Place::halt()));
     net.proper_end = Condition::Any(vec![Condition::marked(completed), Condition::marked(stopped)]);
@@ -184,7 +185,7 @@ impl Builder<'_> {
             self.unlinked(id, from, to, context);
         });
         self.depth -= 1;
-        // What it wrote stays sure only if it cannot be skipped or cut short while the run goes on.
+        // The activity's writes count as certain afterwards only if it cannot be skipped or cut short.
         let activity = &self.process.activities[id];
         if !activity.links.targets.is_empty() || !matches!(activity.kind, Kind::Basic(_) | Kind::Sequence(_))
         {

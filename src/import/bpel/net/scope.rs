@@ -5,7 +5,8 @@ use bauml_lang::workflow::{Access, Condition, Place, PlaceId, Transition};
 use super::{Builder, Context};
 use crate::import::bpel::process::{ActivityId, Branch, Scope};
 
-/// What outlives a fault in a scope. A scope that has nothing to do in either case has no flag.
+/// The flags of a scope that survive a fault. Each exists only if the scope has something to terminate, or to
+/// compensate.
 #[derive(Clone, Copy, Default)]
 pub struct Flags {
     /// Marked while its body runs, so that a fault around it runs its termination handler.
@@ -60,8 +61,9 @@ impl<'a> Builder<'a> {
         };
         self.scopes.insert(id, flags);
 
-        // A new entry overwrites the variables that compensating the last one would need. The loop around
-        // it has a second instance, in which a run can go on without that.
+        // Entering the scope again overwrites the variables that compensating its last run would need, so
+        // that run can no longer be compensated. The enclosing loop is built with a second instance, which
+        // keeps the runs in which it can.
         let stale = inner.into_iter().chain(flags.installed.filter(|_| !scope.opening.is_empty()));
         let is_shown = scope.opening.iter().any(|access| !matches!(access, Access::Forget(_)));
         let enter = Transition {
@@ -102,7 +104,8 @@ impl<'a> Builder<'a> {
         busy
     }
 
-    /// Holding the lock while it waits for a link could block the link's source.
+    /// Whether a link leads into the body from outside. An isolated scope that held its lock while it waited
+    /// for that link could block the link's source.
     fn is_entered_by_link(&self, body: ActivityId) -> bool {
         let (mut pending, mut sources, mut targets) =
             (vec![body], ahash::AHashSet::<&usize>::new(), Vec::<&usize>::new());

@@ -42,7 +42,8 @@ impl Builder<'_> {
         let mut channels = AHashSet::new();
         let has_twins =
             !branches.iter().filter_map(|branch| branch.inbound?.channel).all(|one| channels.insert(one));
-        // A pick sets all its alarms first. A condition is read after those before it.
+        // A `pick` reads the expressions of all its alarms at the start. An `if` reads its conditions in
+        // order, up to the one that holds.
         let mut reads: Vec<_> =
             branches.iter().filter(|_| is_pick).flat_map(|branch| &branch.reads).copied().collect();
         for branch in branches {
@@ -82,7 +83,7 @@ impl Builder<'_> {
             return;
         };
         if repeated.is_parallel {
-            // The branches run singly or in pairs.
+            // The branches of a parallel `forEach` run one or two at a time.
             let context = Context { is_concurrent: true, ..context };
             let [(start, end), (second_start, second_end)] =
                 [round, second].map(|one| self.enclosed(one.body, context));
@@ -113,7 +114,8 @@ impl Builder<'_> {
         }
     }
 
-    /// Adds the step that leaves a loop, and returns the one that goes on, as far as the guard allows each.
+    /// Evaluates a loop's condition. Adds the step that leaves the loop, and returns the one that continues
+    /// it. Either is left out if the condition is a constant that rules it out.
     fn test(&mut self, element: ElementId, guard: &Guard, from: PlaceId, to: PlaceId) -> Option<Transition> {
         let step = self.require_written(deciding(element, &guard.reads).consumes([from]));
         if guard.value.is_none() {

@@ -66,7 +66,8 @@ impl<'a> Reader<'_, 'a> {
         (one, other)
     }
 
-    /// Says that a query on the elements drawn since `first` cannot count on the instances that are built.
+    /// Records a narrowing: the source may run more instances of the elements drawn since `first` than the
+    /// net has, and a query on them could observe that.
     pub(super) fn allow_more_instances(&mut self, node: Node, first: ElementId) {
         let what = format!("further instances of the `{}` at line {}", tag(node), self.xml.line(node));
         let narrowing = Narrowing::for_queries(what, (first..self.next_element).collect());

@@ -44,7 +44,8 @@ struct Reader<'r, 'a> {
     declared_extensions: AHashMap<&'a str, bool>,
     /// The elements from outside the standard that have been reported.
     extensions: AHashSet<NodeId>,
-    /// The element that is drawn next. A second instance goes back, and gets those of the first again.
+    /// The id of the next element to draw. It is rewound for a second instance, which so reuses the elements
+    /// of the first.
     next_element: ElementId,
     is_second_instance: bool,
     /// How many of the parts around what is being read have two instances.
@@ -108,7 +109,7 @@ pub fn process(xml: &Xml, warnings: &mut Vec<Diagnostic>) -> Result<Process, Vec
     let order = Order::of(&process);
     links::check(xml, &process, &order, &usages, &mut errors);
     if !errors.is_empty() {
-        // What is read twice is refused twice.
+        // A part that is read twice, for two instances, reports each of its errors twice.
         errors.sort_by(|one, other| (one.span, &one.message).cmp(&(other.span, &other.message)));
         errors.dedup();
         return Err(errors);
@@ -183,7 +184,7 @@ impl<'a> Reader<'_, 'a> {
     /// The one activity that an element holds. With none it does nothing; several run in order.
     fn body(&mut self, node: Node<'a, 'a>) -> ActivityId {
         let mut held = self.held(node);
-        // Beside the one activity, an unknown element is no second one.
+        // If there is a known activity, unknown elements beside it are not taken for further activities.
         if held.iter().any(|&part| is_activity(part)) {
             held.retain(|&part| is_activity(part));
         }

@@ -8,7 +8,8 @@ use crate::import::bpmn::graph::{Graph, NodeId, Trigger};
 
 /// An activity with a handler of its own.
 struct Compensable {
-    /// From the activity that the throw covers, through the subprocesses that have no handler, to it.
+    /// The activity that the throw covers, then the nested subprocesses without a handler that lead to this
+    /// activity, which comes last.
     path: Vec<NodeId>,
     /// The step that starts its handler.
     start: Transition,
@@ -48,7 +49,8 @@ impl Builder<'_> {
             if self.budget.is_spent() {
                 break;
             }
-            // Where two paths part, one activity is later if it follows the other and is not in a loop with it.
+            // Compare two activities at the level where their paths differ. One is later if it follows the
+            // other there, and the two are not on a loop.
             let is_later = |j: &usize| {
                 let parting = item.path.iter().zip(&found[*j].path).position(|(one, other)| one != other);
                 parting.is_some_and(|k| {

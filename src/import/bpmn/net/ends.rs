@@ -1,8 +1,9 @@
-//! Finding an end event that is reached twice, as a pass over the finished net.
+//! Detects an end event that is reached twice, by a pass over the finished net.
 //!
-//! A token that stems from non-interrupting boundary events alone is *aside*, and does not count.
-//! Each place that can hold one gets a twin, which holds its tokens that do count. Each step at
-//! such a place is then split by the kinds of token that it takes.
+//! A token that stems only from non-interrupting boundary events is *aside*, and does not count as reaching
+//! the end again. So tokens have two colours, which are unfolded into the net: each place that can hold both
+//! gets a *twin*, which counts its tokens that are not aside. Each step at such a place is then split by the
+//! colours that it takes.
 
 use ahash::AHashMap;
 use bauml_lang::workflow::{Condition, ElementId, ImproperEnd, Place, PlaceId, Transition};
@@ -12,7 +13,8 @@ use super::routing::{MAX_SUBSET_FLOWS, subsets};
 use super::{Builder, set};
 use crate::import::bpmn::graph::{NodeId, ScopeId};
 
-/// For each place of a token in a scope that counts: the scope, and the place's twin if it has one.
+/// For each place that holds tokens in a scope whose ends are counted: the scope, and the place's twin if it
+/// has one.
 type Twins = AHashMap<PlaceId, (ScopeId, Option<PlaceId>)>;
 
 struct Counter {
@@ -59,7 +61,8 @@ impl Builder<'_> {
         }
     }
 
-    /// By end event, and by the place of the flow if it counts each flow apart.
+    /// Adds the improper ends, and returns the counters. The key is the end event, with the place of an
+    /// incoming flow if each flow is counted separately.
     fn counters(&mut self) -> IndexMap<(ElementId, Option<PlaceId>), Counter> {
         let mut counters = IndexMap::new();
         for (id, node) in self.graph.nodes.iter().enumerate() {
@@ -104,7 +107,8 @@ impl Builder<'_> {
     }
 }
 
-/// The variants of a step by the kinds of token that it takes in a scope, and whether those that it gives count.
+/// Splits a step by the colours of the tokens that it takes in a scope. Each variant comes with whether the
+/// tokens that it gives count.
 fn by_kind(step: &Transition, scope: ScopeId, twins: &Twins) -> Vec<(Transition, bool)> {
     let moved_in_scope = |arcs: &[(PlaceId, u32)], others: &[(PlaceId, u32)]| -> Vec<_> {
         let moved = arcs.iter().filter(|arc| !others.contains(arc));
@@ -122,7 +126,8 @@ fn by_kind(step: &Transition, scope: ScopeId, twins: &Twins) -> Vec<(Transition,
         step.produce.extend(given.filter_map(|(_, weight, twin)| Some((twin?, weight))));
         (step, counts)
     };
-    // Too many to list: all the tokens that count go into the one that the step gives.
+    // There are too many combinations to list. So there are two variants: no input has a token that counts,
+    // or the step takes all that do.
     if mixed.len() > MAX_SUBSET_FLOWS || taken.iter().any(|&(_, weight, twin)| weight > 1 && twin.is_some()) {
         let counted: Vec<_> = mixed.iter().map(|&(_, twin)| twin).collect();
         let none = Condition::Empty(counted.clone());

@@ -76,7 +76,8 @@ impl Builder<'_> {
         if let Some(host) = node.host {
             let running = self.places.nodes[host].running;
             if let Some(armed) = self.places.nodes[id].armed {
-                // The event's token comes from the running activity, and takes its colour.
+                // The step takes the running activity's token and puts it back, so that a fault on that token
+                // spreads to the event's.
                 let step =
                     step.consumes(node.most_firings.map(|_| armed)).consumes(running).produces(running);
                 return self.after_last_firing(id, step, awaited);

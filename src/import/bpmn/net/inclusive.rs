@@ -1,8 +1,8 @@
-//! The inclusive join, by the standard's rule: it fires once some incoming flow has a token, and
-//! each token that could still reach an empty incoming flow could also reach a marked one.
+//! The inclusive join (OR-join), by the standard's non-local rule: it fires once some incoming flow has a
+//! token, and each token that could still reach an empty incoming flow could also reach a marked one.
 //!
-//! Which incoming flows a place can reach is fixed by the diagram. So the rule is a guard: for each
-//! set of flows, either one of them is marked or no place that reaches just those has a token.
+//! Which incoming flows a place can reach is fixed by the diagram. So the rule is a guard: for each set of
+//! flows, either one of them is marked or no place that reaches just those has a token.
 
 use std::collections::BTreeMap;
 
@@ -61,7 +61,8 @@ impl Builder<'_> {
             let claims = self.claims(join, flow);
             self.budget.spend(claims.len());
             for claim in claims {
-                // A split that is under way may yet mark any flow. It reaches none, so it is always waited for.
+                // A split that is half done may still mark any flow. It is recorded as reaching no flow,
+                // which makes the join always wait for it.
                 let is_splitting = self.places.splitting.contains(&claim.0);
                 reach.entry(claim).or_default().extend((!is_splitting).then_some(self.places.flows[flow]));
             }

@@ -21,7 +21,7 @@ mod signals;
 use bauml_lang::workflow::{Access, Condition, Net, PlaceId, Transition};
 
 use super::graph::{Graph, InboxId, Kind, NodeId, ScopeId};
-use crate::import::budget::Budget;
+use crate::import::budget::SizeBudget;
 use places::{Places, Rounds, sends_first, starts_compensation};
 use side_paths::SidePaths;
 
@@ -30,10 +30,10 @@ struct Builder<'a> {
     places: Places,
     side_paths: SidePaths,
     net: Net,
-    budget: &'a mut Budget,
+    budget: &'a mut SizeBudget,
 }
 
-pub fn build(graph: &Graph, budget: &mut Budget) -> Net {
+pub fn build(graph: &Graph, budget: &mut SizeBudget) -> Net {
     let mut net = Net { proper_end: Condition::Drained, ..Net::default() };
     if budget.is_spent() {
         return net;
@@ -68,7 +68,8 @@ impl Builder<'_> {
         }
     }
 
-    /// Readies a process that starts by itself, and starts a scope that has no start event.
+    /// Marks the `ready` place of a process that starts by itself, and adds the step that starts a scope with
+    /// no start event.
     fn open(&mut self, id: ScopeId) {
         let (graph, ready) = (self.graph, self.places.scopes[id].ready);
         let scope = &graph.scopes[id];
@@ -198,7 +199,8 @@ impl Builder<'_> {
         }
         step.accesses.extend(node.writes.iter().map(|&variable| Access::Write(variable)));
         if node.kind == Kind::End && !self.graph.variables.is_empty() && node.raises().is_none() {
-            // The token that ends a subprocess passes the colour of a fault on to the subprocess's own.
+            // The last step of a subprocess takes the subprocess's own token and puts it back, so that a
+            // fault spreads to it.
             let running =
                 self.graph.scopes[node.scope].owner.and_then(|owner| self.places.nodes[owner].running);
             step = step.consumes(running).produces(running);

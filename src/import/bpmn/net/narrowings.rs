@@ -22,14 +22,16 @@ impl Builder<'_> {
     /// Records that a node could start again in these markings, while an instance of it is under way.
     pub fn narrow_overlap(&mut self, id: NodeId, condition: Condition) {
         let node = &self.graph.nodes[id];
-        // The instances of a task that only receives all wait for the same, so none can starve another.
+        // The instances of a task that only receives all wait for the same message, so overlapping them
+        // causes no new deadlock.
         let waits =
             node.contacts.waits && (node.body.is_some() || node.contacts.sends || node.contacts.spawns);
         let loss = Contacts { waits, ..node.contacts }.loss(|| vec![node.element]);
         self.narrow(condition, format!("several instances of {} at once", self.graph.describe(id)), loss);
     }
 
-    /// The same for a process that starts per message. It cancels and starts only its own tokens.
+    /// Records that a process which starts for each message could start again in these markings. What it
+    /// cancels or starts stays within its own instance.
     pub fn narrow_instances(&mut self, id: ScopeId, condition: Condition) {
         let scope = &self.graph.scopes[id];
         let what =
@@ -72,8 +74,9 @@ impl Builder<'_> {
         step.when(Condition::Empty(busy))
     }
 
-    /// A pass over the finished net. Firings can pile up before a parallel join without limit, so there two
-    /// tokens stand for two or more. That is exact until the join has taken them both.
+    /// Counter abstraction, as a pass over the finished net. The tokens of a repeating event can pile up
+    /// before a parallel join without limit, so there two tokens stand for two or more. That is exact until
+    /// the join has taken both.
     pub fn cap_piles(&mut self) {
         let mut overflows = AHashMap::new();
         for (flow, overflow) in self.places.overflows.clone() {

@@ -8,7 +8,7 @@ use super::routing::{MAX_SUBSET_FLOWS, stages};
 use super::side_paths::SidePaths;
 use crate::import::bpmn::graph::{FlowId, Graph, Kind, NodeId, RaisedKind, ScopeId, Trigger};
 use crate::import::bpmn::split::Split;
-use crate::import::budget::Budget;
+use crate::import::budget::SizeBudget;
 
 pub struct Places {
     pub flows: Vec<PlaceId>,
@@ -61,7 +61,7 @@ impl Rounds {
     }
 }
 
-/// The lists cover the scopes inside too, and leave out the scope's own `ready`.
+/// The places of a scope. The lists include those of the scopes inside it, but not its own `ready`.
 #[derive(Clone, Default)]
 pub struct ScopePlaces {
     /// Marked from entering the scope until it starts.
@@ -74,7 +74,7 @@ pub struct ScopePlaces {
     pub history: Vec<PlaceId>,
 }
 
-/// What decides which places a node gets, and takes the whole graph to tell.
+/// Facts about the whole graph that decide which places each node gets.
 struct Needs<'a> {
     has_entry: Vec<bool>,
     counters: Vec<Vec<Option<FlowId>>>,
@@ -91,7 +91,7 @@ impl NodePlaces {
 }
 
 impl Places {
-    pub fn new(graph: &Graph, side_paths: &SidePaths, net: &mut Net, budget: &mut Budget) -> Self {
+    pub fn new(graph: &Graph, side_paths: &SidePaths, net: &mut Net, budget: &mut SizeBudget) -> Self {
         let mut places = Self {
             flows: vec![0; graph.flows.len()],
             inboxes: graph.inboxes.iter().map(|inbox| net.add_place(Place::store(inbox.element))).collect(),
@@ -224,7 +224,7 @@ fn takes_two_steps(graph: &Graph, id: NodeId) -> bool {
         || starts_compensation(graph, id)
 }
 
-/// Whether two tokens that count can come to these nodes or flows: some fork or the start has two ways there.
+/// Whether two tokens may come to these nodes or flows: some fork, or the implicit start, has two ways there.
 fn multiplies(graph: &Graph, scope: ScopeId, nodes: &IndexSet<NodeId>, last_flow: Option<FlowId>) -> bool {
     let mut ways = AHashMap::new();
     let mut flows = nodes.iter().flat_map(|&id| &graph.nodes[id].incoming).copied().chain(last_flow);
@@ -241,7 +241,7 @@ fn multiplies(graph: &Graph, scope: ScopeId, nodes: &IndexSet<NodeId>, last_flow
 
 /// For each end event, the counters that it needs. Tokens that come to a plain one by different flows do no
 /// harm, so it has a counter for each flow. Any other would send or throw twice, and has one for all.
-fn end_counters(graph: &Graph, budget: &mut Budget) -> Vec<Vec<Option<FlowId>>> {
+fn end_counters(graph: &Graph, budget: &mut SizeBudget) -> Vec<Vec<Option<FlowId>>> {
     let mut counters = vec![Vec::new(); graph.nodes.len()];
     for (id, scope) in graph.scopes.iter().enumerate() {
         if graph.runs_beside(id) || !multiplies(graph, id, &scope.nodes.iter().copied().collect(), None) {

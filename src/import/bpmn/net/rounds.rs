@@ -44,7 +44,7 @@ impl Builder<'_> {
             self.add(step);
         }
 
-        // Leaving shows in a run only if it picks a flow.
+        // A trace shows the step that leaves the loop only if it chooses among flows.
         let element = Split::of(self.graph, id).is_choice().then_some(node.element);
         let mut leave = Transition { element, ..Transition::default() }.consumes([running]);
         leave

@@ -16,7 +16,8 @@ pub struct SidePath {
     pub nodes: Vec<NodeId>,
     /// The flows that a firing must have left before the next.
     pub flows: Vec<FlowId>,
-    /// Handing a token to the main flow counts as sending, and needing it taken as waiting.
+    /// How it interacts with the rest. Passing a token to the main flow counts as sending, and needing the
+    /// main flow to take it counts as waiting.
     pub contacts: Contacts,
 }
 
@@ -84,8 +85,9 @@ impl SidePaths {
         let steps = members().filter(|node| !node.fires_beside()).chain(ends);
         let mut contacts = steps.fold(Contacts::default(), |all, node| all.with(node.contacts));
         if flows.iter().any(leaves) {
-            // The tokens of one firing must not pile up unseen, so a path that forks keeps its last flows,
-            // and then waits for the main flow to take from them.
+            // If the path forks, one firing could put two tokens on a last flow, which `safe` must see. So
+            // those flows stay part of the path, and the next firing waits until the main flow has emptied
+            // them.
             (contacts.sends, contacts.waits) = (true, contacts.waits || forks);
             if !forks {
                 flows.iter().filter(|flow| leaves(flow)).for_each(|&flow| self.is_exit[flow] = true);

@@ -25,8 +25,8 @@ impl Builder<'_> {
             .fold(step, |step, &catcher| set(step, self.places.nodes[catcher].heard))
     }
 
-    /// A pass over the finished net. It clears the flags, and lets a catcher that has heard go before its rivals
-    /// and before the next signal.
+    /// A pass over the finished net. It clears each `heard` flag when its catcher starts to wait. A catcher
+    /// whose flag is set gets priority over the steps that compete for its token, and over the next signal.
     pub fn deliver_signals(&mut self) {
         let (mut flags_at, mut entries) =
             (AHashMap::<PlaceId, Vec<PlaceId>>::new(), AHashMap::<PlaceId, Vec<PlaceId>>::new());

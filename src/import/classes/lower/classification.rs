@@ -30,7 +30,8 @@ enum Pairing {
 struct Exceptions<'d> {
     /// By parent and two children, the lesser first.
     pairings: BTreeMap<[&'d str; 3], Pairing>,
-    /// By the same, more conditions under which an object may be in both children.
+    /// With the same keys as `pairings`, further OCL conditions under which an object may be in both
+    /// children.
     allowances: BTreeMap<[&'d str; 3], Vec<String>>,
 }
 
@@ -91,7 +92,7 @@ impl<'d> Lowering<'d> {
         Vec::new()
     }
 
-    /// The sets have one parent.
+    /// Records how the generalisation sets of one parent relate each pair of its children.
     fn pair_up(&mut self, sets: &[&'d GeneralisationSet], exceptions: &mut Exceptions<'d>) {
         let Some(parent) = sets.first().map(|set| &set.parent) else { return };
         let mut sets_of = BTreeMap::<_, BTreeSet<_>>::new();
@@ -104,7 +105,8 @@ impl<'d> Lowering<'d> {
             |set: &&GeneralisationSet| set.children.len() >= self.hierarchy.children(&parent.text).count();
         let has_diamond =
             self.hierarchy.children(&parent.text).any(|child| self.hierarchy.reaches_join(child));
-        // Then the children are disjoint as in any `.bauml` model, however many they are.
+        // If one disjoint set has all the children, they are disjoint as in any `.bauml` model, and no pair
+        // needs a rule.
         if !has_diamond && sets.iter().any(|set| set.is_disjoint && has_all(set)) {
             return;
         }

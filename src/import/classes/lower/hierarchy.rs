@@ -90,7 +90,7 @@ impl<'d> Hierarchy<'d> {
         self.descendants(class).flat_map(|below| self.ancestors(below)).collect()
     }
 
-    /// At least the classes that an object of this one can also be in.
+    /// The classes that an object of this one can also be in, and perhaps some more.
     pub fn overlapping(&self, class: &str) -> BTreeSet<&'d str> {
         let mut found = self.relatives(class);
         let mut pending: Vec<_> = found.iter().copied().collect();

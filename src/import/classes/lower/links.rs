@@ -17,7 +17,8 @@ fn qualifier_names(end: &End) -> impl Iterator<Item = String> {
     end.qualifiers.iter().map(|qualifier| quote(&qualifier.name.text))
 }
 
-/// The links of `self` that have the qualifiers of `source`, which is an object and a dot, or nothing.
+/// OCL for the links of `self` with given qualifier values. `source` is put before each qualifier's name to
+/// read its value: an object and a dot, or nothing for a variable.
 fn filed_under(links: &Holder, from: &End, source: &str) -> String {
     let same: String = qualifier_names(from).map(|key| format!(" and link.{key} = {source}{key}")).collect();
     format!("self.{}->select(link | true{same})", links.role)

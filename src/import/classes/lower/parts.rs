@@ -108,7 +108,7 @@ fn counts_links(upwards: &Step) -> bool {
         && !upwards.association.ends.iter().any(restates)
 }
 
-/// As a tree of the least depth.
+/// OCL for the union of the sets, as a balanced tree so that it stays within the limit on depth.
 fn union(sets: &[String]) -> String {
     match sets.split_at(sets.len() / 2) {
         ([], only) => only.concat(),

@@ -11,7 +11,7 @@ use crate::import::classes::diagram::{Association, End};
 use crate::import::xml::{self, children, flag};
 
 impl<'a> Reader<'a> {
-    /// Gives the ends. They become properties only if there is a class of the model at each.
+    /// Returns the association's ends. They become properties only if there is a class of the model at each.
     pub(super) fn name_ends(&mut self, node: Node<'a, 'a>) -> Vec<Node<'a, 'a>> {
         let mut targets = self.documents.targets(node, "memberEnd");
         if targets.is_empty() {
@@ -73,7 +73,8 @@ impl<'a> Reader<'a> {
             Some(End { aggregation: composite(end), ..self.end(end, redefined)? })
         };
         let Some(mut ends) = properties.iter().map(read).collect::<Option<Vec<_>>>() else { return };
-        // XMI marks the end of the part, and files under qualifiers at the end that they select from.
+        // XMI puts the aggregation on the end of the part, and the qualifiers on the end that they select
+        // from. The diagram has both at the opposite end.
         if let [first, second] = &mut ends[..] {
             std::mem::swap(&mut first.aggregation, &mut second.aggregation);
             std::mem::swap(&mut first.qualifiers, &mut second.qualifiers);

@@ -53,7 +53,7 @@ impl<'a> Reader<'a> {
         self.parents = parents.into_iter().map(|(class, parents)| (class, Vec::from_iter(parents))).collect();
     }
 
-    /// One that is not between two classes.
+    /// Handles a generalisation that is not between two classes.
     fn odd_generalisation(&mut self, edge: Node, specific: Node<'a, 'a>, general: Node<'a, 'a>) {
         let [below, above] = [specific, general].map(|node| (metaclass(node), xml::name(node)));
         let what =
@@ -61,7 +61,8 @@ impl<'a> Reader<'a> {
         let advice = "make both of them classes";
         match (below.0, above.0) {
             ("Association" | "AssociationClass", "Association") | ("Association", "AssociationClass") => {
-                // It says no more than its ends do, if they subset or redefine those of the other.
+                // A generalisation between associations adds nothing if its ends already subset or redefine
+                // the other's.
                 let ends = self.documents.all(specific, "memberEnd");
                 let narrows = |&end: &Node<'a, 'a>| {
                     ["subsettedProperty", "redefinedProperty"]

@@ -97,7 +97,8 @@ impl<'a> Builder<'_, 'a> {
         Some(End { spot: *inner_pins.entry(key).or_insert_with(parameter), pin: None })
     }
 
-    /// Climbs from the end in the later body, which cannot hold the other, until both are in one.
+    /// Cuts an edge at each border that it crosses, moving its ends outwards until both are in one body. The
+    /// end in the later body moves first, since that body cannot hold the other.
     fn route(&mut self, edge: XmlNode<'a, 'a>, mut from: End<'a>, mut to: End<'a>, legs: &mut Vec<Leg<'a>>) {
         while from.spot.body != to.spot.body {
             let leaves = from.spot.body > to.spot.body;
@@ -118,7 +119,9 @@ impl<'a> Builder<'_, 'a> {
         legs.push(Leg { edge, from, to });
     }
 
-    /// A pin needs or gets a token at every run, so it cannot stand for one of several ways in or out.
+    /// Reports an edge that crosses the border of a structured node. It is read as if it had a pin there.
+    /// That is wrong if it is one of several alternative ways in or out, since a pin takes part in every run,
+    /// so such an edge is not modelled.
     fn cross(&mut self, edge: XmlNode, inner: Spot, owner: Spot, leaves: bool) {
         let is_alternative =
             if leaves { self.chooses(inner.body) } else { matches!(self.node(inner).kind, NodeKind::Merge) };

@@ -20,7 +20,7 @@ use indexmap::IndexMap;
 use roxmltree::{Node as XmlNode, NodeId as XmlId};
 
 use super::model::Xmi;
-use crate::import::budget::{Budget, ITEM, count_drawn};
+use crate::import::budget::{ITEM, SizeBudget, count_drawn};
 use crate::import::{Workflows, name_variables};
 use survey::{Plan, Survey};
 
@@ -65,13 +65,13 @@ struct Builder<'b, 'a> {
     spots: AHashMap<XmlId, Spot>,
     variables: IndexMap<XmlId, (VariableId, String)>,
     warnings: &'b mut Vec<Diagnostic>,
-    budget: &'b mut Budget,
+    budget: &'b mut SizeBudget,
 }
 
 pub fn read(xmi: &Xmi) -> Result<Workflows, Vec<Diagnostic>> {
     let is_drawn = |&node: &_| kinds::is_node(node) || kinds::is_edge(node);
     count_drawn(xmi.xml, xmi.elements.iter().copied().filter(is_drawn))?;
-    let (mut warnings, mut budget, mut workflows) = (Vec::new(), Budget::default(), Vec::new());
+    let (mut warnings, mut budget, mut workflows) = (Vec::new(), SizeBudget::default(), Vec::new());
     let survey = Survey::new(xmi, &mut warnings);
     for plan in &survey.plans {
         let span = xmi.xml.span(plan.title);

@@ -191,7 +191,8 @@ impl<'a> Builder<'_, 'a> {
         }
     }
 
-    /// Decides what only a node's edges tell: whether it starts, and which way it faces.
+    /// Settles what depends on a node's edges: whether it starts by itself, whether it is a fork or a join,
+    /// and whether it is an input or an output.
     pub(super) fn settle(&mut self, spot: Spot) {
         let detail = self.detail(spot);
         let Some(source) = detail.source else { return };

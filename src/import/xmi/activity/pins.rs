@@ -17,7 +17,7 @@ struct Parameters<'a> {
     left_out: Vec<Vec<XmlNode<'a, 'a>>>,
 }
 
-/// That of a pin or parameter. The error is a bound that is no number.
+/// The multiplicity of a pin or parameter. The error is a bound that is no number.
 pub fn multiplicity(node: XmlNode) -> Result<Multiplicity, String> {
     let bound = |element, name| child(node, element).map(value).or(attribute(node, name).map(str::to_owned));
     let (lower, upper) = (bound("lowerValue", "lower"), bound("upperValue", "upper"));
@@ -101,7 +101,8 @@ impl<'a> Builder<'_, 'a> {
         }
     }
 
-    /// A join passes on each object that comes to it. That shows at a pin which takes several.
+    /// A join passes on every object that comes to it, not just one. That matters where it leads to a pin
+    /// that takes several.
     pub(super) fn count_joined_objects(&mut self) {
         let mut objects = AHashMap::<_, u32>::new();
         for wire in self.plan.wires.iter().filter(|wire| metaclass(wire.edge) == "ObjectFlow") {
