@@ -1,6 +1,6 @@
 //! Tasks on an imported diagram mean what their author means, who never sees its auxiliary objects.
 
-use crate::xmi_classes::{attribute, class, end, many, package};
+use crate::xmi_classes::{attribute, class, element, end, many, package};
 use crate::{accepted, findings, load};
 
 /// What does not pass in a model with one task, `t`, and its event, `T`. `live:` checks are left aside.
@@ -104,4 +104,33 @@ fn a_derived_end_follows_what_it_is_derived_from() {
         association Youth between Club[*] role nursery Person[*] role juniors derived = members->select(age < 18) end";
     let post = "pre: p.age = 17 and p.nursery->notEmpty()  post: p.age = 18";
     assert_eq!(with_task(("m.use", diagram), "p : Person", post, ""), NONE);
+}
+
+#[test]
+fn an_interface_neither_keeps_an_object_nor_empties_another_class() {
+    let realises = "<interfaceRealization contract='Printable'/>";
+    let parts = [
+        element("Interface", "Printable", "", ""),
+        class("Bill", "", realises),
+        class("Order", "", ""),
+        class("Paid", "", &format!("<generalization general='Order'/>{realises}")),
+    ];
+    let diagram = package(&parts.concat());
+    let with = |parameter, post, rest| with_task(("m.uml", &diagram), parameter, post, rest);
+    assert_eq!(with("b : Bill", "post: Bill.allInstances()->excludes(b)", ""), NONE);
+    assert_eq!(with("p : Paid", "post: not p.oclIsKindOf(Paid) and p.oclIsKindOf(Order)", ""), NONE);
+    let create = "post: Bill.allInstances()->exists(b | b.oclIsNew())";
+    assert_eq!(with("p : Paid", create, ""), NONE);
+}
+
+#[test]
+fn a_value_of_a_data_type_is_replaced_and_not_changed() {
+    let money = element("DataType", "Money", "", &attribute("cents", "Integer", "", ""));
+    let diagram = package(&(money + &class("Item", "", &attribute("price", "Money", "", ""))));
+    let with = |post| with_task(("m.uml", &diagram), "i : Item", post, "");
+    assert_eq!(
+        with("post: Money.allInstances()->exists(m | m.oclIsNew() and m.cents = 5 and i.price = m)"),
+        NONE
+    );
+    assert!(with("post: i.price.cents = 5").contains(&"executable:T.t?".into()));
 }

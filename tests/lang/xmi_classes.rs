@@ -16,7 +16,7 @@ pub fn package(content: &str) -> String {
 }
 
 /// Its id is its name.
-fn element(metaclass: &str, name: &str, attributes: &str, content: &str) -> String {
+pub fn element(metaclass: &str, name: &str, attributes: &str, content: &str) -> String {
     format!(
         "<packagedElement xmi:type='uml:{metaclass}' xmi:id='{name}' name='{name}' {attributes}>{content}</packagedElement>"
     )
@@ -306,4 +306,81 @@ fn a_derivation_is_converted_to_its_property() {
     let text = package(&(parts + &element("Association", "R", "", &ends)));
     let rules = "import 'm.uml' context A::sizes : Set(Integer) derive: bs.n";
     assert_eq!(failures(&accepted(load(&[("m.ocl", rules), ("m.uml", &text)], &[]))), NONE);
+}
+
+#[test]
+fn an_invariant_counts_whatever_other_diagram_holds_it() {
+    let (plain, no_instance) = (class("A", "", ""), "A.allInstances()->isEmpty()");
+    let operation = format!("<ownedOperation name='f'>{}</ownedOperation>", rule("", "context A inv: false"));
+    for parts in [
+        element("Collaboration", "Sale", "", &class("A", "", &rule("", "false"))),
+        element("Component", "Shop", "", &(plain.clone() + &rule("", no_instance))),
+        element("UseCase", "Buy", "", &rule("constrainedElement='A'", "false")) + &plain,
+        element("Dependency", "d", "", "") + &rule("constrainedElement='d'", no_instance) + &plain,
+        class("A", "", &operation),
+    ] {
+        assert_eq!(failures(&diagram(std::slice::from_ref(&parts))), ["live:A"], "{parts}");
+    }
+    let operation = class("A", "", "<ownedOperation xmi:id='f' name='f'/>");
+    assert_eq!(failures(&diagram(&[operation, rule("constrainedElement='f'", no_instance)])), NONE);
+}
+
+#[test]
+fn nothing_is_skipped_inside_a_constraint_or_a_bound() {
+    for content in [
+        "<ownedRule href='gone.uml#r'/>".into(),
+        "<ownedAttribute href='gone.uml#a'/>".into(),
+        rule("xmi:type='uml:Wish'", "true"),
+        rule("", "true").replace("<specification", "<unless/><specification"),
+        "<ownedRule><specification language='OCL'><body>true</body><body>false</body></specification></ownedRule>".into(),
+        attribute("n", "Integer", "", "<lowerValue xmi:type='uml:Guess' value='1'/>"),
+        attribute("n", "Integer", "", "<lowerValue value='1'><times/></lowerValue>"),
+    ] {
+        assert!(findings(&diagram(&[class("A", "", &content)])).contains(&"live:A?".into()), "{content}");
+    }
+    let two_of_one = attribute("n", "Integer", "", "<lowerValue value='2'/>");
+    assert_eq!(failures(&diagram(&[class("A", "", &two_of_one)])), ["live:A"]);
+}
+
+#[test]
+fn an_end_subsets_the_end_that_it_refers_to_and_not_its_namesakes() {
+    let link = |name: &str, attributes: &str, bounds: &str| {
+        let far = format!("<ownedEnd xmi:id='{name}.to' type='B' {attributes}>{bounds}</ownedEnd>");
+        element("Association", name, "", &(end(&format!("from{name}"), "A", "", &many(0)) + &far))
+    };
+    let with = |wider: &str| {
+        failures(&diagram(&[
+            class("A", "", "") + &class("B", "", ""),
+            link("Never", "", "<lowerValue value='0'/><upperValue value='0'/>"),
+            link("Any", "", &many(0)),
+            link("Some", &format!("subsettedProperty='{wider}.to'"), &many(1)),
+        ]))
+    };
+    assert_eq!(with("Any"), ["live:Never"]);
+    assert!(with("Never").contains(&"live:A".into()));
+}
+
+fn derived_as(ocl: &str) -> String {
+    format!("<defaultValue xmi:type='uml:OpaqueExpression' language='OCL' body='{ocl}'/>")
+}
+
+#[test]
+fn a_union_holds_what_a_derived_property_puts_into_it() {
+    let with = |invariant| {
+        let content = attribute("all", "B", "xmi:id='all' isDerivedUnion='true'", &many(1))
+            + &attribute("first", "B", "", "")
+            + &attribute("main", "B", "isDerived='true' subsettedProperty='all'", &derived_as("first"))
+            + &rule("", invariant);
+        failures(&diagram(&[class("A", "", &content), class("B", "", "")]))
+    };
+    assert_eq!(with("true"), NONE);
+    assert_eq!(with("all->size() = 2"), ["live:A"]);
+}
+
+#[test]
+fn a_renamed_redefinition_replaces_the_derivation() {
+    let fee = attribute("fee", "Integer", "xmi:id='fee' isDerived='true'", &derived_as("1"));
+    let toll = attribute("toll", "Integer", "redefinedProperty='fee' isDerived='true'", &derived_as("2"));
+    let below = class("B", "", &(extends("A", "") + &toll));
+    assert_eq!(failures(&diagram(&[class("A", "", &(fee + &rule("", "fee = 2"))), below])), NONE);
 }

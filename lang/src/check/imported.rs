@@ -14,6 +14,8 @@ use crate::syntax::{self, Declaration, DiagramNote, Name, Stored};
 pub struct Imported {
     /// Each pair in both orders.
     pub independent: AHashSet<(ClassId, ClassId)>,
+    pub interfaces: BTreeSet<ClassId>,
+    pub data_types: AHashSet<ClassId>,
     pub holders: Vec<AssociationId>,
     pub stored: AHashMap<DefId, Stored>,
     pub derivations: Vec<Derivation>,
@@ -62,6 +64,14 @@ impl Checker<'_> {
         for note in each!(declarations, DiagramNote) {
             match note {
                 DiagramNote::ExtensionPoint(_) => {}
+                DiagramNote::Interface(name) => {
+                    let class = self.class_named(name);
+                    self.imported.interfaces.extend(class);
+                }
+                DiagramNote::DataType(name) => {
+                    let class = self.class_named(name);
+                    self.imported.data_types.extend(class);
+                }
                 DiagramNote::Independent(left, right) => {
                     if let Some((left, right)) = self.class_named(left).zip(self.class_named(right)) {
                         self.imported.independent.extend([(left, right), (right, left)]);

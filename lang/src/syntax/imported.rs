@@ -10,6 +10,10 @@ use crate::model::Unmodelled;
 pub enum DiagramNote {
     /// An abstract class that other models may extend. If this one does not, a subclass stands in for theirs.
     ExtensionPoint(Name),
+    /// A class that an object is in only for as long as it is in one that realises it.
+    Interface(Name),
+    /// A class whose instances stand for values, so that all who hold equal values share one.
+    DataType(Name),
     /// Two subclasses of one parent that an object may be in at once.
     Independent(Name, Name),
     /// An auxiliary association. An object at its second end goes when the one at its first end does.

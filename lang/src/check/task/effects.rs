@@ -154,7 +154,13 @@ impl Checker<'_> {
             (Op::IsUndefined, [target]) => set(target, Expr::literal(crate::model::Literal::Null, span)),
             (Op::Excludes, [Expr { kind: AllInstances { class, moment: Moment::Now }, .. }, object]) => {
                 let (object, class) = (object.clone(), *class);
-                Some(if is_root(class) {
+                // In an imported diagram, a class that only realises interfaces is drawn as a root.
+                let is_drawn_as_root = object
+                    .ty
+                    .class()
+                    .is_some_and(|known| self.model.inherits(known, class))
+                    && self.model[class].parents.iter().all(|above| self.imported.interfaces.contains(above));
+                Some(if is_root(class) || is_drawn_as_root {
                     Action::Delete { object, class }
                 } else {
                     Action::Leave { object, class }

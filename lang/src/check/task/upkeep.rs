@@ -26,6 +26,8 @@ impl Checker<'_> {
         }
         self.report_copies(contract, task);
         self.report_unset_collections(contract, task);
+        self.report_changed_values(contract, task);
+        self.leave_interfaces(contract);
         self.leave_former_classes(contract);
         self.delete_holders(contract, task.span);
         self.derive_again(contract, task);
@@ -35,6 +37,44 @@ impl Checker<'_> {
         let outer = std::mem::replace(&mut contract.scope, scope);
         self.emit(contract, action, span);
         contract.scope = outer;
+    }
+
+    /// An object that leaves a class leaves its interfaces too, unless another of its classes realises them.
+    fn leave_interfaces(&self, contract: &mut Contract) {
+        let (model, interfaces) = (&*self.model, &self.imported.interfaces);
+        for position in 0..contract.effects.len() {
+            let Effect { scope, action, span, .. } = contract.effects[position].clone();
+            let Action::Leave { object, class } = action else { continue };
+            let left = BTreeSet::from_iter(model.descendants(class));
+            let above: BTreeSet<_> = left.iter().flat_map(|&below| model.ancestors(below)).collect();
+            for &interface in above.intersection(interfaces).filter(|interface| !left.contains(interface)) {
+                let realises = |other: &ClassId| {
+                    let mut parents =
+                        model[*other].parents.iter().filter(|parent| interfaces.contains(parent));
+                    !interfaces.contains(other) && parents.any(|&parent| model.inherits(parent, interface))
+                };
+                let others: Vec<_> = model
+                    .descendants(interface)
+                    .into_iter()
+                    .filter(realises)
+                    .filter(|other| !left.contains(other))
+                    .collect();
+                if others.iter().any(|&other| model.inherits(class, other) || contract.enters(other)) {
+                    continue;
+                }
+                let was =
+                    |class, holds| Binder::When(class_test(object.clone(), class, Moment::Before), holds);
+                let mut scope = scope.clone();
+                scope.push(was(class, true));
+                scope.extend(others.into_iter().map(|other| was(other, false)));
+                self.emit_under(
+                    contract,
+                    scope,
+                    Action::Leave { object: object.clone(), class: interface },
+                    span,
+                );
+            }
+        }
     }
 
     fn leave_former_classes(&self, contract: &mut Contract) {
@@ -190,6 +230,26 @@ impl Checker<'_> {
             if self.def_reads.reads(self.model, body).iter().any(is_upset) {
                 let what = format!("what `{}` must change to keep the rule `{name}`", task.text);
                 self.unmodelled_change(task.span, what, "in the diagram, state the rule as an invariant");
+            }
+        }
+    }
+
+    /// Changing a field of a value in place would change it for all who hold an equal one.
+    fn report_changed_values(&mut self, contract: &Contract, task: &Name) {
+        let is_new = |object: &Expr| {
+            contract.effects.iter().any(|effect| match (&effect.action, &object.kind) {
+                (Action::Create { variable, .. }, ExprKind::Variable(written)) => variable == written,
+                _ => false,
+            })
+        };
+        for Effect { action, span, .. } in &contract.effects {
+            if let Action::SetAttribute { object, attribute, .. } = action
+                && self.imported.data_types.contains(&self.model[*attribute].owner)
+                && !is_new(object)
+            {
+                let what = format!("the change to a field of a data type in `{}`", task.text);
+                let advice = "assign another value of the data type instead".into();
+                self.unmodelled(Unmodelled { span: *span, what, advice, spoils: Spoils::Both, class: None });
             }
         }
     }

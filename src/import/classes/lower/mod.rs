@@ -67,6 +67,8 @@ pub fn lower(mut diagram: Diagram) -> File {
             is_abstract: class.is_abstract,
             overlapping: overlapping.contains(class.name.text.as_str()),
             auxiliary: class.kind != ClassKind::Class,
+            // A task that makes one value, or one object with an interface, does not make all the others.
+            given: class.kind != ClassKind::Class,
             parents: class.parents.clone(),
             ..syntax::Class::plain(class.name.clone(), class.defs.iter().cloned().map(Member::Def).collect())
         };
@@ -77,6 +79,11 @@ pub fn lower(mut diagram: Diagram) -> File {
         }
         if class.is_extension_point {
             lowering.note(DiagramNote::ExtensionPoint(class.name.clone()));
+        }
+        match class.kind {
+            ClassKind::Class => {}
+            ClassKind::DataType => lowering.note(DiagramNote::DataType(class.name.clone())),
+            ClassKind::Interface => lowering.note(DiagramNote::Interface(class.name.clone())),
         }
         lowering.attributes(class, &by_name);
     }

@@ -48,7 +48,7 @@ impl<'d> Keys<'d> {
 }
 
 /// The name as the diagram has it, without the association of an end.
-fn shown(property: &Name) -> &str {
+pub(super) fn shown(property: &Name) -> &str {
     property.text.rsplit("::").next().unwrap_or_default()
 }
 

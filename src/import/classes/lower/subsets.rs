@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use bauml_lang::print::name as quote;
 use bauml_lang::syntax::{Name, Standing};
 
+use super::properties::shown;
 use super::{Lowering, Step, any_of};
 use crate::import::classes::diagram::*;
 
@@ -24,12 +25,25 @@ impl Lowering<'_> {
         let steps: Vec<_> = self.diagram.associations.iter().flat_map(Association::steps).collect();
         let mut by_name = BTreeMap::<_, Vec<_>>::new();
         for (position, step) in steps.iter().enumerate() {
-            by_name
-                .entry((step.from.class.text.as_str(), step.to.role.text.as_str()))
-                .or_default()
-                .push(position);
+            let role = &step.to.role.text;
+            for name in [role.clone(), full_role(&step.association.name.text, role)] {
+                by_name.entry((step.from.class.text.as_str(), name)).or_default().push(position);
+            }
         }
+        // For each step, the conditions under which a narrower property leads from `self` to `x`.
         let mut members = vec![Vec::new(); steps.len()];
+        for PropertyRule { class, property, kind } in &self.diagram.property_rules {
+            let (RuleKind::Subsets { owner, wider } | RuleKind::Redefines { owner, redefined: wider, .. }) =
+                kind
+            else {
+                continue;
+            };
+            let (class, property) = (quote(&class.text), quote(&property.text));
+            for &other in by_name.get(&(&*owner.text, wider.text.clone())).into_iter().flatten() {
+                members[other].push(format!("self.oclAsType({class}).{property}->includes(x)"));
+                members[other ^ 1].push(format!("x.oclAsType({class}).{property}->includes(self)"));
+            }
+        }
         for (position, step) in steps.iter().enumerate() {
             for (name, relation) in relations(step.to) {
                 if self.is_too_large() {
@@ -39,7 +53,7 @@ impl Lowering<'_> {
                 let visible = self
                     .hierarchy
                     .ancestors(&class.text)
-                    .filter_map(|above| by_name.get(&(above, &name.text)));
+                    .filter_map(|above| by_name.get(&(above, name.text.clone())));
                 let wider: Vec<_> = visible.flatten().copied().filter(|&other| other != position).collect();
                 if wider.is_empty() {
                     let what = format!("the unmatched `{relation} {}` of `{}`", name.text, class.text);
@@ -47,15 +61,14 @@ impl Lowering<'_> {
                 }
                 for other in wider {
                     self.subset(*step, steps[other], name, relation);
-                    members[other].push(*step);
+                    members[other].push(format!("{}->includes(x)", step.taken_from("self")));
                     // The two ways along an association are next to each other.
-                    members[other ^ 1].push(step.back());
+                    members[other ^ 1].push(format!("{}->includes(x)", step.back().taken_from("self")));
                 }
             }
         }
         for (step, members) in steps.iter().zip(members).filter(|(step, _)| step.to.is_union) {
-            let holds =
-                any_of(members.iter().map(|member| format!("{}->includes(x)", member.taken_from("self"))));
+            let holds = any_of(members.into_iter());
             let rule = format!("self.{}->forAll(x | {holds})", step.role());
             let title = format!("{} is a union", step.to.role.text);
             self.require_as(Standing::Copy, &step.from.class, title, &rule, step.to.span);
@@ -69,7 +82,7 @@ impl Lowering<'_> {
             rule += &format!(" and {narrow}->includesAll({wide})");
             standing = Standing::Copy;
         }
-        let title = format!("{} {relation} {}", step.to.role.text, name.text);
+        let title = format!("{} {relation} {}", step.to.role.text, shown(name));
         self.require_as(standing, &step.from.class, title, &rule, name.span);
     }
 

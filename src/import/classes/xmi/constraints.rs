@@ -11,6 +11,7 @@ use bauml_lang::syntax::{Constraint, Declaration, Def, Dialect, Expr, Name, Stan
 use indexmap::IndexSet;
 use roxmltree::Node;
 
+use super::documents::Target;
 use super::vocabulary::{PACKAGES, is_behaviour, is_member};
 use super::{Reader, package_of};
 use crate::import::classes::complete_ocl::{self, Clause};
@@ -47,6 +48,11 @@ impl<'a> Text<'a> {
             None if languages.iter().all(String::is_empty) => (0, Standing::Tentative),
             None => return None,
         };
+        // Which language a body beyond the listed ones is in, and how it joins the others, is not said.
+        let mut unlisted = children(node, "body").skip(languages.len().max(1));
+        if unlisted.any(|body| !xml::text(body).trim().is_empty()) {
+            return None;
+        }
         let in_element = children(node, "body").nth(position).map(|body| Self {
             content: xml::text(body),
             node,
@@ -219,22 +225,41 @@ impl<'a> Reader<'a> {
             || PACKAGES.contains(&metaclass(node))
     }
 
+    /// Whether it is a behaviour or a part of one. A class that a behaviour declares is not.
+    fn is_in_behaviour(&self, node: Node<'a, 'a>) -> bool {
+        let mut owners = node.ancestors().take_while(|&owner| !self.is_class(owner));
+        owners.any(|owner| is_behaviour(owner) || tag(owner) == "ownedOperation")
+    }
+
+    /// Whether a constraint on `subjects` binds every state, and is no guard, contract or note on another diagram.
+    fn is_invariant(&self, rule: Node<'a, 'a>, subjects: &[Target<'a>], text: Option<&Text>) -> bool {
+        let at_hand = || subjects.iter().flatten().copied();
+        if self.is_in_behaviour(rule) {
+            // These two have no guards or contracts of their own.
+            let owner = rule.parent().map(metaclass).unwrap_or_default();
+            return ["UseCase", "Collaboration"].contains(&owner)
+                && at_hand().any(|node| self.is_class(node));
+        }
+        // A formula over all instances means the same whatever it is attached to.
+        let is_over_instances = text.is_some_and(|text| text.content.contains("allInstances"));
+        subjects.iter().any(|target| target.map_or(true, |node| self.is_about_data(node)))
+            || (is_over_instances && !at_hand().any(|node| self.is_in_behaviour(node)))
+    }
+
     fn constraint(&mut self, rule: Node<'a, 'a>) {
         let Some(owner) = rule.parent_element() else { return };
         let specification = child(rule, "specification");
         let is_trivial =
             specification.is_some_and(|given| metaclass(given) == "LiteralBoolean" && value(given) == "true");
-        if is_trivial || tag(owner) == "ownedOperation" {
+        let text = specification.and_then(Text::of);
+        let names_context = text.as_ref().is_some_and(|text| self.has_class_context(text));
+        if is_trivial || (tag(owner) == "ownedOperation" && !names_context) {
             return;
         }
-        let text = specification.and_then(Text::of);
         let said =
             ["context", "constrainedElement"].map(|property| self.documents.targets(rule, property)).concat();
         let subjects = if said.is_empty() || self.is_class(owner) { &[Ok(owner)] } else { &said[..] };
-        let is_about_behaviour = rule.ancestors().any(is_behaviour)
-            || !subjects.iter().any(|target| target.map_or(true, |node| self.is_about_data(node)));
-        let names_context = text.as_ref().is_some_and(|text| self.has_class_context(text));
-        if is_about_behaviour && !names_context {
+        if !names_context && !self.is_invariant(rule, subjects, text.as_ref()) {
             if said.iter().flatten().any(|&node| tag(node) == "ownedOperation") {
                 self.diagram.unchecked.push((CONTRACTS, self.documents.span(rule)));
             }

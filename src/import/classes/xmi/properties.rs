@@ -116,13 +116,35 @@ impl<'a> Reader<'a> {
         if matches!(redefined[..], [other] if self.is_restated(node, other)) {
             return self.rule(node, RuleKind::Multiplicity(range));
         }
-        redefined.into_iter().for_each(|other| self.redefines(node, other));
+        redefined.iter().for_each(|&other| self.redefines(node, other));
         match self.derivation(node) {
             Some(body) => {
+                // The new derivation replaces the inherited one, also under that one's name.
+                for other in redefined {
+                    let wide = &self.properties[&other];
+                    if wide.storage == Storage::Derived
+                        && wide.name.text != name.text
+                        && collection_kind(node) == collection_kind(other)
+                    {
+                        let name = Name { span: name.span, ..wide.name.clone() };
+                        class.defs.push(Def {
+                            name,
+                            parameters: Vec::new(),
+                            ty: ty.clone(),
+                            body: body.clone(),
+                        });
+                    }
+                }
                 class.defs.push(Def { name, parameters: Vec::new(), ty, body });
                 self.rule(node, RuleKind::Multiplicity(range));
             }
-            None => class.attributes.push(Attribute { name, ty, multiplicity: Some(range), initial: None }),
+            None => {
+                // The declaration of a single value only says whether it is optional.
+                if range.upper == Some(1) && range.lower > 1 {
+                    self.rule(node, RuleKind::Multiplicity(range));
+                }
+                class.attributes.push(Attribute { name, ty, multiplicity: Some(range), initial: None });
+            }
         }
     }
 
@@ -209,7 +231,13 @@ impl<'a> Reader<'a> {
         let narrow = &self.properties[&node];
         let (ends, rest): (Vec<_>, _) =
             others.into_iter().partition(|other| narrow.is_end() && self.properties[other].is_end());
-        let role = |end| Name { span: narrow.name.span, ..self.properties[&end].name.clone() };
+        // A class may reach several ends of one name, so a binary end goes by its association too.
+        let role = |end| {
+            let wide = &self.properties[&end];
+            let name =
+                if narrow.storage == Storage::EndAmongMany { wide.name.clone() } else { wide.in_ocl() };
+            Name { span: narrow.name.span, ..name }
+        };
         (ends.into_iter().map(role).collect(), rest)
     }
 

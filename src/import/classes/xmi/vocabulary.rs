@@ -56,6 +56,14 @@ const IN_PROPERTY: &str = "type lowerValue upperValue defaultValue qualifier ass
 const IN_GENERALISATION: &str =
     "general specific generalizationSet generalization powertype contract client supplier";
 
+const IN_CONSTRAINT: &str = "specification constrainedElement context";
+
+/// The children that hold a value specification which is read.
+const VALUES: &str = "lowerValue upperValue specification";
+
+const IN_VALUE: &str = "value body language symbol operand subExpression type instance behavior result min max expr \
+    observation";
+
 /// The attributes that are read as true or false.
 const FLAGS: &str = "isAbstract isLeaf isFinalSpecialization isUnique isOrdered isID isStatic isDerived isDerivedUnion \
     isCovering isDisjoint";
@@ -105,6 +113,12 @@ impl<'a> Reader<'a> {
                     (IN_CLASSIFIER, Some(node).filter(|&node| self.is_class(node)))
                 }
                 _ if property.is_some() => (IN_PROPERTY, property.map(|property| property.class)),
+                // It may hold classes and constraints as a package does. The rest of it is another diagram's.
+                (_, "Component") => {
+                    let members = node.children().filter(|&part| is_member(part));
+                    members.for_each(|part| self.report_child(part, "", None));
+                    continue;
+                }
                 (_, "GeneralizationSet") => (IN_GENERALISATION, None),
                 ("generalization" | "interfaceRealization", _) => {
                     match node.parent().filter(|&class| self.is_class(class)) {
@@ -121,7 +135,14 @@ impl<'a> Reader<'a> {
 
     fn report_child(&mut self, node: Node<'a, 'a>, known: &str, class: Option<Node<'a, 'a>>) {
         let (name, written) = (tag(node), metaclass(node));
+        if let ("ownedRule" | "ownedAttribute", Some(reference)) = (name, pointer(node))
+            && self.documents.resolve(node, reference).is_err()
+        {
+            return self.missing(node, "element", reference, Spoils::Witnesses, class);
+        }
         let is_known = match name {
+            "ownedRule" if !written.is_empty() && !written.ends_with("Constraint") => false,
+            _ if lists(VALUES, name) && !written.is_empty() && !is_known_member(node) => false,
             "ownedAttribute" | "ownedEnd" if !["", "Property", "Port"].contains(&written) => false,
             "generalization" if !["", "Generalization"].contains(&written) => false,
             _ if lists(NOTES, name) || lists(known, name) || applies_stereotype(node) => true,
@@ -143,7 +164,16 @@ impl<'a> Reader<'a> {
             let spoils = if name == "templateBinding" { Spoils::Witnesses } else { Spoils::Both };
             self.diagram.is_incomplete = true;
             self.unmodelled(node, what, "remove it, or say the same with classes and OCL", spoils, class);
+            return;
         }
+        let inside = match name {
+            "ownedRule" => IN_CONSTRAINT,
+            "qualifier" => IN_PROPERTY,
+            _ if lists(VALUES, name) => IN_VALUE,
+            _ => return,
+        };
+        self.report_values(node, class);
+        node.children().filter(Node::is_element).for_each(|part| self.report_child(part, inside, class));
     }
 
     fn report_values(&mut self, node: Node<'a, 'a>, class: Option<Node<'a, 'a>>) {
