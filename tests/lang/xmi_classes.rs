@@ -384,3 +384,32 @@ fn a_renamed_redefinition_replaces_the_derivation() {
     let below = class("B", "", &(extends("A", "") + &toll));
     assert_eq!(failures(&diagram(&[class("A", "", &(fee + &rule("", "fee = 2"))), below])), NONE);
 }
+
+#[test]
+fn a_subclass_overrides_a_derive() {
+    let fee = attribute("fee", "Integer", "isDerived='true'", "");
+    let text = package(&(class("A", "", &fee) + &class("B", "", &extends("A", ""))));
+    let rules = "import 'm.uml' context A::fee : Integer derive: 1 context B::fee : Integer derive: 2";
+    let model = accepted(load(&[("m.ocl", rules), ("m.uml", &text)], &[]));
+    instances(&model, &["A fee=1", "B fee=2"], &["A fee=2", "B fee=1"]);
+}
+
+#[test]
+fn a_subclass_elsewhere_may_fill_a_union() {
+    let parts = attribute("parts", "B", "isDerivedUnion='true'", &many(1));
+    let with = |flags| failures(&diagram(&[class("A", flags, &parts), class("B", "", "")]));
+    assert_eq!(with("isAbstract='true'"), NONE);
+    assert_eq!(with(""), ["live:A"]);
+}
+
+#[test]
+fn an_end_that_no_association_lists_is_not_a_plain_attribute() {
+    for tie in ["association='Has'", "opposite='back'"] {
+        let model = diagram(&[
+            class("A", "", &attribute("b", "B", tie, "")),
+            class("B", "", &attribute("a", "A", "xmi:id='back'", &many(0))),
+            element("Association", "Has", "", ""),
+        ]);
+        assert_eq!(findings(&model), ["live:A?"], "{tie}");
+    }
+}

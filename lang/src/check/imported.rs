@@ -30,6 +30,8 @@ pub struct Derivation {
     pub property: Expr,
     pub value: Expr,
     pub title: Name,
+    /// Whether a subclass derives the property in another way.
+    pub is_overridden: bool,
 }
 
 impl Checker<'_> {
@@ -61,6 +63,13 @@ impl Checker<'_> {
             self.model.association_ids().map(|id| (self.model[id].name.clone(), id)).collect();
         // A constraint may be unreadable only because of what a note reports, so the notes are named first.
         let unreadable = std::mem::take(&mut self.model.unmodelled);
+        let mut deriving = AHashMap::<_, Vec<_>>::new();
+        for note in each!(declarations, DiagramNote) {
+            if let DiagramNote::Derived(derived) = note {
+                let class = self.names.types.get(&derived.class.text).and_then(|ty| ty.class());
+                deriving.entry(&derived.property.text).or_default().extend(class);
+            }
+        }
         for note in each!(declarations, DiagramNote) {
             match note {
                 DiagramNote::ExtensionPoint(_) => {}
@@ -79,7 +88,7 @@ impl Checker<'_> {
                 }
                 DiagramNote::Holder(name) => self.imported.holders.extend(associations.get(&name.text)),
                 DiagramNote::Stored(stored) => self.stored(stored),
-                DiagramNote::Derived(derived) => _ = self.derived(derived),
+                DiagramNote::Derived(derived) => _ = self.derived(derived, &deriving[&derived.property.text]),
                 DiagramNote::Unmodelled(Unmodelled { span, what, advice, spoils, class }) => {
                     let class = class.as_ref().and_then(|name| self.names.types.get(&name.text)?.class());
                     let (what, advice) = (what.clone(), advice.clone());
@@ -116,7 +125,8 @@ impl Checker<'_> {
         }
     }
 
-    fn derived(&mut self, derived: &syntax::Derived) -> Option<()> {
+    /// `deriving` are the classes that derive a property of this name. A subclass among them overrides.
+    fn derived(&mut self, derived: &syntax::Derived, deriving: &[ClassId]) -> Option<()> {
         let (class, span) = (self.class_named(&derived.class)?, derived.value.span);
         let this = self.enter_class(class, derived.title.span);
         let property = self.expr(&syntax::Expr::name(derived.property.clone()))?;
@@ -133,11 +143,23 @@ impl Checker<'_> {
             }
             property.clone()
         };
-        let body = Expr::operation(Op::Equal, vec![compared, value.clone()], Type::Boolean, span);
+        let mut body = Expr::operation(Op::Equal, vec![compared, value.clone()], Type::Boolean, span);
+        let mut is_overridden = false;
+        for &below in deriving.iter().filter(|&&other| other != class && self.model.inherits(other, class)) {
+            let (object, test) = (Box::new(self.model.variable(this, span)), ClassTest::IsKindOf);
+            let kind = ExprKind::Classify { object, test, class: below, moment: Moment::Now };
+            body = Expr::operation(
+                Op::Or,
+                vec![Expr { kind, ty: Type::Boolean, span }, body],
+                Type::Boolean,
+                span,
+            );
+            is_overridden = true;
+        }
         let title = derived.title.clone();
         let context = Some((class, this));
         self.model.constraints.push(Constraint { name: title.text.clone(), context, body, span });
-        self.imported.derivations.push(Derivation { class, this, property, value, title });
+        self.imported.derivations.push(Derivation { class, this, property, value, title, is_overridden });
         Some(())
     }
 

@@ -173,7 +173,7 @@ impl Checker<'_> {
     }
 
     fn derive(&mut self, contract: &mut Contract, derivation: Derivation, task: &Name) {
-        let Derivation { class, this, property, value, title } = derivation;
+        let Derivation { class, this, property, value, title, is_overridden } = derivation;
         let slots = self.slots_read(&property);
         // A task that sets the property itself is held to the derivation.
         if slots.iter().any(|slot| !matches!(slot, Slot::Class(_)) && contract.sets(*slot)) {
@@ -181,7 +181,7 @@ impl Checker<'_> {
         }
         let is_recursive = !self.slots_read(&value).is_disjoint(&slots);
         let action = match property.kind {
-            _ if is_recursive => None,
+            _ if is_recursive || is_overridden => None,
             ExprKind::Attribute { object, attribute, .. } => {
                 Some(Action::SetAttribute { object: *object, attribute, value })
             }

@@ -1,6 +1,6 @@
 //! `subsets`, `redefines` and `union`, which relate the ends of different associations.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use bauml_lang::print::name as quote;
 use bauml_lang::syntax::{Name, Standing};
@@ -67,7 +67,16 @@ impl Lowering<'_> {
                 }
             }
         }
-        for (step, members) in steps.iter().zip(members).filter(|(step, _)| step.to.is_union) {
+        let extension_points = self.diagram.classes.iter().filter(|class| class.is_extension_point);
+        let unextended: BTreeSet<_> = extension_points
+            .map(|class| class.name.text.as_str())
+            .filter(|class| self.hierarchy.children(class).next().is_none())
+            .collect();
+        for (step, mut members) in steps.iter().zip(members).filter(|(step, _)| step.to.is_union) {
+            // A subclass that is not at hand may have ends of its own in the union.
+            let open =
+                self.hierarchy.descendants(&step.from.class.text).filter(|class| unextended.contains(class));
+            members.extend(open.map(|class| format!("self.oclIsKindOf({})", quote(class))));
             let holds = any_of(members.into_iter());
             let rule = format!("self.{}->forAll(x | {holds})", step.role());
             let title = format!("{} is a union", step.to.role.text);

@@ -95,6 +95,10 @@ impl<'a> Reader<'a> {
         let namesakes =
             self.namesakes(node, ancestors).into_iter().filter(|other| !redefined.contains(other));
         redefined.extend(namesakes.collect::<Vec<_>>());
+        // Without an association that lists both ends, nothing ties this one to the other.
+        if self.documents.one(node, "association").or(self.documents.one(node, "opposite")).is_some() {
+            self.not_for_this(node, "the opposite end");
+        }
         if let Storage::End(_) = storage {
             let Some(end) = self.end(node, redefined) else { return };
             let mut association = Association::of_attribute(&class.name, end, Range::ANY);
