@@ -130,6 +130,6 @@ pub enum Guard {
     Open,
     /// When the condition is true.
     When(Expr),
-    /// When no other guard of its decision is true.
+    /// When no other edge of its decision may be taken.
     Else,
 }

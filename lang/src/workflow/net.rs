@@ -118,7 +118,7 @@ impl Place {
         Self { element: Some(element), carries_faults: true, ..Self::flag() }
     }
 
-    /// A place for bookkeeping, which is never shown and which no check looks at.
+    /// A place for bookkeeping, whose tokens are never shown, and may pile up and be left over.
     pub fn flag() -> Self {
         Self {
             element: None,

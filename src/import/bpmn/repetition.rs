@@ -6,8 +6,8 @@ use super::graph::Graph;
 use super::vocabulary::{engine_attribute, extension};
 use crate::import::xml::{self, child, flag, tag};
 
-/// The largest number of rounds that is counted exactly. More would only multiply the states, unless each
-/// round exchanges a message.
+/// A larger count is read as "any number", since counting would only multiply the states. An activity that
+/// exchanges messages keeps its exact count.
 const MOST_COUNTED: u32 = 100;
 
 #[derive(Clone, Copy)]

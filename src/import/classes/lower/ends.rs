@@ -4,7 +4,7 @@ use bauml_lang::model::Spoils;
 use bauml_lang::source::Diagnostic;
 use bauml_lang::syntax::{self, Declaration, Derived, DiagramNote, Name, Role};
 
-use super::{Lowering, Step, within};
+use super::{Lowering, Traversal, within};
 use crate::import::classes::diagram::*;
 
 fn role(end: &End) -> Role {
@@ -32,7 +32,7 @@ impl Lowering<'_> {
                 syntax::Association { name, given: is_attribute, auxiliary: is_attribute, roles, class };
             self.file.declarations.push(Declaration::Association(lowered));
         }
-        for step @ Step { from, to, .. } in association.steps() {
+        for step @ Traversal { from, to, .. } in association.steps() {
             if to.multiplicity.len() > 1 && from.qualifiers.is_empty() {
                 let rule = within(&format!("self.{}->size()", step.role()), &to.multiplicity);
                 self.require(&from.class, format!("multiplicity of {}", to.role.text), &rule, to.span);

@@ -6,7 +6,7 @@ use bauml_lang::print::name as quote;
 use bauml_lang::syntax::{self, Declaration, Def, DiagramNote, Member, Name, Stored, TypeName, Writers};
 
 use super::attributes::{Holder, deletion};
-use super::{Lowering, Step, within};
+use super::{Lowering, Traversal, within};
 use crate::import::classes::diagram::*;
 
 fn many(class: &Name, kind: CollectionKind) -> TypeName {
@@ -45,7 +45,7 @@ impl Lowering<'_> {
     }
 
     /// Gives each link its object at the step's first end, and that end's qualifiers.
-    fn attach_links(&mut self, Step { association, from, to }: Step) -> Holder {
+    fn attach_links(&mut self, Traversal { association, from, to }: Traversal) -> Holder {
         let (link, named) = (&association.name, |text: String| Name::new(text, to.span));
         let role = named(format!("{} as {}", link.text, from.role.text));
         let ends = vec![
@@ -64,7 +64,7 @@ impl Lowering<'_> {
         Holder { class: link.clone(), role: quote(&role.text), owner_role: quote(&from.role.text) }
     }
 
-    fn define_end(&mut self, Step { association, from, to }: Step, links: &Holder) {
+    fn define_end(&mut self, Traversal { association, from, to }: Traversal, links: &Holder) {
         let (link, named) = (&association.name, |text: String| Name::new(text, to.span));
         let (far, is_single) = (quote(&to.role.text), to.hull().upper == Some(1));
         let chosen = filed_under(links, from, "");
@@ -105,7 +105,7 @@ impl Lowering<'_> {
     }
 
     /// The multiplicity of a qualified end holds for each value in use, and its lower bound for the total.
-    fn bound_end(&mut self, step @ Step { from, to, .. }: Step, links: &Holder) {
+    fn bound_end(&mut self, step @ Traversal { from, to, .. }: Traversal, links: &Holder) {
         let all = format!("self.{}", links.role);
         let rule = if !from.qualifiers.is_empty() {
             let each = within(&format!("{}->size()", filed_under(links, from, "other.")), &to.multiplicity);

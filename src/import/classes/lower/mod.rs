@@ -115,13 +115,13 @@ fn doubt_constraints(diagram: &Diagram, declarations: &mut [Declaration]) {
 
 /// One way along a binary association.
 #[derive(Clone, Copy)]
-struct Step<'d> {
+struct Traversal<'d> {
     association: &'d Association,
     from: &'d End,
     to: &'d End,
 }
 
-impl Step<'_> {
+impl Traversal<'_> {
     /// The role, by a name that no other property hides or shares.
     fn role(&self) -> String {
         quote(&full_role(&self.association.name.text, &self.to.role.text))
@@ -143,9 +143,9 @@ impl Association {
         self.ends.len() == 2 && self.ends.iter().any(|end| !end.qualifiers.is_empty() || !end.is_unique)
     }
 
-    fn steps(&self) -> Vec<Step<'_>> {
+    fn steps(&self) -> Vec<Traversal<'_>> {
         let [from, to] = &self.ends[..] else { return Vec::new() };
-        let step = Step { association: self, from, to };
+        let step = Traversal { association: self, from, to };
         vec![step, step.back()]
     }
 }

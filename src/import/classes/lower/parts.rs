@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use bauml_lang::print::name as quote;
 use petgraph::graphmap::DiGraphMap;
 
-use super::{Lowering, Step};
+use super::{Lowering, Traversal};
 use crate::import::classes::diagram::{Aggregation, Association, End};
 
 impl<'d> Lowering<'d> {
@@ -33,8 +33,8 @@ impl<'d> Lowering<'d> {
         }
     }
 
-    fn unshared(&mut self, upwards: &[Step<'d>]) {
-        let mut earlier = BTreeMap::<_, Vec<Step>>::new();
+    fn unshared(&mut self, upwards: &[Traversal<'d>]) {
+        let mut earlier = BTreeMap::<_, Vec<Traversal>>::new();
         for step in upwards {
             if self.is_too_large() {
                 return;
@@ -68,7 +68,7 @@ impl<'d> Lowering<'d> {
         }
     }
 
-    fn acyclic(&mut self, steps: &[Step<'d>]) {
+    fn acyclic(&mut self, steps: &[Traversal<'d>]) {
         let Some(first) = steps.first() else { return };
         let classes: BTreeSet<_> =
             steps.iter().flat_map(|step| [&step.from.class.text, &step.to.class.text]).collect();
@@ -100,7 +100,7 @@ impl<'d> Lowering<'d> {
 
 /// Whether a second link from a part to its whole counts as a second whole. It does not where an association
 /// only restates the links of another.
-fn counts_links(upwards: &Step) -> bool {
+fn counts_links(upwards: &Traversal) -> bool {
     let restates = |end: &End| {
         end.is_union || end.derivation.is_some() || !end.subsets.is_empty() || !end.redefines.is_empty()
     };

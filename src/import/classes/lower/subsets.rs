@@ -6,7 +6,7 @@ use bauml_lang::print::name as quote;
 use bauml_lang::syntax::{Name, Standing};
 
 use super::properties::shown;
-use super::{Lowering, Step, any_of};
+use super::{Lowering, Traversal, any_of};
 use crate::import::classes::diagram::*;
 
 /// The names that an end subsets or redefines, each with the word for that.
@@ -84,7 +84,7 @@ impl Lowering<'_> {
         }
     }
 
-    fn subset(&mut self, step: Step, wider: Step, name: &Name, relation: &str) {
+    fn subset(&mut self, step: Traversal, wider: Traversal, name: &Name, relation: &str) {
         let [narrow, wide] = [step, wider].map(|step| format!("self.{}", step.role()));
         let (mut rule, mut standing) = (format!("{wide}->includesAll({narrow})"), Standing::Stated);
         if relation == "redefines" {
