@@ -151,3 +151,13 @@ fn a_query_does_not_pass_for_want_of_instances() {
     );
     assert_eq!(answer(&text, "ctl q in W: AG EF finished"), Status::Pass);
 }
+
+#[test]
+fn a_for_each_that_waits_for_more_branches_than_it_has_does_not_pass() {
+    let verdicts = |branches: u32| {
+        let condition = format!("<completionCondition><branches>{branches}</branches></completionCondition>");
+        failures(&process(&in_parallel("2", "<empty/>").replace("<scope>", &format!("{condition}<scope>"))))
+    };
+    assert_eq!(verdicts(2), SOUND);
+    assert!(verdicts(3).contains(&"proper?".to_owned()));
+}

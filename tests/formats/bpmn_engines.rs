@@ -10,7 +10,7 @@ use crate::support::*;
 
 const ERRORS: &str = "<error id='late' errorCode='L'/><error id='broke' errorCode='B'/>";
 
-fn declaring(declarations: &str, text: &str) -> String {
+pub fn declaring(declarations: &str, text: &str) -> String {
     text.replace("</definitions>", &format!("{declarations}</definitions>"))
 }
 
@@ -56,6 +56,53 @@ fn only_a_task_that_runs_code_throws_to_the_boundary_of_its_subprocess() {
         assert_eq!(failures(&text(task)), SOUND, "{task}");
     }
     assert_eq!(failures(&text("<manualTask id='A'/>")), ["runs:Mend", "runs:failed"]);
+}
+
+const CAMUNDA: &str = "xmlns:c='http://camunda.org/schema/1.0/bpmn'";
+
+/// The failures of a subprocess in which `A` may happen, and whose boundary event has this definition.
+fn watching(node: &str, catcher: &str) -> Vec<String> {
+    let inner = sub("S", "start2 xor A, xor end2", node) + &boundary("failed", "S", true, catcher);
+    let errors = format!("{ERRORS}<error id='any'/><error id='computed' errorCode='=reason'/>");
+    failures(&declaring(&errors, &process("start S end, failed end", &inner)))
+}
+
+#[test]
+fn a_user_task_throws_only_where_the_engine_lets_it() {
+    assert_eq!(watching(&format!("<userTask id='A' {CAMUNDA} c:assignee='clerk'/>"), "error"), SOUND);
+    assert_eq!(
+        watching(&format!("<userTask id='A' {CAMUNDA} c:assignee='clerk'/>"), "escalation"),
+        ["runs:failed"]
+    );
+    assert_eq!(watching("<userTask id='A'/>", "error"), ["runs:failed"]);
+}
+
+#[test]
+fn a_message_event_throws_if_code_sends_its_message() {
+    assert_eq!(watching(&end("A", &format!("message {CAMUNDA} c:class='Mailer'")), "error"), SOUND);
+    assert_eq!(watching(&end("A", "message"), "error"), ["runs:failed"]);
+}
+
+#[test]
+fn errors_match_by_code() {
+    let verdict = |thrown: &str, caught: &str| {
+        watching(&end("A", &format!("error errorRef='{thrown}'")), &format!("error errorRef='{caught}'"))
+    };
+    for (thrown, caught) in [("late", "any"), ("late", "L"), ("L", "late"), ("computed", "late")] {
+        assert_eq!(verdict(thrown, caught), SOUND, "{thrown} to {caught}");
+    }
+    for (thrown, caught) in [("late", "B"), ("B", "late"), ("any", "late")] {
+        assert_eq!(verdict(thrown, caught), ["runs:failed"], "{thrown} to {caught}");
+    }
+}
+
+#[test]
+fn a_computed_code_may_be_one_that_nothing_catches() {
+    let inner = sub("S", "start2 tell", &end("tell", "escalation escalationRef='computed'"))
+        + &boundary("told", "S", false, "escalation escalationRef='urgent'");
+    let codes =
+        "<escalation id='computed' escalationCode='${why}'/><escalation id='urgent' escalationCode='U'/>";
+    assert_eq!(failures(&declaring(codes, &process("start S and end, told and", &inner))), ["completes"]);
 }
 
 #[test]
@@ -132,7 +179,7 @@ fn sound(id: &str) -> String {
 #[test]
 fn a_call_reaches_the_other_files_being_checked() {
     let zeebe = "<callActivity id='Call'><extensionElements><calledElement processId='Pay'/></extensionElements></callActivity>";
-    for activity in [&call("Call", "Pay"), zeebe] {
+    for activity in [&call("Call", "Pay"), &call("Call", "=\"Pay\""), zeebe] {
         let files = [
             ("m/a.bpmn", process("start Call end", activity)),
             ("m/b.bpmn", file(&named_process("Pay", "start Next end", &call("Next", "Book")))),
@@ -192,7 +239,46 @@ fn a_recursion_returns_only_if_it_has_a_way_out() {
     assert_eq!(status(&run(&files, &["a.bpmn", "b.bpmn"], &[]), "completes:W"), Status::Fail);
 }
 
+#[test]
+fn only_an_event_that_can_end_a_recursion_leaves_it_in_doubt() {
+    let verdict = |paths: &str, extra: &str| failures(&process(paths, &(call("Again", "W") + extra)));
+    let failing = sub("S", "start2 xor fail, xor end2", &end("fail", "error"))
+        + &boundary("failed", "S", true, "error");
+    assert_eq!(verdict("start S Again end, failed Again", &failing), ["completes"]);
+    assert_eq!(verdict("start S Again end, failed end", &failing), SOUND);
+    assert_eq!(verdict("start A Again end, failed end", &boundary("failed", "A", true, "error")), SOUND);
+    let stop = end("stop", "terminate");
+    assert_eq!(verdict("start Again stop", &stop), ["completes"]);
+    assert_eq!(verdict("start S Again end", &sub("S", "start2 stop", &stop)), ["completes"]);
+    assert!(verdict("start and Again end, and stop", &stop).contains(&"completes?".to_owned()));
+}
+
 // Signals.
+
+#[test]
+fn gateways_take_no_time_on_the_way_to_a_signal() {
+    let verdict = |paths: &str, extra: &str| {
+        let ring = event("intermediateThrowEvent", "ring", "", "signal signalRef='G'");
+        let signal = "<signal id='G' xmlns:f='http://flowable.org/bpmn' f:scope='processInstance'/>";
+        failures(&declaring(signal, &process(paths, &(ring + extra))))
+    };
+    let hear = event("intermediateCatchEvent", "hear", "", "signal signalRef='G'");
+    assert_eq!(verdict("start and ring end1, and hear end2", &hear), ["completes"]);
+    assert_eq!(verdict("start and A ring end1, and xor hear end2", &hear), SOUND);
+    assert_eq!(verdict("start and A ring end1, and S end2", &sub("S", "start2 hear end3", &hear)), SOUND);
+    let told = handler(&event("startEvent", "told", "", "signal signalRef='G'"), "told end2");
+    assert_eq!(verdict("start ring A end", &told), ["runs:A"]);
+}
+
+#[test]
+fn a_signal_from_inside_a_subprocess_always_reaches_its_boundary() {
+    let inner =
+        sub("S", "start2 ring end2", &event("intermediateThrowEvent", "ring", "", "signal signalRef='G'"))
+            + &boundary("told", "S", true, "signal signalRef='G'");
+    let signal = "<signal id='G' xmlns:f='http://flowable.org/bpmn' f:scope='processInstance'/>";
+    let text = process("start and1 S Never, and1 A and2 end, told and2", &inner);
+    assert_eq!(failures(&declaring(signal, &text)), ["runs:Never"]);
+}
 
 #[test]
 fn a_signal_of_the_instance_reaches_only_those_that_wait() {
@@ -211,6 +297,17 @@ fn a_signal_of_the_instance_reaches_only_those_that_wait() {
     assert_eq!(text("processInstance", "start and ring end1, and S end2, stop end2", &stop), SOUND);
 }
 
+#[test]
+fn a_task_behind_instances_that_share_a_signal_is_not_called_dead() {
+    let twice = "<multiInstanceLoopCharacteristics><loopCardinality>2</loopCardinality></multiInstanceLoopCharacteristics>";
+    let hear = event("intermediateCatchEvent", "hear", "", "signal signalRef='G'");
+    let nodes = sub("S", "start2 hear end3", &(hear + twice))
+        + &event("intermediateThrowEvent", "ring", "", "signal signalRef='G'");
+    let signal = "<signal id='G' xmlns:f='http://flowable.org/bpmn' f:scope='processInstance'/>";
+    let verdicts = failures(&declaring(signal, &process("start and S After end1, and A ring end2", &nodes)));
+    assert!(verdicts.contains(&"runs:After?".to_owned()) && verdicts.iter().all(|id| id.ends_with('?')));
+}
+
 // Ordinary drawing.
 
 #[test]
@@ -221,21 +318,53 @@ fn only_a_plain_end_event_may_be_reached_by_two_flows() {
 }
 
 #[test]
-fn a_document_comes_from_outside_unless_something_writes_a_copy_of_it() {
-    let copy = |id| {
-        format!("<dataObject id='o{id}'/><dataObjectReference id='{id}' name='Offer' dataObjectRef='o{id}'/>")
-    };
-    let data = copy("x") + &copy("y") + &using("Read", "y", "");
-    assert_eq!(failures(&process("start Read end", &data)), SOUND);
-    let data = data + &using("Write", "", "x");
-    assert_eq!(failures(&process("start Write Read end", &data)), SOUND);
-    assert_eq!(failures(&process("start Read Write end", &data)), ["initialised:Offer"]);
-}
-
-#[test]
 fn a_dead_event_fails_and_takes_no_name_from_a_task() {
     let nodes = "<task id='A' name='Wait'/><intermediateCatchEvent id='lost' name='Wait'/>";
     let text = process("start A end, lost end", nodes);
     assert_eq!(failures(&text), ["runs:lost"]);
     assert!(findings(&text).iter().any(|finding| finding.id == "runs:W.Wait"));
+}
+
+#[test]
+fn a_cycle_keeps_its_count_in_quotes_and_as_a_duration() {
+    let timer = "<boundaryEvent id='late' attachedToRef='A' cancelActivity='false'>
+        <timerEventDefinition><timeCycle>= \"R1/P1D\"</timeCycle></timerEventDefinition></boundaryEvent>";
+    let verdict = |timer: &str| {
+        let files = [("a.bpmn", process("start A end, late B end2", timer))];
+        status(
+            &run(&files, &["a.bpmn"], &["ltl once in W: G (fired(B) implies X G not fired(B))"]),
+            "query:once",
+        )
+    };
+    assert_eq!(verdict(timer), Status::Pass);
+    assert_eq!(verdict(&timer.replace("timeCycle", "timeDuration").replace("R1", "R2")), Status::Fail);
+}
+
+#[test]
+fn a_node_in_a_place_that_the_standard_forbids_is_named() {
+    let catcher = event("intermediateCatchEvent", "A", "", "error");
+    for misplaced in ["<laneSet><lane><task id='B'/></lane></laneSet>", &catcher] {
+        assert!(
+            failures(&process("start A end", misplaced)).contains(&"completes?".to_owned()),
+            "{misplaced}"
+        );
+    }
+    assert!(warns(&process("start A start", ""), "has an incoming flow"));
+    assert!(warns(&process("start end A", ""), "has an outgoing flow"));
+}
+
+#[test]
+fn parallel_instances_that_wait_at_one_node_are_decided() {
+    let times = |count| {
+        format!(
+            "<multiInstanceLoopCharacteristics><loopCardinality>{count}</loopCardinality></multiInstanceLoopCharacteristics>"
+        )
+    };
+    let verdict = |sent| {
+        let sender = body("start Send end", &format!("<task id='Send'>{}</task>", times(sent)));
+        let receiver = body("start2 S end2", &sub("S", "start3 catch A end3", &times(3)));
+        failures(&pools(&sender, &receiver, "Send catch"))
+    };
+    assert_eq!(verdict(3), SOUND);
+    assert_eq!(verdict(2), ["completes"]);
 }

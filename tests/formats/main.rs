@@ -7,6 +7,7 @@ mod bpel_data;
 mod bpel_game;
 mod bpel_instances;
 mod bpmn;
+mod bpmn_data;
 mod bpmn_engines;
 mod bpmn_findings;
 mod bpmn_game;

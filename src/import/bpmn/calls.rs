@@ -7,7 +7,7 @@ use roxmltree::Node as XmlNode;
 use super::document::{Document, has_flow_nodes};
 use super::graph::{NodeId, Scope, Work};
 use super::read::{Reader, Remark};
-use super::vocabulary::{engine_attribute, extension, work};
+use super::vocabulary::{engine_attribute, extension, is_expression, unquoted, work};
 use crate::import::xml::{self, MAX_DEPTH, children, tag};
 
 /// Looks in the other files for the process with this id, on behalf of a file that calls it.
@@ -57,8 +57,8 @@ impl<'a> Callables<'a> {
     pub fn callee(&self, call: XmlNode<'a, 'a>) -> Callee<'a> {
         let zeebe = || xml::attribute(extension(call, "calledElement")?, "processId");
         let name = xml::attribute(call, "calledElement").filter(|name| !name.is_empty()).or_else(zeebe);
-        let name = name.unwrap_or_default().trim();
-        if name.is_empty() || name.starts_with('=') || name.contains('{') {
+        let name = unquoted(name.unwrap_or_default());
+        if name.is_empty() || is_expression(name) {
             return Callee::Unnamed;
         }
         let namespace = name.split_once(':').and_then(|(prefix, _)| call.lookup_namespace_uri(Some(prefix)));

@@ -4,6 +4,7 @@
 //! says what it throws. Code does not, so a task that runs code may throw whatever is caught around it.
 
 use super::graph::{Graph, Kind, Node, NodeId, Raised, RaisedKind, Trigger, Work};
+use super::vocabulary::is_expression;
 use crate::import::budget::SizeBudget;
 
 /// Gives each throw its catchers, and marks the catchers that nothing else can set off.
@@ -21,8 +22,13 @@ pub fn find(graph: &mut Graph, budget: &mut SizeBudget) {
         let node = &graph.nodes[id];
         let catchers = match (node.raises(), node.work) {
             _ if budget.is_spent() => return,
+            (Some(raised), _) if has_computed_code(graph, id, raised, budget) => {
+                let catchers = within_reach(graph, id, &[raised.kind], budget);
+                graph.nodes[id].may_pass_catchers = nearest(graph, id, raised, budget).is_empty();
+                catchers
+            }
             (Some(raised), _) => nearest(graph, id, raised, budget),
-            (None, Work::Plain) => continue,
+            (None, Work::Plain | Work::Reporting) => continue,
             (None, Work::Code) => within_reach(graph, id, &[RaisedKind::Error], budget),
             (None, Work::Unseen) => {
                 within_reach(graph, id, &[RaisedKind::Error, RaisedKind::Escalation], budget)
@@ -31,23 +37,40 @@ pub fn find(graph: &mut Graph, budget: &mut SizeBudget) {
         catchers.iter().for_each(|&catcher| is_thrown[catcher] = true);
         graph.nodes[id].catchers = catchers;
     }
-    // If nothing throws to an event subprocess, its author must mean that the tasks around it may throw. A
-    // boundary event on a task is read in the same way.
-    let is_unclaimed = |graph: &Graph, id: NodeId| {
-        let node = &graph.nodes[id];
-        node.kind == Kind::Start && node.only_thrown && caught(node).next().is_some() && !is_thrown[id]
-    };
-    if (0..graph.nodes.len()).any(|id| is_unclaimed(graph, id)) {
-        for id in 0..graph.nodes.len() {
-            if graph.nodes[id].kind == Kind::Activity && graph.nodes[id].body.is_none() && !budget.is_spent()
-            {
-                let mut catchers =
-                    within_reach(graph, id, &[RaisedKind::Error, RaisedKind::Escalation], budget);
-                catchers.retain(|&catcher| is_unclaimed(graph, catcher));
-                graph.nodes[id].catchers.extend(catchers);
-            }
-        }
+    let is_unclaimed =
+        |(node, is_thrown): (&Node, bool)| node.only_thrown && caught(node).next().is_some() && !is_thrown;
+    let is_unclaimed: Vec<_> = graph.nodes.iter().zip(is_thrown).map(is_unclaimed).collect();
+    if is_unclaimed.contains(&true) {
+        let_tasks_throw(graph, &is_unclaimed, budget);
     }
+}
+
+/// If nothing throws to an event subprocess, its author must mean that the tasks around it may throw. If nothing
+/// throws to an error boundary event, the same goes for the tasks inside in which a person can report an error.
+fn let_tasks_throw(graph: &mut Graph, is_unclaimed: &[bool], budget: &mut SizeBudget) {
+    for id in 0..graph.nodes.len() {
+        let task = &graph.nodes[id];
+        if task.kind != Kind::Activity || task.body.is_some() || budget.is_spent() {
+            continue;
+        }
+        let may_set_off = |event: &Node| {
+            event.kind == Kind::Start
+                || (task.work == Work::Reporting
+                    && caught(event).any(|raised| raised.kind == RaisedKind::Error))
+        };
+        let mut catchers = within_reach(graph, id, &[RaisedKind::Error, RaisedKind::Escalation], budget);
+        catchers.retain(|&catcher| is_unclaimed[catcher] && may_set_off(&graph.nodes[catcher]));
+        graph.nodes[id].catchers.extend(catchers);
+    }
+}
+
+/// Whether an event throws a code that an expression gives at run time. If a catcher has the very same text,
+/// the two are meant for each other whatever it gives.
+fn has_computed_code(graph: &Graph, thrower: NodeId, raised: &Raised, budget: &mut SizeBudget) -> bool {
+    let has_same_code =
+        |&event: &NodeId| caught(&graph.nodes[event]).any(|caught| caught.code == raised.code);
+    raised.code.as_deref().is_some_and(is_expression)
+        && !nearest(graph, thrower, raised, budget).iter().any(has_same_code)
 }
 
 /// Whether a sibling event subprocess would catch this throw, if the event subprocess that holds the thrower
@@ -131,6 +154,11 @@ fn covers(first: &Raised, second: &Raised) -> bool {
             || (first.code.is_some() && first.code == second.code))
 }
 
+/// The code by which an engine matches a throw with a catcher.
+fn engine_code(raised: &Raised) -> Option<&String> {
+    if raised.is_declared { &raised.code } else { &raised.reference }.as_ref()
+}
+
 /// How well an event catches a throw, lower being better. One that names no code catches any.
 fn fit(graph: &Graph, thrower: NodeId, raised: &Raised, catcher: NodeId) -> Option<u8> {
     let element = |node: NodeId| &graph.diagram[graph.nodes[node].element];
@@ -140,10 +168,14 @@ fn fit(graph: &Graph, thrower: NodeId, raised: &Raised, catcher: NodeId) -> Opti
     let rank = |caught: &Raised| match (&caught.reference, &caught.code) {
         _ if caught.kind != raised.kind => None,
         (Some(_), _) if caught.reference == raised.reference && is_same_file => Some(0),
-        (_, Some(_)) => (caught.code == raised.code).then_some(0),
+        (Some(_), _) if engine_code(caught).is_some() && engine_code(caught) == engine_code(raised) => {
+            Some(0)
+        }
+        (_, Some(_)) => None,
         (None, None) if !caught_at.name.is_empty() && caught_at.name == thrown_at.name => Some(1),
         (None, None) => Some(2),
         (Some(_), None) if caught.reference == raised.reference && raised.code.is_none() => Some(1),
+        (Some(_), None) if caught.is_declared && raised.code.is_some() => Some(3),
         // Two errors that one file declares differ even if the modeller gave neither a code.
         (Some(_), None) => (raised.reference.is_none() || !is_same_file).then_some(3),
     };

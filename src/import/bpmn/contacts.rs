@@ -11,7 +11,9 @@ use super::graph::{Graph, Kind, NodeId};
 pub struct Contacts {
     /// It waits for a message or a signal from another node.
     pub waits: bool,
-    /// It sends one to another node.
+    /// It waits in a way that lets one instance starve another: for a signal, or for messages of several kinds.
+    pub competes: bool,
+    /// It sends one to another node, or shares a signal with other instances.
     pub sends: bool,
     /// It may set off a non-interrupting event, and so start a token outside itself.
     pub spawns: bool,
@@ -25,6 +27,7 @@ impl Contacts {
     pub fn with(self, other: Self) -> Self {
         Self {
             waits: self.waits || other.waits,
+            competes: self.competes || other.competes || (self.waits && other.waits),
             sends: self.sends || other.sends,
             spawns: self.spawns || other.spawns,
             aborts: self.aborts || other.aborts,
@@ -68,6 +71,7 @@ pub fn find(graph: &mut Graph) {
             .map(|start| &graph.nodes[start])
             .any(|start| start.waits_for_message() || start.is_signalled);
         graph.scopes[scope].contacts.waits |= listens;
+        graph.scopes[scope].contacts.competes |= listens;
     }
 }
 
@@ -86,7 +90,12 @@ fn direct(graph: &Graph, id: NodeId) -> Contacts {
             .any(|&catcher| graph.nodes[catcher].is_start && !graph.nodes[catcher].interrupts);
     Contacts {
         waits: starts_sibling || (!starts_scope && (node.waits_for_message() || node.is_signalled)),
-        sends: !node.sends.is_empty() || !node.signals.is_empty(),
+        competes: starts_sibling
+            || node.is_signalled
+            || node.inboxes.len() > 1
+            || (node.host.is_some() && node.waits_for_message()),
+        // One signal releases all that wait for it, so for them too the order of the instances matters.
+        sends: !node.sends.is_empty() || !node.signals.is_empty() || (!starts_scope && node.is_signalled),
         spawns: node.catchers.iter().chain(&node.boundaries).any(|&event| !graph.nodes[event].interrupts),
         aborts: node.ends_scope()
             || (node.body.is_some() && node.repetition.is_some_and(|rounds| rounds.may_end_early)),

@@ -5,11 +5,13 @@
 //! from outside, and so starts written.
 
 use ahash::{AHashMap, AHashSet};
-use bauml_lang::workflow::{Access, ElementKind, Variable, VariableId};
+use bauml_lang::workflow::{Access, Affects, ElementKind, Unmodelled, Variable, VariableId};
+use indexmap::IndexSet;
 use petgraph::unionfind::UnionFind;
 use roxmltree::{Node as XmlNode, NodeId as XmlId};
 
 use super::graph::{Kind, NodeId, ScopeId};
+use super::io_sets::Sets;
 use super::read::{Instance, Reader};
 use super::vocabulary::extension;
 use crate::import::xml::{self, children, tag};
@@ -64,6 +66,18 @@ impl<'a> Reader<'_, 'a> {
             }
         }
         self.supply_from_outside(first_variable, instance);
+        // An arrowhead at both ends is an update. It creates no document, so it is added only now.
+        let is_update =
+            |association: &&XmlNode| xml::attribute(**association, "associationDirection") == Some("Both");
+        for &association in instance.associations.iter().filter(is_update) {
+            let ends = ["sourceRef", "targetRef"].map(|end| self.document.referent(association, end));
+            let variable = ends.iter().flatten().find_map(|end| variables.get(&end.id()));
+            let node = ends.iter().flatten().find_map(|end| instance.nodes.get(&end.id()));
+            if let Some((&variable, &node)) = variable.zip(node) {
+                self.graph.nodes[node].reads.push(variable);
+                self.graph.nodes[node].writes.push(variable);
+            }
+        }
     }
 
     /// Writes, on entry to its scope, each of the instance's variables that no node writes.
@@ -184,25 +198,42 @@ impl<'a> Reader<'_, 'a> {
 
     fn data_associations(&mut self, id: NodeId, variables: &Variables, instance: &Instance) {
         let (document, source) = (self.document, self.sources[id]);
-        let sets = children(source, "ioSpecification").flat_map(|io| children(io, "inputSet"));
-        let optional: AHashSet<_> = sets
-            .flat_map(|set| document.referents(set, "optionalInputRefs"))
-            .map(|input| input.id())
-            .collect();
+        let first = |association, end| document.referents(association, end).first().map(XmlNode::id);
+        let (mut inputs, mut outputs) = (Vec::new(), Vec::new());
         for association in children(source, "dataInputAssociation") {
-            let is_optional =
-                document.referents(association, "targetRef").iter().any(|t| optional.contains(&t.id()));
+            let input = first(association, "targetRef");
             for item in document.referents(association, "sourceRef") {
-                self.graph.nodes[id].reads.extend(variables.get(&item.id()).filter(|_| !is_optional));
+                inputs.extend(variables.get(&item.id()).map(|&variable| (variable, input)));
                 self.draw_association(association, item, source, instance);
             }
         }
         for association in children(source, "dataOutputAssociation") {
+            let output = first(association, "sourceRef");
             for item in document.referents(association, "targetRef") {
-                self.graph.nodes[id].writes.extend(variables.get(&item.id()));
+                outputs.extend(variables.get(&item.id()).map(|&variable| (variable, output)));
                 self.draw_association(association, source, item, instance);
             }
         }
+        let reads = Sets::of_inputs(document, source).required(&inputs);
+        let choices = Sets::of_outputs(document, source).choices(&outputs);
+        for (is_modelled, what) in [
+            (reads.is_some(), "a choice among input sets"),
+            (choices.is_some(), "a choice among very many sets of outputs"),
+        ] {
+            if !is_modelled {
+                let (span, what) = (document.xml.span(source), what.to_owned());
+                self.graph.remarks.unmodelled.push(Unmodelled { span, what, affects: Affects::Data });
+            }
+        }
+        let node = &mut self.graph.nodes[id];
+        node.reads.extend(reads.into_iter().flatten());
+        node.writes.extend(outputs.iter().map(|&(variable, _)| variable));
+        let written = |choice: Vec<VariableId>| choice.into_iter().collect::<AHashSet<_>>();
+        let omitted = |kept: AHashSet<_>| {
+            node.writes.iter().copied().filter(|variable| !kept.contains(variable)).collect()
+        };
+        let omissions: IndexSet<Vec<_>> = choices.into_iter().flatten().map(written).map(omitted).collect();
+        node.omissions = omissions.into_iter().collect();
         for marker in children(source, "multiInstanceLoopCharacteristics") {
             let named = |name| {
                 document.referents(marker, name).into_iter().filter_map(|item| variables.get(&item.id()))

@@ -23,6 +23,8 @@ pub struct Document<'a> {
     /// What is not modelled in each process.
     pub unmodelled_in: AHashMap<NodeId, Vec<Unmodelled>>,
     pub callables: Callables<'a>,
+    /// The associations that a collaboration holds, by the process in which they start.
+    pub associations: AHashMap<NodeId, Vec<Node<'a, 'a>>>,
     ids: AHashMap<&'a str, Node<'a, 'a>>,
     /// Those that hold a flow node.
     processes: Vec<Node<'a, 'a>>,
@@ -69,7 +71,7 @@ impl<'a> Document<'a> {
             processes.iter().map(|&process| (process.id(), unknown::in_process(xml, process))).collect();
         let (layout, callables) = (Layout::new(root), Callables::of(root));
         let ids = index(xml).map_err(|error| vec![error])?;
-        let (pools, messages) = Default::default();
+        let (pools, messages, associations) = Default::default();
         let mut document = Self {
             xml,
             layout,
@@ -77,12 +79,21 @@ impl<'a> Document<'a> {
             unmodelled,
             unmodelled_in,
             callables,
+            associations,
             ids,
             processes,
             pools,
             messages,
         };
         for collaboration in children(root, "collaboration") {
+            for association in children(collaboration, "association") {
+                let source = document.referent(association, "sourceRef");
+                if let Some(process) =
+                    source.and_then(|source| source.ancestors().find(|&node| tag(node) == "process"))
+                {
+                    document.associations.entry(process.id()).or_default().push(association);
+                }
+            }
             for pool in children(collaboration, "participant") {
                 if let Some(process) = document.referent(pool, "processRef") {
                     document.pools.entry(process.id()).or_insert(pool);

@@ -100,6 +100,8 @@ pub struct Node {
     pub never_returns: bool,
     /// The events that may catch what it throws, be it a throwing event or an activity.
     pub catchers: Vec<NodeId>,
+    /// Whether it throws a computed code, which may be none that its `catchers` know.
+    pub may_pass_catchers: bool,
     /// The events that get the instance's own signal which it throws.
     pub signals: Vec<NodeId>,
     /// Whether it waits for such a signal.
@@ -121,6 +123,8 @@ pub struct Node {
     pub hears_outside: bool,
     pub reads: Vec<VariableId>,
     pub writes: Vec<VariableId>,
+    /// For each choice of its outputs, those of `writes` that it leaves out. With no choice listed, it writes all.
+    pub omissions: Vec<Vec<VariableId>>,
     /// Carries a fault from the reads at an activity's start to the writes at its end.
     pub carrier: Option<VariableId>,
     pub contacts: Contacts,
@@ -137,11 +141,13 @@ pub enum Extent {
     Callers,
 }
 
-/// What an activity does that the diagram does not show.
+/// What a node does that the diagram does not show.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Work {
     #[default]
     Plain,
+    /// A person does it, whom the engine lets report an error.
+    Reporting,
     /// It runs code, which may throw any error.
     Code,
     /// It runs a process that is not at hand, which may throw any error or escalation.
@@ -166,6 +172,8 @@ pub struct Raised {
     pub kind: RaisedKind,
     /// The id of the error or escalation that the event names.
     pub reference: Option<String>,
+    /// Whether the file declares that id. If not, engines take the id for the code.
+    pub is_declared: bool,
     pub code: Option<String>,
 }
 

@@ -67,6 +67,10 @@ fn lint(graph: &Graph, id: NodeId, is_reached: bool, scope_has_end: bool) -> Opt
         _ if graph.diagram[node.element].noun == LOOSE_END => return None,
         _ if node.quantities.0 > 1 => "has a `startQuantity`, so it waits for several tokens",
         _ if node.quantities.1 > 1 => "has a `completionQuantity`, so it puts several tokens on each flow",
+        Kind::Start | Kind::Boundary if !node.incoming.is_empty() => {
+            "has an incoming flow, which the standard forbids, and passes its tokens on"
+        }
+        Kind::End if !node.outgoing.is_empty() => "has an outgoing flow, which the standard forbids",
         Kind::Boundary if node.only_thrown && !is_reached && !is_aside => {
             "never fires, since nothing in its activity throws what it catches"
         }

@@ -11,6 +11,7 @@ mod data;
 mod document;
 mod files;
 mod graph;
+mod io_sets;
 mod layout;
 mod lints;
 mod messages;

@@ -167,6 +167,7 @@ impl<'a> Reader<'_, 'a> {
         self.budget.spend(unknown.iter().map(|part| ITEM + part.what.len() / 8).sum());
         self.graph.remarks.unmodelled.extend_from_slice(unknown);
         self.scope(process, scope, &mut instance);
+        instance.associations.extend(self.document.associations.get(&process.id()).into_iter().flatten());
         self.attach_boundaries(&instance);
         self.attach_strays(&instance);
         for flow in std::mem::take(&mut instance.flows) {
@@ -295,6 +296,12 @@ impl<'a> Reader<'_, 'a> {
             && !(node.incoming.is_empty() && node.outgoing.is_empty())
         {
             self.remark(id, Remark::Unmodelled, "a sequence flow at");
+        } else if node.kind == Kind::Catch
+            && !node.incoming.is_empty()
+            && node.triggers.iter().any(|trigger| matches!(trigger, Trigger::Raised(_) | Trigger::Compensate))
+        {
+            // Only a boundary event or an event subprocess can catch these.
+            self.remark(id, Remark::Unmodelled, "a sequence flow into");
         }
     }
 

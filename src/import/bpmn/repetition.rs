@@ -3,7 +3,7 @@
 use roxmltree::Node as XmlNode;
 
 use super::graph::Graph;
-use super::vocabulary::{engine_attribute, extension};
+use super::vocabulary::{engine_attribute, extension, unquoted};
 use crate::import::xml::{self, child, flag, tag};
 
 /// A larger count is read as "any number", since counting would only multiply the states. An activity that
@@ -95,9 +95,12 @@ fn constant(text: &str) -> Option<u32> {
 
 /// How often an event with this definition can fire while one activity runs, if there is a limit.
 pub fn most_firings(definition: XmlNode) -> Option<u32> {
-    match child(definition, "timeCycle").map(xml::text).filter(|cycle| !cycle.trim().is_empty()) {
+    let given = |name| child(definition, name).map(xml::text).filter(|text| !text.trim().is_empty());
+    // A cycle is sometimes saved as a duration.
+    let misplaced = || given("timeDuration").filter(|duration| unquoted(duration).starts_with('R'));
+    match given("timeCycle").or_else(misplaced) {
         Some(cycle) => {
-            let count = constant(cycle.trim().strip_prefix('R')?.split_once('/')?.0)?;
+            let count = constant(unquoted(&cycle).strip_prefix('R')?.split_once('/')?.0)?;
             (count <= MOST_COUNTED).then_some(count.max(1))
         }
         None => child(definition, "timeDuration").or(child(definition, "timeDate")).map(|_| 1),

@@ -22,10 +22,16 @@ impl Split {
                 let default = outgoing.iter().copied().find(|&flow| graph.flows[flow].is_default);
                 // A default flow beside flows with no condition says that their conditions were left out.
                 let has_conditions = outgoing.iter().any(|&flow| graph.flows[flow].is_conditional);
-                let all_free = kind == Kind::Inclusive || (default.is_some() && !has_conditions);
+                let is_free = |&flow: &FlowId| {
+                    let flow = &graph.flows[flow];
+                    let is_labelled = !graph.diagram[flow.element].name.is_empty();
+                    // An inclusive gateway always takes a bare flow, but only where the modeller wrote conditions.
+                    flow.is_conditional
+                        || (default.is_some() && !has_conditions)
+                        || (kind == Kind::Inclusive && (!has_conditions || default.is_some() || is_labelled))
+                };
                 let others = outgoing.into_iter().filter(|&flow| Some(flow) != default);
-                let (conditional, always) =
-                    others.partition(|&flow| all_free || graph.flows[flow].is_conditional);
+                let (conditional, always) = others.partition(is_free);
                 Self { always, choices: Vec::new(), conditional, default }
             }
         }

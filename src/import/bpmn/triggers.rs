@@ -3,10 +3,10 @@
 use ahash::AHashMap;
 use roxmltree::Node as XmlNode;
 
-use super::graph::{Extent, Flow, Kind, NodeId, Raised, RaisedKind, Trigger};
+use super::graph::{Extent, Flow, Kind, NodeId, Raised, RaisedKind, Trigger, Work};
 use super::read::{Instance, Reader, Remark};
 use super::repetition::most_firings;
-use super::vocabulary::{engine_attribute, event_noun};
+use super::vocabulary::{engine_attribute, event_noun, sends_by_code, unquoted};
 use crate::import::xml::{self, children, flag, tag};
 
 impl<'a> Reader<'_, 'a> {
@@ -40,6 +40,9 @@ impl<'a> Reader<'_, 'a> {
         let attribute = if node.kind == Kind::Boundary { "cancelActivity" } else { "isInterrupting" };
         node.interrupts = flag(source, attribute) != Some(false) || node.triggers.iter().any(is_error);
         if let [definition] = definitions[..] {
+            if node.throws() && sends_by_code(source, definition) {
+                node.work = Work::Code;
+            }
             node.most_firings = most_firings(definition);
             node.terminates = match ["terminateAll", "scope"].map(|name| engine_attribute(definition, name)) {
                 [Some("true"), _] => Extent::Callers,
@@ -73,11 +76,14 @@ impl<'a> Reader<'_, 'a> {
     fn trigger(&self, definition: XmlNode, is_thrown: bool) -> Option<Trigger> {
         let raised = |kind, reference: &str, code: &str| {
             let given = |text: &&str| !text.trim().is_empty();
-            let code =
-                self.document.referent(definition, reference).and_then(|named| xml::attribute(named, code));
+            let declaration = self.document.referent(definition, reference);
+            let code = declaration
+                .and_then(|named| xml::attribute(named, code))
+                .filter(given)
+                .map(|code| unquoted(code).to_owned());
             let reference =
                 xml::attribute(definition, reference).filter(given).map(|id| xml::local(id).to_owned());
-            Trigger::Raised(Raised { kind, reference, code: code.filter(given).map(str::to_owned) })
+            Trigger::Raised(Raised { kind, reference, is_declared: declaration.is_some(), code })
         };
         Some(match tag(definition).strip_suffix("EventDefinition")? {
             "message" => Trigger::Outside,
@@ -94,7 +100,12 @@ impl<'a> Reader<'_, 'a> {
             "compensate" => Trigger::Compensate,
             "error" => raised(RaisedKind::Error, "errorRef", "errorCode"),
             "escalation" => raised(RaisedKind::Escalation, "escalationRef", "escalationCode"),
-            "cancel" => Trigger::Raised(Raised { kind: RaisedKind::Cancel, reference: None, code: None }),
+            "cancel" => Trigger::Raised(Raised {
+                kind: RaisedKind::Cancel,
+                reference: None,
+                is_declared: false,
+                code: None,
+            }),
             _ => return None,
         })
     }

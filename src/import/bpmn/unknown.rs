@@ -164,6 +164,17 @@ fn search_steps<'a, 'text>(parent: Node<'a, 'text>, found: &mut Vec<Unknown<'a, 
             && (is_flow_node(node)
                 || ["sequenceFlow", MARKERS, DEFINITIONS].iter().any(|names| lists(names, tag(node))))
     };
+    // A lane or group only refers to its nodes, so one that is written inside would be skipped.
+    let frames = parent.children().filter(|&node| lists("laneSet group", tag(node)));
+    for node in
+        frames.flat_map(|frame| frame.descendants()).filter(|&node| is_flow_node(node) && !is_foreign(node))
+    {
+        found.push(Unknown {
+            node,
+            attribute: None,
+            what: format!("the element `{}` in a lane or group", tag(node)),
+        });
+    }
     for node in parent.children().filter(steers) {
         let (name, mut report) = (tag(node), |what| found.push(Unknown { node, attribute: None, what }));
         if is_foreign(node) {

@@ -95,8 +95,26 @@ pub fn work(activity: XmlNode) -> Work {
         // jBPM saves its service tasks as plain ones that name a handler.
         "task" if engine_attribute(activity, "taskName").is_some() => Work::Code,
         _ if has_code.iter().any(|name| extension(activity, name).is_some()) => Work::Code,
+        "userTask" if is_for_camunda(activity) => Work::Reporting,
         _ => Work::Plain,
     }
+}
+
+/// Whether a node, or anything around it, has a setting of Camunda's.
+fn is_for_camunda(node: XmlNode) -> bool {
+    let is_camundas = |namespace: Option<&str>| namespace.is_some_and(|uri| uri.contains("camunda.org"));
+    let mut extensions = children(node, "extensionElements").flat_map(|list| list.children());
+    node.ancestors().any(|holder| holder.attributes().any(|given| is_camundas(given.namespace())))
+        || extensions.any(|part| is_camundas(part.tag_name().namespace()))
+}
+
+/// Whether a throwing event has an engine run code for its message, as a send task does.
+pub fn sends_by_code(event: XmlNode, definition: XmlNode) -> bool {
+    let implementations = ["class", "delegateExpression", "expression", "topic"];
+    tag(definition) == "messageEventDefinition"
+        && (implementations.iter().any(|name| engine_attribute(definition, name).is_some())
+            || extension(definition, "connector").is_some()
+            || extension(event, "taskDefinition").is_some())
 }
 
 /// An attribute in a tool's namespace. Activiti and its descendants each have their own for the same ones.
@@ -104,6 +122,22 @@ pub fn engine_attribute<'a>(node: XmlNode<'a, '_>, name: &str) -> Option<&'a str
     let mut attributes = node.attributes();
     let given = attributes.find(|given| given.name() == name && given.namespace().is_some())?;
     Some(given.value().trim()).filter(|value| !value.is_empty())
+}
+
+/// Whether an engine works a text out at run time, as it does `=name` and `${name}`.
+pub fn is_expression(text: &str) -> bool {
+    text.starts_with('=') || text.contains('{')
+}
+
+/// The text in an expression that is only a quoted text, such as `="R3/PT1H"`. Any other text stays as it is.
+pub fn unquoted(text: &str) -> &str {
+    let text = text.trim();
+    let braced = || text.strip_prefix(['$', '#'])?.strip_prefix('{')?.strip_suffix('}');
+    let quotes = ['"', '\''];
+    let inner = text.strip_prefix('=').or_else(braced).and_then(|expression| {
+        expression.trim().strip_prefix(quotes)?.strip_suffix(quotes).filter(|inner| !inner.contains(quotes))
+    });
+    inner.unwrap_or(text)
 }
 
 /// An element among a node's extensions.

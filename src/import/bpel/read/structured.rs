@@ -183,6 +183,12 @@ impl<'a> Reader<'_, 'a> {
         let again = order.filter(|order| order.is_eq()).map(|_| false);
         // A `forEach` that waits for no branch is complete before the first has run.
         let branches = completion.and_then(|condition| expression(condition, "branches"));
+        let awaited = branches.as_ref().and_then(|text| text.trim().parse::<u64>().ok());
+        let count = start.zip(last).map(|(start, last)| (u64::from(last) + 1).saturating_sub(start.into()));
+        if awaited.zip(count).is_some_and(|(awaited, count)| awaited > count) {
+            let what = "a `forEach` that waits for more branches than it has";
+            self.unmodelled(node, what.to_owned(), Affects::Everything);
+        }
         let awaits_one = branches.is_none_or(|text| text.trim().parse::<u32>().is_ok_and(|count| count > 0));
         let first = order.map(|order| order.is_le()).filter(|&runs| awaits_one || !runs);
         (Guard { value: first, reads }, Guard { value: again, reads: Vec::new() })

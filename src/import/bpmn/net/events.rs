@@ -127,12 +127,14 @@ impl Builder<'_> {
                     .unwrap_or_else(outermost),
                 Extent::Callers => outermost(),
             })),
-            Some(Trigger::Raised(raised)) if node.catchers.is_empty() => match raised.kind {
-                RaisedKind::Escalation => self.depart(id, step),
-                RaisedKind::Cancel => self.add(ending(node.scope)),
-                RaisedKind::Error => self.add(ending(outermost())),
-            },
-            Some(Trigger::Raised(_)) => {
+            Some(Trigger::Raised(raised)) => {
+                if node.catchers.is_empty() || node.may_pass_catchers {
+                    match raised.kind {
+                        RaisedKind::Escalation => self.depart(id, step.clone()),
+                        RaisedKind::Cancel => self.add(ending(node.scope)),
+                        RaisedKind::Error => self.add(ending(outermost())),
+                    }
+                }
                 node.catchers.iter().for_each(|&catcher| self.throw(id, catcher, step.clone()))
             }
             _ => self.depart(id, step),
@@ -154,10 +156,10 @@ impl Builder<'_> {
         }
     }
 
-    /// Adds the steps in which an activity's code throws, which it may do while `at_work` holds.
+    /// Adds the steps in which a node's code throws, which it may do while `at_work` holds.
     pub fn throw_unseen(&mut self, id: NodeId, running: PlaceId, at_work: Condition) {
         let node = &self.graph.nodes[id];
-        for &catcher in node.catchers.iter().filter(|_| node.kind == Kind::Activity) {
+        for &catcher in node.catchers.iter().filter(|_| node.raises().is_none()) {
             if self.budget.is_spent() {
                 return;
             }

@@ -16,9 +16,11 @@ mod places;
 mod rounds;
 mod routing;
 mod side_paths;
+mod signal_timing;
 mod signals;
 
-use bauml_lang::workflow::{Access, Condition, Net, PlaceId, Transition};
+use ahash::AHashSet;
+use bauml_lang::workflow::{Access, Condition, Net, PlaceId, Transition, VariableId};
 
 use super::graph::{Graph, InboxId, Kind, NodeId, ScopeId};
 use crate::import::budget::SizeBudget;
@@ -51,6 +53,7 @@ pub fn build(graph: &Graph, budget: &mut SizeBudget) -> Net {
     }
     builder.cap_piles();
     builder.deliver_signals();
+    builder.time_signals();
     builder.count_ends();
     builder.net
 }
@@ -100,8 +103,7 @@ impl Builder<'_> {
             (None, _) => {
                 for step in self.arrivals(id) {
                     let step = self.begin(id, step);
-                    let step = self.conclude(id, step);
-                    self.take_effect(id, step);
+                    self.conclude(id, step).into_iter().for_each(|step| self.take_effect(id, step));
                 }
             }
         }
@@ -127,8 +129,9 @@ impl Builder<'_> {
             self.narrow_waiting(id, running);
             step = step.when(self.compensate(id, running));
         }
-        let step = self.conclude(id, step.resets(self.activation_flags(id)));
-        self.take_effect(id, step);
+        for step in self.conclude(id, step.resets(self.activation_flags(id))) {
+            self.take_effect(id, step);
+        }
     }
 
     /// Whether a node with two steps counts as executed at the first.
@@ -185,8 +188,8 @@ impl Builder<'_> {
         step.when(Condition::Empty(tokens)).resets(inner.flags.iter().copied())
     }
 
-    /// Ends a node's work: it receives, sends and writes.
-    fn conclude(&self, id: NodeId, mut step: Transition) -> Transition {
+    /// Ends a node's work: it receives, sends and writes. There is a step for each choice of its outputs.
+    fn conclude(&self, id: NodeId, mut step: Transition) -> Vec<Transition> {
         let node = &self.graph.nodes[id];
         // A catcher that is thrown to needs no message.
         let is_thrown = step.consume.iter().any(|&(place, _)| Some(place) == self.places.nodes[id].entry)
@@ -197,7 +200,6 @@ impl Builder<'_> {
         if !sends_first(self.graph, id) {
             step = step.produces(self.sent(id));
         }
-        step.accesses.extend(node.writes.iter().map(|&variable| Access::Write(variable)));
         if node.kind == Kind::End && !self.graph.variables.is_empty() && node.raises().is_none() {
             // The last step of a subprocess takes the subprocess's own token and puts it back, so that a
             // fault spreads to it.
@@ -205,7 +207,17 @@ impl Builder<'_> {
                 self.graph.scopes[node.scope].owner.and_then(|owner| self.places.nodes[owner].running);
             step = step.consumes(running).produces(running);
         }
-        set(self.send_signal(id, step), self.places.nodes[id].completed)
+        let step = set(self.send_signal(id, step), self.places.nodes[id].completed);
+        let writing = |omitted: &[VariableId]| {
+            let (mut step, omitted) = (step.clone(), AHashSet::<_>::from_iter(omitted));
+            let written = node.writes.iter().filter(|variable| !omitted.contains(variable));
+            step.accesses.extend(written.map(|&variable| Access::Write(variable)));
+            step
+        };
+        if node.omissions.is_empty() {
+            return vec![writing(&[])];
+        }
+        node.omissions.iter().map(|omitted| writing(omitted)).collect()
     }
 
     /// The places of the messages, or of the signal, without which a node cannot go on.

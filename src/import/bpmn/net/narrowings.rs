@@ -22,10 +22,10 @@ impl Builder<'_> {
     /// Records that a node could start again in these markings, while an instance of it is under way.
     pub fn narrow_overlap(&mut self, id: NodeId, condition: Condition) {
         let node = &self.graph.nodes[id];
-        // The instances of a task that only receives all wait for the same message, so overlapping them
-        // causes no new deadlock.
-        let waits =
-            node.contacts.waits && (node.body.is_some() || node.contacts.sends || node.contacts.spawns);
+        // Instances that only receive, and at one node, all wait for the same message. If too few are sent,
+        // an instance is stuck in any order, so overlapping them causes no new deadlock.
+        let Contacts { waits, competes, sends, spawns, aborts, .. } = node.contacts;
+        let waits = waits && (sends || spawns || (node.body.is_some() && (competes || aborts)));
         let loss = Contacts { waits, ..node.contacts }.loss(|| vec![node.element]);
         self.narrow(condition, format!("several instances of {} at once", self.graph.describe(id)), loss);
     }

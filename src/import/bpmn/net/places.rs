@@ -215,7 +215,7 @@ pub fn sends_first(graph: &Graph, id: NodeId) -> bool {
 fn takes_two_steps(graph: &Graph, id: NodeId) -> bool {
     let node = &graph.nodes[id];
     let is_watched = node.boundaries.iter().any(|&event| !graph.nodes[event].has(&Trigger::Compensate));
-    let may_not_complete = node.kind == Kind::Activity && (node.never_returns || !node.catchers.is_empty());
+    let may_not_complete = node.never_returns || (node.raises().is_none() && !node.catchers.is_empty());
     node.body.is_some()
         || node.repetition.is_some()
         || may_not_complete

@@ -40,8 +40,7 @@ impl Builder<'_> {
         self.throw_unseen(id, running, Condition::marked(under_way));
         if !node.never_returns {
             let step = self.once_inside_is_done(id, within(!executes_first).consumes([under_way]));
-            let step = self.conclude(id, step);
-            self.add(step);
+            self.conclude(id, step).into_iter().for_each(|step| self.add(step));
         }
 
         // A trace shows the step that leaves the loop only if it chooses among flows.
