@@ -69,10 +69,10 @@ pub fn check_subject(subject: Subject, options: &Options, wanted: Wanted) -> Wor
     let findings = checker.findings();
     drop(checker);
     let Subject { name, span, diagram, own_elements, mut notes, unmodelled, .. } = subject;
-    let own = unmodelled
+    let unmodelled = unmodelled
         .into_iter()
         .map(|part| Note { span: part.span, message: format!("{} is not modelled", part.what) });
-    notes.extend(own);
+    notes.extend(unmodelled);
     WorkflowReport { name, span, diagram, own_elements, notes, findings }
 }
 
@@ -169,9 +169,9 @@ impl<'a> Checker<'a> {
             }
         }
         if subject.duties != Duties::Ibm {
-            let own = &subject.diagram.elements[..subject.own_elements];
+            let drawn = &subject.diagram.elements[..subject.own_elements];
             let actions =
-                subject.diagram.labels().into_iter().zip(0..own.len()).filter(|&(_, id)| own[id].must_run);
+                subject.diagram.labels().into_iter().zip(0..drawn.len()).filter(|&(_, id)| drawn[id].must_run);
             let actions = actions.map(|(label, element)| (format!("runs:{}.{label}", subject.name), element));
             let actions: Vec<_> = actions.filter(|(id, _)| (self.wanted)(id)).collect();
             if !actions.is_empty() {

@@ -2,6 +2,9 @@
 
 use crate::runtime::tuning::Threshold;
 
+/// No machine can use up the quota of this round, so an engine that gives up in it would in all later ones.
+const MOST_DOUBLINGS: usize = 30;
+
 /// How far a proof may go.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Proving {
@@ -29,7 +32,7 @@ impl Round {
     pub fn all() -> impl Iterator<Item = Round> {
         let round = |doublings: usize, length, proving| Round {
             doublings,
-            quota: Threshold::FirstQuota.amount() << doublings.min(30),
+            quota: Threshold::FirstQuota.amount() << doublings,
             length,
             proving,
         };
@@ -41,7 +44,7 @@ impl Round {
             round(1, short, Proving::WhatIsExpected),
         ];
         let later =
-            (2..).map(move |doublings| round(doublings, 2 + (2 << doublings.min(20)), Proving::Everything));
+            (2..=MOST_DOUBLINGS).map(move |doublings| round(doublings, 2 + (2 << doublings.min(20)), Proving::Everything));
         opening.into_iter().chain(later)
     }
 }

@@ -88,3 +88,11 @@ fn a_search_that_fills_the_memory_is_unknown() {
     let text = String::from_utf8_lossy(&output.stdout);
     assert!(output.status.code() == Some(3) && text.contains("outgrew"), "{output:?}");
 }
+
+#[test]
+fn engines_that_give_up_without_spending_do_not_go_on_for_ever() {
+    let mut tuning = bauml::Tuning::default();
+    tuning.set("formula-nodes=1").unwrap();
+    let text = "class A { n : Integer } never q(a : A, b : A): a.n < b.n and b.n < a.n";
+    assert!(tuning.during(|| reason(text, &options().lifted())).contains("outgrew its memory limit"));
+}
