@@ -1,8 +1,9 @@
 #!/bin/sh
-# The BPMN, BPEL and XMI files with known answers.
+# The BPMN, BPEL and XMI files with known answers, and the small inputs that hold each reader to its standard.
 set -eu
 . .ci/needs-shared
 "$SHARED/accept" bpmn bpel xmi --bauml "$BAUML" --timeout 2
+"$SHARED/accept" fidelity --bauml "$BAUML" --timeout 60
 
 # One diagram, saved by two tools, gets the same verdicts.
 statuses() {

@@ -57,11 +57,14 @@ def answers(script):
 
 
 def check_proofs(path):
-    script = output(BAUML, "compile", path, "--to", "smtlib", *TIMEOUT)
-    assert "has no proof" not in script, path
+    report = json.loads(output(BAUML, "check", path, "--format", "json", "--only", "query:*", codes=(0, 1)))
+    checks = report["files"][0]["checks"]
+    broken = [check["id"] for check in checks if (check["status"], check.get("verdict")) == ("fail", "reachable")]
+    script = output(BAUML, "compile", path, "--to", "smtlib", *TIMEOUT, codes=(1 if broken else 0,))
+    assert re.findall(r"(?m)^;;; (.*) has no proof$", script) == broken, path
     assert answers(script) == ["unsat"] * len(re.findall(r"(?m)^[^;]*\(check-sat\)", script)), path
     assert output("cvc5", "--lang", "smt2", "--no-incremental", stdin=script).split() == answers(script), path
-    return f"z3 and cvc5 confirm {script.count(';;; ')} proofs of {path.name}"
+    return f"z3 and cvc5 confirm {script.count(';;; ') - len(broken)} proofs of {path.name}"
 
 
 def check_that_lemmas_are_needed():
