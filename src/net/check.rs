@@ -170,8 +170,12 @@ impl<'a> Checker<'a> {
         }
         if subject.duties != Duties::Ibm {
             let drawn = &subject.diagram.elements[..subject.own_elements];
-            let actions =
-                subject.diagram.labels().into_iter().zip(0..drawn.len()).filter(|&(_, id)| drawn[id].must_run);
+            let actions = subject
+                .diagram
+                .labels()
+                .into_iter()
+                .zip(0..drawn.len())
+                .filter(|&(_, id)| drawn[id].must_run);
             let actions = actions.map(|(label, element)| (format!("runs:{}.{label}", subject.name), element));
             let actions: Vec<_> = actions.filter(|(id, _)| (self.wanted)(id)).collect();
             if !actions.is_empty() {

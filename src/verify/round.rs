@@ -43,8 +43,8 @@ impl Round {
             round(0, Threshold::LengthBeforeLemmas.get(), Proving::Nothing),
             round(1, short, Proving::WhatIsExpected),
         ];
-        let later =
-            (2..=MOST_DOUBLINGS).map(move |doublings| round(doublings, 2 + (2 << doublings.min(20)), Proving::Everything));
+        let later = (2..=MOST_DOUBLINGS)
+            .map(move |doublings| round(doublings, 2 + (2 << doublings.min(20)), Proving::Everything));
         opening.into_iter().chain(later)
     }
 }
