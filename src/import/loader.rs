@@ -136,8 +136,8 @@ impl Loader for AnyFormat<'_> {
     }
 
     fn companions(&self) -> Vec<PathBuf> {
-        let mut companions = self.class_files.borrow_mut().take_mentioned();
-        companions.retain(|path| self.may_import(path).is_ok() && self.read(path).is_ok());
+        let can_read = |path: &Path| self.may_import(path).is_ok() && self.read(path).is_ok();
+        let mut companions = self.class_files.borrow_mut().take_mentioned(can_read);
         companions.extend(self.bound.take());
         if let Some(processes) = self.processes {
             companions.extend(self.bpmn_files.borrow_mut().companions(processes));

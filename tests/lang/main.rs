@@ -16,6 +16,8 @@ mod mutate;
 #[path = "../fuzz/readers.rs"]
 mod readers;
 mod xmi_classes;
+mod xmi_rules;
+mod xmi_types;
 
 use bauml::verify::{self, Outcome, Verdict};
 use bauml_lang::Loaded;

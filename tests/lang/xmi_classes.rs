@@ -40,16 +40,16 @@ pub fn many(lower: u32) -> String {
     format!("<lowerValue value='{lower}'/><upperValue value='*'/>")
 }
 
-fn extends(parent: &str, set: &str) -> String {
+pub fn extends(parent: &str, set: &str) -> String {
     format!("<generalization general='{parent}' generalizationSet='{set}'/>")
 }
 
-fn rule(attributes: &str, ocl: &str) -> String {
+pub fn rule(attributes: &str, ocl: &str) -> String {
     let body = ocl.replace('<', "&lt;");
     format!("<ownedRule name='r' {attributes}><specification language='OCL' body=\"{body}\"/></ownedRule>")
 }
 
-fn diagram(parts: &[String]) -> Model {
+pub fn diagram(parts: &[String]) -> Model {
     accepted(load(&[("m.uml", &package(&parts.concat()))], &[]))
 }
 
@@ -242,7 +242,7 @@ fn an_empty_enumeration_has_no_value() {
 }
 
 /// `A` has what is given, `B` has nothing to do with it, and `Dead` can have no instance.
-fn beside_others(attributes: &str, content: &str, outside: &str) -> Vec<String> {
+pub fn beside_others(attributes: &str, content: &str, outside: &str) -> Vec<String> {
     let dead = class("Dead", "", &rule("", "false"));
     findings(&diagram(&[class("A", attributes, content), class("B", "", ""), dead, outside.into()]))
 }
@@ -360,7 +360,7 @@ fn an_end_subsets_the_end_that_it_refers_to_and_not_its_namesakes() {
     assert!(with("Never").contains(&"live:A".into()));
 }
 
-fn derived_as(ocl: &str) -> String {
+pub fn derived_as(ocl: &str) -> String {
     format!("<defaultValue xmi:type='uml:OpaqueExpression' language='OCL' body='{ocl}'/>")
 }
 

@@ -30,8 +30,10 @@ impl Checker<'_> {
                     |ty: &Type| self.is_foreign(name.span) || !matches!(ty, Type::Any | Type::Void);
                 let built_in = BUILT_IN.iter().filter(|(_, ty)| is_known(ty));
                 // The readers of class diagrams add the rule that such an attribute is not negative.
-                let is_natural = self.is_foreign(name.span) && name.text == "UnlimitedNatural";
-                let word = if is_natural { "Integer" } else { &name.text };
+                let word = match name.as_primitive().unwrap_or(&name.text) {
+                    "UnlimitedNatural" if self.is_foreign(name.span) => "Integer",
+                    word => word,
+                };
                 let meaning = built_in.clone().find(|(known, _)| *known == word).map(|(_, ty)| ty);
                 if let Some(ty) = self.names.types.get(&name.text).or(meaning) {
                     return Some(ty.clone());

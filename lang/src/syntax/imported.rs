@@ -5,6 +5,7 @@
 
 use super::{Expr, Name};
 use crate::model::Unmodelled;
+use crate::source::Span;
 
 #[derive(Clone, Debug)]
 pub enum DiagramNote {
@@ -57,4 +58,19 @@ pub struct Derived {
     pub value: Expr,
     /// Whether only the members count, and neither their order nor how often they occur.
     pub as_set: bool,
+}
+
+/// What sets a primitive type apart from a class or an enum of the same name, which a diagram may have.
+const PRIMITIVE: &str = "primitive type ";
+
+impl Name {
+    /// A name for the built-in type that no class or enum hides.
+    pub fn primitive(ty: &str, span: Span) -> Self {
+        Self::new(format!("{PRIMITIVE}{ty}"), span)
+    }
+
+    /// The type that was given to [`Self::primitive`].
+    pub fn as_primitive(&self) -> Option<&str> {
+        self.text.strip_prefix(PRIMITIVE)
+    }
 }

@@ -1,6 +1,6 @@
 //! Complete OCL: invariants and definitions for classes that another file declares.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use ahash::AHashSet;
 use bauml_lang::model::Spoils;
@@ -14,7 +14,7 @@ use chumsky::prelude::*;
 use super::diagram::Diagram;
 use super::invariants::{self, Invariant, contract, invariant};
 use super::packages::Packages;
-use super::{Identity, Source, xmi};
+use super::{Source, xmi};
 use crate::import::Syntax;
 
 #[derive(Clone)]
@@ -29,42 +29,52 @@ pub enum Clause {
 /// The variables and the class after `context`, and what is said of them.
 pub type Context = ((Vec<Name>, Name), Vec<Clause>);
 
-/// The paths of the files that a text imports or includes, relative to its own.
-pub fn imports(text: &str, file: FileId) -> Vec<Name> {
+/// The URI after each `import` or `include`, and whether it is that of more OCL rather than of a diagram.
+fn references(text: &str, file: FileId) -> Vec<(Name, bool)> {
     let tokens = lexer::tokens(text, file);
-    let imported = |at: usize| match tokens[at..] {
-        [(Token::Word("import" | "include"), _), (Token::Text(uri), span), ..]
+    let reference = |at: usize| match tokens[at..] {
+        [(Token::Word(keyword @ ("import" | "include")), _), (Token::Text(uri), span), ..]
         | [
-            (Token::Word("import" | "include"), _),
+            (Token::Word(keyword @ ("import" | "include")), _),
             _,
             (Token::Symbol(":"), _),
             (Token::Text(uri), span),
             ..,
-        ] => Some(Name::new(xmi::local_path(uri.split('#').next()?)?, span)),
+        ] => {
+            let uri = uri.split('#').next()?;
+            let holds_rules = keyword == "include" || Syntax::of(Path::new(uri)) == Some(Syntax::Ocl);
+            Some((Name::new(uri, span), holds_rules))
+        }
         _ => None,
     };
-    (0..tokens.len()).filter_map(imported).collect()
+    (0..tokens.len()).filter_map(reference).collect()
 }
 
-pub(super) fn read(diagram: &mut Diagram, sources: &[Source], packages: &Packages, identity: Identity) {
-    let at_hand: AHashSet<_> = sources.iter().map(|source| identity(&source.path)).collect();
+/// The paths of the files that a text imports or includes, relative to its own.
+pub fn imports(text: &str, file: FileId) -> Vec<Name> {
+    let local = |(uri, _): (Name, bool)| Some(Name::new(xmi::local_path(&uri.text)?, uri.span));
+    references(text, file).into_iter().filter_map(local).collect()
+}
+
+/// `at_hand` has the paths of the files that the sources refer to and that were read.
+pub(super) fn read(
+    diagram: &mut Diagram,
+    sources: &[Source],
+    packages: &Packages,
+    at_hand: &AHashSet<PathBuf>,
+) {
     for Source { path, text, file } in sources {
         let tokens = packages.resolve(lexer::tokens(text, *file), &[]);
         let (contexts, errors) = run(contexts(), &tokens, Span { file: *file, ..Span::default() });
         diagram.errors.extend(invariants::undecodable(&tokens).map_or(errors, |error| vec![error]));
         contexts.into_iter().flatten().for_each(|context| declare(diagram, context, Standing::Stated));
-        for Name { text: other, span, .. } in imports(text, *file) {
-            if Syntax::of(Path::new(&other)) == Some(Syntax::Ocl)
-                && !at_hand.contains(&identity(&path.with_file_name(&other)))
-            {
-                let what = format!("the missing file `{other}`");
-                diagram.unmodelled(
-                    span,
-                    what,
-                    "put the file there, or correct the path",
-                    Spoils::Witnesses,
-                    None,
-                );
+        for (uri, holds_rules) in references(text, *file) {
+            let is_read =
+                xmi::local_path(&uri.text).is_some_and(|other| at_hand.contains(&path.with_file_name(other)));
+            if holds_rules && !is_read {
+                let what = format!("the missing file `{}`", uri.text);
+                let advice = "put an `.ocl` file there, or correct the path";
+                diagram.unmodelled(uri.span, what, advice, Spoils::Witnesses, None);
                 diagram.is_incomplete = true;
             }
         }

@@ -107,6 +107,8 @@ pub enum RuleKind {
     Identifies,
     /// A multiplicity that its declaration does not enforce: it is derived, or inherited with a wider one.
     Multiplicity(Range),
+    /// It is a derived `UnlimitedNatural`.
+    NotNegative,
     Subsets {
         owner: Name,
         wider: Name,

@@ -85,7 +85,7 @@ pub fn declare(
     // The body needs a `self`, which only a member of the class has.
     let (each, test) = (Name::new("x", span), Name::new(format!("{} at {}", name.text, span.start), span));
     let call = on(Expr::name(each.clone()), false, &test.text, Arguments::Absent);
-    let ty = TypeName::Named(Name::new("Boolean", span));
+    let ty = TypeName::Named(Name::primitive("Boolean", span));
     let def = Def { name: test, parameters: Vec::new(), ty, body: body.in_dialect(dialect) };
     declarations.push(Declaration::Context(class.clone(), vec![Member::Def(def)]));
     declarations.push(Declaration::Constraint(Constraint {

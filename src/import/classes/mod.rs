@@ -14,6 +14,7 @@ mod xmi;
 
 use std::path::{Path, PathBuf};
 
+use ahash::AHashSet;
 use bauml_lang::source::FileId;
 use bauml_lang::syntax::{File, Name};
 pub use complete_ocl::imports as ocl_imports;
@@ -29,6 +30,8 @@ pub struct ClassFiles {
     ocl: Vec<Source>,
     /// The files that those refer to, which [`Self::take_mentioned`] has not yet returned.
     mentioned: Vec<PathBuf>,
+    /// Those that it has returned.
+    at_hand: AHashSet<PathBuf>,
 }
 
 struct Source {
@@ -61,14 +64,16 @@ impl ClassFiles {
         self.mentioned.extend(others.into_iter().map(|other| from.with_file_name(other.text)));
     }
 
-    /// The files that belong to the model too, if they are there.
-    pub fn take_mentioned(&mut self) -> Vec<PathBuf> {
-        std::mem::take(&mut self.mentioned)
+    /// The files that belong to the model too, as far as they can be read.
+    pub fn take_mentioned(&mut self, can_read: impl Fn(&Path) -> bool) -> Vec<PathBuf> {
+        let found: Vec<_> = self.mentioned.drain(..).filter(|path| can_read(path)).collect();
+        self.at_hand.extend(found.iter().cloned());
+        found
     }
 
     pub fn lower(mut self, identity: Identity) -> File {
         let packages = xmi::read(&mut self.diagram, &self.xmi, identity);
-        complete_ocl::read(&mut self.diagram, &self.ocl, &packages, identity);
+        complete_ocl::read(&mut self.diagram, &self.ocl, &packages, &self.at_hand);
         lower::lower(self.diagram)
     }
 }

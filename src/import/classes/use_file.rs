@@ -33,6 +33,7 @@ enum Item {
     Enum(Enum),
     Class(Class),
     Association(Association),
+    Rule(PropertyRule),
     Invariant((Vec<Name>, Name), Invariant),
     Unchecked(&'static str, Span),
 }
@@ -40,6 +41,7 @@ enum Item {
 /// The things that a class says.
 enum Part {
     Attribute(Attribute),
+    Derived(Def),
     Def(Def),
     /// An operation that gives no value in OCL. In a data type, it may be the constructor.
     Signature(Name, Vec<Parameter>),
@@ -60,6 +62,7 @@ pub fn read(diagram: &mut Diagram, text: &str, file: FileId) -> File {
             Item::Enum(enumeration) => diagram.declarations.push(Declaration::Enum(enumeration)),
             Item::Class(class) => diagram.classes.push(class),
             Item::Association(association) => diagram.associations.push(association),
+            Item::Rule(rule) => diagram.property_rules.push(rule),
             Item::Invariant(context, invariant) => invariants::declare(
                 &mut diagram.declarations,
                 &context,
@@ -193,6 +196,14 @@ fn class<'a>(expr: Rule<'a, Expr>) -> Rule<'a, Vec<Item>> {
 fn add_part(class: &mut Class, part: Part, items: &mut Vec<Item>) {
     match part {
         Part::Attribute(attribute) => class.attributes.push(attribute),
+        Part::Derived(def) => {
+            let element = if let TypeName::Collection(_, element, _) = &def.ty { element } else { &def.ty };
+            if matches!(element, TypeName::Named(ty) if ty.text == "UnlimitedNatural") {
+                let (class, property) = (class.name.clone(), def.name.clone());
+                items.push(Item::Rule(PropertyRule { class, property, kind: RuleKind::NotNegative }));
+            }
+            add_part(class, Part::Def(def), items);
+        }
         Part::Def(def) => class.defs.push(Def { body: def.body.in_dialect(Dialect::Use), ..def }),
         Part::Signature(name, fields)
             if class.kind == ClassKind::DataType && name.text == class.name.text =>
@@ -222,7 +233,7 @@ fn attribute<'a>(expr: Rule<'a, Expr>) -> Rule<'a, Part> {
     group((name().then_ignore(symbol(":")), type_name(), is_derived.then(expr).or_not()))
         .then_ignore(symbol(";").or_not())
         .map(|(name, ty, value)| match value {
-            Some((true, body)) => Part::Def(Def { name, parameters: Vec::new(), ty, body }),
+            Some((true, body)) => Part::Derived(Def { name, parameters: Vec::new(), ty, body }),
             _ => Part::Attribute(Attribute {
                 name,
                 ty,

@@ -69,7 +69,7 @@ impl Lowering<'_> {
             }
             return self.define(owner, name, ty, "null");
         }
-        if type_name.is("UnlimitedNatural") {
+        if type_name.as_primitive().unwrap_or(&type_name.text) == "UnlimitedNatural" {
             let rule = format!("self.{0}.oclIsUndefined() or self.{0} >= 0", quote(&name.text));
             self.require(owner, format!("{} is not negative", name.text), &rule, name.span);
         }
@@ -147,7 +147,7 @@ impl Lowering<'_> {
         self.attribute(&element.class, &field("value", ty.clone(), multiplicity.map(|_| Range::ONE)));
         let mut value = elements(batch.as_ref(), &element, "");
         if kind.is_ordered() {
-            let integer = TypeName::Named(Name::new("Integer", name.span));
+            let integer = TypeName::Named(Name::primitive("Integer", name.span));
             self.attribute(&element.class, &field("position", integer, Some(Range::ONE)));
             value += "->sortedBy(x | x.position)";
         }

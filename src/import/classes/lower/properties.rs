@@ -83,6 +83,10 @@ impl Lowering<'_> {
                 format!("multiplicity of {name}"),
                 within(&format!("{value}->size()"), &[*range]),
             ),
+            RuleKind::NotNegative => {
+                let rule = format!("not {value}->exists(x | x < 0)");
+                (Standing::Stated, format!("{name} is not negative"), rule)
+            }
             RuleKind::Subsets { owner, wider } => {
                 let rule = format!("{}->includesAll({value})", inherited(owner, wider));
                 (Standing::Stated, format!("{name} subsets {}", shown(wider)), rule)

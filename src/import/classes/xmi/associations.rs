@@ -8,6 +8,7 @@ use super::Reader;
 use super::properties::{Property, Storage, composite};
 use super::types::{collection_kind, multiplicity};
 use crate::import::classes::diagram::{Association, End};
+use crate::import::xmi::model::metaclass;
 use crate::import::xml::{self, children, flag};
 
 impl<'a> Reader<'a> {
@@ -46,6 +47,12 @@ impl<'a> Reader<'a> {
                 && multiplicity(end).lower > 0
             {
                 self.leave_out(end, class, reference);
+            }
+            // Unlike an actor, a signal is data, which the class may have to hold.
+            if let Some(signal) = self.documents.one(end, "type").filter(|&ty| metaclass(ty) == "Signal")
+                && multiplicity(end).lower > 0
+            {
+                self.leave_out_for_type(end, class, signal);
             }
         }
         let name = self.name(node).text;

@@ -12,6 +12,7 @@ use indexmap::IndexSet;
 use roxmltree::Node;
 
 use super::documents::Target;
+use super::subjects::{SubjectIndex, constraint_called, features_of_self};
 use super::vocabulary::{PACKAGES, is_behaviour, is_member};
 use super::{Reader, package_of};
 use crate::import::classes::complete_ocl::{self, Clause};
@@ -66,8 +67,11 @@ impl<'a> Text<'a> {
 
 /// The details of the element's annotations that hold OCL.
 fn annotations<'a>(node: Node<'a, 'a>) -> impl Iterator<Item = Node<'a, 'a>> {
-    let holds_ocl =
-        |annotation: &Node| attribute(*annotation, "source").is_some_and(|source| source.contains("/OCL"));
+    // Eclipse OCL keeps its imports and its settings for collections in annotations too.
+    let is_ocl = |source: &str| {
+        source.contains("/OCL") && !source.ends_with("/OCL/Import") && !source.ends_with("/OCL/Collection")
+    };
+    let holds_ocl = move |annotation: &Node| attribute(*annotation, "source").is_some_and(is_ocl);
     children(node, "eAnnotations").filter(holds_ocl).flat_map(|annotation| children(annotation, "details"))
 }
 
@@ -85,6 +89,26 @@ fn derivation_source<'a>(property: Node<'a, 'a>) -> Option<Node<'a, 'a>> {
 
 fn text_in<'a>(node: Node<'a, 'a>) -> Option<Text<'a>> {
     if tag(node) == "details" { Text::in_attribute(node, "value", Standing::Stated) } else { Text::of(node) }
+}
+
+/// Whether the tokens start with one of the keywords, perhaps a name, and a colon.
+fn opens_clause(tokens: &[(Token, Span)], keywords: &[&str]) -> bool {
+    match tokens {
+        [(Token::Word(keyword), _), (Token::Symbol(":"), _), ..]
+        | [(Token::Word(keyword), _), _, (Token::Symbol(":"), _), ..] => keywords.contains(keyword),
+        _ => false,
+    }
+}
+
+/// Whether an `inv` starts anywhere in the tokens. Its name may be followed by a message in brackets.
+fn has_invariant(tokens: &[(Token, Span)]) -> bool {
+    (0..tokens.len()).any(|at| {
+        opens_clause(&tokens[at..], &["inv"])
+            || matches!(
+                tokens[at..],
+                [(Token::Word("inv"), _), (Token::Word(_), _), (Token::Symbol("("), _), ..]
+            )
+    })
 }
 
 fn parse<'t, T>(rule: Rule<'t, T>, tokens: &'t [(Token<'t>, Span)], origin: Span) -> Result<T, String> {
@@ -175,11 +199,12 @@ impl<'a> Reader<'a> {
         })
     }
 
-    pub(super) fn annotated_invariants(&mut self, class: Node<'a, 'a>) {
-        for detail in annotations(class) {
+    /// `owner` is a class or a package.
+    pub(super) fn annotated_invariants(&mut self, owner: Node<'a, 'a>) {
+        for detail in annotations(owner) {
             // The message of a broken invariant is a detail of its own.
             if let Some(key) = attribute(detail, "key").filter(|key| !key.contains('$')) {
-                self.invariant(detail, key, text_in(detail), &[class]);
+                self.invariant(detail, key, text_in(detail), &self.classes_about(owner));
             }
         }
     }
@@ -188,7 +213,10 @@ impl<'a> Reader<'a> {
         // One that is held as a guard, a precondition or the like is no invariant.
         let is_rule =
             |node: &Node| tag(*node) == "ownedRule" || (metaclass(*node) == "Constraint" && is_member(*node));
-        self.documents.elements().filter(is_rule).for_each(|rule| self.constraint(rule));
+        let index = self.subject_index();
+        self.documents.elements().filter(is_rule).for_each(|rule| self.constraint(rule, &index));
+        let packages = self.documents.elements().filter(|&node| PACKAGES.contains(&metaclass(node)));
+        packages.for_each(|package| self.annotated_invariants(package));
         // Enterprise Architect keeps what is typed into a class's list of constraints outside the model.
         let extensions = self.documents.roots().flat_map(|root| children(root, "Extension"));
         for element in
@@ -209,7 +237,7 @@ impl<'a> Reader<'a> {
     }
 
     /// The classes whose instances an element is about: itself, or those of a property or an association.
-    fn classes_about(&self, node: Node<'a, 'a>) -> Vec<Node<'a, 'a>> {
+    pub(super) fn classes_about(&self, node: Node<'a, 'a>) -> Vec<Node<'a, 'a>> {
         if self.is_class(node) {
             return vec![node];
         }
@@ -246,7 +274,7 @@ impl<'a> Reader<'a> {
             || (is_over_instances && !at_hand().any(|node| self.is_in_behaviour(node)))
     }
 
-    fn constraint(&mut self, rule: Node<'a, 'a>) {
+    fn constraint(&mut self, rule: Node<'a, 'a>, index: &SubjectIndex<'a>) {
         let Some(owner) = rule.parent_element() else { return };
         let specification = child(rule, "specification");
         let is_trivial =
@@ -265,6 +293,13 @@ impl<'a> Reader<'a> {
             }
             return;
         }
+        let is_about_classes =
+            names_context || text.as_ref().is_some_and(|text| text.content.contains("allInstances"));
+        if !is_about_classes
+            && subjects.iter().all(|target| target.is_ok_and(|node| self.has_plain_values(node)))
+        {
+            return self.constraint_on_values(rule, subjects, index);
+        }
         let named = [owner].into_iter().chain(said.iter().flatten().copied());
         let classes: IndexSet<_> = named.flat_map(|node| self.classes_about(node)).collect();
         // The file says what `self` is only by naming a class. For a property it is a guess, and among the
@@ -275,6 +310,12 @@ impl<'a> Reader<'a> {
             .map(|text| Text { standing: if is_sure { text.standing } else { Standing::Tentative }, ..text });
         let text =
             text.filter(|text| names_context || text.standing == Standing::Stated || classes.len() < 2);
+        let has_context = names_context || self.is_class(owner) || self.class_in(rule, "context").is_some();
+        if let Some(text) = text.as_ref().filter(|_| !has_context && classes.len() > 1) {
+            let scope = self.scope(text.node);
+            let features = features_of_self(&self.tokens(text, &scope).0);
+            self.doubt_further_classes(rule, classes[0], &features, index);
+        }
         self.invariant(rule, &xml::name(rule), text, &Vec::from_iter(classes));
     }
 
@@ -301,11 +342,7 @@ impl<'a> Reader<'a> {
         let text =
             text.ok_or(("write it in OCL with a `context`, and set its language to OCL".into(), class));
         let Err((advice, about)) = text.and_then(|text| self.declare(&text, title, class)) else { return };
-        let what = if name.is_empty() {
-            "a constraint with no name".into()
-        } else {
-            format!("the constraint `{name}`")
-        };
+        let what = constraint_called(name);
         let bound = if about.is_some() { classes.iter().copied().map(Some).collect() } else { vec![None] };
         bound
             .into_iter()
@@ -326,7 +363,12 @@ impl<'a> Reader<'a> {
             tokens.iter().skip(1).take(2).any(|(token, _)| matches!(token, Token::Symbol(":" | "(")));
         let about = match (tokens.first().map(|(first, _)| *first), &spelling) {
             (Some(Token::Word("context" | "import")), _) => None,
-            (Some(Token::Word("pre" | "post")), _) => {
+            _ if opens_clause(&tokens, &["pre", "post"]) => {
+                if has_invariant(&tokens) {
+                    let has_context = tokens.iter().any(|(token, _)| matches!(token, Token::Word("context")));
+                    let advice = "keep an `inv` and a `pre` or `post` in separate constraints";
+                    return Err((advice.into(), class.filter(|_| !has_context)));
+                }
                 self.diagram.unchecked.push((CONTRACTS, whole));
                 return Ok(());
             }

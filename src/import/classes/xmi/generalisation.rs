@@ -36,7 +36,13 @@ impl<'a> Reader<'a> {
                 ["general", "contract", "supplier"].map(|property| self.documents.targets(edge, property));
             // A plain realisation only relates two descriptions, unless it ends at an interface.
             let is_loose = metaclass(edge) == "Realization" && tag(edge) != "interfaceRealization";
-            for general in ends.into_iter().find(|targets| !targets.is_empty()).unwrap_or_default() {
+            let generals = ends.into_iter().find(|targets| !targets.is_empty()).unwrap_or_default();
+            if generals.is_empty() && !is_loose && self.is_class(specific) {
+                let what = format!("the superclass that a generalisation of `{}` omits", xml::name(specific));
+                self.unmodelled(edge, what, "name it, or remove the edge", Spoils::Witnesses, Some(specific));
+                self.diagram.is_incomplete = true;
+            }
+            for general in generals {
                 match general {
                     _ if is_loose && !general.is_ok_and(|general| metaclass(general) == "Interface") => {}
                     Ok(general) if self.is_class(general) && self.is_class(specific) => {

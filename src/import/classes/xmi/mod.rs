@@ -5,6 +5,7 @@ mod constraints;
 mod documents;
 mod generalisation;
 mod properties;
+mod subjects;
 mod types;
 mod vocabulary;
 

@@ -59,7 +59,10 @@ impl<'a> Reader<'a> {
                 self.missing(node, "association", reference, Spoils::Witnesses, Some(other));
             }
             if let Err(reference) = self.value_type(node) {
-                self.leave_out(node, class, reference);
+                match self.documents.one(node, "type") {
+                    Some(ty) => self.leave_out_for_type(node, class, ty),
+                    None => self.leave_out(node, class, reference),
+                }
                 continue;
             }
             let holds_objects = self.class_in(node, "type").is_some_and(|ty| metaclass(ty) != "DataType")
@@ -87,6 +90,17 @@ impl<'a> Reader<'a> {
         self.diagram.left_out.insert(xml::name(node));
         let message = format!("the type `{reference}` is in no file at hand, so this property is left out");
         self.warn(node, message, "export it too, or put its file where the reference says");
+    }
+
+    /// For a property of `class` whose type is no class and no type of values, such as a signal.
+    pub(super) fn leave_out_for_type(&mut self, node: Node<'a, 'a>, class: Node<'a, 'a>, ty: Node<'a, 'a>) {
+        self.diagram.left_out.insert(xml::name(node));
+        let what = format!("the {} `{}` as the type of a property", metaclass(ty), xml::name(ty));
+        let advice = "make it a class or a data type";
+        if multiplicity(node).lower > 0 {
+            return self.unmodelled(node, what, advice, Spoils::Witnesses, Some(class));
+        }
+        self.warn(node, format!("{what} is not modelled, so this property is left out"), advice);
     }
 
     pub(super) fn attribute(&mut self, node: Node<'a, 'a>, ancestors: &[Node<'a, 'a>], class: &mut Class) {
@@ -140,6 +154,9 @@ impl<'a> Reader<'a> {
                     }
                 }
                 class.defs.push(Def { name, parameters: Vec::new(), ty, body });
+                if self.value_type(node).is_ok_and(|ty| ty.as_primitive() == Some("UnlimitedNatural")) {
+                    self.rule(node, RuleKind::NotNegative);
+                }
                 self.rule(node, RuleKind::Multiplicity(range));
             }
             None => {

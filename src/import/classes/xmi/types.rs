@@ -5,7 +5,7 @@ use bauml_lang::syntax::{Name, Parameter, TypeName};
 use roxmltree::Node;
 
 use super::Reader;
-use super::documents::Target;
+use super::documents::{Target, local_path};
 use crate::import::classes::diagram::Range;
 use crate::import::xmi::model::{metaclass, value};
 use crate::import::xml::{self, attribute, child, flag};
@@ -31,7 +31,16 @@ fn primitive(written: &str) -> Option<&'static str> {
     PRIMITIVES.iter().find(|(_, spellings)| spellings.iter().any(is_it)).map(|(name, _)| *name)
 }
 
-fn is_value_type(metaclass: &str) -> bool {
+/// The primitive type that a reference to something not at hand spells out, as `UML.xmi#String` and
+/// `Ecore#//EInt` do. An id that only ends like one, such as `_x-long`, may be that of any class.
+fn primitive_spelt_out(reference: &str) -> Option<&'static str> {
+    let (uri, id) = reference.rsplit_once('#').unwrap_or(("", reference));
+    let name = id.rsplit('/').next().filter(|name| name.chars().all(char::is_alphabetic))?;
+    // Many a model has a class of its own called `Date`.
+    primitive(name).filter(|&ty| ty != "Date" || local_path(uri).is_none())
+}
+
+pub fn is_value_type(metaclass: &str) -> bool {
     ["PrimitiveType", "DataType"].contains(&metaclass)
 }
 
@@ -72,19 +81,23 @@ pub fn collection_kind(node: Node) -> Option<CollectionKind> {
 }
 
 impl<'a> Reader<'a> {
-    /// The name of the type of each value, or the reference to a class or enum that is not at hand. Any other
-    /// type that is not known is read as `String`, whose values are only told apart.
+    /// The name of the type of each value, or the reference to a class or enum that is not at hand, or the
+    /// metaclass of a type that the model lacks, such as a signal. A primitive type that is not known is read as
+    /// `String`, whose values are only told apart.
     pub(super) fn value_type(&self, node: Node<'a, 'a>) -> Result<Name, &'a str> {
         let span = self.documents.span(node);
         let name = match self.documents.targets(node, "type").into_iter().next() {
             Some(Ok(ty)) if self.names.contains_key(&ty) && metaclass(ty) != "Association" => {
                 return Ok(Name { span, ..self.name(ty) });
             }
+            Some(Ok(ty)) if !metaclass(ty).is_empty() && !is_value_type(metaclass(ty)) => {
+                return Err(metaclass(ty));
+            }
             Some(Ok(ty)) => self.specialised_primitive(ty),
             Some(Err(reference)) => self.type_elsewhere(node, reference)?,
             None => None,
         };
-        Ok(Name::new(name.unwrap_or("String"), span))
+        Ok(Name::primitive(name.unwrap_or("String"), span))
     }
 
     fn specialised_primitive(&self, ty: Node<'a, 'a>) -> Option<&'static str> {
@@ -105,18 +118,25 @@ impl<'a> Reader<'a> {
         let said = |name| link?.descendants().find_map(|part| attribute(part, name));
         let declared = self.documents.in_extension(node, reference);
         let name = declared.map(xml::name).or(said("referentPath").map(String::from));
-        let known = name.as_deref().and_then(primitive).or_else(|| primitive(reference));
         let metaclasses = [link.map(metaclass), declared.map(metaclass), said("referentType")];
         // Enterprise Architect names the types of a language `EAJava_int` and so on, and its classes `EAID_…`.
         let is_value = metaclasses.into_iter().flatten().any(is_value_type)
             || reference.contains("PrimitiveTypes")
             || (reference.starts_with("EA") && !reference.starts_with("EAID_"));
+        let is_in_library =
+            reference.to_lowercase().contains("primitive") || reference.contains("_LIBRARIES/");
+        let is_class = metaclasses.contains(&Some("Class"));
+        let known = name.as_deref().and_then(primitive).or_else(|| match is_value || is_in_library {
+            true => primitive(reference),
+            false => primitive_spelt_out(reference).filter(|_| !is_class),
+        });
         if known.is_some() || is_value { Ok(known) } else { Err(reference) }
     }
 
     pub(super) fn type_of(&self, node: Node<'a, 'a>) -> TypeName {
         let span = self.documents.span(node);
-        let element = TypeName::Named(self.value_type(node).unwrap_or_else(|_| Name::new("String", span)));
+        let element =
+            TypeName::Named(self.value_type(node).unwrap_or_else(|_| Name::primitive("String", span)));
         match collection_kind(node) {
             Some(kind) => TypeName::Collection(Some(kind), Box::new(element), span),
             None => element,
