@@ -111,7 +111,7 @@ def nets(bench: Bench) -> None:
             row(net.stem, "-", unknowns(own), *beside(own, None))
     if (files := decided_by_pm4py(library / "pnml")) and bench.wants("pnml"):
         # pm4py misreads some dialects, so both sides get the nets as bauml exports them.
-        exports = (bench.meter.once([bench.meter.bauml, "compile", file, "--to", "pnml"]).output for file in files)
+        exports = (bench.meter.once([bench.meter.bauml, "compile", file, "--to", "prom"]).output for file in files)
         files = [bench.write(f"{number}.pnml", text) for number, text in enumerate(exports)]
         own = bench.meter.check(*files)
         unsound = {check["file"] for check in own.checks() if check["status"] == "fail"}
