@@ -49,8 +49,17 @@ pub fn lists(names: &str, name: &str) -> bool {
 impl Vocabulary {
     /// What is unknown in `root` and below it, in the order of the file.
     pub fn unknowns<'a, 'text>(&self, root: Node<'a, 'text>) -> Vec<Unknown<'a, 'text>> {
+        self.unknowns_or_foreign(root, |_| false)
+    }
+
+    /// The same, and each element of another namespace, which only shares its name with a listed one.
+    pub fn unknowns_or_foreign<'a, 'text>(
+        &self,
+        root: Node<'a, 'text>,
+        is_foreign: fn(Node) -> bool,
+    ) -> Vec<Unknown<'a, 'text>> {
         let mut found = Vec::new();
-        self.search(root, &mut found);
+        self.search(root, is_foreign, &mut found);
         found
     }
 
@@ -67,7 +76,12 @@ impl Vocabulary {
         unknown.collect()
     }
 
-    fn search<'a, 'text>(&self, node: Node<'a, 'text>, found: &mut Vec<Unknown<'a, 'text>>) {
+    fn search<'a, 'text>(
+        &self,
+        node: Node<'a, 'text>,
+        is_foreign: fn(Node) -> bool,
+        found: &mut Vec<Unknown<'a, 'text>>,
+    ) {
         let parent = tag(node);
         found.extend(self.unknown_values(node));
         if node.first_element_child().is_none() {
@@ -77,7 +91,15 @@ impl Vocabulary {
         let mut seen = AHashSet::new();
         for child in node.children().filter(Node::is_element) {
             let name = tag(child);
-            let what = if !allowed.iter().any(|(_, children)| lists(children, name)) {
+            let is_modelled = allowed.iter().any(|(_, children)| lists(children, name));
+            if is_foreign(child) && (is_modelled || lists(self.harmless, name)) {
+                found.push(Unknown {
+                    node: child,
+                    attribute: None,
+                    what: format!("a tool's own element `{name}`"),
+                });
+            }
+            let what = if !is_modelled {
                 if lists(self.harmless, name) {
                     continue;
                 }
@@ -88,7 +110,7 @@ impl Vocabulary {
                 if lists(self.closed, name) {
                     found.extend(self.unknown_values(child));
                 } else {
-                    self.search(child, found);
+                    self.search(child, is_foreign, found);
                 }
                 continue;
             };

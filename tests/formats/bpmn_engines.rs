@@ -308,6 +308,69 @@ fn a_task_behind_instances_that_share_a_signal_is_not_called_dead() {
     assert!(verdicts.contains(&"runs:After?".to_owned()) && verdicts.iter().all(|id| id.ends_with('?')));
 }
 
+#[test]
+fn a_signal_releases_every_token_that_waits_at_one_event() {
+    let verdict = |paths: &str| {
+        let nodes = event("intermediateThrowEvent", "ring", "", "signal signalRef='G'")
+            + &event("intermediateCatchEvent", "hear", "", "signal signalRef='G'");
+        let signal = "<signal id='G' xmlns:f='http://flowable.org/bpmn' f:scope='processInstance'/>";
+        failures(&declaring(signal, &process(paths, &nodes)))
+    };
+    assert_eq!(verdict("start and A ring end, and hear, and xor hear"), SOUND);
+    assert_eq!(verdict("start and A ring end, and xor1 xor hear, and xor"), ["safe"]);
+    assert_eq!(verdict("start and A ring B hear, and hear"), ["completes"]);
+    assert!(verdict("start and A ring hear After, and hear").contains(&"runs:After?".to_owned()));
+}
+
+fn listener(moment: &str) -> String {
+    format!(
+        "<extensionElements><c:executionListener xmlns:c='urn:c' class='X' event='{moment}'/></extensionElements>"
+    )
+}
+
+#[test]
+fn the_listener_of_a_subprocess_may_throw_at_its_moment() {
+    let text = |host: &str, listener: &str| {
+        let inner = sub("Inner", "start3 A end3", listener);
+        let activity = if host == "Inner" { inner } else { sub(host, "start2 Inner end2", &inner) };
+        process(
+            &format!("start {host} end, failed Mend end"),
+            &(activity + &boundary("failed", host, true, "error")),
+        )
+    };
+    let after_work = |text: String| {
+        let query = "ctl q in W: EF (fired(A) and EF fired(Mend))";
+        status(&run(&[("w.bpmn", text)], &["w.bpmn"], &[query]), "query:q")
+    };
+    for host in ["Outer", "Inner"] {
+        assert_eq!(failures(&text(host, "")), ["runs:Mend", "runs:failed"]);
+        assert_eq!(failures(&text(host, &listener("start"))), SOUND);
+        assert_eq!(after_work(text(host, &listener("start"))), Status::Fail);
+        assert_eq!(after_work(text(host, &listener("end"))), Status::Pass);
+    }
+}
+
+#[test]
+fn an_event_that_only_a_gateways_listener_could_set_off_is_not_called_dead() {
+    let gateway = format!("<exclusiveGateway id='xor'>{}</exclusiveGateway>", listener("start"));
+    let inner = sub("S", "start2 xor A end2", &gateway);
+    assert_eq!(failures(&process("start S end", &inner)), SOUND);
+    let caught = process("start S end, failed end", &(inner + &boundary("failed", "S", true, "error")));
+    assert!(failures(&caught).contains(&"runs:failed?".to_owned()));
+}
+
+#[test]
+fn each_instance_of_an_event_subprocess_may_reach_an_end_event_once() {
+    let verdict = |paths: &str| {
+        let nodes =
+            event("startEvent", "asked", "isInterrupting='false'", "message") + &end("tell", "message");
+        failures(&process("start A end", &handler(&nodes, paths)))
+    };
+    assert_eq!(verdict("asked and1 B and2 tell, and1 C and2"), SOUND);
+    assert_eq!(verdict("asked and1 or tell, and1 B or"), SOUND);
+    assert_eq!(verdict("asked and1 B tell, and1 C tell"), ["proper"]);
+}
+
 // Ordinary drawing.
 
 #[test]

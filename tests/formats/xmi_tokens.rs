@@ -112,3 +112,51 @@ fn an_action_with_no_way_on_warns_and_a_query_sees_the_missed_final() {
     assert!(!warns(&mended, "no way on"));
     assert_eq!(answer(&mended, "ltl q in W: F stopped and F fired(stop)"), Status::Pass);
 }
+
+fn bound(most: &str) -> String {
+    format!("<upperBound xmi:type='uml:LiteralUnlimitedNatural' value='{most}'/>")
+}
+
+fn is_undecided(text: &str) -> bool {
+    let names_bound = |reason| format!("{reason:?}").contains("upperBound");
+    findings(text)
+        .into_iter()
+        .any(|finding| finding.id == "completes:W" && finding.reason.is_some_and(names_bound))
+}
+
+#[test]
+fn an_upper_bound_below_what_must_pass_together_lets_no_check_pass() {
+    let buffered = |counts, most| {
+        let buffer = format!("xmi:id='buffer'>{}</node>", bound(most));
+        pinned(counts, counts, "start A, out buffer in, B stop").replace("xmi:id='buffer'/>", &buffer)
+    };
+    assert!(is_undecided(&buffered("2..2", "1")));
+    for (counts, most) in [("2..2", "2"), ("2..2", "*"), ("1..1", "1")] {
+        assert_eq!(failures(&buffered(counts, most)), SOUND);
+    }
+    let direct = |counts| pinned(counts, counts, "start A, out in, B stop");
+    assert!(is_undecided(&direct("2..2").replace("</inputValue>", &(bound("1") + "</inputValue>"))));
+    for counts in ["1..1", "1..*"] {
+        assert_eq!(failures(&direct(counts).replace("<lowerValue", &(bound("1") + "<lowerValue"))), SOUND);
+    }
+}
+
+#[test]
+fn the_upper_bound_of_a_data_store_matters_only_if_it_can_overflow() {
+    let text = |paths, most| activity(paths, &node("DataStoreNode", "store", "", &bound(most)));
+    let twice = "start A B stop, A store, B store";
+    assert!(is_undecided(&text(twice, "1")));
+    assert_eq!(failures(&text(twice, "2")), SOUND);
+    assert_eq!(failures(&text("start if1 A stop, if1 B stop, A store, B store", "1")), SOUND);
+}
+
+#[test]
+fn an_upper_bound_below_an_edges_weight_lets_no_check_pass() {
+    let text = |most| {
+        let buffer = node("CentralBufferNode", "buffer", "", &bound(most));
+        activity("start fork A buffer C stop, fork B buffer", &buffer)
+            .replace("target='C'>", "target='C'><weight value='2'/>")
+    };
+    assert!(is_undecided(&text("1")));
+    assert_eq!(failures(&text("2")), ["safe"]);
+}

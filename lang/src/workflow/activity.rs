@@ -62,6 +62,9 @@ pub struct Node {
     /// Whether the source lets more instances of it run at once than its tokens show. Only a query could
     /// observe the difference.
     pub has_more_instances: bool,
+    /// For a data store or an output parameter, how many tokens the source lets it hold. The net puts in more,
+    /// so no check passes if it can.
+    pub capacity: Option<u32>,
     /// For a stop node, the position of the output set on which it ends the activity.
     pub delivers: Option<usize>,
 }
@@ -197,6 +200,7 @@ impl Node {
             region: None,
             rounds: Rounds::One,
             has_more_instances: false,
+            capacity: None,
             delivers: None,
         }
     }

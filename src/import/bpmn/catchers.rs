@@ -3,12 +3,16 @@
 //! A throw goes outwards, through subprocesses and calls alike, to the nearest event that matches. An event
 //! says what it throws. Code does not, so a task that runs code may throw whatever is caught around it.
 
+use ahash::AHashSet;
+use indexmap::IndexSet;
+
 use super::graph::{Graph, Kind, Node, NodeId, Raised, RaisedKind, Trigger, Work};
 use super::vocabulary::is_expression;
 use crate::import::budget::SizeBudget;
 
-/// Gives each throw its catchers, and marks the catchers that nothing else can set off.
-pub fn find(graph: &mut Graph, budget: &mut SizeBudget) {
+/// Gives each throw its catchers, and marks the catchers that nothing else can set off. Returns the nodes
+/// whose listener may throw an error that matters, but is not modelled.
+pub fn find(graph: &mut Graph, budget: &mut SizeBudget) -> Vec<NodeId> {
     for id in 0..graph.nodes.len() {
         let node = &graph.nodes[id];
         let is_event_subprocess_start = node.is_start && graph.event_subprocess(node.scope).is_some();
@@ -21,7 +25,7 @@ pub fn find(graph: &mut Graph, budget: &mut SizeBudget) {
     for id in 0..graph.nodes.len() {
         let node = &graph.nodes[id];
         let catchers = match (node.raises(), node.work) {
-            _ if budget.is_spent() => return,
+            _ if budget.is_spent() => return Vec::new(),
             (Some(raised), _) if has_computed_code(graph, id, raised, budget) => {
                 let catchers = within_reach(graph, id, &[raised.kind], budget);
                 graph.nodes[id].may_pass_catchers = nearest(graph, id, raised, budget).is_empty();
@@ -43,6 +47,32 @@ pub fn find(graph: &mut Graph, budget: &mut SizeBudget) {
     if is_unclaimed.contains(&true) {
         let_tasks_throw(graph, &is_unclaimed, budget);
     }
+    let_listeners_throw(graph, budget)
+}
+
+/// An activity's listener may throw any error that is caught on or around the activity. That of an event, a
+/// gateway or an event subprocess is not modelled, so such a node is returned if a catcher has no other thrower.
+fn let_listeners_throw(graph: &mut Graph, budget: &mut SizeBudget) -> Vec<NodeId> {
+    let (activities, mut others): (Vec<_>, Vec<_>) = (0..graph.nodes.len())
+        .filter(|&id| graph.nodes[id].listeners.any())
+        .partition(|&id| graph.nodes[id].kind == Kind::Activity);
+    for id in activities {
+        let catches_errors = |&event: &NodeId| {
+            let event = &graph.nodes[event];
+            event.only_thrown && caught(event).any(|raised| raised.kind == RaisedKind::Error)
+        };
+        let node = &graph.nodes[id];
+        let mut catchers: IndexSet<_> = node.catchers.iter().copied().collect();
+        catchers.extend(node.boundaries.iter().copied().filter(catches_errors));
+        catchers.extend(within_reach(graph, id, &[RaisedKind::Error], budget));
+        graph.nodes[id].catchers = catchers.into_iter().collect();
+    }
+    let thrown: AHashSet<_> = graph.nodes.iter().flat_map(|node| &node.catchers).collect();
+    others.retain(|&id| {
+        let catchers = within_reach(graph, id, &[RaisedKind::Error], budget);
+        catchers.iter().any(|catcher| graph.nodes[*catcher].only_thrown && !thrown.contains(catcher))
+    });
+    others
 }
 
 /// If nothing throws to an event subprocess, its author must mean that the tasks around it may throw. If nothing

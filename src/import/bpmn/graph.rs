@@ -93,6 +93,7 @@ pub struct Node {
     /// How often a non-interrupting event may fire in one activation, if there is a limit.
     pub most_firings: Option<u32>,
     pub work: Work,
+    pub listeners: Listeners,
     pub repetition: Option<Repetition>,
     /// For a recursive call, the enclosing process that it starts again.
     pub calls_again: Option<ScopeId>,
@@ -152,6 +153,19 @@ pub enum Work {
     Code,
     /// It runs a process that is not at hand, which may throw any error or escalation.
     Unseen,
+}
+
+/// When an engine runs a listener's code at a node. That code may throw any error.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Listeners {
+    pub at_start: bool,
+    pub at_end: bool,
+}
+
+impl Listeners {
+    pub fn any(self) -> bool {
+        self.at_start || self.at_end
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -8,7 +8,7 @@ use roxmltree::{Node as XmlNode, NodeId as XmlId};
 use super::calls::Finder;
 use super::document::{Document, Group, has_flow_nodes};
 use super::graph::{Graph, Kind, Node, NodeId, Scope, ScopeId, Trigger};
-use super::vocabulary::{meaning, work};
+use super::vocabulary::{listeners, meaning, work};
 use super::{catchers, contacts, layout, recursion, repetition};
 use crate::import::budget::{ITEM, SizeBudget};
 use crate::import::name_variables;
@@ -90,7 +90,9 @@ pub fn group<'r, 'a>(
     }
     reader.message_flows(&group.messages);
     name_variables(&mut reader.graph.variables, reader.variable_ids.iter());
-    catchers::find(&mut reader.graph, &mut reader.budget);
+    for node in catchers::find(&mut reader.graph, &mut reader.budget) {
+        reader.remark(node, Remark::Unmodelled, "an error from the listener of");
+    }
     contacts::find(&mut reader.graph);
     repetition::tie_counts(&mut reader.graph);
     recursion::find_endless(&mut reader);
@@ -249,6 +251,7 @@ impl<'a> Reader<'_, 'a> {
         let node = &mut self.graph.nodes[id];
         node.quantities = (quantity("startQuantity"), quantity("completionQuantity"));
         node.is_for_compensation = flag(source, "isForCompensation") == Some(true);
+        node.listeners = listeners(source);
         node.instantiates = flag(source, "instantiate") == Some(true);
         let (element, is_copy) = (node.element, self.graph.scopes[scope].is_copy);
         self.read_triggers(id);
@@ -302,7 +305,19 @@ impl<'a> Reader<'_, 'a> {
         {
             // Only a boundary event or an event subprocess can catch these.
             self.remark(id, Remark::Unmodelled, "a sequence flow into");
+        } else if node.kind == Kind::Start && self.has_misplaced_trigger(id) {
+            self.remark(id, Remark::Unmodelled, "a start outside an event subprocess by");
         }
+    }
+
+    /// Whether a start event waits for something that is thrown, though it does not start an event subprocess.
+    fn has_misplaced_trigger(&self, start: NodeId) -> bool {
+        let node = &self.graph.nodes[start];
+        let scope = &self.graph.scopes[node.scope];
+        let is_process = scope.owner.is_none() || scope.is_called;
+        let is_raised = node.triggers.iter().any(|trigger| matches!(trigger, Trigger::Raised(_)));
+        self.graph.event_subprocess(node.scope).is_none()
+            && (is_raised || (is_process && node.has(&Trigger::Compensate)))
     }
 
     /// Whether a node gets a `runs` check. An end event with an incoming flow gets none, since it would only

@@ -43,7 +43,7 @@ pub fn of(activity: XmlNode) -> Option<Repetition> {
         (None, Some(marker)) => Repetition {
             least: u32::from(flag(marker, "testBefore") != Some(true)),
             // Some tools save 0 or -1 where the modeller gave no maximum.
-            most: xml::attribute(marker, "loopMaximum").and_then(constant).filter(|&most| most > 0),
+            most: xml::attribute(marker, "loopMaximum").and_then(constant::<u32>).filter(|&most| most > 0),
             ..once
         },
         (None, None) => once,
@@ -65,7 +65,7 @@ fn multi_instance(marker: XmlNode, once: Repetition) -> Repetition {
     let has_collection = given("loopDataInputRef").is_some()
         || engine_attribute(marker, "collection").is_some()
         || ["collection", "loopCharacteristics"].iter().any(|name| extension(marker, name).is_some());
-    let most = cardinality.as_deref().and_then(constant);
+    let most = cardinality.as_deref().and_then(constant::<u32>);
     let least = match most {
         Some(count) if given("completionCondition").is_some() => count.min(1),
         Some(count) => count,
@@ -87,10 +87,15 @@ fn multi_instance(marker: XmlNode, once: Repetition) -> Repetition {
 }
 
 /// A number, bare or as an engine's expression: `3`, `${3}`, `=3`.
-fn constant(text: &str) -> Option<u32> {
+fn constant<Number: std::str::FromStr>(text: &str) -> Option<Number> {
     let text = text.trim();
     let braced = || text.strip_prefix(['$', '#'])?.strip_prefix('{')?.strip_suffix('}');
     text.strip_prefix('=').or_else(braced).unwrap_or(text).trim().parse().ok()
+}
+
+/// Whether a text is a number that cannot count instances, such as `-1` or `2.5`.
+pub fn is_no_count(text: &str) -> bool {
+    constant::<f64>(text).is_some_and(|number| number.is_finite() && (number < 0.0 || number.fract() > 0.0))
 }
 
 /// How often an event with this definition can fire while one activity runs, if there is a limit.
@@ -100,7 +105,7 @@ pub fn most_firings(definition: XmlNode) -> Option<u32> {
     let misplaced = || given("timeDuration").filter(|duration| unquoted(duration).starts_with('R'));
     match given("timeCycle").or_else(misplaced) {
         Some(cycle) => {
-            let count = constant(unquoted(&cycle).strip_prefix('R')?.split_once('/')?.0)?;
+            let count: u32 = constant(unquoted(&cycle).strip_prefix('R')?.split_once('/')?.0)?;
             (count <= MOST_COUNTED).then_some(count.max(1))
         }
         None => child(definition, "timeDuration").or(child(definition, "timeDate")).map(|_| 1),

@@ -9,6 +9,7 @@ use bauml_lang::workflow::{Affects, Unmodelled};
 use roxmltree::Node;
 
 use super::document::has_flow_nodes;
+use super::repetition::is_no_count;
 use super::vocabulary::{engine_attribute, is_flow_node};
 use crate::import::vocabulary::{BOOLEAN, Unknown, Vocabulary, lists};
 use crate::import::xml::{self, Xml, child, children, flag, tag};
@@ -141,7 +142,7 @@ pub fn outside_processes(xml: &Xml, warnings: &mut Vec<Diagnostic>) -> Vec<Unmod
 
 /// Tools write an empty value for an attribute that is not set.
 fn unknowns<'a, 'text>(root: Node<'a, 'text>) -> Vec<Unknown<'a, 'text>> {
-    let mut found = BPMN.unknowns(root);
+    let mut found = BPMN.unknowns_or_foreign(root, is_foreign);
     found.retain(|unknown| {
         unknown.attribute.is_none_or(|name| xml::attribute(unknown.node, name) != Some(""))
     });
@@ -177,8 +178,8 @@ fn search_steps<'a, 'text>(parent: Node<'a, 'text>, found: &mut Vec<Unknown<'a, 
     }
     for node in parent.children().filter(steers) {
         let (name, mut report) = (tag(node), |what| found.push(Unknown { node, attribute: None, what }));
-        if is_foreign(node) {
-            report(format!("a tool's own element `{name}`"));
+        if let Some(count) = child(node, "loopCardinality").map(xml::text).filter(|text| is_no_count(text)) {
+            report(format!("the value `{}` of `loopCardinality`", count.trim()));
         }
         for given in
             node.attributes().filter(|given| given.namespace().is_none() && !given.value().is_empty())

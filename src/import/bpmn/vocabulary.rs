@@ -2,8 +2,8 @@
 
 use roxmltree::Node as XmlNode;
 
-use super::graph::{Kind, Work};
-use crate::import::xml::{children, tag};
+use super::graph::{Kind, Listeners, Work};
+use crate::import::xml::{attribute, children, tag};
 
 /// The tag, noun and meaning of each flow node.
 const FLOW_NODES: [(&str, &str, Kind); 22] = [
@@ -98,6 +98,22 @@ pub fn work(activity: XmlNode) -> Work {
         "userTask" if is_for_camunda(activity) => Work::Reporting,
         _ => Work::Plain,
     }
+}
+
+/// The execution listeners of a node. One that names neither moment may run at both.
+pub fn listeners(node: XmlNode) -> Listeners {
+    let mut found = Listeners::default();
+    for part in children(node, "extensionElements").flat_map(|list| list.descendants()) {
+        let moment = match tag(part) {
+            "executionListener" => attribute(part, "event").or(attribute(part, "eventType")),
+            "onEntry-script" => Some("start"),
+            "onExit-script" => Some("end"),
+            _ => continue,
+        };
+        found.at_start |= moment != Some("end");
+        found.at_end |= moment != Some("start");
+    }
+    found
 }
 
 /// Whether a node, or anything around it, has a setting of Camunda's.

@@ -4,7 +4,8 @@ use std::collections::BTreeMap;
 
 use ahash::AHashSet;
 use bauml_lang::workflow::{
-    Activity, Condition, EdgeId, Narrowing, NodeId, NodeKind, Note, Place, PlaceId, Transition, TransitionId,
+    Activity, Condition, EdgeId, Loss, Narrowing, NodeId, NodeKind, Note, Place, PlaceId, Transition,
+    TransitionId,
 };
 
 use super::border::Border;
@@ -212,6 +213,19 @@ impl Site<'_> {
         Ok(())
     }
 
+    /// A full node would refuse a token that the net puts into it, so no check passes if it can overflow.
+    fn watch_capacities(&self, builder: &mut Builder) {
+        for (node, &held) in self.wiring.activity.nodes.iter().zip(&self.wiring.held) {
+            let Some((capacity, place)) = node.capacity.zip(held) else { continue };
+            let holder = builder.subject.diagram[self.frame.offset + node.element].phrase();
+            builder.subject.net.narrowings.push(Narrowing {
+                condition: Condition::AtLeast(place, capacity.saturating_add(1)),
+                what: format!("the `upperBound` of {holder}"),
+                loss: Loss::Anything,
+            });
+        }
+    }
+
     /// Tokens in an interruptible region may be left over, and go when an interrupting edge is taken.
     fn close_regions(&mut self, builder: &mut Builder) -> Result<(), Stop> {
         let Wiring { activity, held, landing, .. } = &self.wiring;
@@ -259,6 +273,7 @@ impl Builder {
         (0..activity.edges.len()).try_for_each(|edge| site.carry(self, edge))?;
         site.listen_again(self, first)?;
         site.close_regions(self)?;
+        site.watch_capacities(self);
         for &abort in &body.aborts {
             let places = self.places_from(first_place);
             self.grow(places.len())?;

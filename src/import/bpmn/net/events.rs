@@ -156,15 +156,30 @@ impl Builder<'_> {
         }
     }
 
+    /// The only code of an activity with contents is its listeners, which run before or after all that is inside.
+    fn runs_listener(&self, id: NodeId, body: ScopeId) -> Condition {
+        let (listeners, inner) = (self.graph.nodes[id].listeners, &self.places.scopes[body]);
+        let starts = listeners.at_start.then(|| Condition::marked(inner.ready));
+        let inside = || inner.tokens.iter().copied().chain([inner.ready]).collect();
+        let ends = listeners.at_end.then(|| Condition::Empty(inside()));
+        Condition::Any(starts.into_iter().chain(ends).collect())
+    }
+
     /// Adds the steps in which a node's code throws, which it may do while `at_work` holds.
     pub fn throw_unseen(&mut self, id: NodeId, running: PlaceId, at_work: Condition) {
         let node = &self.graph.nodes[id];
+        let at_work = match node.body {
+            Some(body) => at_work.and(self.runs_listener(id, body)),
+            None => at_work,
+        };
         for &catcher in node.catchers.iter().filter(|_| node.raises().is_none()) {
             if self.budget.is_spent() {
                 return;
             }
             let goes_on = !self.graph.nodes[catcher].interrupts;
-            let step = Transition::of(node.element).consumes([running]).produces(goes_on.then_some(running));
+            // An event on the node's own boundary takes the node's token itself.
+            let token = (self.graph.nodes[catcher].host != Some(id)).then_some(running);
+            let step = Transition::of(node.element).consumes(token).produces(goes_on.then_some(running));
             let caught = self.caught(catcher, step.when(at_work.clone()));
             self.add(caught);
         }

@@ -59,6 +59,12 @@ impl Builder<'_> {
         }
     }
 
+    /// A throw that leads straight to its catcher does not release a token which is waiting there already.
+    pub fn narrow_signal(&mut self, catcher: NodeId, condition: Condition) {
+        let what = format!("a signal whose own token joins another at {}", self.graph.describe(catcher));
+        self.narrow(condition, what, Loss::Anything);
+    }
+
     /// Makes a firing of a non-interrupting boundary event wait until its side path is free.
     pub fn after_last_firing(&mut self, event: NodeId, step: Transition, awaited: Condition) -> Transition {
         let Some(path) = self.side_paths.of(event).filter(|_| !self.budget.is_spent()) else { return step };

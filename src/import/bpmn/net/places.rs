@@ -244,7 +244,7 @@ fn multiplies(graph: &Graph, scope: ScopeId, nodes: &IndexSet<NodeId>, last_flow
 fn end_counters(graph: &Graph, budget: &mut SizeBudget) -> Vec<Vec<Option<FlowId>>> {
     let mut counters = vec![Vec::new(); graph.nodes.len()];
     for (id, scope) in graph.scopes.iter().enumerate() {
-        if graph.runs_beside(id) || !multiplies(graph, id, &scope.nodes.iter().copied().collect(), None) {
+        if !multiplies(graph, id, &scope.nodes.iter().copied().collect(), None) {
             continue;
         }
         for &end in &scope.nodes {

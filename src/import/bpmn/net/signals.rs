@@ -2,7 +2,8 @@
 //! and is not kept for any that start to wait later.
 //!
 //! A throw sets the `heard` flag of every catcher, waiting or not, and a catcher's flag is cleared when it
-//! starts to wait. That spares a step for each set of catchers that could be waiting.
+//! starts to wait. That spares a step for each set of catchers that could be waiting. If several tokens
+//! wait at one catcher, its flag stays set until the last has left.
 
 use ahash::AHashMap;
 use bauml_lang::workflow::{Condition, PlaceId, Transition};
@@ -30,7 +31,7 @@ impl Builder<'_> {
     pub fn deliver_signals(&mut self) {
         let (mut flags_at, mut entries) =
             (AHashMap::<PlaceId, Vec<PlaceId>>::new(), AHashMap::<PlaceId, Vec<PlaceId>>::new());
-        let mut waiting_of = AHashMap::new();
+        let (mut waiting_of, mut catcher_of) = (AHashMap::new(), AHashMap::new());
         for (id, node) in self.graph.nodes.iter().enumerate() {
             let Some(heard) = self.places.nodes[id].heard else { continue };
             // An event subprocess listens from the entry of its parent.
@@ -41,6 +42,7 @@ impl Builder<'_> {
             let waiting = self.waiting_places(id);
             waiting.iter().for_each(|&place| flags_at.entry(place).or_default().push(heard));
             waiting_of.insert(heard, waiting);
+            catcher_of.insert(heard, id);
         }
         if waiting_of.is_empty() {
             return;
@@ -65,10 +67,33 @@ impl Builder<'_> {
                     vec![Condition::Empty(waiting.clone()), Condition::Empty(flags(waiting, &flags_at))];
                 step = step.when(Condition::Any(is_settled));
             }
+            // A token that comes after the signal lets those that heard it leave first.
+            for flag in flags(&given, &flags_at).into_iter().filter(|flag| !taken.contains(flag)) {
+                let nobody_waits = Condition::Empty(waiting_of[&flag].clone());
+                if given.contains(&flag) {
+                    self.narrow_signal(catcher_of[&flag], step.enabling().and(!nobody_waits.clone()));
+                }
+                step = step.when(Condition::Any(vec![nobody_waits, Condition::Empty(vec![flag])]));
+            }
             let cleared: indexmap::IndexSet<_> =
                 flags(&given, &flags_at).into_iter().chain(flags(&given, &entries)).collect();
             step.produce.retain(|arc| !cleared.contains(&arc.0));
-            self.add(step.resets(cleared));
+            let heard = taken.iter().find(|&flag| waiting_of.contains_key(flag) && !cleared.contains(flag));
+            let mut step = step.resets(cleared);
+            if let Some(&heard) = heard
+                && let Some(others_wait) = others_wait(&waiting_of[&heard], &taken)
+            {
+                self.add(step.clone().when(others_wait.clone()).produces([heard]));
+                step = step.when(!others_wait);
+            }
+            self.add(step);
         }
     }
+}
+
+/// That more tokens are waiting than the one which a step takes. `None` if it takes none.
+fn others_wait(waiting: &[PlaceId], taken: &[PlaceId]) -> Option<Condition> {
+    let &left = waiting.iter().find(|place| taken.contains(place))?;
+    let elsewhere = waiting.iter().copied().filter(|&place| place != left).collect();
+    Some(Condition::Any(vec![Condition::AtLeast(left, 2), !Condition::Empty(elsewhere)]))
 }

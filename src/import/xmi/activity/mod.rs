@@ -1,6 +1,7 @@
 //! Activities. `survey` finds each one's nodes and edges, wherever the tool put them. The builder then
 //! adds `nodes`, routes `edges` through structured nodes, groups them by `pins`, and wires `exceptions`.
 
+mod bounds;
 mod edges;
 mod exceptions;
 mod kinds;
@@ -110,6 +111,7 @@ impl<'a> Builder<'_, 'a> {
         self.copy_stores();
         self.wire_exceptions();
         self.report_unknowns();
+        self.report_low_bounds();
         self.report_dead_ends();
         self.count_ends();
         name_variables(&mut self.workflow.variables, self.variables.values().map(|(_, id)| id));

@@ -4,6 +4,7 @@ use ahash::{AHashMap, AHashSet};
 use bauml_lang::workflow::{Access, Element, ElementId, ElementKind, NodeKind, Rounds, Variable};
 use roxmltree::{Node as XmlNode, NodeId as XmlId};
 
+use super::bounds::upper_bound;
 use super::kinds::{is_node, is_structured, node_kind, shape};
 use super::{BodyId, Builder, Spot};
 use crate::import::xmi::model::{metaclass, value};
@@ -219,6 +220,9 @@ impl<'a> Builder<'_, 'a> {
             _ => {}
         }
         let (element, node) = (self.element(spot), self.node(spot));
+        if matches!(node.kind, NodeKind::Store | NodeKind::Output { .. }) {
+            node.capacity = upper_bound(source);
+        }
         if matches!(node.kind, NodeKind::Fork | NodeKind::Join) {
             let kind = shape(&node.kind);
             let drawn = self.xmi.xml.element(source, kind);

@@ -19,11 +19,11 @@ const MODELLED: &str = "node ownedNode structuredNode executableNode containedNo
     ownedParameter ownedParameterSet parameterSet lowerValue upperValue regionAsInput regionAsOutput inputElement \
     outputElement input inputValue argument object value first second insertAt removeAt destroyAt exception \
     request collection replyValue returnInformation structuredNodeInput loopVariableInput output outputValue \
-    result structuredNodeOutput loopVariable";
+    result structuredNodeOutput loopVariable upperBound";
 
 /// Documentation, tools' own records, structure, and what speaks only of data.
 const HARMLESS: &str = "Extension eAnnotations ownedComment name nameExpression visibility language \
-    clientDependency ownedDiagram Diagram type defaultValue inState selection transformation upperBound \
+    clientDependency ownedDiagram Diagram type defaultValue inState selection transformation \
     represents trigger signal classifier newClassifier oldClassifier unmarshallType structuralFeature association \
     endData end qualifier reducer onPort replyToCall fromAction exceptionInput exceptionType decider bodyOutput \
     predecessorClause successorClause localPrecondition localPostcondition precondition postcondition condition \
