@@ -11,4 +11,5 @@ if echo "$crates" | grep -E '^(clap|ctrlc|signal-hook|sysinfo|indicatif|tracing-
     exit 1
 fi
 
-RUSTDOCFLAGS='-D warnings' cargo doc --quiet --workspace --no-deps --lib
+# The hidden modules link to their private parts, for those who read the source.
+RUSTDOCFLAGS='-D warnings -A rustdoc::private-intra-doc-links' cargo doc --quiet --workspace --no-deps --lib

@@ -68,8 +68,8 @@ impl<'a> AnyFormat<'a> {
                 Err(vec![Diagnostic { span: error.span.map(|span| Span { file, ..span }), ..error }])
             }
             (_, Syntax::Bauml) => return parse::file(text, file),
-            (_, Syntax::Lola) => declare(lola::read(&stem, text, file).map_err(only)),
-            (_, Syntax::Tpn) => declare(tpn::read(&stem, text, file).map_err(only)),
+            (_, Syntax::Lola) => declare_as_named(lola::read(&stem, text, file).map_err(only)),
+            (_, Syntax::Tpn) => declare_as_named(tpn::read(&stem, text, file).map_err(only)),
             (_, Syntax::Xml) => {
                 Xml::parse(text, file).map_err(only).and_then(|xml| self.read_xml(path, text, &xml))
             }
@@ -120,17 +120,22 @@ impl Loader for AnyFormat<'_> {
     }
 
     fn parse(&self, path: &Path, text: &str, file: FileId) -> File {
-        let bound = self.bindings.and_then(|bindings| bindings.get(&self.identity(path)));
+        let bindings = self.bindings.filter(|bindings| !bindings.is_empty());
+        let bound = bindings.and_then(|bindings| bindings.get(&self.identity(path)));
         self.bound.borrow_mut().extend(bound.into_iter().flatten().cloned());
         if Root::of(text).is_some() {
             return self.parse_as(Syntax::Xml, path, text, file);
         }
         let parsed = self.parse_as(Syntax::of(path).unwrap_or(Syntax::Bauml), path, text, file);
-        let real = self.identity(path);
-        let is_model = Syntax::of(&real).is_some()
-            && !real.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("xml"));
+        let is_model = || {
+            let real = self.identity(path);
+            Syntax::of(&real).is_some()
+                && !real.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("xml"))
+        };
         match parsed.errors.first() {
-            Some(error) if !is_model => File { errors: vec![unquoted(path, text, error)], ..File::default() },
+            Some(error) if !is_model() => {
+                File { errors: vec![unquoted(path, text, error)], ..File::default() }
+            }
             _ => parsed,
         }
     }
@@ -172,9 +177,15 @@ fn only(error: Diagnostic) -> Vec<Diagnostic> {
     vec![error]
 }
 
-fn declare(read: Result<Workflows, Vec<Diagnostic>>) -> Result<File, Vec<Diagnostic>> {
-    let Workflows { mut workflows, warnings } = read?;
-    workflows.iter_mut().for_each(|workflow| workflow.diagram.describe_unnamed());
+fn declare(mut read: Result<Workflows, Vec<Diagnostic>>) -> Result<File, Vec<Diagnostic>> {
+    let workflows = read.iter_mut().flat_map(|read| &mut read.workflows);
+    workflows.for_each(|workflow| workflow.diagram.describe_unnamed());
+    declare_as_named(read)
+}
+
+/// For a text format, in which each id is the name that its author sees.
+fn declare_as_named(read: Result<Workflows, Vec<Diagnostic>>) -> Result<File, Vec<Diagnostic>> {
+    let Workflows { workflows, warnings } = read?;
     let declarations =
         workflows.into_iter().map(|workflow| Declaration::Imported(Box::new(workflow))).collect();
     Ok(File { foreign: true, declarations, warnings, ..File::default() })

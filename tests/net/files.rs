@@ -152,3 +152,13 @@ fn pages_references_and_subprocesses_are_one_net() {
         (3, "an arc must join a place and a transition".into())
     );
 }
+
+#[test]
+fn a_finding_calls_the_nodes_of_a_text_net_what_the_text_does() {
+    let text = "PLACE p_0.in, p_1.mid, p_2.other, p_3.out; MARKING p_0.in: 1;
+        TRANSITION t_1.go CONSUME p_0.in: 1; PRODUCE p_1.mid: 1;
+        TRANSITION t_2.turn CONSUME p_0.in: 1; PRODUCE p_2.other: 1;
+        TRANSITION t_3.meet CONSUME p_1.mid: 1, p_2.other: 1; PRODUCE p_3.out: 1;";
+    let checked = crate::support::check_file("W.lola", text);
+    assert!(checked.cause("completes:W").contains("`t_3.meet`"), "{}", checked.cause("completes:W"));
+}
