@@ -206,3 +206,16 @@ fn a_proof_says_when_it_rests_on_a_precondition_or_on_nothing_being_created() {
         assert!(proof.because.iter().any(|reason| reason.what == "no event creates an instance of `Pass`"));
     }
 }
+
+#[test]
+fn a_proof_that_needs_the_hierarchy_at_a_loop_head_is_no_contradiction() {
+    let text = "class Bin  class Part  class Bolt extends Part
+        task sort(b : Bolt) {
+            post: if Bin.allInstances@pre()->notEmpty() then b.oclIsTypeOf(Bolt) else Part.allInstances()->excludes(b) endif
+        }
+        task fit(b : Bolt) {}
+        event Fit(b : Bolt) { merge again  decision more
+            start -> again -> sort(b) -> more -> [Bin.allInstances()->size() = 2] again
+            more -> [Part.allInstances()->isEmpty()] fit(b) -> success }";
+    assert_eq!(proof(text, "applicable:Fit.fit").method, Method::Contracts);
+}

@@ -141,6 +141,10 @@ impl<'m> Prover<'m> {
                         Basis { is_minimal: found.is_minimal && purpose == Purpose::Explanation, ..found };
                     break;
                 }
+                // At the head of a loop the first schema knows less than the proof's own, such as that each
+                // member of a class is in its superclass. So there it may have counterexamples of its own.
+                Ok(None)
+                    if purpose == Purpose::Explanation && checker.translation.transitions.has_loops() => {}
                 Ok(None) => _ = retrial.budget.report(Fault::RefutedProof),
                 Err(_) => {}
             }
