@@ -123,8 +123,12 @@ pub fn run(args: Args) -> Exit {
     let (mut stream, printed) = stream.into_inner().unwrap_or_else(PoisonError::into_inner);
     match args.format {
         Format::Text => printed.and_then(|()| console::print_styled(&stream.end(&report))),
-        Format::Json if args.stats => console::print(&json::render_with_stats(&report)),
-        Format::Json => console::print(&json::render(&report)),
+        Format::Json => {
+            let render = if args.stats { json::render_with_stats } else { json::render };
+            // A new thread gets a fresh heap. In the one that the solvers have fragmented, a large report
+            // takes several times as long.
+            console::print(&bauml::on_pool(Some(2), || render(&report))?)
+        }
         Format::Junit => console::print(&junit::render(&report)?),
         Format::Sarif => console::print(&sarif::render(&report)),
     }?;

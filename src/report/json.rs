@@ -7,7 +7,7 @@ use serde_json::{Value as Json, json};
 
 use super::{Entry, FileReport, Place, Places, Report, Tally, reasons, stats, wording, workflow};
 use crate::interpret::{Names, State, Value};
-use crate::saved::{VERSION, Writer};
+use crate::saved::{SavedRun, VERSION, Writer};
 use crate::verify::{InductionCounterexample, Outcome, Verdict};
 
 #[derive(Serialize)]
@@ -48,6 +48,11 @@ struct Check<'a> {
 #[derive(Serialize)]
 #[serde(untagged)]
 enum Evidence<'a> {
+    /// Written directly, since the witnesses are most of a report.
+    Witness {
+        verdict: &'static str,
+        witness: SavedRun,
+    },
     Data(Json),
     Flow(workflow::Fields<'a>),
 }
@@ -108,11 +113,7 @@ fn diagnostic(places: &Places, diagnostic: &Diagnostic) -> Json {
 
 fn check<'a>(places: &Places, entry: Entry<'a>, effort: Effort) -> Check<'a> {
     let evidence = match entry {
-        Entry::Data(model, outcome) => {
-            let mut fields = json!({});
-            add(&mut fields, verdict(model, places, outcome));
-            Evidence::Data(fields)
-        }
+        Entry::Data(model, outcome) => verdict(model, places, outcome),
         Entry::Flow(_, finding) => Evidence::Flow(workflow::json(places, finding)),
     };
     Check {
@@ -127,9 +128,11 @@ fn check<'a>(places: &Places, entry: Entry<'a>, effort: Effort) -> Check<'a> {
     }
 }
 
-fn verdict(model: &Model, places: &Places, outcome: &Outcome) -> Json {
-    match &outcome.verdict {
-        Verdict::Reachable(run) => json!({ "verdict": "reachable", "witness": Writer::run(model, run) }),
+fn verdict(model: &Model, places: &Places, outcome: &Outcome) -> Evidence<'static> {
+    let fields = match &outcome.verdict {
+        Verdict::Reachable(run) => {
+            return Evidence::Witness { verdict: "reachable", witness: Writer::run(model, run) };
+        }
         Verdict::Unreachable(proof) => {
             let because = proof.because.iter().map(|reason| {
                 let mut json = json!({ "what": reason.what });
@@ -149,7 +152,10 @@ fn verdict(model: &Model, places: &Places, outcome: &Outcome) -> Json {
             let step = unknown.coverage.counterexample.as_ref().map(|step| open_step(model, step));
             json!({ "verdict": "unknown", "reason": reason, "advice": advice, "open_step": step })
         }
-    }
+    };
+    let mut present = json!({});
+    add(&mut present, fields);
+    Evidence::Data(present)
 }
 
 fn open_step(model: &Model, step: &InductionCounterexample) -> Json {

@@ -151,7 +151,12 @@ impl Budget {
 
     /// Pays for the solver's work, out of both the quota and the check's effort.
     pub fn spend(&mut self, units: u64) -> Result<(), Stop> {
-        self.count(units.saturating_mul(price::SOLVER_UNIT));
+        self.spend_at(units, price::SOLVER_UNIT)
+    }
+
+    /// The same for units that have another price in steps.
+    pub fn spend_at(&mut self, units: u64, price: u64) -> Result<(), Stop> {
+        self.count(units.saturating_mul(price));
         if let Some(left) = &mut self.quota {
             let is_enough = *left >= units;
             *left = left.saturating_sub(units);

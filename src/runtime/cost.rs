@@ -9,6 +9,8 @@ use std::ops::AddAssign;
 pub mod price {
     /// One unit of a solver's quota: a few conflicts, or as much grounding or pivoting.
     pub const SOLVER_UNIT: u64 = 70_000;
+    /// A unit of quota that each candidate model costs however small it is. Its nodes are paid for besides.
+    pub const CANDIDATE_UNIT: u64 = 15_000;
     /// Taking one rule into a solver, or listing it once more.
     pub const RULE: u64 = 4_000;
     /// Visiting one formula or term while a candidate model is read off the SAT core.

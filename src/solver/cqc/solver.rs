@@ -207,7 +207,7 @@ impl Solver {
             let guesses_end = assumptions.len();
             assumptions.push(self.encoder.root());
             self.encoder.finish(&mut self.grounder)?;
-            self.grounder.budget.spend(1)?;
+            self.grounder.budget.spend_at(1, price::CANDIDATE_UNIT)?;
             // A guess may well be wrong, so a search under guesses gets little effort before they are dropped.
             let patience = if guesses.assumed.is_empty() {
                 u64::MAX
@@ -221,9 +221,8 @@ impl Solver {
             {
                 Ok(Outcome::Unsat(core)) => core,
                 Ok(Outcome::Sat) => {
-                    self.grounder
-                        .budget
-                        .spend(UNITS_PER_CANDIDATE + self.denial_instances.len() as u64 / DENIALS_PER_UNIT)?;
+                    self.grounder.budget.spend_at(UNITS_PER_CANDIDATE, price::CANDIDATE_UNIT)?;
+                    self.grounder.budget.spend(self.denial_instances.len() as u64 / DENIALS_PER_UNIT)?;
                     let awake = self.grounder.triggers.count;
                     let candidate = self.candidate(&goals, question)?;
                     let is_legal = self.examine(candidate, question, &mut guesses)?;
