@@ -43,6 +43,8 @@ impl Agreement {
 pub struct Trial {
     pub limits: Limits,
     pub tuning: Tuning,
+    /// With other settings than the default, a witness may be longer than the shortest if it says so.
+    pub is_tuned: bool,
 }
 
 pub struct Comparison {
@@ -64,7 +66,9 @@ pub fn compare(model: &Model, checks: &[Check], size: Size, trial: &Trial) -> Ve
         let agreement = match (&verdict, shortest) {
             (Verdict::Reachable(run), Some(length)) if run.length() == length => Agreement::Reached,
             (Verdict::Reachable(run), Some(length)) if run.length() > length => match warning {
-                Some(verify::Warning::MayNotBeShortest { least_events }) if least_events <= length => {
+                Some(verify::Warning::MayNotBeShortest { least_events })
+                    if trial.is_tuned && least_events <= length =>
+                {
                     Agreement::Reached
                 }
                 _ => Agreement::NotShortest,

@@ -25,7 +25,8 @@ use generate::Size;
 fn trial(seed: u64) -> Trial {
     let millions: u64 = std::env::var("RANDOM_MILLISECONDS").map_or(100, |text| text.parse().unwrap());
     let (mut tuning, mut random) = (Tuning::default(), fastrand::Rng::with_seed(seed));
-    if seed % 2 == 1 {
+    let is_tuned = seed % 2 == 1;
+    if is_tuned {
         Technique::ALL.iter().for_each(|&technique| tuning.switch(technique, random.u8(..4) > 0));
         for threshold in Threshold::ALL {
             let (usual, range) = (threshold.default(), threshold.range());
@@ -35,7 +36,7 @@ fn trial(seed: u64) -> Trial {
             tuning.set(&format!("{}={value}", threshold.setting().name)).unwrap();
         }
     }
-    Trial { limits: Limits { effort: Some(millions * 1_000_000), ..Limits::default() }, tuning }
+    Trial { limits: Limits { effort: Some(millions * 1_000_000), ..Limits::default() }, tuning, is_tuned }
 }
 
 fn seeds(usual: Range<u64>) -> Range<u64> {
