@@ -16,6 +16,8 @@
 
 mod check;
 pub mod date;
+mod foreign_words;
+mod format;
 mod graph;
 pub mod limits;
 mod load;
@@ -28,4 +30,5 @@ pub mod source;
 pub mod syntax;
 pub mod workflow;
 
+pub use format::format;
 pub use load::{Loaded, Loader, Memory, Standalone, expression, load, load_text, without_dots};

@@ -35,6 +35,12 @@ pub const ANCESTORS: usize = 200;
 /// Roles of one association.
 pub const ROLES: usize = 100;
 
+/// Events that one transition lists.
+pub const TRIGGERS: usize = 100;
+
+/// Parts of expressions that the uses of constants and top-level `def`s stand for, all together.
+pub const EXPANDED_PARTS: usize = 2_000_000;
+
 /// Digits of a number, and the size of its exponent.
 pub const DIGITS: usize = 4000;
 

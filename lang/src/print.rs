@@ -29,11 +29,22 @@ pub fn name(text: &str) -> String {
     format!("\"{}\"", text.replace('\\', "\\\\").replace('"', "\\\""))
 }
 
+/// The name of a class, which for a state may have its artifact's in front.
+fn class_name(model: &Model, class: ClassId) -> String {
+    let text = &model[class].name;
+    if let ClassKind::State(artifact) = model[class].kind
+        && let Some(state) = text.strip_prefix(&model[artifact].name).and_then(|rest| rest.strip_prefix("::"))
+    {
+        return format!("{}::{}", name(&model[artifact].name), name(state));
+    }
+    name(text)
+}
+
 /// The type as a model writes it, such as `Set(Order)`.
 pub fn type_name(model: &Model, ty: &Type) -> String {
     match ty {
         Type::Enum(id) => name(&model[*id].name),
-        Type::Class(id) => name(&model[*id].name),
+        Type::Class(id) => class_name(model, *id),
         Type::Collection(kind, element) => format!("{kind:?}({})", type_name(model, element)),
         Type::Tuple(fields) => {
             let fields =
@@ -116,7 +127,7 @@ impl Printer<'_> {
 
     fn text(&mut self, expr: &Expr) -> (String, Level) {
         let model = self.model;
-        let class_name = |class: &ClassId| name(&model[*class].name);
+        let class_name = |class: &ClassId| class_name(model, *class);
         let text = match &expr.kind {
             ExprKind::Literal(value) => {
                 let text = literal(model, value);
@@ -133,6 +144,11 @@ impl Printer<'_> {
                 let known = self.names.iter().rfind(|(other, _)| other == id);
                 let text = known.map_or(&model[*id].name, |(_, text)| text);
                 if text == "self" { text.clone() } else { name(text) }
+            }
+            ExprKind::Attribute { object, attribute, moment }
+                if model.singleton_read_by(object).is_some() =>
+            {
+                format!("{}{}", name(&model[*attribute].name), at_pre(*moment))
             }
             ExprKind::Attribute { object, attribute, moment } => {
                 self.property(object, &model[*attribute].name, *moment)

@@ -7,6 +7,7 @@ mod eval;
 mod faults;
 mod files;
 mod flows;
+mod fmt;
 mod replay;
 mod solve;
 mod suite;
@@ -17,7 +18,6 @@ use std::process::ExitCode;
 use clap::{CommandFactory, Parser, Subcommand};
 use console::Failure;
 use tracing_subscriber::filter::Targets;
-use tracing_subscriber::fmt;
 use tracing_subscriber::prelude::*;
 
 /// The exit code of a command that ran, or why it could not.
@@ -58,6 +58,7 @@ enum Command {
     Replay(replay::Args),
     Faults(faults::Args),
     Eval(eval::Args),
+    Fmt(fmt::Args),
     /// Print the script that completes commands and options in a shell
     #[command(after_help = "\
 Examples:
@@ -83,7 +84,9 @@ pub fn main() -> ExitCode {
 fn start_log() -> Result<(), Failure> {
     let Ok(filter) = std::env::var("BAUML_LOG") else { return Ok(()) };
     let filter: Targets = filter.parse().map_err(|error| format!("cannot read BAUML_LOG: {error}"))?;
-    let lines = fmt::layer().with_writer(std::io::stderr).with_timer(fmt::time::uptime()).with_target(false);
+    let uptime = tracing_subscriber::fmt::time::uptime();
+    let lines =
+        tracing_subscriber::fmt::layer().with_writer(std::io::stderr).with_timer(uptime).with_target(false);
     tracing_subscriber::registry()
         .with(lines)
         .with(filter)
@@ -100,6 +103,7 @@ fn run(command: Command) -> Exit {
         Command::Replay(args) => replay::run(args),
         Command::Faults(args) => faults::run(args),
         Command::Eval(args) => eval::run(args),
+        Command::Fmt(args) => fmt::run(args),
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Cli::command(), "bauml", &mut script);

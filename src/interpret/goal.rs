@@ -42,12 +42,17 @@ pub fn reaches(model: &Model, run: &Run, goal: Goal) -> bool {
         Goal::Transition(transition) => {
             run.events.iter().flat_map(|step| &step.transitions).any(|&(_, matched)| matched == transition)
         }
-        Goal::Query(query) => Matching { model, run }.query(&model[query]) == Ok(true),
+        Goal::Query(query) => match_end(model, run, &model[query]).is_some(),
         Goal::Violates(constraint) => {
             run.states().any(|state| breaches(model, state, constraint).is_ok_and(|found| !found.is_empty()))
         }
         Goal::Refused(..) => false,
     }
+}
+
+/// After how many events the run has first matched all the steps of the query, if it does.
+pub fn match_end(model: &Model, run: &Run, query: &Query) -> Option<usize> {
+    Matching { model, run }.query(query).ok()?
 }
 
 impl Cause {
@@ -74,7 +79,7 @@ struct Matching<'a> {
 }
 
 impl Matching<'_> {
-    fn query(&self, query: &Query) -> Result<bool, Limit> {
+    fn query(&self, query: &Query) -> Result<Option<usize>, Limit> {
         let (model, run) = (self.model, self.run);
         let is_bound = |variable: &VariableId| {
             let bound = run.bindings.iter().rfind(|(bound, _)| bound == variable);
@@ -83,7 +88,7 @@ impl Matching<'_> {
             })
         };
         if !query.variables.iter().all(is_bound) {
-            return Ok(false);
+            return Ok(None);
         }
         let states: Vec<_> = run.states().collect();
         // Dynamic programming over the run: `ends[i]` says whether the query's steps so far can match, with
@@ -100,9 +105,7 @@ impl Matching<'_> {
                 let mut is_banned = false;
                 if let Some((before, event)) = last {
                     waiting = starts[position - 1] || (waiting && !step.next);
-                    for pattern in &step.without {
-                        is_banned |= self.pattern(pattern, before, event)?;
-                    }
+                    is_banned = self.any_pattern(&step.without, before, event)?;
                 }
                 ends[position] = match (&step.matcher, last) {
                     (Matcher::Condition(condition), _) => {
@@ -111,11 +114,11 @@ impl Matching<'_> {
                             && holds(model, state, &run.bindings, condition)?
                                 != (query.kind == QueryKind::Always)
                     }
-                    (Matcher::On(pattern, condition), Some((before, event))) => {
+                    (Matcher::On(patterns, condition), Some((before, event))) => {
                         let check =
                             |condition| evaluate_across(model, before, state, &run.bindings, condition);
                         waiting
-                            && self.pattern(pattern, before, event)?
+                            && self.any_pattern(patterns, before, event)?
                             && condition.as_ref().map(check).transpose()?.is_none_or(|value| value.is_true())
                     }
                     (Matcher::On(..), None) => false,
@@ -123,7 +126,7 @@ impl Matching<'_> {
                 waiting &= !is_banned;
             }
         }
-        Ok(ends.contains(&true))
+        Ok(ends.iter().position(|&has_matched| has_matched))
     }
 
     /// Whether each object variable that the condition mentions has its type in the state.
@@ -139,6 +142,10 @@ impl Matching<'_> {
             let matters = query.variables.contains(variable) && mentioned.contains(variable);
             !(matters && matches!(ty, Type::Class(_))) || state.admits(self.model, ty, value)
         })
+    }
+
+    fn any_pattern(&self, patterns: &[Pattern], before: &State, event: &Step) -> Result<bool, Limit> {
+        patterns.iter().try_fold(false, |found, pattern| Ok(found || self.pattern(pattern, before, event)?))
     }
 
     fn pattern(&self, pattern: &Pattern, before: &State, event: &Step) -> Result<bool, Limit> {

@@ -26,7 +26,7 @@ mod value;
 pub use activity::Activation;
 pub use choice::{Choice, Chooser, Next};
 pub use evaluate::{Bindings, Limit, evaluate, evaluate_across};
-pub use goal::reaches;
+pub use goal::{match_end, reaches};
 pub use library::decimal_number;
 pub use literal::ocl_literal;
 pub use names::Names;

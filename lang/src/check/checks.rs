@@ -47,7 +47,7 @@ impl Checker<'_> {
 
 fn goals(model: &Model) -> Vec<(String, Goal, Span)> {
     let mut goals = Vec::new();
-    for id in model.class_ids() {
+    for id in model.class_ids().filter(|&id| model[id].kind != ClassKind::Singleton) {
         goals.push((format!("live:{}", model[id].name), Goal::LiveClass(id), model[id].span));
     }
     for id in model.association_ids().filter(|&id| model[id].class.is_none()) {

@@ -1,7 +1,10 @@
 //! The class diagram: enums, classes, associations, and the members of each.
 
+use ahash::AHashSet;
+
 use super::names::{Property, Table, enter};
 use super::ocl::Scope;
+use super::states::shared_state_names;
 use super::types::BUILT_IN;
 use super::{Checker, each};
 use crate::model::*;
@@ -32,7 +35,9 @@ impl Checker<'_> {
                 Member::Constraint(_) => {}
             }
         }
+        self.declare_globals(declarations);
         self.index_properties();
+        self.define_globals(declarations);
         for (id, written) in attributes {
             self.unique_member(self.model[id].owner, Property::Attribute(id), &written.name);
             self.model[id].default = written.default.as_ref().and_then(|value| self.default_value(id, value));
@@ -66,6 +71,8 @@ impl Checker<'_> {
         declarations: &'d [Declaration],
     ) -> (Vec<(ClassId, &'d syntax::Class)>, Vec<&'d syntax::Association>) {
         let (mut classes, mut associations, mut names) = (Vec::new(), Vec::new(), Vec::new());
+        let shared = shared_state_names(declarations);
+        let (mut qualified, mut seen) = (Vec::new(), AHashSet::new());
         let mut add = |model: &mut Model, written: &'d syntax::Class, kind| {
             let id = ClassId(model.classes.len());
             let (parents, children, attributes) = Default::default();
@@ -98,9 +105,18 @@ impl Checker<'_> {
                 Declaration::Artifact(written) => {
                     let artifact = add(self.model, &written.class, ClassKind::Artifact);
                     names.push(&written.class.name);
+                    self.names.artifacts.push((written.span, artifact));
                     for state in &written.states {
-                        add(self.model, state, ClassKind::State(artifact));
-                        names.push(&state.name);
+                        let id = add(self.model, state, ClassKind::State(artifact));
+                        if shared.contains(state.name.text.as_str()) {
+                            let name = written.class.name.qualifying(&state.name);
+                            self.model[id].name = name.text.clone();
+                            qualified.push(Name { span: state.name.span, ..name });
+                        }
+                        // A state may share its name with other states, and with nothing else.
+                        if seen.insert(&state.name.text) || !shared.contains(state.name.text.as_str()) {
+                            names.push(&state.name);
+                        }
                     }
                 }
                 Declaration::Association(written) => {
@@ -121,7 +137,8 @@ impl Checker<'_> {
                 self.error(name.span, format!("`{}` is a built-in type", name.text), "choose another name");
             }
         }
-        self.distinct("name", names);
+        self.distinct("name", names.into_iter().chain(&qualified));
+        self.names.artifacts.sort();
         (classes, associations)
     }
 

@@ -122,6 +122,7 @@ fn calls_in(body: &Expr) -> Vec<usize> {
     calls
 }
 
+/// The levels of the expression, given those of each def that it may call.
 fn depth(expr: &Expr, defs: &[usize]) -> usize {
     let called = if let ExprKind::Call { def, .. } = expr.kind { defs[def.0] } else { 0 };
     1 + expr.children().into_iter().map(|child| depth(child, defs)).fold(called, usize::max)

@@ -1,8 +1,9 @@
 //! Events, and the lifecycles that they drive.
 
 use super::Checker;
-use super::names::{enter, keys};
+use super::names::enter;
 use super::ocl::Scope;
+use super::states::bare_name;
 use crate::model::*;
 use crate::syntax::{self, Name};
 
@@ -15,10 +16,13 @@ impl Checker<'_> {
         let (name, span, parameters) =
             (written.name.text.clone(), written.name.span, self.parameters(&written.parameters));
         let mut event = Event { name, parameters, subjects, locals, nodes, edges, span };
-        let errors = self.errors.len();
-        self.activity(&mut event, written);
-        if self.errors.len() == errors {
-            self.flow(&event);
+        // A contract depends on the lifecycles, so its activity comes later.
+        if written.contract.is_none() {
+            let errors = self.errors.len();
+            self.activity(&mut event, written);
+            if self.errors.len() == errors {
+                self.flow(&event);
+            }
         }
         self.model.events.push(event);
     }
@@ -83,7 +87,10 @@ impl Checker<'_> {
         if name.is(outside) {
             return Some(None);
         }
+        let is_own = |state: &ClassId| self.model[*state].kind == ClassKind::State(artifact);
+        let states = self.names.states.get(&name.text).map_or(&[][..], Vec::as_slice);
         let class = self.names.types.get(&name.text).and_then(Type::class);
+        let class = class.or_else(|| states.iter().copied().find(is_own)).or(states.first().copied());
         let help = match class.map(|class| self.model[class].kind) {
             Some(ClassKind::State(owner)) if owner == artifact => return Some(class),
             Some(ClassKind::State(owner)) => {
@@ -91,7 +98,11 @@ impl Checker<'_> {
             }
             _ => self.suggest(
                 &name.text,
-                keys(&self.names.types).chain([outside]),
+                self.model[artifact]
+                    .children
+                    .iter()
+                    .map(|&state| bare_name(self.model, state))
+                    .chain([outside]),
                 &format!("declare it: `state {}`", name.text),
             ),
         };

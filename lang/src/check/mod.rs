@@ -8,15 +8,20 @@
 mod activity;
 mod checks;
 mod classes;
+mod contract;
 mod defs;
 mod event;
 mod flow;
+mod forgotten;
+mod globals;
 mod hierarchy;
 mod imported;
 mod initial;
 mod names;
 mod ocl;
 mod query;
+mod ruled_out;
+mod states;
 mod task;
 mod temporal;
 mod types;
@@ -40,6 +45,7 @@ struct Checker<'a> {
     foreign: AHashSet<FileId>,
     imported: imported::Imported,
     dialects: ocl::Dialects,
+    expansion: globals::Expansion,
     errors: Vec<Diagnostic>,
     warnings: Vec<Diagnostic>,
 }
@@ -63,7 +69,7 @@ pub fn model(file: &mut syntax::File, foreign: AHashSet<FileId>) -> Model {
     checker.extend_open_classes(&mut declarations);
     checker.class_diagram(&declarations);
     checker.diagram_notes(&declarations);
-    if each!(declarations, Task).next().is_some() {
+    if each!(declarations, Task).next().is_some() || each!(declarations, Event).next().is_some() {
         checker.def_reads = task::DefReads::of(checker.model);
     }
     for task in each!(declarations, Task) {
@@ -72,9 +78,11 @@ pub fn model(file: &mut syntax::File, foreign: AHashSet<FileId>) -> Model {
     for event in each!(declarations, Event) {
         checker.event(event);
     }
+    checker.wait_event();
     for artifact in each!(declarations, Artifact) {
         checker.lifecycle(artifact);
     }
+    checker.contracts(&declarations);
     for query in each!(declarations, Query) {
         checker.query(query);
     }
@@ -87,6 +95,7 @@ pub fn model(file: &mut syntax::File, foreign: AHashSet<FileId>) -> Model {
     // The check that an `expect` names may be missing only because of another error.
     if checker.errors.is_empty() {
         checker.checks(&declarations);
+        checker.forgotten_assignments();
     }
     file.errors.extend(checker.errors);
     file.warnings.extend(checker.warnings);
@@ -104,6 +113,7 @@ pub fn standalone(
     let mut checker = Checker::new(model, AHashSet::from([span.file]));
     checker.index_types();
     checker.index_properties();
+    checker.index_globals();
     checker.scope = Scope::of(&variables);
     let expr = checker.expr(written).filter(|_| checker.errors.is_empty());
     expr.map(|expr| Standalone { expr, variables }).ok_or(checker.errors)
@@ -111,8 +121,8 @@ pub fn standalone(
 
 impl<'a> Checker<'a> {
     fn new(model: &'a mut Model, foreign: AHashSet<FileId>) -> Self {
-        let (names, scope, def_reads, imported, dialects, errors, warnings) = Default::default();
-        Self { model, names, scope, def_reads, foreign, imported, dialects, errors, warnings }
+        let (names, scope, def_reads, imported, dialects, expansion, errors, warnings) = Default::default();
+        Self { model, names, scope, def_reads, foreign, imported, dialects, expansion, errors, warnings }
     }
 
     fn error(&mut self, span: Span, message: impl Into<String>, help: impl Into<String>) {

@@ -6,7 +6,7 @@ use ahash::AHashMap;
 
 use super::Checker;
 use crate::model::*;
-use crate::source::closest;
+use crate::source::{Span, closest};
 use crate::syntax::Name;
 
 /// Each "did you mean" compares with every known name, so only this many messages get one.
@@ -15,6 +15,12 @@ const MOST_SUGGESTIONS: usize = 100;
 #[derive(Default)]
 pub struct Names {
     pub types: Table<Type>,
+    /// Each state under its qualified name, and the states that share a bare name under that.
+    pub states: Table<Vec<ClassId>>,
+    /// Where each artifact is declared, in order of place.
+    pub artifacts: Vec<(Span, ClassId)>,
+    /// Positions in [`Model::globals`].
+    pub globals: Table<usize>,
     pub tasks: Table<TaskId>,
     pub events: Table<EventId>,
     /// The queries about runs and the temporal ones. They share a table because both get ids that start with
@@ -94,6 +100,9 @@ impl Checker<'_> {
     }
 
     pub(super) fn class_named(&mut self, name: &Name) -> Option<ClassId> {
+        if self.is_state_name(name) {
+            return self.state_named(name, None);
+        }
         let ty = self.find("class", name, |names| &names.types)?;
         ty.class()
             .or_else(|| self.fail(name.span, format!("`{}` is an enum", name.text), "a class is needed here"))
@@ -112,9 +121,10 @@ impl Checker<'_> {
                     .push(Literal::Enum(id, position));
             }
         }
-        for id in model.class_ids() {
+        for id in model.class_ids().filter(|&id| model[id].kind != ClassKind::Singleton) {
             enter(&mut self.names.types, &model[id].name, Type::Class(id));
         }
+        self.index_states();
     }
 
     pub(super) fn index_properties(&mut self) {

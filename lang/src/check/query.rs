@@ -12,7 +12,9 @@ impl Checker<'_> {
         let variables = self.parameters(&written.parameters);
         if let Some(steps) = self.all(&written.steps, |this, step| this.step(step, &variables)) {
             let syntax::Name { text: name, span, .. } = written.name.clone();
-            self.model.queries.push(Query { name, kind: written.kind, variables, steps, span });
+            let query = Query { name, kind: written.kind, variables, steps, span };
+            self.refuse_steps_that_types_rule_out(&query);
+            self.model.queries.push(query);
         }
     }
 
@@ -24,17 +26,40 @@ impl Checker<'_> {
 
     fn step(&mut self, written: &syntax::QueryStep, variables: &[VariableId]) -> Option<Step> {
         self.scope = Scope::of(variables);
-        let without = self.all(&written.without, Self::pattern);
+        let without = self.patterns(&written.without);
         let matcher = match &written.matcher {
             syntax::Matcher::Condition(condition) => Matcher::Condition(self.condition(condition)?),
-            syntax::Matcher::On(pattern, condition) => {
-                let pattern = self.pattern(pattern);
+            syntax::Matcher::On(patterns, condition) => {
+                let patterns = self.patterns(patterns);
                 self.scope = Scope::of(variables).across_states();
                 let condition = self.all(condition, Self::condition)?.pop();
-                Matcher::On(pattern?, condition)
+                Matcher::On(patterns?, condition)
             }
         };
         Some(Step { next: written.next, matcher, without: without?, span: written.span })
+    }
+
+    /// `any` stands for every event, unless one has that name.
+    fn patterns(&mut self, written: &[syntax::Pattern]) -> Option<Vec<Pattern>> {
+        let patterns = self.all(written, |this, written| {
+            if !written.event.is("any") || this.names.events.contains_key("any") {
+                return Some(vec![this.pattern(written)?]);
+            }
+            if written.arguments.is_some() {
+                return this.fail(
+                    written.span,
+                    "`any` takes no arguments",
+                    "list the events: `on Pay(o, _), Ship(o)`",
+                );
+            }
+            let pattern = |event: EventId| {
+                let arguments = vec![None; this.model[event].parameters.len()];
+                Pattern { event, arguments, tag: written.tag, span: written.span }
+            };
+            let patterns: Vec<_> = this.model.event_ids().map(pattern).collect();
+            this.charge_expansion(patterns.len(), written.span).map(|()| patterns)
+        })?;
+        Some(patterns.concat())
     }
 
     fn pattern(&mut self, written: &syntax::Pattern) -> Option<Pattern> {
@@ -63,9 +88,14 @@ impl Checker<'_> {
             (_, Some(ExprKind::Literal(Literal::Real(n)))) => {
                 Some(Expr::literal(Literal::Real(-n), value.span))
             }
+            _ if written.as_name().is_some_and(|name| self.is_constant(name)) => Some(value),
             _ => {
                 let help = "declare a variable of the query, and say what it is after `where`";
-                self.fail(value.span, "a pattern's argument is a query variable, a literal or `_`", help)
+                self.fail(
+                    value.span,
+                    "a pattern's argument is a query variable, a literal, a constant or `_`",
+                    help,
+                )
             }
         }
     }

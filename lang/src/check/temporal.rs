@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::Checker;
+use crate::foreign_words::TEMPORAL_LOGIC;
 use crate::model::{Literal, Op};
 use crate::syntax::{self, Arguments, ExprKind, Name};
 use crate::workflow::*;
@@ -27,6 +28,13 @@ impl Checker<'_> {
         known: &mut BTreeMap<usize, Vocabulary>,
     ) -> Option<()> {
         self.declare_query(&written.name);
+        let name = &written.workflow;
+        let is_about_data = self.names.workflows.is_empty()
+            || self.names.types.contains_key(&name.text)
+            || self.model.name.as_ref() == Some(&name.text);
+        if is_about_data && !self.names.workflows.contains_key(&name.text) {
+            return self.fail(name.span, format!("there is no workflow `{}`", name.text), TEMPORAL_LOGIC);
+        }
         let workflow = self.find("workflow", &written.workflow, |names| &names.workflows)?;
         let words = known.entry(workflow).or_insert_with(|| self.vocabulary(workflow));
         let injecting =

@@ -25,6 +25,9 @@ impl Checker<'_> {
     /// `Collection(T)` is read as a bag.
     pub(super) fn resolve(&mut self, written: &TypeName) -> Option<Type> {
         match written {
+            TypeName::Named(name) if self.is_state_name(name) => {
+                self.state_named(name, None).map(Type::Class)
+            }
             TypeName::Named(name) => {
                 let is_known =
                     |ty: &Type| self.is_foreign(name.span) || !matches!(ty, Type::Any | Type::Void);
@@ -38,7 +41,9 @@ impl Checker<'_> {
                 if let Some(ty) = self.names.types.get(&name.text).or(meaning) {
                     return Some(ty.clone());
                 }
-                let candidates = keys(&self.names.types).chain(built_in.map(|(word, _)| *word));
+                let candidates = keys(&self.names.types)
+                    .chain(keys(&self.names.states))
+                    .chain(built_in.map(|(word, _)| *word));
                 let advice =
                     "the types are Boolean, Integer, Real, String, Date, and the model's enums and classes";
                 let help = self.suggest(&name.text, candidates, advice);

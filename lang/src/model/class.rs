@@ -25,6 +25,9 @@ pub enum ClassKind {
     State(ClassId),
     /// The class of an `association class`.
     Link(AssociationId),
+    /// The class that holds the clock, and the constants that have no value. It has one instance in every state
+    /// of a run.
+    Singleton,
 }
 
 /// A class, an artifact, a state of an artifact, or the class of an association.

@@ -69,6 +69,13 @@ pub struct Event {
     pub span: Span,
 }
 
+impl Event {
+    /// Whether it is written with a contract of its own, so that its activity is one call of a task of its name.
+    pub fn has_own_contract(&self) -> bool {
+        self.nodes.iter().all(|node| node.span == self.span)
+    }
+}
+
 /// A node of an event's activity.
 #[derive(Clone, Debug)]
 pub struct Node {

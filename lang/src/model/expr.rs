@@ -518,6 +518,12 @@ impl Expr {
         children!(&mut self.kind, iter_mut, as_mut)
     }
 
+    /// Lets `change` work on this expression and on all inside it, innermost first.
+    pub fn rewrite(&mut self, change: &mut impl FnMut(&mut Expr)) {
+        self.children_mut().into_iter().for_each(|child| child.rewrite(change));
+        change(self);
+    }
+
     /// Calls `visit` on this expression and on all inside it, outermost first.
     pub fn walk<'a>(&'a self, visit: &mut impl FnMut(&'a Expr)) {
         visit(self);

@@ -6,6 +6,7 @@ mod check;
 mod class;
 mod event;
 mod expr;
+mod global;
 mod query;
 mod spelling;
 mod task;
@@ -16,6 +17,7 @@ pub use check::*;
 pub use class::*;
 pub use event::*;
 pub use expr::*;
+pub use global::*;
 pub use query::*;
 pub use spelling::*;
 pub use task::*;
@@ -38,6 +40,8 @@ pub struct Model {
     pub associations: Vec<Association>,
     /// The derived attributes and query operations.
     pub defs: Vec<Def>,
+    /// The constants, the clock and the top-level `def`s. The model's expressions have their values in place.
+    pub globals: Vec<Global>,
     /// The invariants.
     pub constraints: Vec<Constraint>,
     /// The conditions that an initial state must satisfy, besides being valid.

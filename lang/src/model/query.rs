@@ -48,8 +48,9 @@ pub struct Step {
 pub enum Matcher {
     /// A state in which the condition is true.
     Condition(Expr),
-    /// An event, with its `where` condition if it has one.
-    On(Pattern, Option<Expr>),
+    /// An event that fits one of the patterns, with its `where` condition if it has one. `any` gives a pattern
+    /// for each event, all with the same span.
+    On(Vec<Pattern>, Option<Expr>),
 }
 
 /// The occurrences of an event that a query speaks of, such as `Ship(o)`.

@@ -4,42 +4,81 @@ use chumsky::prelude::*;
 
 use super::combinators::*;
 use super::ocl::type_name;
-use super::{block, parameters};
+use super::{block, optional_block, parameters};
 use crate::model::Tag;
 use crate::syntax::*;
 
-pub fn task<'a>(expr: Rule<'a, Expr>) -> Rule<'a, Task> {
-    let is_post = word_for(&[("pre", false), ("post", true)]).then_ignore(symbol(":")).boxed();
-    let clauses = block(is_post.clone().then(expr).boxed(), is_post.ignored().boxed());
-    group((
-        word("task").ignore_then(name()),
-        parameters(),
-        symbol(":").ignore_then(type_name()).or_not(),
-        clauses,
-    ))
-    .map(|(name, parameters, result, clauses)| {
-        let mut task = Task { name, parameters, result, pre: Vec::new(), post: Vec::new() };
-        for (is_post, clause) in clauses {
-            if is_post { &mut task.post } else { &mut task.pre }.push(clause);
-        }
-        task
-    })
-    .boxed()
+/// `pre:` or `post:`, and whether it is the latter.
+fn is_post<'a>() -> Rule<'a, bool> {
+    word_for(&[("pre", false), ("post", true)]).then_ignore(symbol(":")).boxed()
 }
 
+/// The name, parameters and result type, as a task with no clause yet.
+fn signature<'a>(keyword: &'static str) -> Rule<'a, Task> {
+    group((word(keyword).ignore_then(name()), parameters(), symbol(":").ignore_then(type_name()).or_not()))
+        .map(|(name, parameters, result)| Task {
+            name,
+            parameters,
+            result,
+            pre: Vec::new(),
+            post: Vec::new(),
+        })
+        .boxed()
+}
+
+fn add_clause(task: &mut Task, (is_post, clause): (bool, Expr)) {
+    if is_post { &mut task.post } else { &mut task.pre }.push(clause);
+}
+
+pub fn task<'a>(expr: Rule<'a, Expr>) -> Rule<'a, Task> {
+    signature("task")
+        .then(block(is_post().then(expr).boxed(), is_post().ignored().boxed()))
+        .map(|(mut task, clauses)| {
+            clauses.into_iter().for_each(|clause| add_clause(&mut task, clause));
+            task
+        })
+        .boxed()
+}
+
+/// An event has either an activity or a contract, which may be empty.
 pub fn event<'a>(expr: Rule<'a, Expr>) -> Rule<'a, Event> {
-    let part =
-        controls().map(|controls| (controls, None)).or(flow(expr).map(|flow| (Vec::new(), Some(flow))));
-    group((
-        word("event").ignore_then(name()),
-        parameters(),
-        block(part.boxed(), controls().ignored().boxed()),
-    ))
-    .map(|(name, parameters, parts)| {
-        let (controls, flows): (Vec<_>, Vec<_>) = parts.into_iter().unzip();
-        Event { name, parameters, controls: controls.concat(), flows: flows.into_iter().flatten().collect() }
-    })
-    .boxed()
+    enum Piece {
+        Clause((bool, Expr)),
+        Controls(Vec<(Control, Name)>),
+        Flow(Flow),
+    }
+    let piece = choice((
+        is_post().then(expr.clone()).map(Piece::Clause),
+        controls().map(Piece::Controls),
+        flow(expr).map(Piece::Flow),
+    ));
+    let resume = controls().ignored().or(is_post().ignored());
+    signature("event")
+        .then(optional_block(piece.boxed(), resume.boxed()))
+        .validate(|(mut task, pieces), _, emitter| {
+            let (mut controls, mut flows) = (Vec::new(), Vec::new());
+            for piece in pieces {
+                match piece {
+                    Piece::Clause(clause) => add_clause(&mut task, clause),
+                    Piece::Controls(more) => controls.extend(more),
+                    Piece::Flow(flow) => flows.push(flow),
+                }
+            }
+            let has_activity = !(controls.is_empty() && flows.is_empty());
+            let clauses = task.pre.iter().chain(&task.post).map(|clause| clause.span);
+            if let Some(span) =
+                task.result.iter().map(TypeName::span).chain(clauses).min().filter(|_| has_activity)
+            {
+                let message =
+                    format!("`{}` has an activity, so it cannot have a contract too", task.name.text);
+                let help =
+                    "move the result type, `pre` and `post` to a `task`, and call that in the activity";
+                emitter.emit(mistake(span, message, help));
+            }
+            let (name, parameters) = (task.name.clone(), task.parameters.clone());
+            Event { name, parameters, controls, flows, contract: (!has_activity).then_some(task) }
+        })
+        .boxed()
 }
 
 /// `decision a, b`

@@ -5,7 +5,9 @@ use chumsky::prelude::*;
 use super::behaviour::tag;
 use super::combinators::*;
 use super::ocl::type_name;
-use super::{block, parameters};
+use super::{block, optional_block, parameters};
+use crate::limits;
+use crate::model::GlobalKind;
 use crate::syntax::*;
 
 pub fn enumeration<'a>() -> Rule<'a, Enum> {
@@ -19,7 +21,7 @@ pub fn enumeration<'a>() -> Rule<'a, Enum> {
 pub fn class<'a>(expr: Rule<'a, Expr>) -> Rule<'a, Class> {
     let modifiers =
         word_for(&["given", "abstract", "overlapping"].map(|text| (text, text))).repeated().collect();
-    let parents = or_empty(word("extends").ignore_then(list(name())).boxed());
+    let parents = or_empty(word("extends").ignore_then(list(qualified_name())).boxed());
     group((modifiers, word("class").ignore_then(name()), parents, members(expr)))
         .map(|(modifiers, name, parents, members): (Vec<_>, _, _, _)| Class {
             name,
@@ -37,27 +39,28 @@ pub fn artifact<'a>(expr: Rule<'a, Expr>) -> Rule<'a, Artifact> {
     enum Part {
         Member(Member),
         State(Class),
-        Transition(Transition),
+        Transitions(Vec<Transition>),
     }
     let state = word("state").ignore_then(name()).then(members(expr.clone()));
     let part = choice((
         member(expr.clone()).map(Part::Member),
         state.map(|(name, members)| Part::State(Class::plain(name, members))),
-        transition(expr).map(Part::Transition),
+        transitions(expr).map(Part::Transitions),
     ));
     let starts_transition = name().then(symbol("->")).then(name()).then(word("on")).ignored();
     let resume = choice((member_start(), word("state").then(name()).ignored(), starts_transition));
     word("artifact")
         .ignore_then(name())
         .then(block(part.boxed(), resume.boxed()))
-        .map(|(name, parts)| {
+        .map_with(|(name, parts), extra| {
             let class = Class { is_abstract: true, ..Class::plain(name, Vec::new()) };
-            let mut artifact = Artifact { class, states: Vec::new(), transitions: Vec::new() };
+            let mut artifact =
+                Artifact { class, states: Vec::new(), transitions: Vec::new(), span: extra.span() };
             for part in parts {
                 match part {
                     Part::Member(member) => artifact.class.members.push(member),
                     Part::State(state) => artifact.states.push(state),
-                    Part::Transition(transition) => artifact.transitions.push(transition),
+                    Part::Transitions(transitions) => artifact.transitions.extend(transitions),
                 }
             }
             artifact
@@ -65,35 +68,48 @@ pub fn artifact<'a>(expr: Rule<'a, Expr>) -> Rule<'a, Artifact> {
         .boxed()
 }
 
-fn transition<'a>(expr: Rule<'a, Expr>) -> Rule<'a, Transition> {
+/// One transition for each event. A tag is that of the events since the last tag.
+fn transitions<'a>(expr: Rule<'a, Expr>) -> Rule<'a, Vec<Transition>> {
     group((
-        list(name()),
-        symbol("->").ignore_then(name()),
-        word("on").ignore_then(name()),
-        tag(),
+        list(qualified_name()),
+        symbol("->").ignore_then(qualified_name()),
+        word("on").ignore_then(list(list(name()).then(tag()).boxed())),
         word("when").ignore_then(expr).or_not(),
     ))
-    .map_with(|(sources, target, event, tag, guard), extra| Transition {
-        sources,
-        target,
-        event,
-        tag,
-        guard,
-        span: extra.span(),
+    .validate(|(sources, target, mut triggers, guard), extra, emitter| {
+        let span = extra.span();
+        // Each event gets a copy of the sources and the guard.
+        if triggers.iter().map(|(events, _)| events.len()).sum::<usize>() > limits::TRIGGERS {
+            let message = format!("this transition has more than {} events", limits::TRIGGERS);
+            emitter.emit(mistake(span, message, "write several transitions"));
+            triggers.clear();
+        }
+        let events =
+            triggers.into_iter().flat_map(|(events, tag)| events.into_iter().map(move |event| (event, tag)));
+        let transition = |(event, tag)| Transition {
+            sources: sources.clone(),
+            target: target.clone(),
+            event,
+            tag,
+            guard: guard.clone(),
+            span,
+        };
+        events.map(transition).collect()
     })
     .boxed()
 }
 
 pub fn association<'a>(expr: Rule<'a, Expr>) -> Rule<'a, Association> {
-    let role = group((word("role").ignore_then(name()), symbol(":").ignore_then(name()), multiplicity()))
-        .map_with(|(name, class, (lower, upper)), extra| Role {
-            name,
-            class,
-            lower,
-            upper,
-            ordered: false,
-            span: extra.span(),
-        });
+    let role =
+        group((word("role").ignore_then(name()), symbol(":").ignore_then(qualified_name()), multiplicity()))
+            .map_with(|(name, class, (lower, upper)), extra| Role {
+                name,
+                class,
+                lower,
+                upper,
+                ordered: false,
+                span: extra.span(),
+            });
     let part = role.map(|role| (Some(role), None)).or(member(expr).map(|member| (None, Some(member))));
     let resume = word("role").then(name()).ignored().or(member_start());
     let title =
@@ -131,9 +147,7 @@ pub fn constraint<'a>(expr: Rule<'a, Expr>) -> Rule<'a, Constraint> {
 }
 
 fn members<'a>(expr: Rule<'a, Expr>) -> Rule<'a, Vec<Member>> {
-    // A block that has begun is not optional any more.
-    let none = symbol("{").not().map(|()| Vec::new());
-    block(member(expr), member_start()).or(none).boxed()
+    optional_block(member(expr), member_start())
 }
 
 fn member<'a>(expr: Rule<'a, Expr>) -> Rule<'a, Member> {
@@ -157,19 +171,38 @@ fn member<'a>(expr: Rule<'a, Expr>) -> Rule<'a, Member> {
                 default,
             },
         );
-    let def = group((
-        word("def").ignore_then(name()),
-        or_empty(parameters()),
-        typed(),
-        symbol("=").ignore_then(expr.clone()),
-    ))
-    .map(|(name, parameters, ty, body)| Def { name, parameters, ty, body });
     choice((
         attribute.map(Member::Attribute).boxed(),
-        def.map(Member::Def).boxed(),
+        def(expr.clone()).map(Member::Def).boxed(),
         constraint(expr).map(Member::Constraint),
     ))
     .boxed()
+}
+
+fn def<'a>(expr: Rule<'a, Expr>) -> Rule<'a, Def> {
+    group((
+        word("def").ignore_then(name()),
+        or_empty(parameters()),
+        symbol(":").ignore_then(type_name()),
+        symbol("=").ignore_then(expr),
+    ))
+    .map(|(name, parameters, ty, body)| Def { name, parameters, ty, body })
+    .boxed()
+}
+
+pub fn global<'a>(expr: Rule<'a, Expr>) -> Rule<'a, Global> {
+    let kind = word_for(&[("const", GlobalKind::Constant), ("clock", GlobalKind::Clock)]);
+    let value = symbol("=").ignore_then(expr.clone()).or_not();
+    let stored = group((kind, name(), symbol(":").ignore_then(type_name()), value))
+        .map(|(kind, name, ty, value)| Global { kind, name, parameters: Vec::new(), ty, value });
+    let derived = def(expr).map(|Def { name, parameters, ty, body }| Global {
+        kind: GlobalKind::Def,
+        name,
+        parameters,
+        ty,
+        value: Some(body),
+    });
+    stored.or(derived).boxed()
 }
 
 fn member_start<'a>() -> Rule<'a, ()> {

@@ -6,6 +6,7 @@ use std::cell::Cell;
 use std::rc::Rc;
 
 use chumsky::input::MappedInput;
+use chumsky::inspector::TruncateState;
 use chumsky::prelude::*;
 
 use super::lexer::{RESERVED, Token};
@@ -17,9 +18,24 @@ use crate::syntax::Name;
 
 pub type Tokens<'a> = MappedInput<'a, Token<'a>, Span, &'a [(Token<'a>, Span)]>;
 pub type Mistake<'a> = Rich<'a, Token<'a>, Span, Diagnostic>;
-/// The context counts how deeply the parser is nested.
-pub type Extra<'a> = extra::Full<Mistake<'a>, (), usize>;
+/// The state collects the outline, and the context counts how deeply the parser is nested.
+pub type Extra<'a> = extra::Full<Mistake<'a>, TruncateState<(Part, Span)>, usize>;
 pub type Rule<'a, T> = Boxed<'a, 'a, Tokens<'a>, T, Extra<'a>>;
+
+/// What a stretch of text is, as far as its layout depends on that.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Part {
+    /// A declaration, or one of the items in its braces.
+    #[default]
+    Item,
+    /// A pair of braces around items.
+    Block,
+    /// An OCL expression that is no part of another.
+    Expression,
+}
+
+/// The parts of a text, each after those inside it.
+pub type Outline = Vec<(Part, Span)>;
 
 impl chumsky::span::Span for Span {
     type Context = FileId;
@@ -49,17 +65,37 @@ pub fn run<'a, T>(
     tokens: &'a [(Token<'a>, Span)],
     origin: Span,
 ) -> (Option<T>, Vec<Diagnostic>) {
+    let (output, errors, _) = run_with_outline(rule, tokens, origin);
+    (output, errors)
+}
+
+pub fn run_with_outline<'a, T>(
+    rule: Rule<'a, T>,
+    tokens: &'a [(Token<'a>, Span)],
+    origin: Span,
+) -> (Option<T>, Vec<Diagnostic>, Outline) {
     if let Some((Token::Excess, span)) = tokens.last() {
         let message = format!("the text has more than {} words and symbols", limits::TOKENS);
-        return (None, vec![Diagnostic::new(*span, message, "split it into several files")]);
+        return (None, vec![Diagnostic::new(*span, message, "split it into several files")], Vec::new());
     }
     let last = tokens.last().map_or(origin, |(_, span)| *span);
-    let (output, mistakes) =
-        rule.parse(tokens.split_token_span(Span { start: last.end, ..last })).into_output_errors();
+    let (input, mut outline) =
+        (tokens.split_token_span(Span { start: last.end, ..last }), TruncateState::default());
+    let (output, mistakes) = rule.parse_with_state(input, &mut outline).into_output_errors();
     let mut errors: Vec<_> = mistakes.iter().map(explain).collect();
     errors.sort_by_key(|error| error.span);
     errors.dedup_by_key(|error| error.span);
-    (output, errors)
+    (output, errors, outline.0)
+}
+
+/// The rule, with an entry in the outline for what it matches.
+pub fn outlined<'a, T: 'a>(part: Part, rule: Rule<'a, T>) -> Rule<'a, T> {
+    rule.map_with(move |output, extra| {
+        let span = extra.span();
+        extra.state().push((part, span));
+        output
+    })
+    .boxed()
 }
 
 pub fn mistake<'a>(span: Span, message: impl Into<String>, help: impl Into<String>) -> Mistake<'a> {
@@ -88,6 +124,15 @@ pub fn name<'a>() -> Rule<'a, Name> {
     select! { Token::Word(text) = extra if !RESERVED.contains(&text) => Name::new(text, extra.span()) }
         .or(quoted())
         .labelled("a name")
+        .boxed()
+}
+
+/// The name of a type. A state's may have its artifact's in front, as in `Refund::Canceled`.
+pub fn qualified_name<'a>() -> Rule<'a, Name> {
+    let separator = symbol("::").labelled(super::mistake::OPERATOR);
+    name()
+        .then(separator.ignore_then(name()).or_not())
+        .map(|(first, second)| second.map_or_else(|| first.clone(), |second| first.qualifying(&second)))
         .boxed()
 }
 

@@ -9,6 +9,9 @@ use crate::source::{Diagnostic, closest};
 /// The label of what may always continue an expression, and so is not worth listing.
 pub const OPERATOR: &str = "an operator";
 
+/// The help where the mistake alone suggests no fix. In a `.bauml` file, [`super::advice`] replaces it.
+pub const NO_ADVICE: &str = "write what is expected here, or check that the text before it is complete";
+
 const MOST_LISTED: usize = 6;
 
 pub fn explain(mistake: &Mistake<'_>) -> Diagnostic {
@@ -82,6 +85,6 @@ fn advice(found: Option<Token<'_>>, expected: &[Token<'_>], wants_name: bool) ->
             "an `if` always has an `else`; for one branch use `implies`".into()
         }
         _ if let Some(closer) = closer => format!("a closing {closer} may be missing before this"),
-        _ => "something is missing before this, or this is one too many".into(),
+        _ => NO_ADVICE.into(),
     }
 }

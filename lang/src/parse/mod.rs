@@ -3,6 +3,7 @@
 //!
 //! To add a kind of declaration, give it a rule in `declaration` and its first word in `KEYWORDS`.
 
+mod advice;
 mod behaviour;
 mod classes;
 pub mod combinators;
@@ -30,6 +31,8 @@ const KEYWORDS: &[&str] = &[
     "class",
     "artifact",
     "association",
+    "const",
+    "clock",
     "task",
     "event",
     "possible",
@@ -43,13 +46,20 @@ const KEYWORDS: &[&str] = &[
 
 /// Parses a `.bauml` file.
 pub fn file(text: &str, file: FileId) -> File {
-    let tokens = lexer::tokens(text, file);
-    let title = word("model").ignore_then(name()).or_not();
+    outlined_file(&lexer::tokens(text, file), file).0
+}
+
+/// Parses the tokens of a `.bauml` file, and says where its parts are.
+pub(crate) fn outlined_file(tokens: &[(Token<'_>, Span)], file: FileId) -> (File, Outline) {
+    let title = outlined(Part::Item, word("model").ignore_then(name()).boxed()).or_not();
+    let declaration = outlined(Part::Item, declaration());
     // Once inside a broken declaration, a `constraint` may as well be one of its members.
-    let declarations = recovering(declaration(), any().ignored().boxed(), declaration_start(), end().boxed());
-    let (output, errors) = run(title.then(declarations).boxed(), &tokens, Span { file, ..Span::default() });
+    let declarations = recovering(declaration, any().ignored().boxed(), declaration_start(), end().boxed());
+    let (output, errors, outline) =
+        run_with_outline(title.then(declarations).boxed(), tokens, Span { file, ..Span::default() });
+    let errors = advice::improved(errors, tokens);
     let (title, declarations) = output.unwrap_or_default();
-    File { name: title.map(|title| title.text), declarations, errors, ..File::default() }
+    (File { name: title.map(|title| title.text), declarations, errors, ..File::default() }, outline)
 }
 
 /// Parses one expression.
@@ -61,10 +71,12 @@ pub fn expression(text: &str, file: FileId) -> Result<Expr, Vec<Diagnostic>> {
 /// Parses a query's declaration, or bare steps, which make a `possible` query of the given name.
 pub fn query(text: &str, file: FileId, name: &str) -> Result<Declaration, Vec<Diagnostic>> {
     let (tokens, start) = (lexer::tokens(text, file), Span { file, ..Span::default() });
-    if matches!(text.split_whitespace().next(), Some("ltl" | "ctl")) {
-        return whole(run(workflow::temporal(), &tokens, start)).map(Declaration::Temporal);
-    }
-    whole(run(query::declared_or_bare(name.into()), &tokens, start)).map(Declaration::Query)
+    let query = if matches!(text.split_whitespace().next(), Some("ltl" | "ctl")) {
+        whole(run(workflow::temporal(), &tokens, start)).map(Declaration::Temporal)
+    } else {
+        whole(run(query::declared_or_bare(name.into()), &tokens, start)).map(Declaration::Query)
+    };
+    query.map_err(|errors| advice::improved(errors, &tokens))
 }
 
 fn whole<T>((output, errors): (Option<T>, Vec<Diagnostic>)) -> Result<T, Vec<Diagnostic>> {
@@ -72,7 +84,7 @@ fn whole<T>((output, errors): (Option<T>, Vec<Diagnostic>)) -> Result<T, Vec<Dia
 }
 
 fn declaration<'a>() -> Rule<'a, Declaration> {
-    let expr = ocl::expression();
+    let expr = outlined(Part::Expression, ocl::expression());
     choice(vec![
         word("import").ignore_then(quoted()).map(Declaration::Import).boxed(),
         classes::enumeration().map(Declaration::Enum).boxed(),
@@ -80,6 +92,7 @@ fn declaration<'a>() -> Rule<'a, Declaration> {
         classes::artifact(expr.clone()).map(Declaration::Artifact).boxed(),
         classes::association(expr.clone()).map(Declaration::Association).boxed(),
         classes::constraint(expr.clone()).map(Declaration::Constraint).boxed(),
+        classes::global(expr.clone()).map(Declaration::Global).boxed(),
         word("initially").ignore_then(expr.clone()).map(Declaration::Initially).boxed(),
         behaviour::task(expr.clone()).map(Declaration::Task).boxed(),
         behaviour::event(expr.clone()).map(Declaration::Event).boxed(),
@@ -106,7 +119,13 @@ fn block<'a, T: 'a>(item: Rule<'a, T>, resume: Rule<'a, ()>) -> Rule<'a, Vec<T>>
         .ignored();
     let skip = choice((literal, variable, any().ignored())).boxed();
     let stop = choice((symbol("}"), declaration_start(), end())).boxed();
-    between("{", recovering(item, skip, resume, stop), "}")
+    outlined(Part::Block, between("{", recovering(outlined(Part::Item, item), skip, resume, stop), "}"))
+}
+
+/// As [`block`], but the braces may be left out.
+fn optional_block<'a, T: 'a>(item: Rule<'a, T>, resume: Rule<'a, ()>) -> Rule<'a, Vec<T>> {
+    // A block that has begun is not optional any more.
+    block(item, resume).or(symbol("{").not().map(|()| Vec::new())).boxed()
 }
 
 pub fn parameters<'a>() -> Rule<'a, Vec<Parameter>> {

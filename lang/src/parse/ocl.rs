@@ -34,7 +34,7 @@ pub fn type_name<'a>() -> Rule<'a, TypeName> {
         let tuple = word("Tuple")
             .ignore_then(in_parentheses(name().then_ignore(symbol(":")).then(inner).boxed()))
             .map_with(|fields, extra| TypeName::Tuple(fields, extra.span()));
-        choice((collection, tuple, name().map(TypeName::Named))).labelled("a type")
+        choice((collection, tuple, qualified_name().map(TypeName::Named))).labelled("a type")
     })
     .boxed()
 }

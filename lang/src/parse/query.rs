@@ -52,9 +52,9 @@ fn steps<'a>(expr: Rule<'a, Expr>) -> Rule<'a, Vec<QueryStep>> {
         .map_with(|(event, arguments, tag), extra| Pattern { event, arguments, tag, span: extra.span() })
         .boxed();
     let event =
-        word("on").ignore_then(pattern.clone()).then(word("where").ignore_then(expr.clone()).or_not());
+        word("on").ignore_then(list(pattern.clone())).then(word("where").ignore_then(expr.clone()).or_not());
     let step = event
-        .map(|(pattern, condition)| Matcher::On(pattern, condition))
+        .map(|(patterns, condition)| Matcher::On(patterns, condition))
         .or(expr.map(Matcher::Condition))
         .then(or_empty(word("without").ignore_then(list(pattern)).boxed()))
         .map_with(|(matcher, without), extra| QueryStep { next: false, matcher, without, span: extra.span() })

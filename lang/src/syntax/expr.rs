@@ -17,6 +17,11 @@ impl Name {
         Self { text: text.into(), quoted: false, span }
     }
 
+    /// `self::inner`, as one name.
+    pub fn qualifying(&self, inner: &Name) -> Self {
+        Self::new(format!("{}::{}", self.text, inner.text), self.span.to(inner.span))
+    }
+
     /// Whether this is the given word, without quotes.
     pub fn is(&self, word: &str) -> bool {
         !self.quoted && self.text == word
@@ -156,6 +161,14 @@ impl Expr {
         let ExprKind::Feature(feature) = &self.kind else { return None };
         let bare = feature.source.is_none() && !feature.at_pre;
         (bare && matches!(feature.arguments, Arguments::Absent)).then_some(&feature.name)
+    }
+
+    /// The name, if the expression is nothing more than one that a class may have.
+    pub fn as_class_name(&self) -> Option<Name> {
+        match &self.kind {
+            ExprKind::Path(artifact, state) => Some(artifact.qualifying(state)),
+            _ => self.as_name().cloned(),
+        }
     }
 
     fn within_limit(kind: ExprKind, span: Span, depth: usize) -> Self {

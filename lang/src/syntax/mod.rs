@@ -10,7 +10,7 @@ pub use expr::*;
 pub use imported::*;
 pub use workflow::*;
 
-use crate::model::{QueryKind, Tag};
+use crate::model::{GlobalKind, QueryKind, Tag};
 use crate::source::{Diagnostic, Span};
 
 /// What reading one file gives. With errors, the declarations are those that could be read.
@@ -37,6 +37,7 @@ pub enum Declaration {
     /// More members for a class that is declared elsewhere.
     Context(Name, Vec<Member>),
     Initially(Expr),
+    Global(Global),
     Task(Task),
     Event(Event),
     Query(Query),
@@ -105,6 +106,16 @@ pub struct Def {
     pub body: Expr,
 }
 
+/// A `const`, a `clock`, or a `def` outside any class.
+#[derive(Clone, Debug)]
+pub struct Global {
+    pub kind: GlobalKind,
+    pub name: Name,
+    pub parameters: Vec<Parameter>,
+    pub ty: TypeName,
+    pub value: Option<Expr>,
+}
+
 #[derive(Clone, Debug)]
 pub struct Constraint {
     pub name: Name,
@@ -132,6 +143,8 @@ pub struct Artifact {
     pub class: Class,
     pub states: Vec<Class>,
     pub transitions: Vec<Transition>,
+    /// All of the declaration.
+    pub span: Span,
 }
 
 #[derive(Clone, Debug)]
@@ -183,6 +196,8 @@ pub struct Event {
     pub parameters: Vec<Parameter>,
     pub controls: Vec<(Control, Name)>,
     pub flows: Vec<Flow>,
+    /// Set if it has a contract of its own, and so no controls or flows.
+    pub contract: Option<Task>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -243,7 +258,7 @@ pub struct QueryStep {
 #[derive(Clone, Debug)]
 pub enum Matcher {
     Condition(Expr),
-    On(Pattern, Option<Expr>),
+    On(Vec<Pattern>, Option<Expr>),
 }
 
 #[derive(Clone, Debug)]

@@ -1,6 +1,6 @@
 //! The class diagram. A state is in it only if it has data of its own; the lifecycle shows them all.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use bauml_lang::model::{Class, ClassId, ClassKind, Goal, Model, Role};
 use bauml_lang::print::type_name;
@@ -42,7 +42,9 @@ pub(super) fn figure(model: &Model, tone: &dyn Fn(Goal) -> Tone) -> Figure {
             (None, _) => {}
         }
     }
-    for declared in &model.enums {
+    // The enum of a subject's targets is the checker's own, and has the span of its event.
+    let events: BTreeSet<_> = model.events.iter().map(|event| event.span).collect();
+    for declared in model.enums.iter().filter(|declared| !events.contains(&declared.span)) {
         let rows = declared.literals.iter().map(|literal| (literal.clone(), Tone::Plain)).collect();
         figure.add(Node {
             stereotype: "enumeration",
@@ -72,6 +74,7 @@ fn node(model: &Model, id: ClassId, tone: Tone) -> Node {
         Class { kind: ClassKind::Artifact, .. } => "artifact",
         Class { kind: ClassKind::State(_), .. } => "state",
         Class { kind: ClassKind::Link(_), .. } => "association",
+        Class { kind: ClassKind::Singleton, .. } => "singleton",
         Class { is_abstract: true, .. } => "abstract",
         _ => "",
     };

@@ -6,7 +6,7 @@
 
 use std::collections::BTreeSet;
 
-use bauml_lang::model::{Expr, Matcher, Pattern, Query, QueryId, QueryKind, Type, VariableId};
+use bauml_lang::model::{Expr, Matcher, Model, Pattern, Query, QueryId, QueryKind, Type, VariableId};
 
 use crate::solver::datalog::Sort;
 use crate::translate::logic::{Case, Definition, Prop, Term};
@@ -76,22 +76,13 @@ impl<'m> Translation<'m> {
                     let holds = self.condition(query, condition, &env, &mut witnessed);
                     (if step.next { was_armed & allowed } else { armed }) & holds
                 }
-                Matcher::On(pattern, condition) => {
-                    for (argument, &parameter) in
-                        pattern.arguments.iter().zip(&model[pattern.event].parameters)
-                    {
-                        let fits = |variable: &VariableId| {
-                            model[parameter]
-                                .ty
-                                .class()
-                                .zip(model[*variable].ty.class())
-                                .is_some_and(|(a, b)| model.inherits(a, b))
-                        };
-                        witnessed.extend(argument.as_ref().and_then(Expr::as_variable).filter(fits));
-                    }
+                Matcher::On(patterns, condition) => {
+                    let typed = patterns.iter().map(|pattern| typed_by(model, pattern));
+                    witnessed.extend(typed.reduce(|all, one| &all & &one).unwrap_or_default());
                     let condition =
                         condition.as_ref().map_or(true.into(), |condition| self.truth(condition, &env).yes);
-                    was_armed & self.pattern(pattern, &env) & condition
+                    let occurs: Vec<_> = patterns.iter().map(|pattern| self.pattern(pattern, &env)).collect();
+                    was_armed & Prop::any(occurs) & condition
                 }
             };
         }
@@ -173,4 +164,13 @@ impl<'m> Translation<'m> {
         }
         Prop::all(parts)
     }
+}
+
+/// The object variables that are sure to be in their class when an event matches the pattern.
+fn typed_by(model: &Model, pattern: &Pattern) -> BTreeSet<VariableId> {
+    let typed = |(argument, &parameter): (&Option<Expr>, &VariableId)| {
+        let variable = argument.as_ref()?.as_variable()?;
+        model.inherits(model[parameter].ty.class()?, model[variable].ty.class()?).then_some(variable)
+    };
+    pattern.arguments.iter().zip(&model[pattern.event].parameters).filter_map(typed).collect()
 }

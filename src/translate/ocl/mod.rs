@@ -215,6 +215,9 @@ impl<'m> Translation<'m> {
                 let inside = env.with(*variable, self.value(value, env), &[]);
                 self.value(body, &inside)
             }
+            ExprKind::Loop { .. } if let Some(class) = model.singleton_read_by(expr) => {
+                Value::Scalar(Scalar::member(self.only_instance(class), class, &env.now))
+            }
             ExprKind::Loop { iterator: Loop::ForAll, source, variables, body } => {
                 Value::Truth((!self.some(source, variables, body, false, env, env)).into())
             }

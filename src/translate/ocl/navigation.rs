@@ -3,6 +3,7 @@
 use bauml_lang::model::{ClassId, Navigation};
 
 use super::collections::Member;
+use super::opaque::Shared;
 use super::values::Value;
 use crate::solver::datalog::Comparison;
 use crate::translate::logic::{Case, Prop, Term, Var};
@@ -19,6 +20,23 @@ impl Translation<'_> {
             variables: vec![object],
             guard,
         }
+    }
+
+    /// A constant for the one instance of a singleton class. Every run starts with one, and no task adds or
+    /// removes any, so a proof may assume that of every state.
+    pub(crate) fn only_instance(&mut self, class: ClassId) -> Term {
+        if let Some(known) = self.shared(&Shared::Instance(class)) {
+            return known.value(&[]);
+        }
+        let constant = self.rules.total_base("the_globals", &[], &[], self.words.objects(class));
+        self.rules.comment(&constant, "the object that holds the clock and the constants".into());
+        let (state, instance) = (State::at(&self.time), constant.value(&[]));
+        let other = self.instances(&state, class);
+        self.rules.deny(None, !self.is_in(&state, &instance.clone().into(), class));
+        self.rules
+            .deny(None, other.guard & other.variables[0].term().compare(Comparison::NotEqual, &instance));
+        self.shared.push((Shared::Instance(class), constant));
+        instance
     }
 
     pub(crate) fn object_variable(&self, class: ClassId) -> Var {

@@ -4,7 +4,7 @@
 //! So the schema allows all that the model does, and more. A proof still holds, and replay rejects a witness
 //! that rests on a wrong value.
 
-use bauml_lang::model::{Expr, ExprKind, LibraryOp, Literal, Op, Type};
+use bauml_lang::model::{ClassId, Expr, ExprKind, LibraryOp, Literal, Op, Type};
 use bauml_lang::source::Span;
 
 use super::collections::{Member, element_type, ranging};
@@ -26,6 +26,8 @@ pub enum Shared {
     Library(LibraryOp, Vec<Type>),
     /// Maps each string to a number, by which `<` compares strings.
     TextRank,
+    /// The one instance of a singleton class.
+    Instance(ClassId),
 }
 
 impl<'m> Translation<'m> {

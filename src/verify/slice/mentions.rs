@@ -140,7 +140,7 @@ structs! {
 }
 
 enums! {
-    ClassKind { Plain, Artifact, State(artifact), Link(association) }
+    ClassKind { Plain, Artifact, State(artifact), Link(association), Singleton }
     Type {
         Boolean, Integer, Real, String, Date, Enum(id), Class(id), Collection(kind, element), Tuple(fields), Void, Any
     }
@@ -179,7 +179,7 @@ enums! {
     }
     NodeKind { Start, End(tag), Decision, Merge, Fork, Join, Call { task, arguments, keeps } }
     Guard { Open, When(condition), Else }
-    Matcher { Condition(condition), On(pattern, condition) }
+    Matcher { Condition(condition), On(patterns, condition) }
     Goal {
         Consistent, LiveClass(id), LiveAssociation(id), Applicable(event, node), Executable(event, node),
         Branch(event, edge), Transition(id), Query(id), Violates(id), Refused(event, obstacle)

@@ -121,8 +121,9 @@ impl Space<'_> {
         };
         let is_allowed = !step.without.iter().any(fits);
         let matches = match &step.matcher {
-            Matcher::On(pattern, condition) => {
-                fits(pattern) && condition.as_ref().is_none_or(|condition| value(condition).is_true())
+            Matcher::On(patterns, condition) => {
+                patterns.iter().any(fits)
+                    && condition.as_ref().is_none_or(|condition| value(condition).is_true())
             }
             condition => step.next && is_allowed && self.is_met(query, condition, bindings, &event.state),
         };

@@ -110,8 +110,8 @@ pub fn model(seed: u64, size: Size) -> (String, Model) {
         if let Some(model) = loaded.model.filter(|model| seed.is_multiple_of(10) || is_lively(model)) {
             return (text, model);
         }
-        // The generator does not look at what depends on what, or at what starts empty.
-        let excuses = ["which is a cycle", "no effect writes it", "starts empty"];
+        // The generator does not look at what depends on what, at what starts empty, or at what a type rules out.
+        let excuses = ["which is a cycle", "no effect writes it", "starts empty", "can never match"];
         for error in loaded.errors {
             let place = error.span.map(|span| &text[span.start..span.end]);
             assert!(

@@ -4,10 +4,11 @@ use super::collections;
 use super::iterators::LOOPS;
 use super::type_tests::{SELECTIONS, TESTS};
 use crate::check::Checker;
+use crate::check::names::keys;
 use crate::model::*;
 use crate::source::Span;
 use crate::syntax::{self, Arguments, Feature};
-use crate::{date, print};
+use crate::{date, foreign_words, print};
 
 fn after_arrow<'a>() -> impl Iterator<Item = &'a str> {
     collections::names()
@@ -32,15 +33,35 @@ impl Checker<'_> {
         }
         let Some(source) = &feature.source else { return self.unqualified(feature, span) };
         if feature.name.is("allInstances")
-            && let Some(name) = source.as_name()
+            && let Some(name) = source.as_class_name()
         {
-            let class = self.class_named(name)?;
+            let class = self.class_named(&name)?;
             let given = self.arguments(feature)?.len();
             self.arity(&feature.name, 0, given)?;
             return Some(Expr::instances(class, moment(feature), span));
         }
         let source = self.expr(source)?;
-        if feature.arrow { self.arrow(source, feature, span) } else { self.dot(source, feature, span) }
+        if feature.arrow {
+            return self.arrow(source, feature, span);
+        }
+        let source = self.in_known_state(source, feature);
+        self.dot(source, feature, span)
+    }
+
+    /// Casts the object to the state that it is known to be in, if that is where the property comes from.
+    fn in_known_state(&self, source: Expr, feature: &Feature) -> Expr {
+        let (name, moment) = (&feature.name.text, moment(feature));
+        let is_it = |&&(variable, when, _): &&_| source.as_variable() == Some(variable) && when == moment;
+        let Some(&(_, _, class)) = self.scope.known_states.iter().find(is_it) else { return source };
+        let has_it_anyway = source.ty.class().is_some_and(|declared| {
+            self.model.inherits(class, declared) && self.has_property(&source.ty, name)
+        });
+        if has_it_anyway || !self.names.properties[class.0].contains_key(name) {
+            return source;
+        }
+        let span = source.span;
+        let kind = ExprKind::Classify { object: Box::new(source), test: ClassTest::AsType, class, moment };
+        Expr { kind, ty: Type::Class(class), span }
     }
 
     pub(super) fn arguments<'f>(&mut self, feature: &'f Feature) -> Option<&'f [syntax::Expr]> {
@@ -87,6 +108,11 @@ impl Checker<'_> {
         };
         if let Some(&source) = self.scope.implicit.iter().rfind(has_it) {
             return self.on_one(self.model.variable(source, name.span), feature, span);
+        }
+        if let Some(&global) = self.names.globals.get(&name.text).filter(|_| self.dialects.current.is_none())
+        {
+            let arguments = self.arguments(feature)?;
+            return self.expand(global, name, arguments, moment(feature), span);
         }
         match (name.text.as_str(), &feature.arguments) {
             (_, Arguments::Values(values))
@@ -137,7 +163,7 @@ impl Checker<'_> {
         let help = if text == "self" {
             "`self` exists inside a class, and in the `when` of a transition from a state".into()
         } else if text == "result" {
-            "`result` stands in the `post` of a task that declares a result type".into()
+            "`result` stands in the `post` of a task or an event that declares a result type".into()
         } else if let Some(literal) = self.names.bare_literals.get(text).and_then(|values| values.first()) {
             format!("write `{}`", print::literal(self.model, literal))
         } else if let Some(Type::Class(_)) = self.names.types.get(text) {
@@ -148,9 +174,14 @@ impl Checker<'_> {
             self.scope.variables.iter().rfind(|&&id| self.has_property(&self.model[id].ty, text))
         {
             format!("did you mean `{}.{text}`?", self.model[owner].name)
+        } else if let Some(advice) = foreign_words::advice(text).filter(|_| !self.is_foreign(name.span)) {
+            advice.into()
+        } else if ["now", "today"].contains(&text) && !self.is_foreign(name.span) {
+            format!("for the current time, declare `clock {text} : Date`")
         } else {
             let variables = self.scope.variables.iter().map(|&id| self.model[id].name.as_str());
-            let candidates = variables.chain(implicit().flat_map(|ty| self.property_names(ty)));
+            let properties = implicit().flat_map(|ty| self.property_names(ty));
+            let candidates = variables.chain(properties).chain(keys(&self.names.globals));
             let as_string = format!("double quotes make a name; a string goes in single quotes: '{text}'");
             self.suggest(
                 text,

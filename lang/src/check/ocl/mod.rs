@@ -29,6 +29,8 @@ pub struct Scope {
     implicit: Vec<VariableId>,
     /// Whether there is an earlier state for `@pre` to read.
     two_states: bool,
+    /// The state that the lifecycle puts a variable's object in at that moment. Its properties need no cast.
+    known_states: Vec<(VariableId, Moment, ClassId)>,
 }
 
 /// What it takes to read the OCL of other tools.
@@ -61,6 +63,14 @@ impl Scope {
     pub fn with(mut self, variables: &[VariableId]) -> Self {
         self.variables.extend(variables);
         self
+    }
+
+    pub fn knowing(self, known_states: Vec<(VariableId, Moment, ClassId)>) -> Self {
+        Self { known_states, ..self }
+    }
+
+    pub fn has_two_states(&self) -> bool {
+        self.two_states
     }
 
     pub fn across_states(self) -> Self {
@@ -184,6 +194,11 @@ impl Checker<'_> {
             let source = Expr { ty, ..self.model.variable(source, owner.span) };
             return self.property(source, &syntax::Feature::bare(literal.clone()), literal.span);
         }
+        let name = owner.qualifying(literal);
+        if ty.class().is_some() && (self.is_state_name(&name) || self.names.types.contains_key(&name.text)) {
+            let help = format!("test for it with `x.oclIsTypeOf({})`", name.text);
+            return self.fail(name.span, format!("`{}` is a state, not a value", name.text), help);
+        }
         let Type::Enum(id) = ty else {
             return self.fail(
                 owner.span,
@@ -246,6 +261,9 @@ impl Checker<'_> {
             (None, _) => Some(actual.clone()),
             (Some(TypeName::Collection(None, element, _)), Type::Collection(kind, actual)) => {
                 Some(Type::collection(*kind, self.declared_type(Some(element), actual)?))
+            }
+            (Some(TypeName::Named(name)), _) if self.is_state_name(name) => {
+                self.state_named(name, actual.class()).map(Type::Class)
             }
             (Some(written), _) => self.resolve(written),
         }

@@ -108,7 +108,11 @@ impl Checker<'_> {
             let is_defined = Expr::test(Op::Not, vec![Expr::test(Op::IsUndefined, vec![element])]);
             body = Expr::test(Op::And, vec![is_defined, body]);
         }
-        let ty = Type::collection(source.ty.kind()?, self.resolve(written)?);
+        let selected = match written {
+            TypeName::Named(_) => self.declared_type(Some(written), source.ty.element()?)?,
+            _ => self.resolve(written)?,
+        };
+        let ty = Type::collection(source.ty.kind()?, selected);
         Some(Expr::looping(Loop::Select, source, vec![each], body, ty))
     }
 }

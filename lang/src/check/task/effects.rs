@@ -124,6 +124,11 @@ impl Checker<'_> {
             }
             _ => None,
         };
+        // A Boolean constant by itself is a test.
+        let set_flag = |flag: &Expr, truth| match flag.kind {
+            Attribute { attribute, .. } if self.model.is_global(attribute) => None,
+            _ => set(flag, Expr::boolean(truth, span)),
+        };
         if let Some((target, value)) = assignment(conjunct) {
             if contract.is_result(target) {
                 return Some(Action::SetResult(value.clone()));
@@ -137,7 +142,7 @@ impl Checker<'_> {
                 let (object, exactly) = ((**object).clone(), *test == ClassTest::IsTypeOf);
                 return Some(Action::Enter { object, class: *class, exactly });
             }
-            _ => return set(conjunct, Expr::boolean(true, span)),
+            _ => return set_flag(conjunct, true),
         };
         let is_root = |class: ClassId| self.model[class].parents.is_empty();
         match (op, operands) {
@@ -150,7 +155,7 @@ impl Checker<'_> {
                     },
                 ],
             ) => (!is_root(*class)).then(|| Action::Leave { object: (**object).clone(), class: *class }),
-            (Op::Not, [flag]) => set(flag, Expr::boolean(false, span)),
+            (Op::Not, [flag]) => set_flag(flag, false),
             (Op::IsUndefined, [target]) => set(target, Expr::literal(crate::model::Literal::Null, span)),
             (Op::Excludes, [Expr { kind: AllInstances { class, moment: Moment::Now }, .. }, object]) => {
                 let (object, class) = (object.clone(), *class);

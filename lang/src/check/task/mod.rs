@@ -81,33 +81,65 @@ impl Checker<'_> {
         if !enter(&mut self.names.tasks, &written.name.text, TaskId(self.model.tasks.len())) {
             self.repeated("task", &written.name);
         }
+        let result = written.result.as_ref().map(|written| self.single_type(written));
+        let task = self.typed_task(written, result, |_| Vec::new());
+        self.add_task(task, &written.name, |_, _| Vec::new());
+    }
+
+    /// The task with its clauses typed, and as yet no effects. `known_states` says, given the parameters, which
+    /// state each is in before and after.
+    pub(super) fn typed_task(
+        &mut self,
+        written: &syntax::Task,
+        result: Option<Type>,
+        known_states: impl FnOnce(&[VariableId]) -> Vec<(VariableId, Moment, ClassId)>,
+    ) -> Task {
         let parameters = self.parameters(&written.parameters);
-        let result = written.result.as_ref().map(|written| {
-            let ty = self.single_type(written);
-            self.model.add_variable("result", ty, written.span())
-        });
+        let result = result.zip(written.result.as_ref());
+        let result = result.map(|(ty, written)| self.model.add_variable("result", ty, written.span()));
         if let (Some(_), Some(taken)) =
             (result, written.parameters.iter().find(|parameter| parameter.name.text == "result"))
         {
             self.error(taken.name.span, "`result` already names the task's result", "rename the parameter");
         }
-        self.scope = Scope::of(&parameters);
+        let known_states = known_states(&parameters);
+        let before = known_states.iter().filter(|(_, moment, _)| *moment == Moment::Before);
+        self.scope =
+            Scope::of(&parameters).knowing(before.map(|&(id, _, state)| (id, Moment::Now, state)).collect());
         let pre = self.all(&written.pre, Self::condition).unwrap_or_default();
-        self.scope = Scope::of(&parameters).with(result.as_slice()).across_states();
-        let mut post = self.all(&written.post, Self::condition).unwrap_or_default();
+        self.scope = Scope::of(&parameters).with(result.as_slice()).across_states().knowing(known_states);
+        let post = self.all(&written.post, Self::condition).unwrap_or_default();
+        let (name, span) = (written.name.text.clone(), written.name.span);
+        Task { name, parameters, result, pre, post, effects: Vec::new(), writes: Vec::new(), span }
+    }
 
+    /// Reads the postconditions as effects, and adds the task to the model. `implied` sees the task with those
+    /// effects. It may add parameters, and gives further postconditions.
+    pub(super) fn add_task(
+        &mut self,
+        mut task: Task,
+        name: &syntax::Name,
+        implied: impl FnOnce(&mut Self, &mut Task) -> Vec<Expr>,
+    ) -> TaskId {
         let errors = self.errors.len();
-        let mut contract = Contract { result, ..Contract::default() };
-        post.iter().for_each(|post| self.refuse_creation_for_each(post));
-        self.read_conjuncts(&mut contract, post.iter_mut().collect(), &[]);
-        self.keep_up(&mut contract, &written.name);
+        let mut contract = Contract { result: task.result, ..Contract::default() };
+        task.post.iter().for_each(|post| self.refuse_creation_for_each(post));
+        self.read_conjuncts(&mut contract, task.post.iter_mut().collect(), &[]);
+        self.refuse_changes_to_globals(&contract.effects);
+        task.effects = contract.effects.clone();
+        let mut implied = implied(self, &mut task);
+        // The checks among these are the checker's own, so they get no lints.
+        let checks = contract.checks.len();
+        self.read_conjuncts(&mut contract, implied.iter_mut().collect(), &[]);
+        contract.checks.truncate(checks);
+        task.post.extend(implied);
+        self.keep_up(&mut contract, name);
         let writes = if self.errors.len() == errors { self.order(&contract) } else { None };
         if let Some(writes) = &writes {
-            self.lookalikes(&contract, &post, writes);
+            self.lookalikes(&contract, &task.post, writes);
         }
-        post.iter_mut().for_each(|post| self.restore_exists(&contract, post));
-        let (name, span) = (written.name.text.clone(), written.name.span);
-        let (effects, writes) = (contract.effects, writes.unwrap_or_default());
-        self.model.tasks.push(Task { name, parameters, result, pre, post, effects, writes, span });
+        task.post.iter_mut().for_each(|post| self.restore_exists(&contract, post));
+        self.model.tasks.push(Task { effects: contract.effects, writes: writes.unwrap_or_default(), ..task });
+        TaskId(self.model.tasks.len() - 1)
     }
 }
