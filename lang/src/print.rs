@@ -203,6 +203,10 @@ impl Printer<'_> {
                 format!("Tuple{{{}}}", commas(fields))
             }
             ExprKind::Field { tuple, name } => self.property(tuple, name, Moment::Now),
+            ExprKind::After { script, inputs, body } => {
+                let event = script.event.map(|event| name(&model[event].name)).unwrap_or_default();
+                format!("<{event}({})>({})", self.list(inputs), self.at(body, LET))
+            }
         };
         (text, POSTFIX)
     }

@@ -6,11 +6,11 @@
 use std::collections::BTreeSet;
 
 use bauml_lang::model::{
-    ClassTest, CollectionKind, Expr, ExprKind, Item, Loop, Model, Moment, Op, Type, VariableId,
+    ClassTest, CollectionKind, Expr, ExprKind, Item, Loop, Model, Moment, Op, Script, Type, VariableId,
 };
 
 use super::collections::{self, flatten_into, nesting};
-use super::{State, Value, library, scalars};
+use super::{Cause, State, Value, act_out, library, scalars};
 use crate::runtime::ambient;
 use crate::runtime::cost::price;
 
@@ -176,7 +176,23 @@ impl<'a> Evaluator<'a> {
                 }
                 _ => Value::Null,
             },
+            ExprKind::After { script, inputs, body } => self.after(script, inputs, body)?.into(),
         })
+    }
+
+    fn after(&mut self, script: &Script, inputs: &[Expr], body: &Expr) -> Result<bool, Limit> {
+        let (inputs, bindings) = (self.values(inputs)?, [self.outer, &self.inner].concat());
+        if inputs.iter().any(Value::is_null) {
+            return Ok(false);
+        }
+        // A new object must also differ from a deleted one that a variable still holds.
+        let held = bindings.iter().flat_map(|(_, value)| value.items()).filter_map(Value::as_object);
+        let unused = held.chain(self.now.objects()).map(|object| object.0 + 1).max().unwrap_or(0);
+        match act_out(self.model, self.now, script, &inputs, unused) {
+            Ok(acted) => Ok(evaluate_across(self.model, self.now, acted.state(), &bindings, body)?.is_true()),
+            Err(Cause::Limit(limit)) => Err(limit),
+            Err(_) => Ok(false),
+        }
     }
 
     fn state(&self, moment: Moment) -> &'a State {

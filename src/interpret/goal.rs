@@ -46,7 +46,8 @@ pub fn reaches(model: &Model, run: &Run, goal: Goal) -> bool {
         Goal::Violates(constraint) => {
             run.states().any(|state| breaches(model, state, constraint).is_ok_and(|found| !found.is_empty()))
         }
-        Goal::Refused(..) => false,
+        // That no continuation exists is not to be seen from one run.
+        Goal::Refused(..) | Goal::Halts(_) => false,
     }
 }
 

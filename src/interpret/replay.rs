@@ -42,7 +42,12 @@ pub fn replay(model: &Model, scenario: &Scenario) -> Result<Run, Refusal> {
 
 /// The state after one more event, if it commits.
 pub fn resume(model: &Model, state: &State, occurrence: &Occurrence) -> Option<State> {
-    occur(model, state, occurrence, false, &mut BTreeSet::new()).ok().map(|step| step.state)
+    proceed(model, state, occurrence).ok().map(|step| step.state)
+}
+
+/// All that one more event does if it commits, and otherwise how far it gets.
+pub fn proceed(model: &Model, state: &State, occurrence: &Occurrence) -> Result<Step, Box<Attempt>> {
+    occur(model, state, occurrence, false, &mut BTreeSet::new())
 }
 
 fn occur(

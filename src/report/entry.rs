@@ -1,6 +1,6 @@
 //! One check with its result, whether it is about data or about a workflow.
 
-use bauml_lang::model::{Goal, Model};
+use bauml_lang::model::{Goal, Halting, Model};
 use bauml_lang::source::Span;
 
 use super::{reasons, wording};
@@ -88,7 +88,9 @@ impl<'a> Entry<'a> {
     /// Where the steps of a query are written.
     pub fn steps(self) -> Vec<Span> {
         match self {
-            Self::Data(model, outcome) if let Goal::Query(query) = outcome.check.goal => {
+            Self::Data(model, outcome)
+                if let Goal::Query(query) | Goal::Halts(Halting::Query(query)) = outcome.check.goal =>
+            {
                 model[query].steps.iter().map(|step| step.span).collect()
             }
             _ => Vec::new(),

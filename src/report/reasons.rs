@@ -152,6 +152,9 @@ fn hint(coverage: &Coverage, raise: Option<&str>) -> String {
 pub fn of_warning(warning: &Warning) -> String {
     match warning {
         Warning::Vacuous => "this query holds only because its first step is unreachable".into(),
+        Warning::Supply(classes) => {
+            format!("the plan counts on a new {} being supplied", classes.join(" and a new "))
+        }
         Warning::MayNotBeShortest { least_events: 0 | 1 } => "a shorter run may exist".into(),
         Warning::MayNotBeShortest { least_events } => {
             format!("a shorter run may exist, though none with fewer than {least_events} events")

@@ -96,6 +96,18 @@ fn explanation(kind: CheckKind) -> (&'static str, &'static str) {
         | CheckKind::Transition => {
             ("It fails if that is proved impossible, so that a part of the model is dead.", RELAX)
         }
+        CheckKind::Finishes => (
+            "It fails if a run leaves an instance that no further events can bring to an end.",
+            "The related locations are the rules that block its ways out: relax one, add a way out, or declare an `end state`.",
+        ),
+        CheckKind::Decides => (
+            "It fails if a run comes to the decision with data for which no guard is true.",
+            "Close the gap between the guards, or add an `[else]` edge.",
+        ),
+        CheckKind::Agrees => (
+            "It fails if a run comes to the task with data for which two of its effects contradict each other.",
+            "Set the attribute once for each object, or rule the case out with a precondition.",
+        ),
         CheckKind::Query => (
             "It fails if a run does what the query forbids, or no run does what it asks for.",
             "The code flow shows such a run, and the related locations show what rules one out.",

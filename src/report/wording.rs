@@ -1,6 +1,6 @@
 //! The sentences that every format uses for a result.
 
-use bauml_lang::model::{ClassId, ClassKind, Goal, Model, QueryKind};
+use bauml_lang::model::{ClassId, ClassKind, Destinations, Goal, Halting, Model, QueryKind};
 
 use crate::runtime::outcome::CheckKind;
 use crate::verify::{Method, Outcome, Proof, Verdict};
@@ -20,7 +20,8 @@ pub(super) fn verdict(model: &Model, outcome: &Outcome) -> String {
                 (_, 0) => ", from the start".into(),
                 (_, events) => format!(", in {}", count(events, "event")),
             };
-            let is_surprise = !check.expects_reachable && !matches!(check.goal, Goal::Query(_));
+            let is_surprise =
+                !check.expects_reachable && !matches!(check.goal, Goal::Query(_) | Goal::Halts(_));
             format!("{can}{when}{}", if is_surprise { ", but is expected to be unreachable" } else { "" })
         }
         Verdict::Unreachable(_) => cannot,
@@ -82,6 +83,24 @@ fn claims(model: &Model, goal: Goal) -> (String, String) {
         Goal::Refused(event, _) => {
             both(&model[event].name, "can be refused for this", "is never refused for this")
         }
+        Goal::Halts(Halting::State(state)) => {
+            let instance = format!("an instance in {}", model[state].name);
+            let arrive = match model.destinations(state) {
+                Destinations::Ends(_) => "finish",
+                Destinations::Onward(_) => "move on",
+                Destinations::Circuits(_) => "reach a circuit",
+            };
+            both(&instance, "can get stuck", &format!("can always {arrive}"))
+        }
+        Goal::Halts(Halting::Query(_)) => both("this", "can become impossible", "is always possible"),
+        Goal::Halts(Halting::Decision(event, at)) => {
+            let what = format!("{} with no edge to take", node(event, at));
+            both(&model[event].name, &format!("can arrive at {what}"), &format!("never arrives at {what}"))
+        }
+        Goal::Halts(Halting::Effects(event, at)) => {
+            let effects = format!("the effects of {} in {}", node(event, at), model[event].name);
+            both(&effects, "can disagree", "never disagree")
+        }
     }
 }
 
@@ -91,6 +110,7 @@ pub(super) fn method_name(method: Method) -> &'static str {
         Method::Induction => "induction",
         Method::Lemmas => "lemmas",
         Method::Finiteness => "finiteness",
+        Method::Plans => "plans",
     }
 }
 
@@ -102,6 +122,7 @@ pub(super) fn proof_summary(proof: &Proof) -> &'static str {
         Method::Induction => "no initial state allows it, and no event brings it about",
         Method::Lemmas => "no initial state allows it, and with these lemmas no event brings it about",
         Method::Finiteness => "only an infinite database would allow it",
+        Method::Plans => "in every state of every run, one of the plans works",
     }
 }
 
@@ -114,6 +135,9 @@ pub(super) fn purpose(kind: CheckKind) -> &'static str {
         CheckKind::Executable => "Each task executes in some event that commits",
         CheckKind::Branch => "Each branch is taken in some event that commits",
         CheckKind::Transition => "Each transition of a lifecycle can be taken",
+        CheckKind::Finishes => "Each instance can always get to an end of its lifecycle",
+        CheckKind::Decides => "Each decision always has an edge to take",
+        CheckKind::Agrees => "No task gives one attribute two values",
         CheckKind::Query => "Each query has the answer that it asks for",
         CheckKind::Redundant => "No constraint follows from the rest of the model",
         CheckKind::Completes => "The workflow can always come to a proper end",

@@ -1,6 +1,6 @@
 //! How work ends, for the data engine and the net engine alike. These are values; `report` has the words.
 
-use bauml_lang::model::Goal;
+use bauml_lang::model::{Goal, Halting};
 
 /// Whether a check holds. The order is that of a report.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -28,6 +28,12 @@ pub enum CheckKind {
     Branch,
     /// A transition of a lifecycle can be taken.
     Transition,
+    /// An instance in a state can always get to an end of its lifecycle.
+    Finishes,
+    /// A decision always has an edge that can be taken.
+    Decides,
+    /// The effects of a task never give one attribute two values.
+    Agrees,
     /// A query of the user's, about data or about a workflow.
     Query,
     /// A constraint does not follow from the rest of the model.
@@ -55,7 +61,10 @@ impl CheckKind {
             Goal::Executable(..) => Self::Executable,
             Goal::Branch(..) => Self::Branch,
             Goal::Transition(_) => Self::Transition,
-            Goal::Query(_) => Self::Query,
+            Goal::Halts(Halting::State(_)) => Self::Finishes,
+            Goal::Halts(Halting::Decision(..)) => Self::Decides,
+            Goal::Halts(Halting::Effects(..)) => Self::Agrees,
+            Goal::Query(_) | Goal::Halts(Halting::Query(_)) => Self::Query,
             Goal::Violates(_) => Self::Redundant,
             Goal::Refused(..) => Self::Refused,
         }
@@ -70,6 +79,9 @@ impl CheckKind {
             Self::Executable => "executable",
             Self::Branch => "branch",
             Self::Transition => "transition",
+            Self::Finishes => "finishes",
+            Self::Decides => "decides",
+            Self::Agrees => "agrees",
             Self::Query => "query",
             Self::Redundant => "redundant",
             Self::Refused => "refused",

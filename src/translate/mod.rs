@@ -28,6 +28,7 @@ use bauml_lang::model::{Check, ClassId, ConstraintId, Goal, Model, QueryId};
 use bauml_lang::source::{Sources, Span};
 use codespan_reporting::files::Files;
 pub use gaps::Gap;
+pub use goals::continuations::{StepPredicates, SupplyStep, Valuation};
 pub use goals::queries::Milestone;
 pub use goals::tables::{Site, Test};
 pub use ocl::opaque::Approximation;
@@ -174,6 +175,7 @@ impl<'m> Translation<'m> {
 /// The schema that a search solves, with a goal for each check.
 pub fn datalog_text(model: &Model, checks: &[Check], sources: &Sources) -> Result<String, Stop> {
     let mut translation = Translation::new(model, Purpose::Search, None)?;
-    checks.iter().for_each(|check| _ = translation.goal(check.goal, &check.id));
+    let about_one_run = checks.iter().filter(|check| !matches!(check.goal, Goal::Halts(_)));
+    about_one_run.for_each(|check| _ = translation.goal(check.goal, &check.id));
     Ok(translation.to_text(sources))
 }

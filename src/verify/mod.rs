@@ -5,6 +5,7 @@
 
 mod causes;
 mod engine;
+mod finishing;
 mod induction;
 mod ledger;
 mod outcome;
@@ -54,13 +55,13 @@ pub fn certify(model: &Model, checks: &[Check], limits: &Limits) -> Vec<Outcome>
 
 fn unsliced(model: &Model, request: &Request) -> Vec<Outcome> {
     let settle = |positions| settle(&Slice::uncut(model), positions, request);
-    in_order(model, request.checks, true, request.on_settled, settle)
+    in_order(model, request, true, settle)
 }
 
 fn in_slices(model: &Model, request: &Request) -> Vec<Outcome> {
     let limits = Limits { effort: Some(Threshold::SlicingSteps.amount()), ..request.limits.lifted() };
     let slicer = ambient::during(&Budget::start(&limits, Activity::Translation), || Slicer::new(model));
-    in_order(model, request.checks, slicer.needs_objects(), request.on_settled, |positions| {
+    in_order(model, request, slicer.needs_objects(), |positions| {
         let groups = slicer.group(positions.into_iter().map(|at| (at, request.checks[at].goal)));
         let outcomes =
             threads::map(groups, |(cone, positions)| settle(&slicer.cut(cone), positions, request));
@@ -83,11 +84,11 @@ pub fn redundancy_checks(model: &Model) -> Vec<Check> {
 /// Where it is in doubt, `consistent` comes first: with no initial state there is no run at all.
 fn in_order(
     model: &Model,
-    checks: &[Check],
+    request: &Request,
     may_be_inconsistent: bool,
-    on_settled: Listener,
     settle: impl Fn(Vec<usize>) -> Vec<(usize, Outcome)>,
 ) -> Vec<Outcome> {
+    let Request { checks, on_settled, .. } = *request;
     let (first, mut rest): (Vec<_>, Vec<_>) =
         (0..checks.len()).partition(|&at| may_be_inconsistent && checks[at].goal == Goal::Consistent);
     let mut outcomes = settle(first);
@@ -102,7 +103,9 @@ fn in_order(
             outcomes.push((at, outcome));
         }
     }
+    let halting = rest.extract_if(.., |at| matches!(checks[*at].goal, Goal::Halts(_))).collect();
     outcomes.extend(settle(rest));
+    outcomes.extend(finishing::settle(model, halting, request));
     outcomes.sort_by_key(|(at, _)| *at);
     let mut outcomes: Vec<_> = outcomes.into_iter().map(|(_, outcome)| outcome).collect();
     outcomes.iter_mut().for_each(|outcome| unmodelled::qualify(model, outcome));

@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use bauml_lang::model::{Check, EventId};
 
+pub use super::finishing::evidence::*;
 use crate::interpret::Run;
 use crate::interpret::scenario::{Datum, Snapshot};
 use crate::runtime::cost::Cost;
@@ -21,13 +22,22 @@ pub struct Outcome {
     pub follows_from: Option<String>,
     /// Set when the verdict says less than it seems to.
     pub warning: Option<Warning>,
+    /// For a check of finishing, its plans or why it is stuck.
+    pub finishing: Option<Box<Finishing>>,
     /// The effort that it took.
     pub cost: Cost,
 }
 
 impl Outcome {
     pub(super) fn new(check: &Check, verdict: Verdict) -> Outcome {
-        Outcome { check: check.clone(), verdict, follows_from: None, warning: None, cost: Cost::default() }
+        Outcome {
+            check: check.clone(),
+            verdict,
+            follows_from: None,
+            warning: None,
+            finishing: None,
+            cost: Cost::default(),
+        }
     }
 
     /// Whether the verdict is the one that the check expects.
@@ -61,6 +71,8 @@ pub enum Warning {
         /// No run with fewer events reaches the goal.
         least_events: usize,
     },
+    /// A plan needs new objects of these reference classes.
+    Supply(Vec<String>),
 }
 
 /// Why a goal is unreachable.
@@ -93,6 +105,8 @@ pub enum Method {
     Lemmas,
     /// Only an infinite state would allow it.
     Finiteness,
+    /// Each reachable state has a plan that leads on.
+    Plans,
 }
 
 /// A check that is not settled.

@@ -19,8 +19,8 @@ impl Checker<'_> {
         let ids = unique_labels(goals.iter().map(|(id, ..)| (id.as_str(), "")));
         let positions: Table<_> = ids.iter().cloned().zip(0..).collect();
         let check = |(id, (_, goal, span))| {
-            let is_denial =
-                matches!(goal, Goal::Query(query) if self.model[query].kind != QueryKind::Possible);
+            let is_denial = matches!(goal, Goal::Halts(_))
+                || matches!(goal, Goal::Query(query) if self.model[query].kind != QueryKind::Possible);
             Check { id, goal, expects_reachable: !is_denial, span }
         };
         self.model.checks = ids.into_iter().zip(goals).map(check).collect();
@@ -89,7 +89,11 @@ fn goals(model: &Model) -> Vec<(String, Goal, Span)> {
         goals.push((name, Goal::Transition(id), span));
     }
     for id in model.query_ids() {
-        goals.push((format!("query:{}", model[id].name), Goal::Query(id), model[id].span));
+        let goal = match model[id].kind {
+            QueryKind::AlwaysPossible => Goal::Halts(Halting::Query(id)),
+            _ => Goal::Query(id),
+        };
+        goals.push((format!("query:{}", model[id].name), goal, model[id].span));
     }
 
     // A model that is only workflows has no state to be consistent.

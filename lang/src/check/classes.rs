@@ -82,6 +82,7 @@ impl Checker<'_> {
                 is_abstract: written.is_abstract,
                 overlapping: written.overlapping,
                 starts_empty: false,
+                is_end: false,
                 parents,
                 children,
                 attributes,
@@ -108,6 +109,7 @@ impl Checker<'_> {
                     self.names.artifacts.push((written.span, artifact));
                     for state in &written.states {
                         let id = add(self.model, state, ClassKind::State(artifact));
+                        self.model[id].is_end = written.ends.iter().any(|end| end.text == state.name.text);
                         if shared.contains(state.name.text.as_str()) {
                             let name = written.class.name.qualifying(&state.name);
                             self.model[id].name = name.text.clone();

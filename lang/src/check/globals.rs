@@ -128,10 +128,21 @@ impl Checker<'_> {
         {
             name.push('_');
         }
-        let (is_abstract, overlapping, starts_empty, parents, children, attributes) = Default::default();
+        let (is_abstract, overlapping, starts_empty, is_end, parents, children, attributes) =
+            Default::default();
         let kind = ClassKind::Singleton;
-        let class =
-            Class { name, kind, is_abstract, overlapping, starts_empty, parents, children, attributes, span };
+        let class = Class {
+            name,
+            kind,
+            is_abstract,
+            overlapping,
+            starts_empty,
+            is_end,
+            parents,
+            children,
+            attributes,
+            span,
+        };
         self.model.classes.push(class);
         let count = Expr::operation(
             Op::Size,

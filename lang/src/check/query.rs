@@ -10,10 +10,16 @@ impl Checker<'_> {
     pub(super) fn query(&mut self, written: &syntax::Query) {
         self.declare_query(&written.name);
         let variables = self.parameters(&written.parameters);
-        if let Some(steps) = self.all(&written.steps, |this, step| this.step(step, &variables)) {
+        self.scope = Scope::of(&variables);
+        let from = self.all(&written.from, Self::condition);
+        let steps = self.all(&written.steps, |this, step| this.step(step, &variables));
+        if let Some((mut from, steps)) = from.zip(steps) {
             let syntax::Name { text: name, span, .. } = written.name.clone();
-            let query = Query { name, kind: written.kind, variables, steps, span };
-            self.refuse_steps_that_types_rule_out(&query);
+            let query = Query { name, kind: written.kind, variables, from: from.pop(), steps, span };
+            // In `always possible`, a variable stands for its object whatever class that has come to be in.
+            if query.kind != QueryKind::AlwaysPossible {
+                self.refuse_steps_that_types_rule_out(&query);
+            }
             self.model.queries.push(query);
         }
     }

@@ -1,6 +1,6 @@
 //! Checks: each asks whether some run of the model reaches a goal.
 
-use super::{AssociationId, ClassId, ConstraintId, EdgeId, EventId, NodeId, QueryId, TransitionId};
+use super::{AssociationId, ClassId, ConstraintId, EdgeId, EventId, Halting, NodeId, QueryId, TransitionId};
 use crate::source::Span;
 
 /// One question about the model, generated from an element or written as a query.
@@ -40,6 +40,8 @@ pub enum Goal {
     Violates(ConstraintId),
     /// A run, and then an event with well-typed arguments that the obstacle stops.
     Refused(EventId, Obstacle),
+    /// A state from which an instance cannot finish, or an event that fails for its data.
+    Halts(Halting),
 }
 
 /// What keeps an event from committing.

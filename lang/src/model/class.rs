@@ -43,6 +43,8 @@ pub struct Class {
     pub overlapping: bool,
     /// Whether it has no instance in an initial state, by its own right or through a superclass.
     pub starts_empty: bool,
+    /// Whether it is declared an `end state`, in which an instance may rest although it has a way out.
+    pub is_end: bool,
     /// Its direct superclasses.
     pub parents: Vec<ClassId>,
     /// Its direct subclasses.

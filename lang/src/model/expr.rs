@@ -4,7 +4,7 @@
 use num_bigint::BigInt;
 use num_rational::BigRational;
 
-use super::{AssociationId, AttributeId, ClassId, DefId, EnumId, VariableId};
+use super::{AssociationId, AttributeId, ClassId, DefId, EnumId, Script, VariableId};
 use crate::source::Span;
 
 /// OCL's four kinds of collection.
@@ -259,6 +259,17 @@ pub enum ExprKind {
         /// The name of the field.
         name: String,
     },
+    /// The diamond of dynamic logic: the script would commit from the current state, and the body would be true
+    /// after it. It is never `null`. It reads all that the script's tasks and the model's rules do, which its
+    /// children do not show.
+    After {
+        /// What would happen.
+        script: Box<Script>,
+        /// The values that the script refers to, read in the current state. Each must be defined.
+        inputs: Vec<Expr>,
+        /// What must be true afterwards. In it, `@pre` reads the state before the script.
+        body: Box<Expr>,
+    },
 }
 
 /// The operations of [`ExprKind::Classify`].
@@ -503,6 +514,7 @@ macro_rules! children {
             Iterate { source, initial, body, .. } => vec![source.$unbox(), initial, body],
             Tuple(fields) => fields.$iter().map(|(_, value)| value).collect(),
             Field { tuple, .. } => vec![tuple.$unbox()],
+            After { inputs, body, .. } => inputs.$iter().chain([body.$unbox()]).collect(),
         }
     }};
 }

@@ -13,9 +13,11 @@ pub enum QueryKind {
     /// A condition holds in every reachable state. The query's one step is that condition as written, and
     /// matches where it is *not* true.
     Always,
+    /// From every reachable state, some continuation matches the steps.
+    AlwaysPossible,
 }
 
-/// A `possible`, `never` or `always` query.
+/// A `possible`, `never`, `always` or `always possible` query.
 #[derive(Clone, Debug)]
 pub struct Query {
     /// Its name in the model.
@@ -24,6 +26,8 @@ pub struct Query {
     pub kind: QueryKind,
     /// Its variables, each of which has one value throughout a match.
     pub variables: Vec<VariableId>,
+    /// The `from` of an `always possible` query: where a continuation is asked for.
+    pub from: Option<Expr>,
     /// What a run must show, in order.
     pub steps: Vec<Step>,
     /// Where it is declared.

@@ -38,13 +38,13 @@ pub fn class<'a>(expr: Rule<'a, Expr>) -> Rule<'a, Class> {
 pub fn artifact<'a>(expr: Rule<'a, Expr>) -> Rule<'a, Artifact> {
     enum Part {
         Member(Member),
-        State(Class),
+        State { is_end: bool, state: Class },
         Transitions(Vec<Transition>),
     }
-    let state = word("state").ignore_then(name()).then(members(expr.clone()));
+    let state = group((flag(word("end")), word("state").ignore_then(name()), members(expr.clone())));
     let part = choice((
         member(expr.clone()).map(Part::Member),
-        state.map(|(name, members)| Part::State(Class::plain(name, members))),
+        state.map(|(is_end, name, members)| Part::State { is_end, state: Class::plain(name, members) }),
         transitions(expr).map(Part::Transitions),
     ));
     let starts_transition = name().then(symbol("->")).then(name()).then(word("on")).ignored();
@@ -54,12 +54,20 @@ pub fn artifact<'a>(expr: Rule<'a, Expr>) -> Rule<'a, Artifact> {
         .then(block(part.boxed(), resume.boxed()))
         .map_with(|(name, parts), extra| {
             let class = Class { is_abstract: true, ..Class::plain(name, Vec::new()) };
-            let mut artifact =
-                Artifact { class, states: Vec::new(), transitions: Vec::new(), span: extra.span() };
+            let mut artifact = Artifact {
+                class,
+                states: Vec::new(),
+                ends: Vec::new(),
+                transitions: Vec::new(),
+                span: extra.span(),
+            };
             for part in parts {
                 match part {
                     Part::Member(member) => artifact.class.members.push(member),
-                    Part::State(state) => artifact.states.push(state),
+                    Part::State { is_end, state } => {
+                        artifact.ends.extend(is_end.then(|| state.name.clone()));
+                        artifact.states.push(state);
+                    }
                     Part::Transitions(transitions) => artifact.transitions.extend(transitions),
                 }
             }

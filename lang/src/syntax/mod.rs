@@ -142,6 +142,8 @@ pub struct Parameter {
 pub struct Artifact {
     pub class: Class,
     pub states: Vec<Class>,
+    /// The states that are declared with `end`.
+    pub ends: Vec<Name>,
     pub transitions: Vec<Transition>,
     /// All of the declaration.
     pub span: Span,
@@ -244,6 +246,7 @@ pub struct Query {
     pub name: Name,
     pub kind: QueryKind,
     pub parameters: Vec<Parameter>,
+    pub from: Option<Expr>,
     pub steps: Vec<QueryStep>,
 }
 

@@ -1,5 +1,6 @@
 //! Goals: for each check, a predicate that holds at a time if the run up to that time is a witness.
 
+pub(super) mod continuations;
 pub(super) mod queries;
 pub(super) mod tables;
 
@@ -88,6 +89,8 @@ impl Translation<'_> {
             Goal::Refused(event, Obstacle::TransitionGuard(transition)) => {
                 stops & self.guard_bites(event, transition)
             }
+            // No one run shows it, so the verifier asks other questions instead. Any state may have it.
+            Goal::Halts(_) => is_state,
         }]
     }
 

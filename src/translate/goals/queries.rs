@@ -156,7 +156,7 @@ impl<'m> Translation<'m> {
     }
 
     /// The condition that the event at the current time commits and matches the pattern.
-    fn pattern(&mut self, pattern: &'m Pattern, env: &Env<'m>) -> Prop {
+    pub(super) fn pattern(&mut self, pattern: &'m Pattern, env: &Env<'m>) -> Prop {
         let occurrence = &self.transitions.occurrences[pattern.event.0];
         let mut parts = vec![occurrence.commits.clone(), occurrence.has_tag(pattern.tag)];
         for (wanted, given) in pattern.arguments.iter().zip(occurrence.parameters.clone()) {

@@ -28,6 +28,8 @@ pub struct Rules {
     pub names: Names,
     /// What helpers are named after.
     pub topic: String,
+    /// While this is set, what is denied is listed here and does not become a rule.
+    pub gathered: Option<Vec<Prop>>,
     helpers: AHashMap<Shape, PredicateId>,
 }
 
@@ -95,6 +97,9 @@ impl Rules {
     }
 
     pub fn deny(&mut self, origin: Option<Origin>, prop: Prop) {
+        if let Some(gathered) = &mut self.gathered {
+            return gathered.push(prop);
+        }
         for case in split(vec![prop.into()]) {
             let clause = self.clause(&[], &case);
             let rule = self.close(clause).finish(None);

@@ -228,6 +228,9 @@ impl<'m> Translation<'m> {
                 let (field, inside) = self.field(expr, env)?;
                 self.value(field, &inside)
             }
+            ExprKind::After { script, inputs, body } => {
+                Value::Truth(self.after(script, inputs, body, env).into())
+            }
             _ => return None,
         })
     }

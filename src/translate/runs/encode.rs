@@ -23,7 +23,7 @@ impl Translation<'_> {
         let (model, mut facts, mut names) = (self.model, Vec::new(), BTreeMap::new());
         for object in &state.objects {
             let Some(&first) = object.classes.first() else { continue };
-            let name = Constant::symbol(self.words.hierarchy(first), &format!("known{}", object.id.0));
+            let name = Constant::symbol(self.words.hierarchy(first), &known_name(object.id));
             for &class in &object.classes {
                 match self.membership(class) {
                     Fluent::Phase(artifact) if artifact == class => {}
@@ -78,6 +78,11 @@ impl Translation<'_> {
             next_id,
         }
     }
+}
+
+/// The name of the constant for an object of a known state.
+pub fn known_name(object: ObjectId) -> String {
+    format!("known{}", object.0)
 }
 
 fn constant(term: &TermKind) -> Option<Constant> {

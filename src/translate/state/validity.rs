@@ -1,6 +1,8 @@
 //! The denials that make each state valid, and the first one initial.
 
-use bauml_lang::model::{AssociationId, ClassId, ClassKind, ConstraintId, Navigation};
+use std::collections::BTreeSet;
+
+use bauml_lang::model::{Association, AssociationId, ClassId, ClassKind, ConstraintId, Navigation};
 
 use super::fluents::Fluent;
 use super::{Scalar, State};
@@ -38,6 +40,59 @@ impl<'m> Translation<'m> {
             self.rules.require(origin, &context, &holds);
         }
         Ok(())
+    }
+
+    /// The condition that a state inside a script breaks a rule of the class diagram other than a constraint. Only
+    /// the rules about the `changed` fluents are asked. The variables of `scope` stay free.
+    pub(crate) fn breaks_structure(
+        &mut self,
+        state: &State,
+        changed: &BTreeSet<Fluent>,
+        scope: &[Var],
+    ) -> Prop {
+        let model = self.model;
+        let moves = |this: &Self, class: ClassId| changed.contains(&this.membership(class));
+        let moved: BTreeSet<_> =
+            model.class_ids().filter(|&id| moves(self, id)).map(|id| self.words.objects(id)).collect();
+        self.rules.gathered = Some(Vec::new());
+        for class in model.class_ids() {
+            if moved.contains(&self.words.objects(class)) {
+                self.require_hierarchy(state, class);
+            }
+            let set = model[class].attributes.iter().filter(|&&id| changed.contains(&Fluent::Attribute(id)));
+            if set.clone().any(|&id| model[id].key) {
+                self.require_key(state, class);
+            }
+            for &id in set.filter(|&&id| !model[id].optional) {
+                let member = self.instances(state, class);
+                let value = self.reader(state, Fluent::Attribute(id)).value(&[member.variables[0].term()]);
+                self.rules.require(None, &member.guard, &value.defined());
+            }
+        }
+        let is_shared = |sort| self.roots.get(sort).is_some_and(|roots| roots.len() > 1);
+        if moved.iter().any(is_shared) && self.require_connection(state).is_err() {
+            self.rules.deny(None, true.into());
+        }
+        for id in model.association_ids() {
+            let Association { roles, class, .. } = &model[id];
+            let is_relinked =
+                changed.contains(&class.map_or(Fluent::Links(id), |class| self.membership(class)));
+            for (at, role) in roles.iter().enumerate() {
+                if is_relinked || (role.lower > 0 && roles.iter().any(|other| moves(self, other.class))) {
+                    self.require_multiplicity(state, id, at);
+                }
+            }
+            if let Some(class) = class.filter(|_| is_relinked) {
+                self.require_pairing(state, id, class);
+            }
+        }
+        let breaches = self.rules.gathered.take().unwrap_or_default().into_iter().map(|breach| {
+            let breach = self.rules.define("invalid", &[], None, vec![breach.into()]);
+            let is_own =
+                |one: &&Var| one.0.meaning.is_none() && !one.0.sort.is_clock() && !scope.contains(one);
+            Prop::exists(&Vec::from_iter(breach.captured.iter().filter(is_own).cloned()), breach.holds(&[]))
+        });
+        Prop::any(breaches.collect::<Vec<_>>())
     }
 
     /// A constraint in a state: the condition that `self` is in its context class, the condition that its
@@ -242,6 +297,7 @@ impl<'m> Translation<'m> {
             None => false.into(),
             Some(1)
                 if !self.changing.contains(&Fluent::Links(id))
+                    && !state.changes.contains_key(&Fluent::Links(id))
                     && association.class.is_none()
                     && self.functional_end(Fluent::Links(id)) == Some(role) =>
             {

@@ -448,7 +448,7 @@ impl<'m> Update<'_, 'm> {
                 None => {
                     let input = self.translation.input(self.counters, Supply::Attribute(id));
                     self.choices.attributes.push((id, input.clone()));
-                    input.function.value(&[key])
+                    if self.counters.script.is_some() { input.term } else { input.function.value(&[key]) }
                 }
             };
             put.push(Case::giving(entering.clone() & !set.clone(), first));

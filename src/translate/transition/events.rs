@@ -166,7 +166,7 @@ impl<'m> Translation<'m> {
     }
 
     /// The condition that the value has the variable's type, and the value marked as known to have it.
-    fn typed(&self, state: &State, value: Scalar, variable: VariableId) -> (Prop, Value<'m>) {
+    pub(super) fn typed(&self, state: &State, value: Scalar, variable: VariableId) -> (Prop, Value<'m>) {
         let Type::Class(class) = self.model[variable].ty else {
             return (value.term.defined(), Value::Scalar(value));
         };

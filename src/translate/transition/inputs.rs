@@ -25,11 +25,13 @@ pub enum Supply {
 pub struct Counters {
     pub clocks: Vec<Var>,
     used: BTreeMap<Supply, usize>,
+    /// In a script, the values that stand in for the solver's choices.
+    pub script: Option<BTreeMap<Supply, Term>>,
 }
 
 impl Counters {
     pub fn new(clocks: &[Var]) -> Counters {
-        Counters { clocks: clocks.to_vec(), used: BTreeMap::new() }
+        Counters { clocks: clocks.to_vec(), used: BTreeMap::new(), script: None }
     }
 
     /// Where two paths merge, takes the higher count of each kind, so that later inputs are fresh on both.
@@ -61,6 +63,9 @@ pub struct Choices {
 
 impl Translation<'_> {
     pub(crate) fn input(&mut self, counters: &mut Counters, supply: Supply) -> Input {
+        if let Some(script) = &counters.script {
+            return Input { function: Definition::never(None), term: self.scripted(script, supply) };
+        }
         let used = counters.used.entry(supply).or_default();
         *used += 1;
         let (number, clocks) = (*used, &counters.clocks[..]);
@@ -101,6 +106,16 @@ impl Translation<'_> {
         };
         self.transitions.inputs.insert((supply, clocks.len(), number), input.clone());
         input
+    }
+
+    /// What a script gives for an input. Each of its new objects is a constant that no other event creates.
+    fn scripted(&mut self, script: &BTreeMap<Supply, Term>, supply: Supply) -> Term {
+        let Supply::NewObject(sort) = supply else {
+            return script.get(&supply).cloned().unwrap_or_else(Term::null);
+        };
+        let name = format!("planned_{}", self.rules.schema.sort_name(Sort::Symbolic(sort)));
+        let name = self.rules.names.unique(&name);
+        pinned("New", Term::symbol(sort, name.into(), std::slice::from_ref(&self.time)))
     }
 }
 

@@ -20,7 +20,13 @@ impl<'m> Translation<'m> {
     }
 
     /// The condition that the object is in this state of the artifact; with `None`, in none of them.
-    fn is_at(&self, state: &State, object: &Scalar, artifact: ClassId, class: Option<ClassId>) -> Prop {
+    pub(super) fn is_at(
+        &self,
+        state: &State,
+        object: &Scalar,
+        artifact: ClassId,
+        class: Option<ClassId>,
+    ) -> Prop {
         if let Some(class) = class {
             return self.is_in(state, object, class);
         }

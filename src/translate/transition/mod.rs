@@ -10,6 +10,7 @@ pub(super) mod inputs;
 pub(super) mod lifecycle;
 pub(super) mod loops;
 pub(super) mod markings;
+mod scripts;
 
 use std::collections::BTreeMap;
 

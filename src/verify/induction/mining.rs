@@ -33,7 +33,9 @@ pub struct MinedPredicates {
 impl MinedPredicates {
     pub fn of(model: &Model) -> MinedPredicates {
         let mut mined = MinedPredicates::default();
-        for query in model.queries.iter().filter(|query| query.kind != QueryKind::Possible) {
+        for query in
+            model.queries.iter().filter(|query| matches!(query.kind, QueryKind::Never | QueryKind::Always))
+        {
             mined.conditions.extend(violation(model, query).map(|expr| MinedExpr { about: None, expr }));
             if let (Some(body), [variable]) = (single_condition(query), &query.variables[..]) {
                 mined.conditions.extend(
@@ -197,7 +199,7 @@ pub fn is_about_a_state(expr: &Expr) -> bool {
     expr.walk(&mut |part| {
         use ExprKind::*;
         parts += 1;
-        spans_two |= matches!(part.kind, IsNew(_) | Created { .. });
+        spans_two |= matches!(part.kind, IsNew(_) | Created { .. } | After { .. });
         if let Attribute { moment, .. }
         | Navigate { moment, .. }
         | Call { moment, .. }

@@ -8,7 +8,7 @@
 //! Unlike in the original, the states of a step need not differ, and k stays small. Strength comes from the lemmas.
 
 mod blame;
-mod build;
+pub(super) mod build;
 mod certificate;
 mod explain;
 mod explore;
@@ -16,7 +16,7 @@ mod features;
 mod finiteness;
 mod houdini;
 mod lemmas;
-mod mining;
+pub(super) mod mining;
 mod obligations;
 mod samples;
 mod tier;

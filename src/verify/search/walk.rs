@@ -235,6 +235,6 @@ fn may_reach(model: &Model, events: &BTreeSet<EventId>, goal: Goal) -> bool {
             tasks.flat_map(|task| &task.effects).any(|effect| effect.enters.contains(&class))
         }
         Goal::LiveAssociation(id) => tasks.any(|task| task.writes.contains(&Slot::Association(id))),
-        Goal::Consistent | Goal::Query(_) | Goal::Violates(_) => true,
+        Goal::Consistent | Goal::Query(_) | Goal::Violates(_) | Goal::Halts(_) => true,
     }
 }

@@ -112,7 +112,7 @@ leaves!(CollectionKind, Moment, ClassTest, Loop, Op, Tag, LinkChange, QueryKind)
 
 structs! {
     Enum { name, literals, span }
-    Class { name, kind, is_abstract, overlapping, starts_empty, parents, children, attributes, span }
+    Class { name, kind, is_abstract, overlapping, starts_empty, is_end, parents, children, attributes, span }
     Attribute { name, owner, ty, optional, key, default, span }
     Role { name, class, lower, upper, ordered, span }
     Association { name, roles, class, starts_empty, span }
@@ -124,7 +124,8 @@ structs! {
     Event { name, parameters, subjects, locals, nodes, edges, span }
     Node { name, kind, incoming, outgoing, span }
     Edge { from, to, guard, span }
-    Query { name, kind, variables, steps, span }
+    Query { name, kind, variables, from, steps, span }
+    Script { event, cues }
     Step { next, matcher, without, span }
     Pattern { event, arguments, tag, span }
     Variable { name, ty, span }
@@ -163,8 +164,12 @@ enums! {
         Loop { iterator, source, variables, body },
         Iterate { source, variable, accumulator, initial, body },
         Tuple(fields),
-        Field { tuple, name }
+        Field { tuple, name },
+        After { script, inputs, body }
     }
+    Cue { Branch(edge), Call { node, task, choices } }
+    Opening { Argument(position), Result, Attribute(id) }
+    Source { Input(position), Created(cue, variable) }
     Item { One(value), Range(first, last) }
     Slot { Class(id), Attribute(id), Association(id), Variable(id) }
     Binder { When(condition, value), Let(variable, value), ForAll(variable, source) }
@@ -182,8 +187,9 @@ enums! {
     Matcher { Condition(condition), On(patterns, condition) }
     Goal {
         Consistent, LiveClass(id), LiveAssociation(id), Applicable(event, node), Executable(event, node),
-        Branch(event, edge), Transition(id), Query(id), Violates(id), Refused(event, obstacle)
+        Branch(event, edge), Transition(id), Query(id), Violates(id), Refused(event, obstacle), Halts(how)
     }
+    Halting { State(id), Query(id), Decision(event, node), Effects(event, node) }
     Obstacle { Precondition(node, position), TransitionGuard(id), Constraint(id) }
 
     Datum { Plain(literal), Object(id) }
