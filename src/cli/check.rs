@@ -64,7 +64,7 @@ pub struct Args {
     #[arg(long, short, help_heading = "Output")]
     verbose: bool,
 
-    /// Show the witness or proof of the passing checks whose id matches
+    /// Show in full the witness or proof of each check whose id matches
     #[arg(long, value_name = "GLOB", help_heading = "Output")]
     show: Vec<String>,
 

@@ -8,7 +8,7 @@ use crate::interpret::Run;
 use crate::net::{Finding, WorkflowReport};
 use crate::runtime::cost::Cost;
 use crate::runtime::outcome::{CheckKind, Status, UnknownReason};
-use crate::verify::{Outcome, Verdict};
+use crate::verify::{Outcome, Verdict, Warning};
 
 /// One check with its result.
 #[derive(Clone, Copy, Debug)]
@@ -127,6 +127,14 @@ impl<'a> Entry<'a> {
                     .find(|other| other.trace.is_some() && other.cause == finding.cause)
                     .map(|other| &*other.id)
             }
+        }
+    }
+
+    /// The part of a query that its warning is about.
+    pub fn vacuous_part(self) -> Option<Span> {
+        match self {
+            Self::Data(_, Outcome { warning: Some(Warning::Vacuous(vacuity)), .. }) => Some(vacuity.span),
+            _ => None,
         }
     }
 

@@ -5,6 +5,7 @@ use bauml_lang::source::{Diagnostic, Span};
 use serde::{Serialize, Serializer};
 use serde_json::{Value as Json, json};
 
+use super::ending::Ending;
 use super::{Entry, FileReport, Place, Places, Report, Tally, reasons, stats, wording, workflow};
 use crate::interpret::{Names, State, Value};
 use crate::saved::{SavedRun, VERSION, Writer};
@@ -52,6 +53,8 @@ enum Evidence<'a> {
     Witness {
         verdict: &'static str,
         witness: SavedRun,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        ending: Option<Ending>,
     },
     Data(Json),
     Flow(workflow::Fields<'a>),
@@ -131,7 +134,9 @@ fn check<'a>(places: &Places, entry: Entry<'a>, effort: Effort) -> Check<'a> {
 fn verdict(model: &Model, places: &Places, outcome: &Outcome) -> Evidence<'static> {
     let fields = match &outcome.verdict {
         Verdict::Reachable(run) => {
-            return Evidence::Witness { verdict: "reachable", witness: Writer::run(model, run) };
+            let (witness, ending) =
+                (Writer::run(model, run), Ending::of(model, places.sources, outcome, run));
+            return Evidence::Witness { verdict: "reachable", witness, ending };
         }
         Verdict::Unreachable(proof) => {
             let because = proof.because.iter().map(|reason| {

@@ -5,6 +5,7 @@
 
 #[doc(hidden)]
 pub mod diagram;
+mod ending;
 mod entry;
 pub mod html;
 pub mod json;

@@ -3,9 +3,10 @@
 use std::time::Duration;
 
 use super::count;
+use super::wording::shortened;
 use crate::runtime::outcome::UnknownReason;
 use crate::runtime::{Fault, Stop};
-use crate::verify::{Coverage, Unknown, Warning};
+use crate::verify::{Coverage, Unknown, VacuityCause, Warning};
 
 const REPORT_IT: &str = "this is a bug in bauml; please report it with the model";
 const RAISE_TOTAL: &str = "raise --total-timeout";
@@ -151,13 +152,41 @@ fn hint(coverage: &Coverage, raise: Option<&str>) -> String {
 /// A check's warning, as a sentence.
 pub fn of_warning(warning: &Warning) -> String {
     match warning {
-        Warning::Vacuous => "this query holds only because its first step is unreachable".into(),
+        Warning::Vacuous(vacuity) => of_vacuity(&vacuity.cause),
         Warning::Supply(classes) => {
             format!("the plan counts on a new {} being supplied", classes.join(" and a new "))
         }
         Warning::MayNotBeShortest { least_events: 0 | 1 } => "a shorter run may exist".into(),
         Warning::MayNotBeShortest { least_events } => {
             format!("a shorter run may exist, though none with fewer than {least_events} events")
+        }
+    }
+}
+
+fn of_vacuity(cause: &VacuityCause) -> String {
+    let because = |why: &str| format!("this query holds only because {why}");
+    match cause {
+        VacuityCause::NoRun => because("the model has no initial state"),
+        VacuityCause::Variables => because("there are never objects of the types of its variables"),
+        VacuityCause::Event => because("its event never occurs, whatever the `where` says"),
+        VacuityCause::Step(1) => because("its first step is unreachable"),
+        VacuityCause::Step(number) => {
+            because(&format!("its step {number} can never match, whatever comes before"))
+        }
+        VacuityCause::Beginning(steps) => {
+            because(&format!("its first {steps} steps never match, whatever comes after"))
+        }
+        VacuityCause::Alternative => {
+            "one of the events that this query lists never occurs, so nothing was shown of it".into()
+        }
+        VacuityCause::Antecedent(text) => {
+            format!("`{}` is never true here, so the implication says nothing", shortened(text))
+        }
+        VacuityCause::Range(text) => {
+            format!("`{}` is always empty here, so the `forAll` says nothing", shortened(text))
+        }
+        VacuityCause::Null(text) => {
+            format!("`{}` is always null here, so the comparison says nothing", shortened(text))
         }
     }
 }

@@ -1,6 +1,6 @@
 //! A run in words: the starting data, then each event and what it changed.
 
-use bauml_lang::model::{EventId, Model, NodeKind, Type, VariableId};
+use bauml_lang::model::{ClassKind, EventId, Model, NodeKind, Type, VariableId};
 
 use crate::interpret::scenario::{Link, ObjectId};
 use crate::interpret::{Act, Cause, Halt, Names, Run, State, Value, ocl_literal};
@@ -68,7 +68,12 @@ impl<'a> Teller<'a> {
         let chapter = |event, arguments: &[Value], acts: &[Act], ending, before, after| Chapter {
             call: self.event(event, arguments),
             ending,
-            acts: acts.iter().map(|act| self.act(event, act)).collect(),
+            // The one task of an event with its own contract would only repeat the event.
+            acts: acts
+                .iter()
+                .filter(|_| !self.model[event].has_own_contract())
+                .map(|act| self.act(event, act))
+                .collect(),
             before,
             after,
         };
@@ -180,6 +185,9 @@ impl<'a> Teller<'a> {
             format!("{} = {}", self.model[attribute].name, self.value(value, &self.model[attribute].ty))
         });
         let fields: Vec<_> = links.flat_map(|link| self.ends(link)).chain(attributes).collect();
+        if self.holds_globals(state, object) {
+            return fields.join(", ");
+        }
         let fields = if fields.is_empty() { String::new() } else { format!(" ({})", fields.join(", ")) };
         format!("{} : {}{fields}", self.names.of(object), self.types(state, object))
     }
@@ -197,7 +205,17 @@ impl<'a> Teller<'a> {
                 parts.push(format!("{} = {}", attribute.name, show(new)));
             }
         }
-        (!parts.is_empty()).then(|| format!("{} : {}", self.names.of(object), parts.join(", ")))
+        let owner = if self.holds_globals(after, object) {
+            String::new()
+        } else {
+            format!("{} : ", self.names.of(object))
+        };
+        (!parts.is_empty()).then(|| owner + &parts.join(", "))
+    }
+
+    /// Whether its attributes are the clock and the constants, which the user knows as no object's.
+    fn holds_globals(&self, state: &State, object: ObjectId) -> bool {
+        state.classes_of(object).any(|class| self.model[class].kind == ClassKind::Singleton)
     }
 
     fn ends(&self, link: &Link) -> Vec<String> {

@@ -157,3 +157,13 @@ pub(super) fn proof_basis(proof: &Proof) -> Option<&'static str> {
         (_, false) => Some("It rests on what is underlined, though perhaps not on all of it."),
     }
 }
+
+/// The most characters of an expression or a value that a sentence quotes.
+const LONGEST_QUOTE: usize = 90;
+
+/// The text, with its end left out if it is long.
+pub(super) fn shortened(text: &str) -> String {
+    text.char_indices()
+        .nth(LONGEST_QUOTE)
+        .map_or(text.into(), |(end, _)| format!("{}…", text[..end].trim_end()))
+}

@@ -40,12 +40,14 @@ pub(super) fn json<'a>(places: &Places, finding: &'a Finding) -> Fields<'a> {
     }
 }
 
-/// What follows the check's heading and its excerpt.
-pub(super) fn text(page: &mut Page, report: &WorkflowReport, finding: &Finding) {
+pub(super) fn cause(page: &mut Page, finding: &Finding) {
     if let Some(cause) = &finding.cause {
         page.line(1, &[(style::HEADING, "Likely cause: "), (style::PLAIN, cause)]);
-        page.gap();
     }
+}
+
+/// The run that shows the finding, if it has one, with a line for each step.
+pub(super) fn trace(page: &mut Page, report: &WorkflowReport, finding: &Finding) {
     let Some(trace) = &finding.trace else { return };
     for (position, one) in trace.steps.iter().enumerate() {
         if trace.loop_from == Some(position) {

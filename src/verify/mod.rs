@@ -8,6 +8,7 @@ mod engine;
 mod finishing;
 mod induction;
 mod ledger;
+mod missing_moves;
 mod outcome;
 mod problem;
 mod round;
@@ -96,7 +97,8 @@ fn in_order(
         outcomes.first().cloned()
     {
         for at in rest.extract_if(.., |at| waived(&checks[*at]).is_none()) {
-            let warning = (!checks[at].expects_reachable).then_some(Warning::Vacuous);
+            let vacuity = Vacuity { cause: VacuityCause::NoRun, span: checks[at].span };
+            let warning = (!checks[at].expects_reachable).then_some(Warning::Vacuous(vacuity));
             let outcome =
                 Outcome { check: checks[at].clone(), warning, cost: Cost::default(), ..inconsistent.clone() };
             on_settled(&outcome);
@@ -109,6 +111,7 @@ fn in_order(
     outcomes.sort_by_key(|(at, _)| *at);
     let mut outcomes: Vec<_> = outcomes.into_iter().map(|(_, outcome)| outcome).collect();
     outcomes.iter_mut().for_each(|outcome| unmodelled::qualify(model, outcome));
+    missing_moves::blame(model, &mut outcomes);
     group_by_cause(model, &mut outcomes);
     outcomes
 }

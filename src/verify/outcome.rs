@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use bauml_lang::model::{Check, EventId};
+use bauml_lang::source::Span;
 
 pub use super::finishing::evidence::*;
 use crate::interpret::Run;
@@ -64,8 +65,8 @@ pub enum Verdict {
 /// Why a verdict says less than it seems to.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Warning {
-    /// The query holds only because its first step is unreachable.
-    Vacuous,
+    /// The query passes, but a part of it can never matter.
+    Vacuous(Vacuity),
     /// The witness is not shown to be the shortest.
     MayNotBeShortest {
         /// No run with fewer events reaches the goal.
@@ -73,6 +74,38 @@ pub enum Warning {
     },
     /// A plan needs new objects of these reference classes.
     Supply(Vec<String>),
+}
+
+/// A part of a query that is proved never to matter.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Vacuity {
+    /// What is wrong with it.
+    pub cause: VacuityCause,
+    /// Where it is written.
+    pub span: Span,
+}
+
+/// The ways in which a query can pass in vain. A text is the part, as OCL.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum VacuityCause {
+    /// The model has no initial state.
+    NoRun,
+    /// There are never objects of the types of its variables.
+    Variables,
+    /// The event of its one step never occurs, whatever the `where` says.
+    Event,
+    /// The step with this number, from 1, can never match.
+    Step(usize),
+    /// Its first steps, this many, can never match in their order.
+    Beginning(usize),
+    /// One of the events that a step lists never occurs.
+    Alternative,
+    /// The left side of an `implies` is never true.
+    Antecedent(String),
+    /// The collection of a `forAll` is always empty.
+    Range(String),
+    /// A comparison, or a side of an equation, is always `null`.
+    Null(String),
 }
 
 /// Why a goal is unreachable.

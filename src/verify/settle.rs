@@ -10,12 +10,12 @@ use super::ledger::Allowance;
 use super::problem::{GoalId, Problem, Target};
 use super::scheduler::{Client, Conclusion, Scheduler};
 use super::slice::Slice;
+use super::vacuity::{self, Inquiry};
 use super::witness::{Replayer, Witness};
-use super::{Coverage, InductionCounterexample, Listener, Outcome, Unknown, Verdict, Warning, vacuity};
+use super::{Coverage, InductionCounterexample, Listener, Outcome, Unknown, Verdict, Warning};
 use crate::interpret::Run;
 use crate::runtime::cost::Activity;
 use crate::runtime::outcome::UnknownReason;
-use crate::runtime::tuning::Threshold;
 use crate::runtime::{Fault, Limits, Stop, ambient};
 
 pub struct Request<'a> {
@@ -52,12 +52,8 @@ pub fn settle(
     };
     let (mut model, mut targets) =
         (Cow::Borrowed(&*slice.model), Vec::from_iter(narrowed.iter().map(target)));
-    let mut add_vacuity_check = |check: &Check| {
-        let goal = vacuity::first_step(&mut model, check)?;
-        targets.push(Target { goal, name: format!("premise of {}", check.id), expects_reachable: true });
-        Some(GoalId(targets.len() - 1))
-    };
-    let first_steps: Vec<Option<GoalId>> = narrowed.iter().map(&mut add_vacuity_check).collect();
+    let inquiry = |(at, check)| Inquiry::new(&mut model, &mut targets, GoalId(at), check);
+    let inquiries: Vec<Inquiry> = narrowed.iter().enumerate().map(inquiry).collect();
     let (whole, waived) = (without(slice.whole, waived), slice.narrow(waived));
     let enforced = without(&model, waived);
     let problem =
@@ -66,7 +62,7 @@ pub fn settle(
     let first = checks.first().map(|check| &check.id);
     let _span =
         tracing::info_span!("slice", first, checks = checks.len(), events = model.events.len()).entered();
-    Settlement { slice, problem: &problem, whole, checks, request }.run(first_steps)
+    Settlement { slice, problem: &problem, whole, checks, request }.run(inquiries)
 }
 
 fn without(model: &Model, waived: Option<ConstraintId>) -> Cow<'_, Model> {
@@ -78,8 +74,8 @@ fn without(model: &Model, waived: Option<ConstraintId>) -> Cow<'_, Model> {
 }
 
 impl Settlement<'_> {
-    /// `first_steps` has, for each check, the goal that shows whether a pass means anything.
-    fn run(&self, first_steps: Vec<Option<GoalId>>) -> Vec<Outcome> {
+    /// `inquiries` has, for each check, the goals that show whether a pass means anything.
+    fn run(&self, mut inquiries: Vec<Inquiry>) -> Vec<Outcome> {
         let Request { engines, limits, on_settled, .. } = *self.request;
         let goals: Vec<_> = (0..self.checks.len()).map(GoalId).collect();
         let mut scheduler = match Scheduler::new(self.problem, self, engines, limits, &goals) {
@@ -92,33 +88,26 @@ impl Settlement<'_> {
         };
         scheduler.run(goals.clone(), usize::MAX);
 
-        let first_steps: Vec<_> =
-            goals.iter().map(|&goal| scheduler.proof(goal).and(first_steps[goal])).collect();
-        for &goal in &goals {
-            first_steps[goal].into_iter().for_each(|first_step| scheduler.ledger.hand_over(goal, first_step));
-        }
-        // A warning is not worth the whole effort of its check.
-        scheduler.run(first_steps.iter().flatten().copied().collect(), Threshold::VacuityRounds.get());
-        goals.into_iter().map(|goal| self.outcome(&mut scheduler, goal, first_steps[goal])).collect()
+        vacuity::inquire(&mut scheduler, &mut inquiries, &self.checks);
+        goals
+            .into_iter()
+            .zip(inquiries)
+            .map(|(goal, inquiry)| self.outcome(&mut scheduler, goal, inquiry))
+            .collect()
     }
 
-    fn outcome(&self, scheduler: &mut Scheduler, goal: GoalId, first_step: Option<GoalId>) -> Outcome {
+    fn outcome(&self, scheduler: &mut Scheduler, goal: GoalId, inquiry: Inquiry) -> Outcome {
         let (check, Conclusion { verdict, coverage }) = (self.checks[goal], scheduler.conclude(goal));
-        let vacuity = first_step.map(|first_step| scheduler.conclude(first_step).verdict);
-        let verdict = match &vacuity {
-            Some(Err(fault @ UnknownReason::Stopped(Stop::Fault(_)))) => Err(fault.clone()),
-            _ => verdict,
-        };
-        let warning = match (&verdict, vacuity) {
+        let verdict = inquiry.fault.map_or(verdict, Err);
+        let warning = match (&verdict, inquiry.found) {
+            (Ok(_), Some(vacuity)) => Some(Warning::Vacuous(vacuity)),
             (Ok(Verdict::Reachable(run)), _) => {
                 let least = coverage.least_events.max(usize::from(self.needs_an_event(goal)));
                 (least < run.length()).then_some(Warning::MayNotBeShortest { least_events: least })
             }
-            (Ok(_), Some(Ok(Verdict::Unreachable(_)))) => Some(Warning::Vacuous),
             _ => None,
         };
-        // The vacuity check went on from the account of its check, so it has the total of both.
-        let payer = first_step.unwrap_or(goal);
+        let payer = inquiry.payer;
         let mut cost = scheduler.ledger.account(payer).cost;
         cost.was_cut_short |=
             matches!(scheduler.ledger.allowance().check(payer), Err(Stop::Effort | Stop::Timeout));

@@ -2,10 +2,12 @@
 
 #![allow(clippy::unwrap_used, clippy::panic, reason = "a test's helpers fail as the test does")]
 
+mod brief;
 mod check;
 mod docs;
 mod effort;
 mod eval;
+mod fmt;
 mod input;
 mod layers;
 mod meaning;

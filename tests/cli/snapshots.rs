@@ -76,7 +76,13 @@ fn diagnostics() {
 #[test]
 fn verdicts_of_the_examples() {
     let mut text = String::new();
-    for file in bauml::check(&[project("examples")], &Settings::default()).files {
+    let mut paths: Vec<_> =
+        project("examples").read_dir().unwrap().map(|entry| entry.unwrap().path()).collect();
+    // The payment design takes minutes, and has a test of its own.
+    let is_wanted = |name: &str| name != "README.md" && !name.starts_with("payments");
+    paths.retain(|path| is_wanted(&path.file_name().unwrap().to_string_lossy()));
+    paths.sort();
+    for file in bauml::check(&paths, &Settings::default()).files {
         let (passed, others): (Vec<_>, Vec<_>) =
             file.entries().partition(|entry| entry.status() == Status::Pass);
         assert!(file.errors.is_empty(), "{:?}", file.errors);
@@ -88,4 +94,11 @@ fn verdicts_of_the_examples() {
         }
     }
     assert_snapshot!(text);
+}
+
+#[test]
+fn the_payment_design_has_a_flaw_that_its_twin_mends() {
+    let ask = |model| Sandbox::new().run(&["check", model, "--only", "query:paidTwice"]);
+    ask("examples/payments.bauml").says(1, &["PayOutOfBand", "Settle"]);
+    ask("examples/payments-fixed.bauml").says(0, &["this never happens"]);
 }

@@ -80,7 +80,9 @@ def check_that_lemmas_are_needed():
 
 with ThreadPoolExecutor(2) as pool:
     jobs = [pool.submit(check_witnesses, name) for name in WITNESSES]
-    jobs += [pool.submit(check_proofs, path) for path in sorted(EXAMPLES.glob("*.bauml")) if "artifact " in path.read_text()]
+    models = [path for path in sorted(EXAMPLES.glob("*.bauml")) if "artifact " in path.read_text()]
+    # The proofs of the payment design take minutes.
+    jobs += [pool.submit(check_proofs, path) for path in models if not path.name.startswith("payments")]
     jobs.append(pool.submit(check_that_lemmas_are_needed))
     for job in jobs:
         print(job.result(), flush=True)

@@ -55,7 +55,7 @@ fn a_class_that_must_have_objects_can_block_an_event_that_never_names_it() {
 fn a_query_that_passes_for_want_of_an_initial_state_says_so() {
     let text =
         "class C { n : Integer }  initially C.allInstances()->exists(c | c.n < c.n)  never q(c : C): c.n = 1";
-    assert_eq!(outcomes(text, "").pop().unwrap().warning, Some(bauml::verify::Warning::Vacuous));
+    assert!(matches!(outcomes(text, "").pop().unwrap().warning, Some(bauml::verify::Warning::Vacuous(_))));
 }
 
 #[test]

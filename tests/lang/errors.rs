@@ -145,7 +145,11 @@ fn activities() {
 fn queries_and_formulas() {
     refused(&[
         ("possible q: on Vist", "Vist", "did you mean `Visit`?"),
-        ("possible q(o : Order): on Visit(o.shop)", "o.shop", "a query variable, a literal or `_`"),
+        (
+            "possible q(o : Order): on Visit(o.shop)",
+            "o.shop",
+            "a query variable, a literal, a constant or `_`",
+        ),
         ("possible q: true  ltl q in Day: F finished", "q", "already declared"),
         ("ltl q in Day: F fired(opne)", "opne", "did you mean `open`?"),
         ("ltl q in Day injecting safe: G true", "safe", "no action or variable"),

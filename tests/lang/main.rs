@@ -9,12 +9,15 @@ mod docs;
 mod effects;
 mod errors;
 mod files;
+mod format;
 mod imported_tasks;
 mod limits;
 #[path = "../fuzz/mutate.rs"]
 mod mutate;
 #[path = "../fuzz/readers.rs"]
 mod readers;
+mod short_forms;
+mod vacuity;
 mod xmi_classes;
 mod xmi_rules;
 mod xmi_types;

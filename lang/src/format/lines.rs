@@ -12,7 +12,8 @@ struct Line {
     text: String,
     /// The kind of row that it is, and the offsets in `text` at which its columns start.
     columns: Option<(Row, Vec<usize>)>,
-    /// Whether it holds a comment or the rest of an item, and so does not part the rows around it.
+    /// Whether it leaves the rows around it in one group: a comment, the rest of an item, or a transition with
+    /// several sources, which would make the column too wide.
     is_aside: bool,
 }
 
@@ -61,7 +62,8 @@ impl Writer<'_> {
             Some(&opener) if first.closes() => opener,
             opener => (opener.unwrap_or(&base) + INDENT).min(base + MOST_NESTING * INDENT),
         };
-        let mut line = Line { indent, is_aside: !is_whole, ..Line::default() };
+        let has_several_sources = self.pieces.get(start + 1).is_some_and(|second| second.text == ",");
+        let mut line = Line { indent, is_aside: !is_whole || has_several_sources, ..Line::default() };
         let inside = if first.may_break == Break::Close { indent + INDENT } else { indent };
         self.comments_before(start, inside);
         if first.text.is_empty() {

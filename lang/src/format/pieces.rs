@@ -228,7 +228,7 @@ impl Layout<'_> {
         let rank = match (before, text) {
             ("=", _) if starts_expression => 0,
             (_, "then") if !is_ocl => 1,
-            (_, "when" | "where" | "without") if !is_ocl && before != "on" => 2,
+            (_, "when" | "where" | "without" | "from") if !is_ocl && before != "on" => 2,
             (_, "->") if !is_ocl => 3,
             (_, "implies" | "then" | "else") if before != "[" => 4,
             ("in", _) if self.in_expression[at - 1] => 4,
@@ -244,7 +244,7 @@ impl Layout<'_> {
                 let is_at_joint = matches!(before, "(" | "{") || matches!(text, "->" | "." | ")" | "}");
                 return if is_tight && !is_at_joint { Break::Never } else { Break::Kept };
             }
-            ("(" | "{" | "]" | "->" | ":", _) | (_, ")" | "}" | "on" | "from" | "=" | "U") => {
+            ("(" | "{" | "]" | "->" | ":", _) | (_, ")" | "}" | "on" | "=" | "U") => {
                 return Break::Kept;
             }
             _ if starts_expression || ends_expression || self.is_formula => return Break::Kept,
@@ -283,12 +283,13 @@ impl Layout<'_> {
     }
 
     fn find_columns(&mut self, item: Range<usize>) {
-        let texts: Vec<_> = self.pieces[item.clone()].iter().take(5).map(|piece| piece.text).collect();
+        let texts: Vec<_> = self.pieces[item.clone()].iter().take(6).map(|piece| piece.text).collect();
         let (row, columns): (_, &[usize]) = match texts[..] {
             [_, ":", ..] => (Row::Attribute, &[1]),
             ["key", _, ":", ..] => (Row::Attribute, &[2]),
-            ["role", _, ":", _, "["] => (Row::Role, &[2, 4]),
-            [_, "->", _, "on", _] => (Row::Transition, &[1, 3]),
+            ["role", _, ":", _, "[", ..] => (Row::Role, &[2, 4]),
+            ["role", _, ":", _, "::", _] => (Row::Role, &[2, 6]),
+            [_, "->", _, "on", ..] => (Row::Transition, &[1, 3]),
             _ => return,
         };
         columns.iter().for_each(|column| self.pieces[item.start + column].column = Some(row));

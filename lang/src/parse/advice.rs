@@ -49,6 +49,8 @@ const FORMS: &[(&str, &str)] = &[
     ("ctl", TEMPORAL_LOGIC),
 ];
 
+const ALWAYS_POSSIBLE: &str = "the query is written `always possible name(o : Order) from condition: steps`";
+
 const DECLARATIONS: &str = "a declaration starts with a word such as `class`, `artifact`, `association`, `event`, `always` or `never`";
 
 type Tokens<'a> = [(Token<'a>, Span)];
@@ -92,10 +94,14 @@ fn foreign_phrase(tokens: &Tokens, at: usize) -> Option<Diagnostic> {
             ));
         }
     }
-    if matches!(enclosing(tokens, at), Some(("ltl" | "ctl", _))) {
-        return None;
-    }
-    [Some(at), at.checked_sub(1)].into_iter().flatten().find_map(|at| {
+    // In an event, `requires: x` reads as a label and a task, so the error comes later still.
+    let is_label = |&at: &usize| tokens[at + 1].0 == Token::Symbol(":");
+    let label = match enclosing(tokens, at) {
+        Some(("ltl" | "ctl", _)) => return None,
+        Some(("event", _)) => (at.saturating_sub(3)..at.saturating_sub(1)).find(is_label),
+        _ => None,
+    };
+    [Some(at), at.checked_sub(1), label].into_iter().flatten().find_map(|at| {
         let word = word(tokens, Some(at)).filter(|_| !is_used_as_name(tokens, at))?;
         let advice = foreign_words::advice(word)?;
         Some(Diagnostic::new(tokens[at].1, format!("there is no `{word}` in this language"), advice))
@@ -122,6 +128,9 @@ fn enclosing(tokens: &Tokens, at: usize) -> Option<(&'static str, &'static str)>
         match *token {
             Token::Symbol("{") => depth += 1,
             Token::Symbol("}") => depth = depth.saturating_sub(1),
+            Token::Word("possible") if position > 0 && tokens[position - 1].0 == Token::Word("always") => {
+                current = Some(("always", ALWAYS_POSSIBLE));
+            }
             Token::Word(word) if depth == 0 => {
                 let form = FORMS.iter().copied().find(|(first, _)| *first == word);
                 current = form.filter(|_| !is_used_as_name(tokens, position)).or(current);

@@ -17,6 +17,7 @@ use maud::{DOCTYPE, Markup, PreEscaped, html};
 
 use self::excerpt::excerpt;
 use self::tokens::Board;
+use super::ending::Ending;
 use super::{Entry, FileReport, Places, Report, Status, Tally, count, printable, wording};
 use crate::interpret::Run;
 use crate::report::diagram::{self, Figure, Kind, Layout, Tone, svg};
@@ -176,11 +177,22 @@ impl<'a> Section<'a> {
                 @if self.is_in_full {
                     (excerpt(&self.places, entry.span(), entry.steps().last().copied(), ""))
                     (self.evidence(entry))
+                    (self.ending(entry))
                 }
                 @if !fallen.is_empty() {
                     h3 { "These fail with it" }
                     ul { @for other in fallen { li { code { (printable(other.id())) } " " (prose(&other.message())) } } }
                 }
+            }
+        }
+    }
+
+    fn ending(&self, entry: Entry) -> Markup {
+        let (Entry::Data(model, outcome), Some(run)) = (entry, entry.witness()) else { return html! {} };
+        html! {
+            @if let Some(ending) = Ending::of(model, self.places.sources, outcome, run) {
+                p { b { (ending.title) ": " } (prose(&ending.summary)) }
+                ul { @for part in &ending.parts { li { code { (printable(&part.expression)) } " is " (printable(&part.value)) } } }
             }
         }
     }

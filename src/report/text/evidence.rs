@@ -7,6 +7,7 @@ use unicode_width::UnicodeWidthStr;
 
 use super::{Page, heading, style};
 use crate::interpret::{Run, State};
+use crate::report::ending::Ending;
 use crate::report::story::{Mark, Teller};
 use crate::report::{Entry, Status, printable, reasons, wording, workflow};
 use crate::verify::{Outcome, Proof, Unknown, Verdict};
@@ -28,21 +29,43 @@ pub(in crate::report) fn check(page: &mut Page, entry: Entry) {
     let reasons = reasons.iter().map(|reason| (reason.span, reason.what.as_str()));
     let steps =
         entry.steps().into_iter().filter(|step| step.start >= entry.span().end).map(|step| (step, ""));
-    let reasons: Vec<_> = steps.chain(reasons).collect();
+    let reasons: Vec<_> = match entry.vacuous_part() {
+        Some(part) if part != entry.span() => reasons.chain([(part, "the warning is about this")]).collect(),
+        _ => steps.chain(reasons).collect(),
+    };
     page.excerpt(severity, entry.span(), &reasons);
     page.gap();
     match entry {
         Entry::Data(model, outcome) => match &outcome.verdict {
-            Verdict::Reachable(run) => witness(page, model, run),
+            Verdict::Reachable(run) => {
+                witness(page, model, run);
+                Ending::of(model, page.sources(), outcome, run)
+                    .into_iter()
+                    .for_each(|found| ending(page, &found));
+            }
             Verdict::Unreachable(found) => proof(page, found),
             Verdict::Unknown(open) => unknown(page, model, open),
         },
-        Entry::Flow(report, finding) => workflow::text(page, report, finding),
+        Entry::Flow(report, finding) => {
+            workflow::cause(page, finding);
+            page.gap();
+            workflow::trace(page, report, finding);
+        }
     }
+    warning(page, entry);
+    page.gap();
+}
+
+pub(super) fn warning(page: &mut Page, entry: Entry) {
     if let Some(warning) = entry.warning() {
         page.line(1, &[(style::DOUBTFUL, "Warning: "), (style::PLAIN, &warning)]);
     }
+}
+
+fn ending(page: &mut Page, ending: &Ending) {
     page.gap();
+    page.line(1, &[(style::HEADING, ending.title), (style::HEADING, ": "), (style::PLAIN, &ending.summary)]);
+    ending.parts.iter().for_each(|part| page.plain(2, &part.to_string()));
 }
 
 fn witness(page: &mut Page, model: &Model, run: &Run) {
@@ -119,10 +142,13 @@ fn proof(page: &mut Page, proof: &Proof) {
     wording::proof_basis(proof).into_iter().for_each(|sentence| page.plain(1, sentence));
 }
 
-fn unknown(page: &mut Page, model: &Model, unknown: &Unknown) {
-    let why = reasons::of_data(unknown);
+pub(super) fn why(page: &mut Page, why: &reasons::Explanation) {
     page.line(1, &[(style::HEADING, "Why: "), (style::PLAIN, &why.reason)]);
     page.line(1, &[(style::HEADING, "Next: "), (style::PLAIN, &why.advice)]);
+}
+
+fn unknown(page: &mut Page, model: &Model, unknown: &Unknown) {
+    why(page, &reasons::of_data(unknown));
     let Some(step) = &unknown.coverage.counterexample else { return };
     let (teller, state, call) = Teller::of_open_step(model, step);
     page.gap();

@@ -1,5 +1,7 @@
-//! The report for a terminal: failures first and in full, passes as a summary unless they are asked for.
+//! The report for a terminal: failures first, and passes as a summary unless they are asked for. One failure is
+//! shown in full, and several in brief.
 
+mod brief;
 mod evidence;
 #[doc(hidden)]
 mod page;
@@ -18,12 +20,12 @@ use crate::verify::{Outcome, Verdict};
 /// More unknown checks than this, for one and the same reason, are listed and not shown one by one.
 const MOST_ALIKE: usize = 3;
 
-/// How much is said of the checks that pass.
+/// How much is said beyond the default.
 #[derive(Clone, Debug, Default)]
 pub struct Detail {
-    /// Whether each gets a line.
+    /// Whether each check that passes gets a line.
     pub list: bool,
-    /// The ids of those that are shown in full.
+    /// The ids of the checks that are shown in full.
     pub show: BTreeSet<String>,
 }
 
@@ -107,7 +109,7 @@ pub(super) fn plain_check(page: &mut Page, entry: Entry) -> String {
     plain(&page.take()).trim_end().into()
 }
 
-fn file(file: &FileReport, detail: &Detail, is_alone: bool) -> String {
+fn file<'a>(file: &'a FileReport, detail: &Detail, is_alone: bool) -> String {
     let mut page = Page::new(&file.sources);
     file.errors.iter().for_each(|error| page.error(error));
     let groups = file.groups();
@@ -121,30 +123,56 @@ fn file(file: &FileReport, detail: &Detail, is_alone: bool) -> String {
 
     let (passes, findings): (Vec<_>, Vec<_>) =
         groups.iter().partition(|(entry, _)| entry.status() == Status::Pass);
-    for (entry, fallen) in findings {
-        match bare_reason(*entry).and_then(|reason| alike.get(&reason)).map(Vec::as_slice) {
-            Some([first, others @ ..]) if first.id() == entry.id() => {
-                evidence::check(&mut page, *entry);
-                list(&mut page, "Unknown for the same reason:", others);
+    let is_crowded = findings.iter().filter(|(entry, _)| entry.status() == Status::Fail).count() > 1;
+    let (mut told, mut first_brief) = (brief::Told::default(), None);
+    let mut tell = |page: &mut Page, entry: Entry<'a>, is_asked_for: bool, title: &str, others: &[Entry]| {
+        page.gap();
+        if is_asked_for || !is_crowded {
+            evidence::check(page, entry);
+            list(page, title, others);
+        } else {
+            first_brief.get_or_insert(entry.id());
+            told.check(page, entry);
+            if !others.is_empty() {
+                page.line(1, &[(style::HEADING, title)]);
+                brief::list(page, 2, others.iter().map(|other| other.id().to_owned()));
             }
-            Some(_) => {}
-            None => {
-                evidence::check(&mut page, *entry);
-                list(&mut page, "These fail with it:", fallen);
-            }
+        }
+        page.gap();
+    };
+    let is_asked_for = |entry: Entry| {
+        detail.show.contains(entry.id())
+            || file.sources.get(entry.span().file).is_ok_and(|source| source.name() == "--query")
+    };
+    for &(entry, ref fallen) in findings {
+        let (title, others) =
+            match bare_reason(entry).and_then(|reason| alike.get(&reason)).map(Vec::as_slice) {
+                Some([first, others @ ..]) if first.id() == entry.id() => {
+                    ("Unknown for the same reason:", others)
+                }
+                Some(_) => continue,
+                None => ("These fail with it:", fallen.as_slice()),
+            };
+        tell(&mut page, entry, is_asked_for(entry), title, others);
+        for &other in others.iter().filter(|other| detail.show.contains(other.id())) {
+            tell(&mut page, other, true, "", &[]);
         }
     }
     for &(entry, _) in passes {
-        let is_added_query =
-            file.sources.get(entry.span().file).is_ok_and(|source| source.name() == "--query");
-        if is_alone || is_added_query || entry.warning().is_some() || detail.show.contains(entry.id()) {
-            page.gap();
-            evidence::check(&mut page, entry);
+        if is_alone || is_asked_for(entry) || entry.warning().is_some() {
+            tell(&mut page, entry, is_asked_for(entry), "", &[]);
         } else if detail.list {
             heading(&mut page, entry);
         }
     }
     page.gap();
+    if let Some(id) = first_brief {
+        page.line(
+            0,
+            &[(style::FAINT, &format!("To see a check in full, add `--show` and its id, such as {id}."))],
+        );
+        page.gap();
+    }
     file.remarks().for_each(|warning| page.warning(&warning));
 
     let tally = Tally::of(file.entries());

@@ -39,6 +39,15 @@ impl<'a> Page<'a> {
         Self { places: Places::new(sources), printable_sources: OnceCell::new(), text: String::new() }
     }
 
+    pub fn sources(&self) -> &'a Sources {
+        self.places.sources
+    }
+
+    /// `file:line:column`
+    pub fn place(&self, span: Span) -> Option<String> {
+        self.places.of(span).map(|place| place.to_string())
+    }
+
     /// The text so far, which leaves the page empty.
     pub fn take(&mut self) -> String {
         std::mem::take(&mut self.text)
