@@ -2,14 +2,14 @@
 
 use std::path::{Path, PathBuf};
 use std::sync::atomic::Ordering;
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Arc, Mutex, PoisonError};
 
 use bauml::import::Syntax;
 use bauml::report::{FileReport, count, html, json, junit, sarif, stats, text};
 use bauml::{Selection, Settings, Shard};
 
 use super::console::{self, Failure};
-use super::{Exit, flows, work};
+use super::{Exit, files, flows, work};
 
 /// Run the generated checks and the queries of each model
 #[derive(clap::Args)]
@@ -36,6 +36,10 @@ pub struct Args {
     /// Add a query: a declaration, or bare steps to ask whether they are possible
     #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
     query: Vec<String>,
+
+    /// Start every run where a saved run ends, or in a saved state; FILE#NAME picks one scenario of several
+    #[arg(long, value_name = "SCENARIO")]
+    from: Option<PathBuf>,
 
     /// Also ask of each constraint whether the rest of the model already guarantees it
     #[arg(long)]
@@ -93,7 +97,9 @@ pub fn run(args: Args) -> Exit {
     if let Some(path) = &args.html {
         refuse_to_overwrite_a_model(path, &args.paths)?;
     }
+    let from = args.from.iter().zip(&args.paths).map(|(from, model)| files::origin(from, model)).next();
     let settings = Settings {
+        from: from.transpose()?.map(Arc::new),
         selection: Selection { only: args.only, skip: args.skip },
         queries: args.query,
         redundancy: args.redundancy,

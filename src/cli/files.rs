@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use bauml::report::text;
+use bauml::saved::Origin;
 use bauml_lang::model::Model;
 use bauml_lang::source::{Diagnostic, Sources, Span};
 
@@ -14,6 +15,15 @@ pub fn model(path: &Path) -> Result<(Model, Sources), Failure> {
     let model = loaded.model.ok_or_else(|| Failure::at(&loaded.sources, &loaded.errors))?;
     console::note(&text::diagnostics(&loaded.sources, &[], &loaded.warnings));
     Ok((model, loaded.sources))
+}
+
+/// Reads what `--from` names: a file, or `FILE#NAME` for one of the scenarios in it.
+pub fn origin(given: &Path, model: &Path) -> Result<Origin, Failure> {
+    let text = given.to_str().filter(|_| !given.exists()).unwrap_or_default();
+    let mut splits = text.match_indices('#').map(|(at, _)| (Path::new(&text[..at]), Some(&text[at + 1..])));
+    let (path, name) = splits.find(|(path, _)| path.exists()).unwrap_or((given, None));
+    let runs = json(path, |text| Origin::runs(text, model))?;
+    Ok(Origin::choose(path.display().to_string(), runs, name)?)
 }
 
 /// The text of a file that is no model, and any fault in its encoding.

@@ -5,7 +5,8 @@ use std::path::PathBuf;
 use bauml::report::text;
 use bauml::saved;
 
-use super::{Exit, console, files};
+use super::console::{self, Failure};
+use super::{Exit, files};
 
 /// Run saved scenarios or witnesses against the model as it is now
 #[derive(clap::Args)]
@@ -21,10 +22,19 @@ pub struct Args {
 
     /// The JSON of `suite` or of `check`, or a scenario written by hand
     scenarios: PathBuf,
+
+    /// The start that `check --from` was given when it found these witnesses
+    #[arg(long, value_name = "SCENARIO")]
+    from: Option<PathBuf>,
 }
 
 pub fn run(args: Args) -> Exit {
-    let (model, sources) = files::model(&args.file)?;
+    let (mut model, sources) = files::model(&args.file)?;
+    if let Some(from) = &args.from {
+        files::origin(from, &args.file)?
+            .apply(&mut model)
+            .map_err(|error| Failure::at(&sources, &[error]))?;
+    }
     let runs = files::json(&args.scenarios, |text| saved::parse(text, &args.file))?;
     let follow = |run| {
         let difference = saved::follow(&model, &run).err();

@@ -8,9 +8,11 @@ use bauml_lang::model::{EdgeId, Event, EventId, Guard, Model, NodeId, NodeKind, 
 use super::evaluate::holds;
 use super::lifecycle::Trigger;
 use super::{
-    Act, Attempt, Cause, Choice, Chooser, Halt, Limit, Next, State, Step, Value, effects, evaluate,
+    Act, Attempt, Cause, Choice, Chooser, Halt, Limit, Next, State, Step, Upkeep, Value, effects, evaluate,
     violations,
 };
+use crate::runtime::ambient;
+use crate::runtime::cost::price;
 
 /// How often tokens may pass control nodes between two steps. Only a cycle with no step on it needs more.
 const MAX_PASSES: usize = 1_000_000;
@@ -152,9 +154,18 @@ impl<'a> Activation<'a> {
     }
 
     pub fn commit(&self) -> Result<Step, Cause> {
+        self.commit_with(None)
+    }
+
+    /// With an [`Upkeep`], only the rules that the event can have broken are checked.
+    pub fn commit_with(&self, upkeep: Option<&Upkeep>) -> Result<Step, Cause> {
+        ambient::charge(price::MOVE).map_err(|_| Limit::Deadline)?;
         let tag =
             self.tag().ok_or_else(|| Cause::Unfinished { event: self.event, waiting: self.waiting() })?;
-        let broken = violations(self.model, &self.state)?;
+        let broken = match upkeep {
+            Some(upkeep) => upkeep.violations(self.model, &self.before, &self.state)?,
+            None => violations(self.model, &self.state)?,
+        };
         if !broken.is_empty() {
             return Err(Cause::Invalid(broken));
         }
@@ -221,6 +232,7 @@ impl<'a> Activation<'a> {
 
     fn perform(&mut self, node: NodeId, chooser: &mut dyn Chooser) -> Result<(), Cause> {
         let (task, arguments) = self.arrive(node, chooser)?;
+        ambient::count(price::MOVE + price::VALUE * self.model[task].writes.len() as u64);
         let (performed, state) = effects::execute(self.model, &self.state, node, task, arguments, chooser)?;
         let earlier = || self.acts.iter().filter_map(Act::task).flat_map(|task| &task.created);
         let is_old = |object| self.before.exists(object) || earlier().any(|other| other.object == object);

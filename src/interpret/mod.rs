@@ -5,6 +5,7 @@
 //! search: whatever the model leaves open, it asks a [`Chooser`].
 
 mod activity;
+mod change;
 mod choice;
 mod collections;
 mod effects;
@@ -21,10 +22,12 @@ mod scalars;
 pub mod scenario;
 mod script;
 mod state;
+mod upkeep;
 mod validity;
 mod value;
 
 pub use activity::Activation;
+pub use change::{Change, reads};
 pub use choice::{Choice, Chooser, Next};
 pub use evaluate::{Bindings, Limit, evaluate, evaluate_across};
 pub use goal::{match_end, reaches};
@@ -32,9 +35,10 @@ pub use library::decimal_number;
 pub use literal::ocl_literal;
 pub use names::Names;
 pub use refusal::{Cause, Refusal};
-pub use replay::{proceed, replay, resume};
+pub use replay::{Player, proceed, replay, resume};
 pub use run::{Act, Attempt, Creation, Halt, Performed, Run, Step};
 pub use script::{Acted, act_out};
 pub use state::State;
+pub use upkeep::Upkeep;
 pub use validity::{Violation, check_initial, violations};
 pub use value::{Collection, Value};

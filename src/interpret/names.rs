@@ -17,15 +17,22 @@ pub struct Names {
 
 impl Names {
     pub fn in_state(model: &Model, state: &State) -> Self {
-        let mut names = Self::default();
+        Self::default().with_state(model, state)
+    }
+
+    fn with_state(mut self, model: &Model, state: &State) -> Self {
         for object in state.objects() {
-            names.invent(model, object, &state.classes_of(object).collect::<Vec<_>>());
+            self.invent(model, object, &state.classes_of(object).collect::<Vec<_>>());
         }
-        names
+        self
     }
 
     pub fn in_run(model: &Model, run: &Run) -> Self {
-        let mut names = Self::in_state(model, &run.initial);
+        let mut names = Self::default();
+        for (&object, name) in model.start.iter().flat_map(|start| &start.names) {
+            names.assign(object, name.clone());
+        }
+        let mut names = names.with_state(model, &run.initial);
         let committed = run.events.iter().map(|step| &step.acts);
         for acts in committed.chain(run.attempt.iter().map(|attempt| &attempt.acts)) {
             names.add_created(model, acts);

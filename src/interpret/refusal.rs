@@ -25,6 +25,8 @@ pub enum Cause {
     /// The initial state has an instance of this class or association.
     StartsEmpty(String, Span),
     Initially(Span),
+    /// The model has one initial state, and this is another.
+    NotTheStart,
     Invalid(Vec<Violation>),
     /// The event takes this many arguments.
     Arity(usize),
@@ -93,7 +95,7 @@ impl Cause {
     /// Where the rule that stands in the way is written.
     pub fn span(&self, model: &Model) -> Option<Span> {
         Some(match self {
-            Self::Limit(_) | Self::Arity(_) | Self::NotNew(_) => return None,
+            Self::Limit(_) | Self::Arity(_) | Self::NotNew(_) | Self::NotTheStart => return None,
             Self::StartsEmpty(_, span) | Self::Initially(span) => *span,
             Self::Invalid(broken) => broken.first()?.span(model),
             Self::Argument { parameter, .. } => model[*parameter].span,
@@ -120,6 +122,7 @@ impl Cause {
             Self::Limit(limit) => limit.to_string(),
             Self::StartsEmpty(name, _) => format!("{name} starts empty, since a task adds to it"),
             Self::Initially(_) => "an `initially` condition does not hold".into(),
+            Self::NotTheStart => "it is not the state that runs were asked to start from".into(),
             Self::Invalid(broken) => {
                 broken.iter().map(|violation| violation.describe(model, names)).collect::<Vec<_>>().join("; ")
             }

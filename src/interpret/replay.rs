@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use bauml_lang::model::{ClassId, Model, NodeId, Type};
 
 use super::{
-    Activation, Attempt, Cause, Choice, Chooser, Halt, Names, Next, Refusal, Run, State, Step, Value,
+    Activation, Attempt, Cause, Choice, Chooser, Halt, Names, Next, Refusal, Run, State, Step, Upkeep, Value,
     Violation, check_initial,
 };
 use crate::interpret::scenario::{Datum, Execution, Move, ObjectId, Occurrence, Scenario};
@@ -16,28 +16,7 @@ use crate::interpret::scenario::{Datum, Execution, Move, ObjectId, Occurrence, S
 /// transition's guard or a constraint stops it. Ask [`reaches`](super::reaches) whether such a run is a
 /// witness.
 pub fn replay(model: &Model, scenario: &Scenario) -> Result<Run, Refusal> {
-    let bindings = scenario.bindings.iter().map(|(variable, datum)| (*variable, datum.into())).collect();
-    let mut run = Run { initial: State::from(&scenario.initial), bindings, ..Run::default() };
-    if let Err(cause) = check_initial(model, &run.initial) {
-        return Err(refusal(model, &run, cause));
-    }
-    let mut known = run.initial.objects().into_iter().collect();
-    for (position, occurrence) in scenario.events.iter().enumerate() {
-        let is_last = position + 1 == scenario.events.len();
-        match occur(model, run.last_state(), occurrence, is_last, &mut known) {
-            Ok(step) => run.events.push(step),
-            Err(attempt) => {
-                let halt = attempt.halt.clone();
-                run.attempt = Some(*attempt);
-                if let Halt::Refused(cause) = halt
-                    && !(is_last && is_obstacle(&cause, occurrence))
-                {
-                    return Err(refusal(model, &run, cause));
-                }
-            }
-        }
-    }
-    Ok(run)
+    Player { model, upkeep: None }.replay(scenario)
 }
 
 /// The state after one more event, if it commits.
@@ -47,35 +26,88 @@ pub fn resume(model: &Model, state: &State, occurrence: &Occurrence) -> Option<S
 
 /// All that one more event does if it commits, and otherwise how far it gets.
 pub fn proceed(model: &Model, state: &State, occurrence: &Occurrence) -> Result<Step, Box<Attempt>> {
-    occur(model, state, occurrence, false, &mut BTreeSet::new())
+    Player { model, upkeep: None }.occur(state, occurrence, false, &mut BTreeSet::new())
 }
 
-fn occur(
-    model: &Model,
-    state: &State,
-    occurrence: &Occurrence,
-    is_last: bool,
-    known: &mut BTreeSet<ObjectId>,
-) -> Result<Step, Box<Attempt>> {
-    let (event, arguments): (_, Vec<Value>) =
-        (occurrence.event, occurrence.arguments.iter().map(Value::from).collect());
-    let mut activation = match Activation::start(model, state, event, &arguments) {
-        Ok(activation) => activation,
-        Err(cause) => {
-            let halt = Halt::Refused(cause);
-            return Err(Box::new(Attempt { event, arguments, acts: Vec::new(), halt, state: state.clone() }));
+/// Replays scenarios, as a whole or in parts.
+#[derive(Clone, Copy)]
+pub struct Player<'a> {
+    pub model: &'a Model,
+    /// If given, only the rules that an event can have broken are checked after it.
+    pub upkeep: Option<&'a Upkeep>,
+}
+
+impl Player<'_> {
+    /// As [`replay`].
+    pub fn replay(self, scenario: &Scenario) -> Result<Run, Refusal> {
+        let run = Run { initial: State::from(&scenario.initial), ..Run::default() };
+        match check_initial(self.model, &run.initial) {
+            Ok(()) => self.finish(run, scenario),
+            Err(cause) => Err(refusal(self.model, &run, cause)),
         }
-    };
-    let mut script = Script { moves: occurrence.moves.iter(), execution: None, known };
-    let halt = match (activation.play(&mut script), &occurrence.arrives) {
-        (Err(cause), _) => Halt::Refused(cause),
-        (Ok(()), Some((node, given))) if is_last => arrival(&activation, *node, given),
-        (Ok(()), _) => match activation.commit() {
-            Ok(step) => return Ok(step),
-            Err(cause) => Halt::Refused(cause),
-        },
-    };
-    Err(Box::new(activation.halt(halt)))
+    }
+
+    /// Replays the rest of a scenario. `run` is what its initial state and its first events have given.
+    pub fn finish(self, mut run: Run, scenario: &Scenario) -> Result<Run, Refusal> {
+        run.bindings = scenario.bindings.iter().map(|(variable, datum)| (*variable, datum.into())).collect();
+        let rest = scenario.events.get(run.events.len()..).unwrap_or_default();
+        let mut known = if rest.is_empty() { BTreeSet::new() } else { run.objects().collect() };
+        for (position, occurrence) in rest.iter().enumerate() {
+            let is_last = position + 1 == rest.len();
+            match self.occur(run.last_state(), occurrence, is_last, &mut known) {
+                Ok(step) => run.events.push(step),
+                Err(attempt) => {
+                    let halt = attempt.halt.clone();
+                    run.attempt = Some(*attempt);
+                    if let Halt::Refused(cause) = halt
+                        && !(is_last && is_obstacle(&cause, occurrence))
+                    {
+                        return Err(refusal(self.model, &run, cause));
+                    }
+                }
+            }
+        }
+        Ok(run)
+    }
+
+    /// One more event, if it commits.
+    pub fn step(self, state: &State, occurrence: &Occurrence) -> Option<Step> {
+        self.occur(state, occurrence, false, &mut BTreeSet::new()).ok()
+    }
+
+    fn occur(
+        self,
+        state: &State,
+        occurrence: &Occurrence,
+        is_last: bool,
+        known: &mut BTreeSet<ObjectId>,
+    ) -> Result<Step, Box<Attempt>> {
+        let (event, arguments): (_, Vec<Value>) =
+            (occurrence.event, occurrence.arguments.iter().map(Value::from).collect());
+        let mut activation = match Activation::start(self.model, state, event, &arguments) {
+            Ok(activation) => activation,
+            Err(cause) => {
+                let halt = Halt::Refused(cause);
+                return Err(Box::new(Attempt {
+                    event,
+                    arguments,
+                    acts: Vec::new(),
+                    halt,
+                    state: state.clone(),
+                }));
+            }
+        };
+        let mut script = Script { moves: occurrence.moves.iter(), execution: None, known };
+        let halt = match (activation.play(&mut script), &occurrence.arrives) {
+            (Err(cause), _) => Halt::Refused(cause),
+            (Ok(()), Some((node, given))) if is_last => arrival(&activation, *node, given),
+            (Ok(()), _) => match activation.commit_with(self.upkeep) {
+                Ok(step) => return Ok(step),
+                Err(cause) => Halt::Refused(cause),
+            },
+        };
+        Err(Box::new(activation.halt(halt)))
+    }
 }
 
 fn arrival(activation: &Activation, node: NodeId, given: &[Datum]) -> Halt {

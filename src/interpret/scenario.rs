@@ -3,11 +3,8 @@
 //! The translation decodes a solver's instance into a [`Scenario`], and the interpreter replays it.
 //! They share these types and nothing else.
 
-use bauml_lang::model::{AssociationId, AttributeId, ClassId, EdgeId, EventId, Literal, NodeId, VariableId};
-
-/// An object's identity within one run.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub struct ObjectId(pub usize);
+pub use bauml_lang::model::snapshot::{Link, Object, ObjectId, Snapshot};
+use bauml_lang::model::{AttributeId, EdgeId, EventId, Literal, NodeId, VariableId};
 
 /// What an attribute, an argument or a result can be.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -16,7 +13,7 @@ pub enum Datum {
     Object(ObjectId),
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Scenario {
     pub initial: Snapshot,
     pub events: Vec<Occurrence>,
@@ -24,31 +21,7 @@ pub struct Scenario {
     pub bindings: Vec<(VariableId, Datum)>,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Snapshot {
-    pub objects: Vec<Object>,
-    pub links: Vec<Link>,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Object {
-    pub id: ObjectId,
-    /// Every class that it is in, ancestors included.
-    pub classes: Vec<ClassId>,
-    /// An attribute that is not listed is `null`.
-    pub attributes: Vec<(AttributeId, Literal)>,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub struct Link {
-    pub association: AssociationId,
-    /// One for each role.
-    pub ends: Vec<ObjectId>,
-    /// The instance, for an association class.
-    pub object: Option<ObjectId>,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Occurrence {
     pub event: EventId,
     pub arguments: Vec<Datum>,
@@ -59,7 +32,7 @@ pub struct Occurrence {
     pub arrives: Option<(NodeId, Vec<Datum>)>,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Move {
     /// A decision takes this edge.
     Branch(EdgeId),
@@ -67,7 +40,7 @@ pub enum Move {
 }
 
 /// The choices for one execution of a task. One is ignored if the model determines that value itself.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Execution {
     pub node: NodeId,
     /// The values of the `_` arguments, by position.

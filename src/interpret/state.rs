@@ -1,11 +1,11 @@
 //! A concrete state: a small database in persistent collections. Copies share their structure, so a run can
 //! keep every state that it passes.
 
-use bauml_lang::model::{AssociationId, AttributeId, ClassId, ClassKind, Model, Navigation, Type};
+use bauml_lang::model::{AssociationId, AttributeId, ClassId, ClassKind, Model, Navigation, Slot, Type};
 use im::ordset::DiffItem;
 use im::{OrdMap, OrdSet};
 
-use super::Value;
+use super::{Change, Value};
 use crate::interpret::scenario::{Datum, Link, Object, ObjectId, Snapshot};
 
 /// Objects with their classes and attributes, and links. It need not be valid.
@@ -63,7 +63,17 @@ impl State {
     }
 
     pub fn members(&self, class: ClassId) -> impl Iterator<Item = ObjectId> {
-        self.members.range((class, ObjectId(0))..=(class, ObjectId(usize::MAX))).map(|&(_, object)| object)
+        self.members_from(class, ObjectId(0))
+    }
+
+    /// The members of the class whose id is at least `first`.
+    pub fn members_from(&self, class: ClassId, first: ObjectId) -> impl Iterator<Item = ObjectId> {
+        self.members.range((class, first)..=(class, ObjectId(usize::MAX))).map(|&(_, object)| object)
+    }
+
+    /// An id that is higher than that of any of its objects.
+    pub fn next_id(&self) -> usize {
+        self.classes.get_max().map_or(0, |(object, _)| object.0 + 1)
     }
 
     pub fn classes_of(&self, object: ObjectId) -> impl Iterator<Item = ClassId> {
@@ -94,6 +104,29 @@ impl State {
             .map(|(DiffItem::Add(membership) | DiffItem::Remove(membership))| *membership)
     }
 
+    /// What is different in the other state. It is quick if that is a changed copy of this one.
+    pub fn change_to(&self, other: &State) -> Change {
+        use im::ordmap::DiffItem::{Add, Remove, Update};
+        let links = self.links.diff(&other.links).map(|(DiffItem::Add(link) | DiffItem::Remove(link))| link);
+        let (reclassified, links): (Vec<_>, Vec<_>) =
+            (self.reclassified(other).collect(), links.cloned().collect());
+        let values = self.attributes.diff(&other.attributes);
+        let values = values.map(|(Add(key, _) | Remove(key, _) | Update { new: (key, _), .. })| *key);
+        let ends = links.iter().flat_map(|link| {
+            link.ends.iter().chain(&link.object).map(|&object| (object, Slot::Association(link.association)))
+        });
+        let (mut objects, mut slots): (Vec<_>, Vec<_>) = values
+            .map(|(object, attribute)| (object, Slot::Attribute(attribute)))
+            .chain(reclassified.iter().map(|&(class, object)| (object, Slot::Class(class))))
+            .chain(ends)
+            .unzip();
+        objects.sort_unstable();
+        objects.dedup();
+        slots.sort_unstable();
+        slots.dedup();
+        Change { objects, slots, reclassified, links }
+    }
+
     /// The state of its lifecycle that an instance of the artifact is in.
     pub fn lifecycle_state(&self, model: &Model, object: ObjectId, artifact: ClassId) -> Option<ClassId> {
         self.classes_of(object).find(|&class| model[class].kind == ClassKind::State(artifact))
@@ -117,6 +150,12 @@ impl State {
     pub fn links_of(&self, association: AssociationId) -> impl Iterator<Item = &Link> {
         let first = Link { association, ends: Vec::new(), object: None };
         self.links.range(first..).take_while(move |link| link.association == association)
+    }
+
+    /// The links that the object is an end of, or the instance of, in the order of their associations.
+    pub fn links_at(&self, object: ObjectId) -> impl Iterator<Item = &Link> {
+        let first = (object, Link { association: AssociationId(0), ends: Vec::new(), object: None });
+        self.attached.range(first..).take_while(move |(holder, _)| *holder == object).map(|(_, link)| link)
     }
 
     pub fn has_link(&self, link: &Link) -> bool {
@@ -185,8 +224,12 @@ impl State {
         self.links.remove(link);
     }
 
-    pub(super) fn all_attributes(&self) -> impl Iterator<Item = (ObjectId, AttributeId, &Value)> {
-        self.attributes.iter().map(|(&(object, attribute), value)| (object, attribute, value))
+    /// Every object that is in some class or has a value, with repetitions.
+    pub(super) fn holders(&self) -> impl Iterator<Item = ObjectId> {
+        self.classes
+            .iter()
+            .map(|&(object, _)| object)
+            .chain(self.attributes.keys().map(|&(object, _)| object))
     }
 }
 

@@ -72,13 +72,12 @@ pub enum Violation {
 /// Every rule that the state breaks. It is valid when there is none.
 pub fn violations(model: &Model, state: &State) -> Result<Vec<Violation>, Limit> {
     let mut found = Vec::new();
-    for object in state.objects() {
+    let mut objects: Vec<_> = state.holders().collect();
+    objects.dedup();
+    objects.sort();
+    objects.dedup();
+    for object in objects {
         check_object(model, state, object, &mut found);
-    }
-    for (object, attribute, value) in state.all_attributes() {
-        if !state.is_in(object, model[attribute].owner) || !state.admits(model, &model[attribute].ty, value) {
-            found.push(Violation::Misplaced { object, attribute });
-        }
     }
     for class in model.class_ids() {
         check_key(model, state, class, &mut found);
@@ -94,6 +93,10 @@ pub fn violations(model: &Model, state: &State) -> Result<Vec<Violation>, Limit>
 
 /// Succeeds when a run may start in the state.
 pub fn check_initial(model: &Model, state: &State) -> Result<(), Cause> {
+    // The start is valid, since only a valid state is ever made one.
+    if let Some(start) = &model.start {
+        return if *state == State::from(&start.state) { Ok(()) } else { Err(Cause::NotTheStart) };
+    }
     let is_filled = |class: &ClassId| model[*class].starts_empty && state.members(*class).next().is_some();
     if let Some(class) = model.class_ids().find(is_filled) {
         return Err(Cause::StartsEmpty(model[class].name.clone(), model[class].span));
@@ -132,7 +135,7 @@ pub(super) fn breaches(
     Ok(found)
 }
 
-fn check_object(model: &Model, state: &State, object: ObjectId, found: &mut Vec<Violation>) {
+pub(super) fn check_object(model: &Model, state: &State, object: ObjectId, found: &mut Vec<Violation>) {
     let classes: Vec<_> = state.classes_of(object).collect();
     for &class in &classes {
         let outside = model[class].parents.iter().filter(|parent| !classes.contains(parent));
@@ -151,7 +154,12 @@ fn check_object(model: &Model, state: &State, object: ObjectId, found: &mut Vec<
             }
         }
     }
-    if let Some(&first) = classes.first() {
+    for (attribute, value) in state.attributes_of(object) {
+        if !classes.contains(&model[attribute].owner) || !state.admits(model, &model[attribute].ty, value) {
+            found.push(Violation::Misplaced { object, attribute });
+        }
+    }
+    if let [first, _, ..] = classes[..] {
         let joined = connected(model, first, |class| classes.contains(&class));
         let apart = classes.iter().find(|class| !joined.contains(class));
         found.extend(apart.map(|&second| Violation::Unrelated { object, first, second }));
@@ -172,7 +180,7 @@ pub(super) fn connected(
     joined
 }
 
-fn check_key(model: &Model, state: &State, class: ClassId, found: &mut Vec<Violation>) {
+pub(super) fn check_key(model: &Model, state: &State, class: ClassId, found: &mut Vec<Violation>) {
     let key: Vec<_> = model[class].attributes.iter().filter(|&&attribute| model[attribute].key).collect();
     if key.is_empty() {
         return;
@@ -184,8 +192,19 @@ fn check_key(model: &Model, state: &State, class: ClassId, found: &mut Vec<Viola
     }
 }
 
-fn check_links(model: &Model, state: &State, association: AssociationId, found: &mut Vec<Violation>) {
+pub(super) fn check_links(
+    model: &Model,
+    state: &State,
+    association: AssociationId,
+    found: &mut Vec<Violation>,
+) {
     let roles = &model[association].roles;
+    let mut classes = roles.iter().map(|role| role.class).chain(model[association].class);
+    if state.links_of(association).next().is_none()
+        && classes.all(|class| state.members(class).next().is_none())
+    {
+        return;
+    }
     for (role, end) in roles.iter().enumerate() {
         let is_held = |ends: &[ObjectId]| ends.len() == roles.len() && state.is_in(ends[role], end.class);
         if !state.links_of(association).all(|link| is_held(&link.ends)) {
@@ -215,6 +234,9 @@ fn check_multiplicity(
 ) -> Option<Violation> {
     let roles = &model[association].roles;
     let (lower, upper) = (roles[role].lower, roles[role].upper.unwrap_or(u64::MAX));
+    if (lower, upper) == (0, u64::MAX) {
+        return None;
+    }
     let mut counts = BTreeMap::<Vec<ObjectId>, u64>::new();
     for link in state.links_of(association) {
         let mut others = link.ends.clone();

@@ -46,6 +46,12 @@ impl<'a> Inputs<'a> {
             Found::Nothing(path, why) => return Some(FileReport::refused(path, why.clone())),
         };
         let mut report = FileReport::loaded(path, self.load(path, &self.settings.queries));
+        if let (Some(origin), Some(model)) = (&self.settings.from, &mut report.model)
+            && let Err(error) = origin.apply(model)
+        {
+            report.model = None;
+            report.errors.push(error);
+        }
         check(&mut report);
         // A part need not make sense alone, and its faults show in the model that imports it.
         (is_named || report.errors.is_empty() || !self.is_part(path)).then_some(report)

@@ -9,6 +9,7 @@ use crate::runtime::clock::Deadline;
 use crate::runtime::files::{Disk, Files};
 use crate::runtime::tuning::Tuning;
 use crate::runtime::{DEFAULT_EFFORT, Limits};
+use crate::saved::Origin;
 
 /// The options of a run. The default is that of `bauml check`.
 #[derive(Clone, Debug)]
@@ -19,6 +20,8 @@ pub struct Settings {
     pub selection: Selection,
     /// Queries to add to each model: declarations, or bare steps that ask what is `possible`.
     pub queries: Vec<String>,
+    /// If set, every run starts where this one ends, and not in an initial state of the model.
+    pub from: Option<Arc<Origin>>,
     /// Whether to ask of each constraint if the rest of the model already guarantees it.
     pub redundancy: bool,
     /// The effort that one check may take, as a multiple of the default. It is counted, so the results are the
@@ -49,6 +52,7 @@ impl Default for Settings {
             files: Arc::new(Disk),
             selection: Selection::default(),
             queries: Vec::new(),
+            from: None,
             redundancy: false,
             effort: None,
             timeout: Duration::MAX,

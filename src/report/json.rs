@@ -1,15 +1,19 @@
 //! The report as JSON. Scripts rely on these names, so fields are added and never changed.
 
-use bauml_lang::model::Model;
+use bauml_lang::model::{Goal, Model};
 use bauml_lang::source::{Diagnostic, Span};
 use serde::{Serialize, Serializer};
 use serde_json::{Value as Json, json};
 
 use super::ending::Ending;
-use super::{Entry, FileReport, Place, Places, Report, Tally, reasons, stats, wording, workflow};
+use super::{Entry, FileReport, Place, Places, Report, Status, Tally, reasons, stats, wording, workflow};
 use crate::interpret::{Names, State, Value};
 use crate::saved::{SavedRun, VERSION, Writer};
 use crate::verify::{InductionCounterexample, Outcome, Verdict};
+
+/// A longer witness of a generated check that passes has no states after its first. A long process has many such
+/// witnesses, and their states together would grow with the cube of its size.
+const EVENTS_WITH_STATES: usize = 50;
 
 #[derive(Serialize)]
 struct Whole<'a> {
@@ -134,8 +138,12 @@ fn check<'a>(places: &Places, entry: Entry<'a>, effort: Effort) -> Check<'a> {
 fn verdict(model: &Model, places: &Places, outcome: &Outcome) -> Evidence<'static> {
     let fields = match &outcome.verdict {
         Verdict::Reachable(run) => {
-            let (witness, ending) =
-                (Writer::run(model, run), Ending::of(model, places.sources, outcome, run));
+            let is_asked_for =
+                matches!(outcome.check.goal, Goal::Query(_)) || outcome.status() != Status::Pass;
+            let is_brief = !is_asked_for && run.length() > EVENTS_WITH_STATES;
+            let witness =
+                if is_brief { Writer::run_without_states(model, run) } else { Writer::run(model, run) };
+            let ending = Ending::of(model, places.sources, outcome, run);
             return Evidence::Witness { verdict: "reachable", witness, ending };
         }
         Verdict::Unreachable(proof) => {

@@ -33,7 +33,7 @@ pub use wording::count;
 use crate::net::WorkflowReport;
 pub use crate::report::printable::printable;
 pub use crate::runtime::outcome::Status;
-use crate::verify::{Outcome, Warning};
+use crate::verify::Outcome;
 
 /// The result of a run.
 #[derive(Debug)]
@@ -98,7 +98,7 @@ impl Report {
     pub fn warnings(&self) -> usize {
         let of_checks =
             self.files.iter().flat_map(|file| &file.outcomes).filter_map(|one| one.warning.as_ref());
-        let of_checks = of_checks.filter(|warning| !matches!(warning, Warning::MayNotBeShortest { .. }));
+        let of_checks = of_checks.filter(|warning| !warning.is_about_length());
         of_checks.count() + self.files.iter().flat_map(FileReport::remarks).count()
     }
 }

@@ -156,6 +156,9 @@ pub fn of_warning(warning: &Warning) -> String {
         Warning::Supply(classes) => {
             format!("the plan counts on a new {} being supplied", classes.join(" and a new "))
         }
+        Warning::LoopMayShorten { iterations } => {
+            format!("a shorter run may exist, in which a loop repeats more than {iterations} times")
+        }
         Warning::MayNotBeShortest { least_events: 0 | 1 } => "a shorter run may exist".into(),
         Warning::MayNotBeShortest { least_events } => {
             format!("a shorter run may exist, though none with fewer than {least_events} events")

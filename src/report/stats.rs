@@ -10,7 +10,7 @@ fn name(activity: Activity) -> &'static str {
     match activity {
         Activity::Translation => "translation",
         Activity::Search => "search",
-        Activity::Walk => "walk",
+        Activity::Simulation => "simulation",
         Activity::Replay => "replay",
         Activity::Induction => "induction",
         Activity::Lemmas => "lemmas",

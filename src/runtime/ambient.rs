@@ -6,7 +6,7 @@
 use std::cell::{Cell, RefCell};
 
 use super::cost::Activity;
-use super::{Budget, Stop};
+use super::{Budget, Limits, Stop};
 
 /// How many steps [`charge`] gathers before it checks the budget.
 const BETWEEN_CHECKS: u64 = 150_000;
@@ -25,6 +25,14 @@ pub fn during<T>(budget: &Budget, work: impl FnOnce() -> T) -> T {
     let result = work();
     budget.count(GATHERED.replace(outer_steps));
     CURRENT.set(outer);
+    result
+}
+
+/// Does the work with no more than this many steps, which the thread's budget then pays.
+pub fn at_most<T>(steps: u64, work: impl FnOnce() -> T) -> T {
+    let budget = Budget::start(&Limits { effort: Some(steps), ..Limits::default() }, Activity::Search);
+    let result = during(&budget, work);
+    count(budget.cost().total());
     result
 }
 

@@ -19,6 +19,14 @@ pub mod price {
     pub const TRANSLATED_PART: u64 = 3_000;
     /// Computing one value in the interpreter, or one row in bottom-up evaluation.
     pub const VALUE: u64 = 80;
+    /// Executing one task in the interpreter, or committing one event, besides the values that it computes.
+    pub const MOVE: u64 = 4_000;
+    /// Copying one event of a run.
+    pub const COPIED_EVENT: u64 = 600;
+    /// Taking one state into a search tree, besides its facts.
+    pub const EXPLORED_STATE: u64 = 5_000;
+    /// Looking up whether two facts have been seen together.
+    pub const FACT_PAIR: u64 = 4;
     /// Reading or copying the count of one place, or looking at one transition.
     pub const NET_NODE: u64 = 3;
     /// Looking up one state of a net in a table.
@@ -38,8 +46,8 @@ pub enum Activity {
     Translation,
     /// Bounded model checking, for the shortest run.
     Search,
-    /// Extending one long run event by event.
-    Walk,
+    /// Running concrete states forward, for long runs.
+    Simulation,
     /// Replaying a witness in the interpreter, and shrinking it.
     Replay,
     /// Induction without lemmas.
@@ -61,7 +69,7 @@ impl Activity {
     pub const ALL: [Activity; 10] = [
         Self::Translation,
         Self::Search,
-        Self::Walk,
+        Self::Simulation,
         Self::Replay,
         Self::Induction,
         Self::Lemmas,

@@ -29,14 +29,23 @@ pub struct Difference {
 
 /// Replays a saved run on the model as it is now.
 pub fn follow(model: &Model, saved: &SavedRun) -> Result<(), Difference> {
+    follow_from(model, saved, |state| check_initial(model, state)).map(|_| ())
+}
+
+/// The state that a saved run ends in, and the names of its objects. `may_start` judges its first state.
+pub(super) fn follow_from<'a>(
+    model: &'a Model,
+    saved: &'a SavedRun,
+    may_start: impl FnOnce(&State) -> Result<(), Cause>,
+) -> Result<(Reader<'a>, State), Difference> {
     let differs = |step, why: Why| Difference { step, message: why.message, span: why.span };
     let mut reader = Reader::new(model);
     let mut state = reader.state(&saved.initial).map_err(|message| differs(0, message.into()))?;
-    check_initial(model, &state).map_err(|cause| differs(0, Why::of(&cause, &reader)))?;
+    may_start(&state).map_err(|cause| differs(0, Why::of(&cause, &reader)))?;
     for (step, event) in (1..).zip(&saved.events) {
         (reader, state) = occur(reader, state, event).map_err(|why| differs(step, why))?;
     }
-    Ok(())
+    Ok((reader, state))
 }
 
 struct Why {

@@ -6,6 +6,7 @@ mod collection;
 mod compare;
 mod follow;
 mod format;
+mod origin;
 mod prompt;
 #[doc(hidden)]
 mod read;
@@ -15,6 +16,7 @@ mod write;
 pub use collection::parse;
 pub use follow::{Difference, follow};
 pub use format::*;
+pub use origin::Origin;
 #[doc(hidden)]
 pub use read::Reader;
 #[doc(hidden)]

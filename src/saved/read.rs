@@ -68,6 +68,9 @@ impl<'a> Reader<'a> {
     }
 
     pub(super) fn object(&self, name: &str) -> Result<ObjectId, String> {
+        if let Some(&id) = self.objects.get(name) {
+            return Ok(id);
+        }
         find("object", name, self.objects.iter().map(|(name, &id)| (name.as_str(), id)))
     }
 

@@ -14,10 +14,19 @@ pub struct Writer<'a> {
 
 impl Writer<'_> {
     pub fn run(model: &Model, run: &Run) -> SavedRun {
+        Self::run_with(model, run, true)
+    }
+
+    /// The initial state and the events, which are enough to replay it.
+    pub fn run_without_states(model: &Model, run: &Run) -> SavedRun {
+        Self::run_with(model, run, false)
+    }
+
+    fn run_with(model: &Model, run: &Run, has_states: bool) -> SavedRun {
         let writer = Writer { model, names: Names::in_run(model, run) };
         let committed = run.events.iter().map(|step| SavedEvent {
             tag: Some(step.tag.into()),
-            state: Some(writer.state(&step.state)),
+            state: has_states.then(|| writer.state(&step.state)),
             ..writer.event(step.event, &step.arguments, &step.acts)
         });
         let (variables, values): (Vec<_>, Vec<_>) = run.bindings.iter().cloned().unzip();

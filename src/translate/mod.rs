@@ -11,7 +11,9 @@
 //! - `transition` is the transition relation: what one event does.
 //! - `goals` has a predicate for each check.
 //! - `runs` converts between base facts and concrete runs.
+//! - `census` is a schema of its own, which only counts the objects of each class.
 
+mod census;
 mod gaps;
 mod goals;
 mod logic;
@@ -26,6 +28,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use ahash::AHashMap;
 use bauml_lang::model::{Check, ClassId, ConstraintId, Goal, Model, QueryId};
 use bauml_lang::source::{Sources, Span};
+pub use census::Census;
 use codespan_reporting::files::Files;
 pub use gaps::Gap;
 pub use goals::continuations::{StepPredicates, SupplyStep, Valuation};
@@ -33,6 +36,7 @@ pub use goals::queries::Milestone;
 pub use goals::tables::{Site, Test};
 pub use ocl::opaque::Approximation;
 pub use reason::Reason;
+pub use runs::copies::add_copies;
 pub use runs::encode::Start;
 pub use transition::TransitionRelation;
 
@@ -41,7 +45,7 @@ use self::logic::{Definition, Prop, Var};
 use self::state::fluents::Fluent;
 use self::state::vocabulary::Vocabulary;
 use crate::runtime::Stop;
-use crate::solver::datalog::{Origin, PredicateId, Schema, Sort};
+use crate::solver::datalog::{Constant, Origin, PredicateId, Schema, Sort};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Purpose {
@@ -78,6 +82,8 @@ pub struct Translation<'m> {
     changing: BTreeSet<Fluent>,
     given: BTreeMap<Fluent, Definition>,
     initial: BTreeMap<Fluent, Definition>,
+    /// The content of each fluent in the model's one initial state, if it has just one.
+    start: BTreeMap<Fluent, Vec<Vec<Constant>>>,
     layers: BTreeMap<Fluent, Definition>,
     histories: BTreeMap<QueryId, goals::queries::History<'m>>,
     goals: AHashMap<Goal, Vec<PredicateId>>,
@@ -115,6 +121,7 @@ impl<'m> Translation<'m> {
             changing: BTreeSet::new(),
             given: BTreeMap::new(),
             initial: BTreeMap::new(),
+            start: BTreeMap::new(),
             layers: BTreeMap::new(),
             histories: BTreeMap::new(),
             goals: AHashMap::new(),
@@ -124,6 +131,9 @@ impl<'m> Translation<'m> {
             approximations: Vec::new(),
             parts: 0,
         };
+        if let Some(start) = &model.start {
+            translation.start = translation.tuples(&start.state);
+        }
         translation.define_transitions()?;
         translation.require_validity(waived)?;
         translation.require_initial_state()?;

@@ -18,6 +18,17 @@ impl Reason {
         }
     }
 
+    pub fn disjoint(class: &Class) -> Reason {
+        Reason {
+            what: format!("the rule that the subclasses of `{}` are disjoint", class.name),
+            span: class.span,
+        }
+    }
+
+    pub fn is_abstract(class: &Class) -> Reason {
+        Reason { what: format!("the rule that `{}` is abstract", class.name), span: class.span }
+    }
+
     pub fn key(class: &Class, first: &Attribute) -> Reason {
         Reason { what: format!("the key of `{}`", class.name), span: first.span }
     }

@@ -47,8 +47,6 @@ pub trait Engine: Send {
 pub enum Discovery {
     /// A replayed run that settles the goal.
     Witness(GoalId, Witness),
-    /// A replayed run that may be longer than needed. It settles the goal if nothing better comes.
-    Fallback(GoalId, Witness),
     Proof(GoalId, Proof),
     /// States of replayed runs.
     States(Vec<State>),

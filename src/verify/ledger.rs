@@ -96,6 +96,11 @@ impl Allowance<'_> {
         }
     }
 
+    /// The steps that each goal has in all, if they are limited.
+    pub fn effort(&self) -> Option<u64> {
+        self.ledger.limits.effort
+    }
+
     pub fn covers(&self, goal: GoalId) -> bool {
         self.check(goal).is_ok()
     }

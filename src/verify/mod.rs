@@ -8,6 +8,7 @@ mod engine;
 mod finishing;
 mod induction;
 mod ledger;
+mod lending;
 mod missing_moves;
 mod outcome;
 mod problem;
@@ -15,6 +16,7 @@ mod round;
 mod scheduler;
 mod search;
 mod settle;
+mod simulation;
 mod slice;
 #[cfg(test)]
 mod tests;
@@ -110,6 +112,7 @@ fn in_order(
     outcomes.extend(finishing::settle(model, halting, request));
     outcomes.sort_by_key(|(at, _)| *at);
     let mut outcomes: Vec<_> = outcomes.into_iter().map(|(_, outcome)| outcome).collect();
+    lending::lend_witnesses(model, &mut outcomes, request.limits);
     outcomes.iter_mut().for_each(|outcome| unmodelled::qualify(model, outcome));
     missing_moves::blame(model, &mut outcomes);
     group_by_cause(model, &mut outcomes);

@@ -74,6 +74,11 @@ pub enum Warning {
     },
     /// A plan needs new objects of these reference classes.
     Supply(Vec<String>),
+    /// The witness is the shortest only of the runs in which no loop repeats more than this often.
+    LoopMayShorten {
+        /// The iterations that were tried.
+        iterations: usize,
+    },
 }
 
 /// A part of a query that is proved never to matter.
@@ -160,6 +165,28 @@ impl Unknown {
     }
 }
 
+impl Warning {
+    /// Whether it is about the length of a witness, and so no fault of the model.
+    pub fn is_about_length(&self) -> bool {
+        matches!(self, Self::MayNotBeShortest { .. } | Self::LoopMayShorten { .. })
+    }
+}
+
+impl Coverage {
+    /// The warning for a witness of this many events, unless it is shown to be the shortest. `least` is known
+    /// beforehand.
+    pub(super) fn doubt_about(&self, length: usize, least: usize) -> Option<Warning> {
+        let (bounded, looping) = (self.least_events.max(least), self.loop_bound.zip(self.least_with_loops));
+        match looping.map(|(iterations, events)| (iterations, events.max(least))) {
+            Some((_, events)) if bounded < length => {
+                Some(Warning::MayNotBeShortest { least_events: bounded.min(events) })
+            }
+            Some((iterations, events)) => (events < length).then_some(Warning::LoopMayShorten { iterations }),
+            None => (bounded < length).then_some(Warning::MayNotBeShortest { least_events: bounded }),
+        }
+    }
+}
+
 /// What the engines have ruled out for a goal, and what stood in their way.
 #[derive(Clone, Debug, Default)]
 pub struct Coverage {
@@ -167,6 +194,8 @@ pub struct Coverage {
     pub least_events: usize,
     /// That holds for loops that repeat up to this often, if the model has any.
     pub loop_bound: Option<usize>,
+    /// No run with fewer events both reaches the goal and has an event with a loop. `None` if no run has one.
+    pub least_with_loops: Option<usize>,
     /// Whether the search for runs ended for a lack of memory.
     pub outgrew_memory: bool,
     /// Set if the translation leaves out some runs, so that nothing can be proved.

@@ -2,6 +2,7 @@
 
 use bauml_lang::model::{ConstraintId, Goal, Model};
 
+use crate::interpret::Upkeep;
 use crate::runtime::id_type;
 
 id_type!(
@@ -16,6 +17,8 @@ pub struct Problem<'m> {
     pub waived: Option<ConstraintId>,
     /// The model without the waived constraint.
     pub enforced: &'m Model,
+    /// The rules of that model, by what they read.
+    pub upkeep: &'m Upkeep,
     pub targets: Vec<Target>,
     /// Whether each proof is to come with its obligations in SMT-LIB.
     pub certifies: bool,
@@ -29,6 +32,8 @@ pub struct Target {
     pub name: String,
     /// What the modeller expects. It decides only where the effort goes first.
     pub expects_reachable: bool,
+    /// Whether anyone will read its witness, so that it is worth making short.
+    pub is_shown: bool,
 }
 
 impl Problem<'_> {

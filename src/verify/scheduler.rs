@@ -4,6 +4,8 @@
 //! are taken in, in a fixed order. This is also where engines meet, and so where a contradiction between
 //! them shows: it makes the goal unknown, as a [`Fault`].
 
+use ahash::AHashSet;
+
 use super::engine::{Constructor, Discovery, Engine, Shared};
 use super::ledger::{Allowance, Ledger};
 use super::problem::{GoalId, Problem};
@@ -32,7 +34,8 @@ pub struct Scheduler<'m> {
     pub ledger: Ledger<'m>,
     shared: Shared,
     verdicts: Vec<Option<Verdict>>,
-    fallbacks: Vec<Option<Witness>>,
+    /// The shared states again, for finding one quickly.
+    known_states: AHashSet<State>,
     /// Set if the proved lemmas cannot be trusted.
     has_broken_lemma: bool,
 }
@@ -64,7 +67,7 @@ impl<'m> Scheduler<'m> {
             ledger,
             shared: Shared::default(),
             verdicts: vec![None; count],
-            fallbacks: vec![None; count],
+            known_states: AHashSet::new(),
             has_broken_lemma: false,
         })
     }
@@ -123,14 +126,13 @@ impl<'m> Scheduler<'m> {
 
     fn take_in(&mut self, discovery: Discovery) {
         match discovery {
-            Discovery::Witness(goal, _) | Discovery::Fallback(goal, _) if self.proof(goal).is_some() => {
+            Discovery::Witness(goal, _) if self.proof(goal).is_some() => {
                 self.distrust(goal, Fault::WitnessAndProof);
             }
             Discovery::Witness(goal, witness) => self.accept(goal, witness),
-            Discovery::Fallback(goal, witness) => self.fallbacks[goal] = Some(witness),
             Discovery::Proof(goal, proof) => match &self.verdicts[goal] {
                 Some(Verdict::Unreachable(_)) => {}
-                None if self.fallbacks[goal].is_none() => self.decide(goal, Verdict::Unreachable(proof)),
+                None => self.decide(goal, Verdict::Unreachable(proof)),
                 _ => self.distrust(goal, Fault::WitnessAndProof),
             },
             Discovery::States(states) => self.share_states(states.iter()),
@@ -145,7 +147,11 @@ impl<'m> Scheduler<'m> {
         let (verdict, run) = self.ledger.pay(|allowance| self.client.accept(goal, witness, allowance));
         self.decide(goal, verdict);
         let Some(run) = run else { return };
-        self.share_states(run.states());
+        // Long witnesses share their prefixes, so only the end of one can be new.
+        let states: Vec<_> = run.states().collect();
+        let is_full = self.shared.states.len() >= Threshold::SharedStates.get();
+        let known = states.iter().rposition(|state| is_full || self.known_states.contains(*state));
+        self.share_states(states[known.map_or(0, |last| last + 1)..].iter().copied());
         // No engine looks at a goal once it is proved, so a run that shows it would go unnoticed.
         let proved = (0..self.verdicts.len()).map(GoalId).filter(|&other| self.proof(other).is_some());
         let (proved, problem): (Vec<_>, _) = (proved.collect(), self.problem);
@@ -158,7 +164,8 @@ impl<'m> Scheduler<'m> {
 
     fn share_states<'a>(&mut self, states: impl Iterator<Item = &'a State>) {
         for state in states {
-            if self.shared.states.len() < Threshold::SharedStates.get() && !self.shared.states.contains(state)
+            if self.shared.states.len() < Threshold::SharedStates.get()
+                && self.known_states.insert(state.clone())
             {
                 self.shared.states.push(state.clone());
             }
@@ -199,9 +206,6 @@ impl<'m> Scheduler<'m> {
 
     /// Ends the work on a goal.
     pub fn conclude(&mut self, goal: GoalId) -> Conclusion {
-        if let Some(witness) = self.fallbacks[goal].take() {
-            self.accept(goal, witness);
-        }
         let uses_lemmas = |proof: &Proof| matches!(proof.method, Method::Lemmas | Method::Finiteness);
         if self.has_broken_lemma && self.proof(goal).is_some_and(uses_lemmas) {
             self.distrust(goal, Fault::BrokenLemma);

@@ -2,6 +2,7 @@
 //! found back to the whole model.
 
 use std::borrow::Cow;
+use std::cell::RefCell;
 
 use bauml_lang::model::{Check, ConstraintId, Expr, Goal, Matcher, Model};
 
@@ -11,9 +12,10 @@ use super::problem::{GoalId, Problem, Target};
 use super::scheduler::{Client, Conclusion, Scheduler};
 use super::slice::Slice;
 use super::vacuity::{self, Inquiry};
-use super::witness::{Replayer, Witness};
+use super::witness::{Prefixes, Rejection, Replayer, Witness, confirm};
 use super::{Coverage, InductionCounterexample, Listener, Outcome, Unknown, Verdict, Warning};
-use crate::interpret::Run;
+use crate::interpret::scenario::Scenario;
+use crate::interpret::{Run, Upkeep};
 use crate::runtime::cost::Activity;
 use crate::runtime::outcome::UnknownReason;
 use crate::runtime::{Fault, Limits, Stop, ambient};
@@ -31,7 +33,9 @@ struct Settlement<'m> {
     slice: &'m Slice<'m>,
     problem: &'m Problem<'m>,
     /// Replays on the whole model.
-    whole: Replayer<'m>,
+    whole: RefCell<Prefixes<'m>>,
+    /// The last witness with an event, before and after it was shrunk.
+    last_shrunk: RefCell<Option<(Scenario, Witness)>>,
     checks: Vec<&'m Check>,
     request: &'m Request<'m>,
 }
@@ -49,6 +53,7 @@ pub fn settle(
         goal: check.goal,
         name: check.id.clone(),
         expects_reachable: check.expects_reachable,
+        is_shown: true,
     };
     let (mut model, mut targets) =
         (Cow::Borrowed(&*slice.model), Vec::from_iter(narrowed.iter().map(target)));
@@ -56,13 +61,14 @@ pub fn settle(
     let inquiries: Vec<Inquiry> = narrowed.iter().enumerate().map(inquiry).collect();
     let (whole, waived) = (without(slice.whole, waived), slice.narrow(waived));
     let enforced = without(&model, waived);
+    let upkeep = &Upkeep::of(&enforced);
     let problem =
-        Problem { model: &model, waived, enforced: &enforced, targets, certifies: request.certifies };
-    let whole = Replayer { model: slice.whole, enforced: &whole };
+        Problem { model: &model, waived, enforced: &enforced, upkeep, targets, certifies: request.certifies };
+    let (whole, last_shrunk) = (RefCell::new(Prefixes::new(&whole)), RefCell::default());
     let first = checks.first().map(|check| &check.id);
     let _span =
         tracing::info_span!("slice", first, checks = checks.len(), events = model.events.len()).entered();
-    Settlement { slice, problem: &problem, whole, checks, request }.run(inquiries)
+    Settlement { slice, problem: &problem, whole, last_shrunk, checks, request }.run(inquiries)
 }
 
 fn without(model: &Model, waived: Option<ConstraintId>) -> Cow<'_, Model> {
@@ -102,8 +108,7 @@ impl Settlement<'_> {
         let warning = match (&verdict, inquiry.found) {
             (Ok(_), Some(vacuity)) => Some(Warning::Vacuous(vacuity)),
             (Ok(Verdict::Reachable(run)), _) => {
-                let least = coverage.least_events.max(usize::from(self.needs_an_event(goal)));
-                (least < run.length()).then_some(Warning::MayNotBeShortest { least_events: least })
+                coverage.doubt_about(run.length(), self.needs_an_event(goal).into())
             }
             _ => None,
         };
@@ -130,6 +135,23 @@ impl Settlement<'_> {
         }
     }
 
+    /// One run often shows a task, a transition and a state. It is shrunk only for the first of them.
+    fn shrink(&self, witness: Witness, goal: Goal) -> Witness {
+        let (replayer, mut last) = (Replayer::of(self.problem), self.last_shrunk.borrow_mut());
+        if let Some((original, shrunk)) = &*last
+            && *original == witness.scenario
+            && replayer.passes(&shrunk.run, goal)
+        {
+            return shrunk.clone();
+        }
+        let original = (!witness.run.events.is_empty()).then(|| witness.scenario.clone());
+        let shrunk = replayer.shrink(witness, goal);
+        *last = original
+            .filter(|original| *original != shrunk.scenario)
+            .map(|original| (original, shrunk.clone()));
+        shrunk
+    }
+
     fn unknown(&self, reason: UnknownReason, mut coverage: Coverage) -> Verdict {
         coverage.counterexample =
             coverage.counterexample.map(|InductionCounterexample { state, event, arguments }| {
@@ -147,9 +169,13 @@ impl Client for Settlement<'_> {
         let Some(check) = self.checks.get(goal.0) else {
             return (Verdict::Reachable(Box::new(witness.run)), None);
         };
-        let shrink = || Replayer::of(self.problem).shrink(witness, self.problem.goal(goal));
+        let shrink = || self.shrink(witness, self.problem.goal(goal));
         let Witness { scenario, run } = allowance.share(&[goal], Activity::Replay, shrink);
-        let confirm = || match self.whole.replay(&self.slice.widen(scenario), check.goal) {
+        let replay = || {
+            let run = self.whole.borrow_mut().replay(&self.slice.widen(scenario));
+            confirm(self.slice.whole, run.map_err(|refusal| Rejection(refusal.message))?, check.goal)
+        };
+        let confirm = || match replay() {
             Ok(run) => Verdict::Reachable(Box::new(run)),
             Err(rejection) => {
                 let stop = ambient::check().err().unwrap_or(Stop::Fault(Fault::Replay));

@@ -8,6 +8,7 @@ mod docs;
 mod effort;
 mod eval;
 mod fmt;
+mod from;
 mod input;
 mod layers;
 mod meaning;

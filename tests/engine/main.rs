@@ -3,6 +3,8 @@
 #![allow(clippy::unwrap_used, clippy::panic, reason = "a test's helpers fail as the test does")]
 
 mod brute_force;
+mod classes;
+mod deep;
 mod limits;
 mod proofs;
 mod schemas;

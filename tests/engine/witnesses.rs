@@ -87,7 +87,7 @@ fn a_goal_hundreds_of_events_away_is_reached_and_not_called_shortest() {
 }
 
 #[test]
-fn a_walk_is_not_led_astray_by_events_that_undo_its_progress() {
+fn the_search_is_not_led_astray_by_events_that_undo_its_progress() {
     let text = "artifact Job { n : Integer = 0  state Busy  state Dropped
           initial -> Busy on Start  Busy -> Busy on Work  Busy -> Busy on Undo  Busy -> Dropped on Drop }
         constraint single: Busy.allInstances()->size() <= 1 and Dropped.allInstances()->size() <= 1
@@ -100,7 +100,7 @@ fn a_walk_is_not_led_astray_by_events_that_undo_its_progress() {
         event Undo(j : Job) { start -> undo(j) -> success }
         event Drop(j : Job) { start -> drop(j) -> success }
         possible far(j : Busy): j.n = 300";
-    assert!((301..310).contains(&witness(text, "query:far").events.len()));
+    assert_eq!(witness(text, "query:far").events.len(), 301);
 }
 
 #[test]
@@ -132,7 +132,7 @@ fn a_new_member_of_a_subclass_was_not_in_the_parent_before() {
 
 #[test]
 fn where_the_schema_leaves_runs_out_no_witness_is_called_shortest() {
-    let twice = "possible twice: on New() then on New()";
+    let twice = "possible twice: Doc.allInstances()->size() = 2";
     let text = &[include_str!("reachable/two-states-at-once.bauml"), twice]
         .join("\n")
         .replace("pre: d.oclIsKindOf(A) and", "pre: true or");

@@ -71,6 +71,7 @@ pub fn compare(model: &Model, checks: &[Check], size: Size, trial: &Trial) -> Ve
                 {
                     Agreement::Reached
                 }
+                Some(verify::Warning::LoopMayShorten { .. }) if trial.is_tuned => Agreement::Reached,
                 _ => Agreement::NotShortest,
             },
             (Verdict::Reachable(_), _) if is_complete => Agreement::NotEnumerated,

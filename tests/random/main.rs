@@ -16,6 +16,7 @@ use std::path::PathBuf;
 
 use bauml::runtime::Limits;
 use bauml::{Technique, Threshold, Tuning};
+use bauml_lang::model::snapshot::Start;
 use bauml_lang::model::{Expr, Model};
 use bauml_lang::print;
 use compare::{Agreement, Comparison, Trial, compare, shrink};
@@ -93,6 +94,54 @@ fn finite_models_agree_with_brute_force() {
 fn nothing_proved_of_an_unbounded_model_is_reached() {
     let counts = agree(Size::Unbounded, 0..10);
     assert!(counts.contains_key(&Agreement::ProvedUnopposed), "{counts:?}");
+}
+
+/// The start is a state that some run reaches, so its classes and `initially` conditions are not those of the model's own.
+#[test]
+fn checks_from_a_given_state_agree_with_brute_force() {
+    let mut counts = BTreeMap::<_, usize>::new();
+    for seed in seeds(0..4) {
+        let (text, mut model) = generate::model(seed, Size::Finite);
+        let Some(state) = enumerate::glance(&model).states().last().map(|state| state.to_snapshot(&model))
+        else {
+            continue;
+        };
+        model.start_in(Start { state, names: BTreeMap::new() });
+        for one in compare(&model, &model.checks, Size::Finite, &trial(seed)) {
+            assert!(
+                !one.agreement.is_fault(),
+                "{seed}: {:?} of {} ({})\n{text}",
+                one.agreement,
+                one.check,
+                one.detail
+            );
+            *counts.entry(one.agreement).or_default() += 1;
+        }
+    }
+    println!("from a state: {counts:?}");
+    assert!(
+        counts.contains_key(&Agreement::Reached) && counts.contains_key(&Agreement::Proved),
+        "{counts:?}"
+    );
+}
+
+#[test]
+fn the_searches_on_concrete_states_agree_with_brute_force_when_they_come_first() {
+    for seed in seeds(0..4) {
+        let ((text, model), mut trial) = (generate::model(seed, Size::Finite), trial(2 * seed));
+        ["unrolled-at-first=0", "built-at-first=0", "first-quota=100"]
+            .iter()
+            .for_each(|setting| trial.tuning.set(setting).unwrap());
+        for one in compare(&model, &model.checks, Size::Finite, &Trial { is_tuned: true, ..trial }) {
+            assert!(
+                !one.agreement.is_fault(),
+                "{seed}: {:?} of {} ({})\n{text}",
+                one.agreement,
+                one.check,
+                one.detail
+            );
+        }
+    }
 }
 
 #[test]

@@ -10,6 +10,7 @@ mod finishing;
 mod global;
 mod query;
 mod script;
+pub mod snapshot;
 mod spelling;
 mod task;
 mod terms;
@@ -50,6 +51,8 @@ pub struct Model {
     pub constraints: Vec<Constraint>,
     /// The conditions that an initial state must satisfy, besides being valid.
     pub initially: Vec<Expr>,
+    /// If set, the only initial state. [`Model::start_in`] sets it.
+    pub start: Option<std::sync::Arc<snapshot::Start>>,
     /// The lifecycle transitions of all artifacts.
     pub transitions: Vec<Transition>,
     /// The tasks that events call.

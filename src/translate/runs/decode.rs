@@ -10,11 +10,11 @@ use crate::interpret::scenario::{
     Datum, Execution, Link, Move, Object, ObjectId, Occurrence, Scenario, Snapshot,
 };
 use crate::solver::datalog::{Constant, Instance, Sort};
-use crate::translate::Translation;
 use crate::translate::logic::{Definition, TermKind};
 use crate::translate::state::fluents::Fluent;
 use crate::translate::transition::inputs::{Choices, Input};
 use crate::translate::transition::markings::MoveKind;
+use crate::translate::{Purpose, Translation};
 
 /// The longest string that is generated, whatever length the instance gives it.
 const MAX_TEXT: usize = 10_000;
@@ -31,6 +31,11 @@ struct Decoder<'a, 'm> {
 impl Translation<'_> {
     /// The run that the instance describes, with the query variables or the last arrival that the goal needs.
     pub fn decode(&self, instance: &Instance, goal: Goal) -> Scenario {
+        if let Some(start) = self.model.start.as_ref().filter(|_| self.purpose == Purpose::Search) {
+            let mut decoder =
+                Decoder::new(self, instance, self.constants(&start.state), start.state.next_id());
+            return Scenario { initial: start.state.clone(), ..decoder.events(goal) };
+        }
         let mut decoder = Decoder::new(self, instance, BTreeMap::new(), 0);
         let initial = decoder.snapshot();
         let mut scenario = Scenario { initial, ..decoder.events(goal) };

@@ -2,9 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use bauml_lang::model::Literal;
+use bauml_lang::model::{EventId, Literal};
 
-use crate::interpret::scenario::{ObjectId, Snapshot};
+use crate::interpret::scenario::{Object, ObjectId, Snapshot};
 use crate::solver::datalog::{Constant, PredicateId};
 use crate::translate::Translation;
 use crate::translate::logic::TermKind;
@@ -20,10 +20,38 @@ pub struct Start {
 impl Translation<'_> {
     /// The base facts for the state. `next_id` is the first id that no object of the run has had.
     pub fn encode(&mut self, state: &Snapshot, next_id: usize) -> Start {
-        let (model, mut facts, mut names) = (self.model, Vec::new(), BTreeMap::new());
+        let mut tuples = self.tuples(state);
+        let given = self.given.iter();
+        let facts = given.filter_map(|(fluent, given)| {
+            Some((given.predicate?, tuples.remove(fluent).unwrap_or_default()))
+        });
+        Start { facts: facts.collect(), objects: self.constants(state), next_id }
+    }
+
+    /// The base facts that say that these events happen, from time 1 on.
+    pub fn schedule(&self, events: &[EventId]) -> BTreeMap<PredicateId, Vec<Vec<Constant>>> {
+        let fact = |(time, &event): (usize, _)| {
+            Some(vec![time.into(), constant(&self.words.event(Some(event)).0.kind)?])
+        };
+        let facts = (1..).zip(events).filter_map(fact).collect();
+        self.transitions.event.predicate.map(|event| (event, facts)).into_iter().collect()
+    }
+
+    /// The constant for each object of a known state.
+    pub(crate) fn constants(&self, state: &Snapshot) -> BTreeMap<Constant, ObjectId> {
+        let named = |object: &Object| {
+            let sort = self.words.hierarchy(*object.classes.first()?);
+            Some((Constant::symbol(sort, &known_name(object.id)), object.id))
+        };
+        state.objects.iter().filter_map(named).collect()
+    }
+
+    /// The content of each fluent in the state, in the form of its base facts.
+    pub(crate) fn tuples(&mut self, state: &Snapshot) -> BTreeMap<Fluent, Vec<Vec<Constant>>> {
+        let names: BTreeMap<_, _> = self.constants(state).into_iter().map(|(name, id)| (id, name)).collect();
+        let (model, mut facts) = (self.model, Vec::new());
         for object in &state.objects {
-            let Some(&first) = object.classes.first() else { continue };
-            let name = Constant::symbol(self.words.hierarchy(first), &known_name(object.id));
+            let Some(name) = names.get(&object.id) else { continue };
             for &class in &object.classes {
                 match self.membership(class) {
                     Fluent::Phase(artifact) if artifact == class => {}
@@ -42,7 +70,6 @@ impl Translation<'_> {
                         .map(|value| (Fluent::Attribute(*attribute), vec![name.clone(), value])),
                 );
             }
-            names.insert(object.id, name);
         }
         for link in &state.links {
             let mut ends: Vec<Constant> =
@@ -65,18 +92,9 @@ impl Translation<'_> {
                 }
             }
         }
-        let mut by_predicate: BTreeMap<_, Vec<_>> =
-            self.given.values().filter_map(|given| Some((given.predicate?, Vec::new()))).collect();
-        for (fluent, tuple) in facts {
-            if let Some(predicate) = self.given.get(&fluent).and_then(|given| given.predicate) {
-                by_predicate.entry(predicate).or_default().push(tuple);
-            }
-        }
-        Start {
-            facts: by_predicate,
-            objects: names.into_iter().map(|(id, name)| (name, id)).collect(),
-            next_id,
-        }
+        let mut tuples = BTreeMap::<_, Vec<_>>::new();
+        facts.into_iter().for_each(|(fluent, tuple)| tuples.entry(fluent).or_default().push(tuple));
+        tuples
     }
 }
 

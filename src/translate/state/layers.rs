@@ -70,7 +70,11 @@ impl Translation<'_> {
                 within.push(self.lists(&members, &arguments[at.min(keys.len() - 1)], class));
             }
             let base_name = if within.is_empty() { view_name.clone() } else { format!("given_{name}") };
-            let given = self.declare_given(fluent, &base_name, &keys, sort);
+            let given = if self.purpose == Purpose::Search && model.start.is_some() {
+                self.given_by_start(fluent)
+            } else {
+                self.declare_given(fluent, &base_name, &keys, sort)
+            };
             self.rules.comment(&given, format!("{}, at the start", self.describe_fluent(fluent)));
             self.given.insert(fluent, given.clone());
             match (fluent, self.functional_end(fluent)) {
@@ -126,7 +130,7 @@ impl Translation<'_> {
         single.max_by_key(|&end| roles[end].lower)
     }
 
-    fn filler(&mut self, sort: Sort) -> Term {
+    pub(super) fn filler(&mut self, sort: Sort) -> Term {
         match (sort, self.words.values(sort).first()) {
             (_, Some(first)) => first.clone(),
             (Sort::Symbolic(id), None) => {

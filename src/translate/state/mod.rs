@@ -8,6 +8,7 @@
 
 pub(super) mod fluents;
 pub(super) mod layers;
+pub(super) mod start;
 pub(super) mod validity;
 pub(super) mod vocabulary;
 

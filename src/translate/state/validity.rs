@@ -13,7 +13,7 @@ use crate::translate::logic::{Prop, Term, Var};
 use crate::translate::ocl::collections::Member;
 use crate::translate::ocl::quantifiers::{differ, not_empty, several};
 use crate::translate::ocl::values::{Env, Value};
-use crate::translate::{Purpose, Translation};
+use crate::translate::{Purpose, Reason, Translation};
 
 impl<'m> Translation<'m> {
     pub(crate) fn require_validity(&mut self, waived: Option<ConstraintId>) -> Result<(), Stop> {
@@ -111,6 +111,7 @@ impl<'m> Translation<'m> {
     pub(crate) fn require_initial_state(&mut self) -> Result<(), Stop> {
         let (model, state) = (self.model, State::at(&self.time));
         let is_first = self.is_initial() & self.time.term().equals(&0.into());
+        self.require_start()?;
         for condition in &model.initially {
             ambient::check()?;
             self.about("initially");
@@ -150,8 +151,7 @@ impl<'m> Translation<'m> {
         for &parent in class.parents.iter().filter(|_| has_links) {
             self.rules.require(None, &member, &self.is_in(state, &object, parent));
         }
-        let origin =
-            self.origin(format!("the rule that the subclasses of `{}` are disjoint", class.name), class.span);
+        let origin = self.origin_of(Reason::disjoint(class));
         let mut earlier = Prop::from(false);
         for &child in &class.children {
             let is_child = self.is_in(state, &object, child);
@@ -161,7 +161,7 @@ impl<'m> Translation<'m> {
             earlier = earlier | is_child;
         }
         if class.is_abstract {
-            let origin = self.origin(format!("the rule that `{}` is abstract", class.name), class.span);
+            let origin = self.origin_of(Reason::is_abstract(class));
             self.rules.require(origin, &member, &earlier);
         }
     }
@@ -232,7 +232,7 @@ impl<'m> Translation<'m> {
         let model = self.model;
         let key: Vec<_> = model[class].attributes.iter().copied().filter(|&id| model[id].key).collect();
         if let Some(&first) = key.first() {
-            let origin = self.origin_of(crate::translate::Reason::key(&model[class], &model[first]));
+            let origin = self.origin_of(Reason::key(&model[class], &model[first]));
             self.deny_twins(
                 origin,
                 state,
@@ -306,7 +306,7 @@ impl<'m> Translation<'m> {
             Some(1) => several(&members, &linked(self), |_, _| true.into()),
             Some(upper) => number(upper).compare(Comparison::Less, &self.count(&members)),
         };
-        let origin = self.origin_of(crate::translate::Reason::multiplicity(association, far));
+        let origin = self.origin_of(Reason::multiplicity(association, far));
         self.rules.require(origin, &context, &enough);
         self.rules.deny(origin, context & too_many);
     }

@@ -4,7 +4,7 @@
 //! hardware checking, the number of objects has no bound. A loop inside an event does need one, so there is a
 //! solver for each *level*: 3 iterations, then 12, 48 and so on.
 
-use bauml_lang::model::Goal;
+use bauml_lang::model::{EventId, Goal};
 
 use crate::runtime::cost::Activity;
 use crate::runtime::tuning::{Technique, Threshold};
@@ -35,11 +35,15 @@ struct Level {
 /// How far the search for one goal has got.
 #[derive(Clone, Default)]
 struct Progress {
+    /// The length that each level starts with.
+    floor: usize,
     /// No run of the schema with fewer events reaches it.
     least_events: usize,
     /// That is within this many iterations of each loop, if there are any.
     loop_bound: Option<usize>,
     outgrew_memory: bool,
+    /// Whether the last question about it ran out of quota.
+    is_stalled: bool,
     /// Whether it has had a second try after the solver was full.
     was_retried: bool,
     rejections: usize,
@@ -55,10 +59,16 @@ pub struct BoundedSearch<'m> {
 }
 
 impl<'m> BoundedSearch<'m> {
-    pub fn new(problem: &'m Problem<'m>) -> Result<Self, Stop> {
+    /// `least` has for each goal a length below which it need not look.
+    pub fn new(problem: &'m Problem<'m>, least: impl Iterator<Item = usize>) -> Result<Self, Stop> {
         let translation = Translation::new(problem.model, Purpose::Search, problem.waived)?;
-        let progress = vec![Progress::default(); problem.targets.len()];
+        let progress = |floor| Progress { floor, least_events: floor, ..Progress::default() };
+        let progress = least.map(progress).collect();
         Ok(BoundedSearch { problem, gap: translation.gap(), translation, levels: Vec::new(), progress })
+    }
+
+    pub fn looping_events(&self) -> impl Iterator<Item = EventId> {
+        self.problem.model.event_ids().filter(|&event| self.translation.transitions.loop_heads(event) > 0)
     }
 
     /// Drops the solvers, whose long runs would slow down the search for short ones.
@@ -74,7 +84,7 @@ impl<'m> BoundedSearch<'m> {
             let iterations = if has_loops { 3 << (2 * self.levels.len()) } else { 0 };
             self.levels.push(Level {
                 solver: Solver::new(self.translation.schema(), Clocks { time: 0, round: iterations }),
-                lengths: vec![0; self.progress.len()],
+                lengths: self.progress.iter().map(|progress| progress.floor).collect(),
                 fresh_size: None,
                 last_goal: GoalId(0),
                 too_long: usize::MAX,
@@ -91,14 +101,20 @@ impl<'m> BoundedSearch<'m> {
     }
 
     pub fn least_events(&self, goal: GoalId) -> usize {
-        self.progress[goal].least_events
+        let progress = &self.progress[goal];
+        // A schema that leaves runs out shows nothing about the shortest.
+        if self.gap.is_some() { progress.floor } else { progress.least_events }
+    }
+
+    pub fn is_stalled(&self, goal: GoalId) -> bool {
+        self.progress[goal].is_stalled
     }
 
     pub fn is_small(&self, level: usize) -> bool {
         self.levels[level].solver.size() <= Threshold::SmallSolver.get()
     }
 
-    /// Whether each call has become so slow that a proof or a walk deserves the effort more.
+    /// Whether each call has become so slow that a proof or the deep search deserves the effort more.
     pub fn is_large(&self) -> bool {
         self.levels.first().is_some_and(|level| level.solver.size() >= Threshold::LargeSolver.get())
     }
@@ -106,15 +122,15 @@ impl<'m> BoundedSearch<'m> {
     /// Whether longer runs are left to try.
     pub fn can_lengthen(&self, goal: GoalId) -> bool {
         let is_static = self.problem.model.events.is_empty() || self.problem.goal(goal) == Goal::Consistent;
-        let last = if is_static { 0 } else { self.least_events(goal) + Threshold::SkippedLengths.get() };
+        let last =
+            if is_static { 0 } else { self.progress[goal].least_events + Threshold::SkippedLengths.get() };
         !self.progress[goal].outgrew_memory
             && self.levels.first().is_none_or(|level| level.lengths[goal] <= last)
     }
 
     pub fn describe(&self, goal: GoalId, coverage: &mut Coverage) {
         let progress = &self.progress[goal];
-        // A schema that leaves runs out shows nothing about the shortest.
-        coverage.least_events = if self.gap.is_some() { 0 } else { progress.least_events };
+        coverage.least_events = self.least_events(goal);
         (coverage.loop_bound, coverage.gap) = (progress.loop_bound, self.gap.clone());
         coverage.outgrew_memory = progress.outgrew_memory;
         if let Some(Rejection(why)) = &progress.last_rejection {
@@ -150,13 +166,16 @@ impl<'m> BoundedSearch<'m> {
             if length < *too_long { solver.solve(&question, budget) } else { Answer::Unknown(Stop::Memory) };
         fresh_size.get_or_insert(solver.size());
         tracing::trace!(check = target.name, length, level, size = solver.size(), ?answer);
+        if level == 0 {
+            progress.is_stalled = length > 0 && matches!(answer, Answer::Unknown(Stop::Quota));
+        }
         let instance = match answer {
             Answer::Sat => solver.instance().map(Some),
             Answer::Unsat(_) => Ok(None),
             Answer::Unknown(stop) => Err(stop),
         };
         if matches!(instance, Err(Stop::Memory)) && length < *too_long {
-            *too_long = if length < Threshold::WalkDistance.get() { *too_long } else { length };
+            *too_long = if length < Threshold::UnrolledLength.get() { *too_long } else { length };
             solver.restart(Clocks { time: 0, ..solver.clocks() }, &Default::default());
         }
         match instance {

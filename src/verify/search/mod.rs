@@ -1,38 +1,71 @@
-//! The engine that looks for witnesses: [`bounded`] model checking for the shortest, and a [`walk`] for goals
-//! that lie too far away for it.
+//! The engine that looks for witnesses: [`bounded`] model checking for the shortest, and the [`deep`] search for
+//! goals that lie too far away for it. A witness from there is then [shortened](shorten).
+//! Where the solver cannot find an initial state among many classes, [`construction`] builds one.
 //!
 //! All goals share one solver and move through the run lengths together, so what one learns serves
 //! the rest, and a run that is found for one settles every other that it shows.
 
 mod bounded;
-mod walk;
+mod construction;
+mod deep;
+mod distance;
+mod relaxation;
+mod shorten;
+mod turn;
 
+use std::collections::{BTreeMap, BTreeSet};
+
+use ahash::AHashMap;
 use bauml_lang::model::Goal;
 
 use self::bounded::BoundedSearch;
-use self::walk::Walk;
-use super::Coverage;
+use self::construction::Construction;
+use self::deep::DeepSearch;
+use self::relaxation::{Estimate, Relaxation};
+use self::turn::Turn;
 use super::engine::{Discovery, Engine, Shared};
 use super::ledger::Allowance;
 use super::problem::{GoalId, Problem};
-use super::round::Round;
+use super::round::{Proving, Round};
+use super::witness::monitor::Monitor;
 use super::witness::{Replayer, Witness};
-use crate::runtime::Stop;
+use super::{Coverage, Proof};
 use crate::runtime::cost::Activity;
 use crate::runtime::tuning::{Technique, Threshold};
+use crate::runtime::{Budget, Stop};
 
-/// A walk's witness is shown at once if it is this many times as long as the runs that are ruled out.
-const FAR_BEYOND: usize = 4;
+/// The survey gets half the quota of each of this many goals at most.
+const SURVEYED_GOALS: usize = 6;
 
-type Found = Vec<(GoalId, Witness)>;
+/// How far the bounded search may go in one sweep over the lengths.
+struct Sweep<'a> {
+    round: Round,
+    longest: &'a dyn Fn(GoalId) -> usize,
+    /// If set, one quota that all the goals draw on.
+    pool: Option<u64>,
+}
 
 pub struct Search<'m> {
     problem: &'m Problem<'m>,
+    relaxation: Relaxation<'m>,
+    /// By goal. `None` is one that the relaxation finds no way to.
+    estimates: Vec<Option<Estimate>>,
     bounded: BoundedSearch<'m>,
-    /// Once it has been tried: the walk, if that could be set up.
-    walk: Option<Option<Walk<'m>>>,
-    /// By goal, a witness that is held back for a round in case a shorter one turns up.
-    held: Vec<Option<Witness>>,
+    /// This and the next are set up when they are first needed.
+    construction: Option<Construction<'m>>,
+    deep: Option<DeepSearch<'m>>,
+    /// The goals that the deep search still looks for.
+    watched: BTreeSet<GoalId>,
+    /// Whether the deep search has run out of things to try.
+    is_exhausted: bool,
+    /// How often the quota had doubled in the last round.
+    doublings: usize,
+    /// The goals of this round that have no witness yet.
+    open: BTreeSet<GoalId>,
+    /// The shortest witness so far of each of the others.
+    found: BTreeMap<GoalId, Witness>,
+    /// The quota that has gone into looking for shorter witnesses.
+    spent_on_shortening: u64,
 }
 
 impl Engine for Search<'_> {
@@ -45,7 +78,10 @@ impl Engine for Search<'_> {
     }
 
     fn can_advance(&self, goal: GoalId) -> bool {
-        self.bounded.can_lengthen(goal) || self.can_walk(goal)
+        self.bounded.can_lengthen(goal)
+            || self.refutation(goal).is_some()
+            || self.can_build(goal)
+            || (self.can_simulate(goal) && !self.is_exhausted)
     }
 
     fn run(
@@ -55,149 +91,271 @@ impl Engine for Search<'_> {
         _: &Shared,
         allowance: &mut Allowance,
     ) -> Vec<Discovery> {
-        allowance.share(goals, Activity::Translation, || self.bounded.add_levels(round));
-        // A run that executes a task also shows it applicable, and often shows a state or a transition.
-        let mut open = goals.to_vec();
-        open.sort_by_key(|&goal| {
-            !matches!(self.problem.goal(goal), Goal::Consistent | Goal::Transition(_) | Goal::Executable(..))
+        let problem = self.problem;
+        (self.open, self.doublings) = (goals.iter().copied().collect(), round.doublings);
+        // Unrolling costs every goal the whole model. Where that is much, it waits until few goals are left.
+        let (model, is_early) = (problem.model, round.proving < Proving::Everything);
+        let crowds = |goals: usize, size: usize, limit: Threshold| is_early && goals * size > limit.get();
+        let builds_first =
+            model.events.is_empty() && crowds(goals.len(), model.classes.len(), Threshold::BuiltAtFirst);
+        if builds_first {
+            self.construct(round, allowance);
+        }
+        let open: Vec<_> =
+            self.open.iter().copied().filter(|&goal| self.refutation(goal).is_none()).collect();
+        let size = model.events.len().max(model.classes.len());
+        let is_crowded =
+            Technique::DeepSearch.is_on() && crowds(open.len(), size, Threshold::UnrolledAtFirst);
+        if !is_crowded {
+            // A goal that is expected to be reachable, and has resisted a first proof, is tried on far longer runs.
+            let longest = |goal: GoalId| {
+                round.length << if problem.expects_reachable(goal) && round.doublings > 2 { 3 } else { 0 }
+            };
+            self.sweep(&open, Sweep { round, longest: &longest, pool: None }, allowance);
+        }
+        if !builds_first {
+            self.construct(round, allowance);
+        }
+        let is_far = |goal: &GoalId| self.bounded.least_events(*goal) > Threshold::LengthBeforeLemmas.get();
+        if is_crowded
+            || self.deep.is_some()
+            || round.length > Threshold::FirstLength.get()
+            || self.open.iter().any(is_far)
+        {
+            self.search_deeply(round, allowance);
+        }
+        self.shorten(round, allowance);
+        let states = self.deep.as_mut().map(|deep| Discovery::States(deep.take_states()));
+        let witnesses = std::mem::take(&mut self.found).into_iter();
+        let mut witnesses: Vec<_> = witnesses.collect();
+        // Equal runs come together, so that they can share their shrinking.
+        witnesses.sort_by_key(|(_, Witness { run, .. })| {
+            (run.length(), run.event_ids().last(), run.attempt.is_some())
         });
-        let was_held: Vec<bool> = self.held.iter().map(Option::is_some).collect();
-        let mut found = self.lengthen(round, allowance, &mut open);
-        let (waiting, unreached): (Vec<GoalId>, Vec<_>) =
-            open.iter().partition(|&&goal| self.held[goal].is_some());
-        let due = waiting.into_iter().filter(|&goal| was_held[goal]);
-        found.extend(due.filter_map(|goal| Some((goal, self.held[goal].take()?))));
-        found.extend(self.walk_on(round, allowance, unreached));
-
-        let fallbacks =
-            open.into_iter().filter_map(|goal| Some(Discovery::Fallback(goal, self.held[goal].clone()?)));
-        let passed =
-            self.walk.iter_mut().flatten().map(|walk| Discovery::States(std::mem::take(&mut walk.passed)));
-        let witnesses = found.into_iter().map(|(goal, witness)| Discovery::Witness(goal, witness));
-        witnesses.chain(fallbacks).chain(passed).collect()
+        // Induction explains a proof better, so in a small model it has the first try.
+        let is_due = builds_first || is_crowded || round.proving >= Proving::WhatIsExpected;
+        let refuted = |&goal: &GoalId| Some(Discovery::Proof(goal, self.refutation(goal)?.clone()));
+        let proofs = self.open.iter().filter(|_| is_due).filter_map(refuted);
+        witnesses
+            .into_iter()
+            .map(|(goal, witness)| Discovery::Witness(goal, witness))
+            .chain(proofs)
+            .chain(states)
+            .collect()
     }
 
     fn describe(&self, goal: GoalId, coverage: &mut Coverage) {
         self.bounded.describe(goal, coverage);
+        let Some(own) = &self.estimates[goal] else { return };
+        let looping = self.bounded.looping_events().filter_map(|event| self.relaxation.event(event));
+        coverage.least_with_loops = looping.map(|event| own.clone().and(event).least_events()).min();
     }
 
     fn restart(&mut self) {
         self.bounded.restart();
+        (self.deep, self.is_exhausted) = (None, false);
     }
 }
 
 impl Search<'_> {
     pub fn start<'m>(problem: &'m Problem<'m>) -> Result<Box<dyn Engine + 'm>, Stop> {
-        let held = vec![None; problem.targets.len()];
-        Ok(Box::new(Search { problem, bounded: BoundedSearch::new(problem)?, walk: None, held }))
-    }
-
-    fn can_walk(&self, goal: GoalId) -> bool {
-        Technique::Walk.is_on()
-            && self.bounded.least_events(goal) >= Threshold::WalkDistance.get()
-            && self.walk.as_ref().is_none_or(|walk| walk.as_ref().is_some_and(|walk| walk.follows(goal)))
-    }
-
-    /// Tries the goals at one length after another, and takes those that it reaches out of `open`.
-    fn lengthen(&mut self, round: Round, allowance: &mut Allowance, open: &mut Vec<GoalId>) -> Found {
-        let (problem, count) = (self.problem, self.problem.targets.len());
-        let quota =
-            |level| if level == 0 && !self.bounded.is_large() { round.quota } else { round.quota / 4 };
-        let mut quotas: Vec<_> = (0..self.bounded.levels()).map(|level| vec![quota(level); count]).collect();
-        let (mut found, mut is_found) = (Found::new(), vec![false; count]);
-        // A goal that is expected to be reachable, and has resisted a first proof, is tried on far longer runs.
-        let longest = |goal: GoalId| {
-            round.length << if problem.expects_reachable(goal) && round.doublings > 2 { 3 } else { 0 }
+        let relaxation = Relaxation::of(problem.model);
+        let estimate = |goal| {
+            if Technique::Relaxation.is_on() { relaxation.goal(goal) } else { Some(Estimate::default()) }
         };
-        for length in 0..=open.iter().map(|&goal| longest(goal)).max().unwrap_or(0) {
+        let estimates: Vec<_> = problem.targets.iter().map(|target| estimate(target.goal)).collect();
+        let least = estimates.iter().map(|estimate| estimate.as_ref().map_or(0, Estimate::least_events));
+        let bounded = BoundedSearch::new(problem, least)?;
+        let (construction, deep, watched, is_exhausted, open, found, spent_on_shortening) =
+            Default::default();
+        Ok(Box::new(Search {
+            problem,
+            relaxation,
+            estimates,
+            bounded,
+            construction,
+            deep,
+            watched,
+            is_exhausted,
+            doublings: 0,
+            open,
+            found,
+            spent_on_shortening,
+        }))
+    }
+
+    fn can_simulate(&self, goal: GoalId) -> bool {
+        Technique::DeepSearch.is_on()
+            && !self.problem.model.events.is_empty()
+            && self.problem.goal(goal) != Goal::Consistent
+            && self.estimates[goal].is_some()
+    }
+
+    fn can_build(&self, goal: GoalId) -> bool {
+        Technique::Construction.is_on()
+            && Construction::suits(self.problem.model, self.problem.goal(goal))
+            && self.bounded.least_events(goal) == 0
+            && self.doublings < Threshold::DeepRounds.get()
+    }
+
+    /// A proof by counting. It has no obligations that a certificate could list.
+    fn refutation(&self, goal: GoalId) -> Option<&Proof> {
+        self.construction.as_ref().filter(|_| !self.problem.certifies)?.refutation(self.problem.goal(goal))
+    }
+
+    /// Whether a run of this length would be news for the goal.
+    fn wants(&self, goal: GoalId, length: usize) -> bool {
+        self.found.get(&goal).map_or(self.open.contains(&goal), |known| length < known.run.length())
+    }
+
+    fn keep(&mut self, goal: GoalId, witness: Witness) {
+        if self.wants(goal, witness.run.length()) {
+            self.open.remove(&goal);
+            self.found.insert(goal, witness);
+        }
+    }
+
+    /// Tries the goals at one length after another. Gives what is left of the pool.
+    fn sweep(&mut self, goals: &[GoalId], sweep: Sweep, allowance: &mut Allowance) -> Option<u64> {
+        let Sweep { round, longest, mut pool } = sweep;
+        allowance.share(goals, Activity::Translation, || self.bounded.add_levels(round));
+        // A run that executes a task also shows it applicable, and often shows a state or a transition.
+        let mut goals = goals.to_vec();
+        goals.sort_by_key(|&goal| {
+            !matches!(self.problem.goal(goal), Goal::Consistent | Goal::Transition(_) | Goal::Executable(..))
+        });
+        let quota = |level: usize, goal: GoalId| {
+            let has_better = self.bounded.is_stalled(goal)
+                && self.can_simulate(goal)
+                && !self.is_exhausted
+                && round.proving == Proving::Everything;
+            if level > 0 || self.bounded.is_large() || has_better { round.quota / 4 } else { round.quota }
+        };
+        let of_level =
+            |level| (0..self.problem.targets.len()).map(|goal| quota(level, GoalId(goal))).collect();
+        let mut quotas: Vec<Vec<u64>> = (0..self.bounded.levels()).map(of_level).collect();
+        for length in 0..=goals.iter().map(|&goal| longest(goal)).max().unwrap_or(0) {
             for (level, quotas) in quotas.iter_mut().enumerate() {
                 // More iterations of a loop cost more, so in a large model they are tried on shorter runs.
                 if level > 0 && length > round.length >> (2 * level) && !self.bounded.is_small(level) {
                     continue;
                 }
-                for goal in open.clone() {
+                for &goal in &goals {
+                    let quota = pool.as_mut().unwrap_or(&mut quotas[goal]);
                     while self.bounded.next_length(level, goal) == length
                         && length <= longest(goal)
-                        && quotas[goal] > 0
+                        && *quota > 0
                         && allowance.covers(goal)
-                        && !is_found[goal]
+                        && self.wants(goal, length)
                         && self.bounded.can_lengthen(goal)
-                        && !(self.bounded.is_large()
-                            && problem.expects_reachable(goal)
-                            && self.can_walk(goal))
                     {
                         let attempt = |budget: &mut _| self.bounded.attempt(level, goal, budget);
-                        if let Some(witness) =
-                            allowance.spend(&[goal], Activity::Search, &mut quotas[goal], attempt)
-                        {
-                            let shown = self.share(goal, witness, open, allowance);
-                            shown.iter().for_each(|(goal, _)| is_found[*goal] = true);
-                            found.extend(shown);
+                        if let Some(witness) = allowance.spend(&[goal], Activity::Search, quota, attempt) {
+                            allowance.share(&[goal], Activity::Replay, || self.share(goal, witness, &goals));
                         }
                     }
                 }
             }
-            let is_ahead =
-                |goal| (0..self.bounded.levels()).any(|level| self.bounded.next_length(level, goal) > length);
-            if !open.iter().copied().any(is_ahead) {
-                break;
-            }
-        }
-        found
-    }
-
-    /// The witness of a goal, and of each other open one that its run shows too. They leave `open`.
-    fn share(
-        &mut self,
-        goal: GoalId,
-        witness: Witness,
-        open: &mut Vec<GoalId>,
-        allowance: &mut Allowance,
-    ) -> Found {
-        let (replayer, mut shown) = (Replayer::of(self.problem), Found::new());
-        open.retain(|&other| {
-            let other_goal = self.problem.goal(other);
-            let is_shown = other != goal
-                && Technique::SharedWitnesses.is_on()
-                && replayer.passes(&witness.run, other_goal);
-            let prefix = is_shown.then(|| {
-                allowance.share(&[other], Activity::Replay, || replayer.prefix(&witness, other_goal))
-            });
-            let Some(prefix) = prefix.flatten() else { return other != goal };
-            let is_shortest = prefix.run.length() <= self.bounded.least_events(other);
-            if is_shortest {
-                shown.push((other, prefix));
-            } else {
-                self.held[other].get_or_insert(prefix);
-            }
-            !is_shortest
-        });
-        shown.push((goal, witness));
-        shown
-    }
-
-    /// Walks for one goal's quota, and again as long as that reaches some.
-    fn walk_on(&mut self, round: Round, allowance: &mut Allowance, mut goals: Vec<GoalId>) -> Found {
-        let (problem, mut found) = (self.problem, Found::new());
-        loop {
-            goals.retain(|&goal| self.can_walk(goal) && allowance.covers(goal));
-            let quota = |&goal: &GoalId| {
-                if problem.expects_reachable(goal) { 8 * round.quota } else { round.quota / 2 }
+            let is_ahead = |&goal: &GoalId| {
+                self.wants(goal, length + 1)
+                    && (0..self.bounded.levels()).any(|level| self.bounded.next_length(level, goal) > length)
             };
-            let Some(mut quota) = goals.iter().map(quota).max() else { break };
-            let reached = allowance.spend(&goals, Activity::Walk, &mut quota, |budget| {
-                let walk = self.walk.get_or_insert_with(|| Walk::new(problem).ok());
-                walk.as_mut().map(|walk| walk.go(&goals, budget)).unwrap_or_default()
-            });
-            if reached.is_empty() {
+            if !goals.iter().any(is_ahead) {
                 break;
             }
-            found.extend(reached);
         }
-        let (far, near): (Vec<_>, Vec<_>) = found.into_iter().partition(|(goal, witness)| {
-            self.bounded.is_large() || witness.run.length() > FAR_BEYOND * self.bounded.least_events(*goal)
-        });
-        near.into_iter().for_each(|(goal, witness)| self.held[goal] = Some(witness));
-        far
+        pool
     }
+
+    /// Keeps the witness of a goal, and the part of it that shows each of the others.
+    fn share(&mut self, goal: GoalId, witness: Witness, others: &[GoalId]) {
+        let (problem, run) = (self.problem, witness.run.clone());
+        self.keep(goal, witness);
+        if !Technique::SharedWitnesses.is_on() {
+            return;
+        }
+        let others = by_goal(
+            problem,
+            others.iter().copied().filter(|&other| self.wants(other, self.bounded.least_events(other))),
+        );
+        for (length, sighting) in Monitor::new(problem.model, others.keys().copied()).scan(&run) {
+            let ids = &others[&sighting.goal];
+            if ids.iter().any(|&other| self.wants(other, length))
+                && let Some(part) = Replayer::of(problem).cut(&run, length, sighting)
+            {
+                ids.iter().for_each(|&other| self.keep(other, part.clone()));
+            }
+        }
+    }
+
+    /// Tries to build an initial state for each goal that the bounded search has not ruled one out for.
+    fn construct(&mut self, round: Round, allowance: &mut Allowance) {
+        let (problem, goals) = (self.problem, Vec::from_iter(self.open.iter().copied()));
+        for &goal in goals.iter().filter(|_| Technique::Construction.is_on()) {
+            if Construction::suits(problem.model, problem.goal(goal))
+                && self.open.contains(&goal)
+                && self.bounded.least_events(goal) == 0
+                && allowance.covers(goal)
+            {
+                let build = |budget: &mut Budget| {
+                    let construction = self.construction.get_or_insert_with(|| Construction::new(problem));
+                    let witness = construction.build(problem.goal(goal), &Turn::of(budget, round.quota));
+                    witness.into_iter().for_each(|witness| self.share(goal, witness, &goals));
+                };
+                allowance.spend(&[goal], Activity::Simulation, &mut 0, build);
+            }
+        }
+    }
+
+    /// A turn of the survey, and then a pursuit of each goal that is left.
+    fn search_deeply(&mut self, round: Round, allowance: &mut Allowance) {
+        let problem = self.problem;
+        let wanted = |&goal: &GoalId| self.can_simulate(goal) && allowance.covers(goal);
+        let goals: Vec<_> = self.open.iter().copied().filter(wanted).collect();
+        if goals.is_empty() || self.is_exhausted {
+            return;
+        }
+        let ids = by_goal(problem, goals.iter().copied());
+        let mut deep = self
+            .deep
+            .take()
+            .unwrap_or_else(|| DeepSearch::new(problem, goals.iter().map(|&goal| problem.goal(goal))));
+        let settled = std::mem::replace(&mut self.watched, goals.iter().copied().collect());
+        settled
+            .into_iter()
+            .map(|goal| problem.goal(goal))
+            .filter(|goal| !ids.contains_key(goal))
+            .for_each(|goal| deep.close(goal));
+
+        let quota = round.quota / 2 * goals.len().min(SURVEYED_GOALS) as u64;
+        allowance.spend(&goals, Activity::Simulation, &mut 0, |budget| deep.survey(quota, budget));
+        self.take_from(&mut deep, &ids);
+        // Most queries hold, so where there are many, they are pursued only after lemmas have been tried on them.
+        let is_due = self.open.len() <= SURVEYED_GOALS || round.proving == Proving::Everything;
+        for &goal in goals.iter().filter(|&&goal| is_due || problem.expects_reachable(goal)) {
+            if self.open.contains(&goal) && allowance.covers(goal) {
+                let landmarks = self.estimates[goal].iter().flat_map(|estimate| &estimate.landmarks).copied();
+                let pursue = |budget: &mut _| deep.pursue(problem.goal(goal), landmarks, round.quota, budget);
+                allowance.spend(&[goal], Activity::Simulation, &mut 0, pursue);
+                self.take_from(&mut deep, &ids);
+            }
+        }
+        self.is_exhausted = deep.is_exhausted && round.doublings >= Threshold::DeepRounds.get();
+        self.deep = Some(deep);
+    }
+
+    fn take_from(&mut self, deep: &mut DeepSearch, ids: &AHashMap<Goal, Vec<GoalId>>) {
+        for (goal, witness) in deep.take_found() {
+            let Some((&last, others)) = ids.get(&goal).and_then(|ids| ids.split_last()) else { continue };
+            others.iter().for_each(|&id| self.keep(id, witness.clone()));
+            self.keep(last, witness);
+        }
+    }
+}
+
+/// Two checks may have the same goal.
+fn by_goal(problem: &Problem, goals: impl Iterator<Item = GoalId>) -> AHashMap<Goal, Vec<GoalId>> {
+    let mut ids = AHashMap::<_, Vec<_>>::new();
+    goals.for_each(|id| ids.entry(problem.goal(id)).or_default().push(id));
+    ids
 }

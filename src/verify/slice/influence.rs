@@ -18,7 +18,8 @@ pub type Cone = BTreeSet<Element>;
 pub struct Influence<'m> {
     pub model: &'m Model,
     needs: AHashMap<Element, Vec<Element>>,
-    /// The rules that the empty state breaks. They are in every cone.
+    /// What is in every cone: the rules that the empty state breaks, and all that the model's one initial state
+    /// has, if it has just one. So what lies outside a cone can always start empty.
     pub core: Vec<Element>,
 }
 
@@ -35,6 +36,8 @@ impl<'m> Influence<'m> {
         each_table!(add_mentions);
         influence.add_writers();
         influence.add_rules();
+        let start: Cone = model.start.iter().flat_map(|start| start.state.mentions()).collect();
+        influence.core.extend(start);
         for needs in influence.needs.values_mut() {
             needs.sort_unstable();
             needs.dedup();

@@ -9,9 +9,11 @@ mod sharing;
 
 use std::borrow::Cow;
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use ahash::AHashMap;
-use bauml_lang::model::{Check, Goal, Model};
+use bauml_lang::model::snapshot::Start;
+use bauml_lang::model::{Check, Goal, Model, Unmodelled};
 
 pub use self::influence::Cone;
 use self::influence::Influence;
@@ -96,6 +98,14 @@ impl<'m> Slicer<'m> {
             };
         }
         each_table!(copy);
+        let is_inside =
+            |element: &&Unmodelled| element.class.is_none_or(|class| cone.contains(&(Table::Class, class.0)));
+        let narrow =
+            |element: &Unmodelled| Unmodelled { class: slice.narrow(element.class), ..element.clone() };
+        model.unmodelled = whole.unmodelled.iter().filter(is_inside).map(narrow).collect();
+        model.start = whole.start.as_ref().map(|start| {
+            Arc::new(Start { state: slice.narrow(start.state.clone()), names: BTreeMap::new() })
+        });
         let mut checks: Vec<usize> =
             cone.iter().filter_map(|element| self.checks.get(element)).flatten().copied().collect();
         checks.sort_unstable();

@@ -51,7 +51,12 @@ impl Inquiry {
         let mut add = |query: Query| {
             let goal = Goal::Query(QueryId(model.queries.len()));
             model.to_mut().queries.push(query);
-            targets.push(Target { goal, name: format!("premise of {}", check.id), expects_reachable: true });
+            targets.push(Target {
+                goal,
+                name: format!("premise of {}", check.id),
+                expects_reachable: true,
+                is_shown: false,
+            });
             GoalId(targets.len() - 1)
         };
         let suspicion = |probes::Probe { query, premise, vacuity }| Suspicion {

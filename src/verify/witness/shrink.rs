@@ -43,8 +43,10 @@ impl Replayer<'_> {
         let size = size + self.elements() / 4;
         let mut shrinker =
             Shrinker { replayer: self, goal, scenario, run, tries: Threshold::ShrinkWork.get() / size };
-        shrinker.drop_objects();
-        shrinker.drop_links();
+        if self.model.start.is_none() {
+            shrinker.drop_objects();
+            shrinker.drop_links();
+        }
         shrinker.shrink_numbers();
         Witness { scenario: shrinker.scenario, run: shrinker.run }
     }

@@ -99,7 +99,9 @@ impl<'a> Space<'a> {
             if !seen.insert((place, done, created.clone())) {
                 continue;
             }
-            steps.extend(activation.commit());
+            let committed = activation.commit().ok();
+            assert_eq!(activation.commit_with(Some(&self.upkeep)).ok(), committed, "incremental checking");
+            steps.extend(committed);
             if activation.acts().len() >= MOST_MOVES {
                 self.is_complete = false;
                 continue;

@@ -7,7 +7,7 @@ mod query;
 use std::collections::{BTreeMap, HashMap};
 
 use bauml::interpret::scenario::ObjectId;
-use bauml::interpret::{State, Step, Value, evaluate};
+use bauml::interpret::{State, Step, Upkeep, Value, evaluate};
 use bauml_lang::model::{Goal, Model, Type};
 
 use crate::generate::Scalar;
@@ -18,6 +18,7 @@ const MOST_WORK: usize = 40_000;
 
 pub struct Space<'a> {
     model: &'a Model,
+    upkeep: Upkeep,
     domains: HashMap<Type, Vec<Value>>,
     /// The initial ones come first.
     states: Vec<State>,
@@ -45,9 +46,19 @@ pub fn glance(model: &Model) -> Space<'_> {
 
 fn search(model: &Model, work: usize) -> Space<'_> {
     let (states, edges, shortest) = Default::default();
-    let mut space =
-        Space { model, domains: domains(), states, initial: 0, edges, work, shortest, is_complete: true };
-    space.states = space.initial_states();
+    let mut space = Space {
+        model,
+        upkeep: Upkeep::of(model),
+        domains: domains(),
+        states,
+        initial: 0,
+        edges,
+        work,
+        shortest,
+        is_complete: true,
+    };
+    space.states =
+        model.start.as_ref().map_or_else(|| space.initial_states(), |start| vec![State::from(&start.state)]);
     space.initial = space.states.len();
     let mut known: BTreeMap<_, _> = space.states.iter().cloned().zip(0..).collect();
     let mut depths = vec![0; space.initial];
@@ -104,6 +115,11 @@ fn product<T: Clone>(lists: impl IntoIterator<Item = Vec<T>>) -> Vec<Vec<T>> {
 }
 
 impl Space<'_> {
+    /// The states that were reached, nearest to the start first.
+    pub fn states(&self) -> &[State] {
+        &self.states
+    }
+
     fn reached(&mut self, goal: Goal, length: usize) {
         self.shortest.entry(goal).and_modify(|least| *least = length.min(*least)).or_insert(length);
     }

@@ -1,0 +1,274 @@
+//! A search tree of concrete runs, which keeps only the states that are new in some way.
+//!
+//! It grows in two ways. The newest kind of state is *expanded*: every event is tried on it, nearest to the start
+//! first, which gives short runs. A state that is only new in a pair of facts would make too many, so such states are
+//! where *rollouts* begin: random runs, as in Go-Explore and in coverage-guided fuzzing.
+//!
+//! With a goal to aim at, it is best-first width search. Each time that a run comes nearer than it has been, all
+//! facts count as new again. So it climbs greedily, crosses a plateau by novelty, and backtracks when that runs out.
+
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+use std::sync::Arc;
+
+use bauml_lang::model::{EventId, Goal};
+
+use super::Scout;
+use super::novelty::{Description, Novelty, Seen};
+use crate::interpret::{Change, Run, State, Step};
+use crate::runtime::cost::price;
+use crate::runtime::tuning::Threshold;
+use crate::runtime::{ambient, id_type};
+use crate::verify::search::distance::Guide;
+use crate::verify::simulation::Position;
+use crate::verify::witness::monitor::{Observation, Thread};
+
+/// Distances are compared as whole multiples of one over this.
+const PRECISION: f64 = 1e12;
+/// A rollout starts from the best of this many states that are drawn at random.
+const TOURNAMENT: usize = 4;
+/// The table of what was seen takes as much memory as this many nodes.
+const SEEN_AS_NODES: usize = 200;
+/// A rollout ends when this many tries in a row do not commit.
+const TRIES: usize = 12;
+
+id_type!(
+    /// A position in [`Tree::nodes`].
+    NodeId
+);
+
+pub struct Node {
+    /// The node before, and the event that leads from there.
+    pub parent: Option<(NodeId, Step)>,
+    pub at: Position,
+    pub depth: usize,
+    pub novelty: Novelty,
+    /// From the goal, if the tree has one.
+    pub distance: u64,
+    /// The least distance on the way here.
+    record: u64,
+    /// The goal's landmarks that the run has not had.
+    pending: Arc<[EventId]>,
+    threads: Vec<Thread>,
+    description: Description,
+    rollouts: usize,
+}
+
+#[derive(Default)]
+pub struct Tree {
+    pub nodes: Vec<Node>,
+    /// The nodes that are new in any way.
+    pub archive: Vec<NodeId>,
+    /// Those that are yet to be expanded.
+    frontier: BinaryHeap<Reverse<(u64, Novelty, usize, NodeId)>>,
+    /// The least record of any node.
+    pub best: Option<u64>,
+    seen: Seen,
+    /// The goal to aim at, with its landmarks.
+    aim: Option<(Goal, Arc<[EventId]>)>,
+}
+
+impl Tree {
+    pub fn aiming_at(goal: Goal, landmarks: impl Iterator<Item = EventId>) -> Tree {
+        Tree { aim: Some((goal, landmarks.collect())), ..Tree::default() }
+    }
+
+    pub fn log(&self, what: &str) {
+        let count = |novelty| self.archive.iter().filter(|&&id| self.nodes[id].novelty == novelty).count();
+        let (distance, depth) = self.nodes.iter().map(|node| (node.distance, node.depth)).min().unzip();
+        tracing::debug!(
+            nodes = self.nodes.len(),
+            new = ?[Novelty::Control, Novelty::Data, Novelty::Number, Novelty::Pair].map(count),
+            frontier = self.frontier.len(),
+            distance = distance.map(|distance| distance as f64 / PRECISION),
+            depth,
+            "{what}"
+        );
+    }
+
+    /// The memory that it takes, in nodes.
+    pub fn size(&self) -> usize {
+        self.nodes.len() + SEEN_AS_NODES
+    }
+
+    pub fn is_full(&self) -> bool {
+        self.nodes.len() >= Threshold::ExploredStates.get()
+    }
+
+    /// How new the state is that would be expanded next, and whether it is as near to the goal as any.
+    pub fn next_novelty(&self) -> Option<(Novelty, bool)> {
+        self.frontier.peek().map(|Reverse((record, novelty, ..))| (*novelty, Some(*record) == self.best))
+    }
+
+    /// The nodes on the way to this one, from the root.
+    fn path(&self, end: NodeId) -> Vec<&Node> {
+        let parent = |node: &&Node| node.parent.as_ref().map(|(parent, _)| &self.nodes[*parent]);
+        let mut path: Vec<_> = std::iter::successors(Some(&self.nodes[end]), parent).collect();
+        path.reverse();
+        path
+    }
+
+    pub fn events(&self, end: NodeId) -> Vec<EventId> {
+        self.path(end).iter().filter_map(|node| Some(node.parent.as_ref()?.1.event)).collect()
+    }
+
+    pub fn run(&self, end: NodeId) -> Run {
+        let path = self.path(end);
+        let events = path.iter().filter_map(|node| Some(node.parent.as_ref()?.1.clone())).collect();
+        Run { initial: path[0].at.state.clone(), events, ..Run::default() }
+    }
+
+    /// The node that lies this many events before another, or else its root.
+    pub fn ancestor(&self, node: NodeId, events: usize) -> NodeId {
+        (0..events).fold(node, |node, _| self.nodes[node].parent.as_ref().map_or(node, |(parent, _)| *parent))
+    }
+
+    /// Takes in a run that was found in another way.
+    pub fn adopt(&mut self, run: &Run, scout: &mut Scout) {
+        let root = self.plant(run.initial.clone(), scout);
+        run.events.iter().fold(root, |node, step| self.grow(node, step.clone(), scout));
+    }
+
+    /// Adds an initial state.
+    pub fn plant(&mut self, state: State, scout: &mut Scout) -> NodeId {
+        let at = Position::at(state);
+        let seen = scout.monitor.begin(&at);
+        self.add(None, at, &Change::default(), seen, scout)
+    }
+
+    fn grow(&mut self, from: NodeId, step: Step, scout: &mut Scout) -> NodeId {
+        let parent = &self.nodes[from];
+        let change = parent.at.state.change_to(&step.state);
+        let at = parent.at.after(&step, &change);
+        let seen = scout.monitor.advance(&parent.threads, &parent.at.state, &step, &change, &at);
+        scout.coverage.record(&step);
+        self.add(Some((from, step)), at, &change, seen, scout)
+    }
+
+    fn add(
+        &mut self,
+        parent: Option<(NodeId, Step)>,
+        mut at: Position,
+        change: &Change,
+        Observation { threads, sightings }: Observation,
+        scout: &mut Scout,
+    ) -> NodeId {
+        ambient::count(price::EXPLORED_STATE);
+        let (before, step) = parent.as_ref().map(|(id, step)| (&self.nodes[*id], step)).unzip();
+        let (pending, distance) = self.measure(before.zip(step), &mut at, &threads, scout);
+        let (depth, record) = before.map_or((0, u64::MAX), |before| (before.depth + 1, before.record));
+        let blank = Description::default();
+        let last = before.filter(|_| distance >= record).map_or(&blank, |before| &before.description);
+        let (description, mut new) = scout.describer.describe(&at, last, change);
+        new.extend(step.map(|step| scout.describer.of_step(step, &threads)).unwrap_or_default());
+        let record = record.min(distance);
+        let rating = self.seen.rate(record, &new, &description);
+        // The empty state has no fact to be new by.
+        let is_first = self.nodes.is_empty() || self.best.is_some_and(|best| record < best);
+        let (id, novelty) = (NodeId(self.nodes.len()), if is_first { Novelty::Control } else { rating });
+        self.best = Some(self.best.map_or(record, |best| best.min(record)));
+        self.archive.extend((novelty < Novelty::None).then_some(id));
+        self.frontier.extend((novelty < Novelty::Pair).then_some(Reverse((record, novelty, depth, id))));
+        self.nodes.push(Node {
+            parent,
+            at,
+            depth,
+            novelty,
+            distance,
+            record,
+            pending,
+            threads,
+            description,
+            rollouts: 0,
+        });
+        if !sightings.is_empty() {
+            scout.report(&self.run(id), sightings);
+        }
+        id
+    }
+
+    /// The landmarks that are still pending at a new position, and its distance. In an initial state, the objects
+    /// that come nearest are brought to hand.
+    fn measure(
+        &self,
+        before: Option<(&Node, &Step)>,
+        at: &mut Position,
+        threads: &[Thread],
+        scout: &Scout,
+    ) -> (Arc<[EventId]>, u64) {
+        let Some((goal, landmarks)) = &self.aim else { return (Arc::default(), 0) };
+        let pending = match before {
+            Some((node, step)) if node.pending.contains(&step.event) => {
+                node.pending.iter().copied().filter(|&event| event != step.event).collect()
+            }
+            Some((node, _)) => node.pending.clone(),
+            None => landmarks.clone(),
+        };
+        let guide = Guide { model: scout.problem.model, simulator: &scout.simulator, goal: *goal };
+        let measure = guide.measure(at, threads, &pending, before.is_none());
+        if before.is_none() {
+            at.touch(measure.bindings.iter().filter_map(|(_, value)| value.as_object()).collect());
+        }
+        (pending, (measure.distance * PRECISION) as u64)
+    }
+
+    /// Drops the newest nodes, as far as none is in the archive.
+    fn prune(&mut self) {
+        self.nodes.truncate(self.archive.last().map_or(0, |last| last.0 + 1));
+    }
+
+    /// Tries every event on the best state of the frontier, and gives that node with the events that were ready.
+    pub fn expand(&mut self, scout: &mut Scout) -> Option<(NodeId, Vec<EventId>)> {
+        let Reverse((.., node)) = self.frontier.pop()?;
+        let at = self.nodes[node].at.clone();
+        let mut events = scout.simulator.ready_events(&at.state);
+        // An event that the last one has no bearing on shows here only what it showed before that one.
+        if let (Some((parent, _)), None) = (&self.nodes[node].parent, &self.aim) {
+            let change = self.nodes[*parent].at.state.change_to(&at.state);
+            let is_awaited = |event| scout.monitor.awaits(&self.nodes[node].threads, event);
+            events.retain(|&event| scout.simulator.is_affected(event, &change) || is_awaited(event));
+        }
+        for &event in &events {
+            for step in scout.simulator.steps(&at, event, Threshold::ValueVariety.get(), &mut scout.random) {
+                self.grow(node, step, scout);
+                self.prune();
+            }
+        }
+        Some((node, events))
+    }
+
+    /// Makes one random run from a state of the archive, and says whether it found anything new.
+    pub fn roll_out(&mut self, scout: &mut Scout) -> bool {
+        // A short run to a state is easier to build on than a long one that has gathered clutter.
+        // The distance can mislead, so every second rollout ignores it.
+        let is_guided = scout.random.bool();
+        let cost = |id: &NodeId| {
+            let node = &self.nodes[*id];
+            let rarity = if node.novelty < Novelty::Pair { 1 } else { 2 };
+            (
+                is_guided.then_some((node.record, node.distance)),
+                (node.rollouts + 1) * (node.depth + 1) * rarity,
+            )
+        };
+        let drawn = (0..TOURNAMENT).filter_map(|_| scout.random.choice(&self.archive).copied());
+        let (Some(mut node), known) = (drawn.min_by_key(cost), self.archive.len()) else { return false };
+        self.nodes[node].rollouts += 1;
+        // Swarm testing (Groce et al.): each run goes without some events, which might undo its progress.
+        let (share, events) = (scout.random.u8(..4), scout.problem.model.events.len());
+        let is_banned: Vec<bool> = (0..events).map(|_| scout.random.u8(..6) < share).collect();
+        for _ in 0..Threshold::RolloutLength.get() {
+            let at = &self.nodes[node].at;
+            let mut ready = scout.simulator.ready_events(&at.state);
+            ready.retain(|event| !is_banned[event.0]);
+            let sample = |_| {
+                let drawn = [(); 2].map(|()| scout.random.choice(&ready).copied());
+                let event = drawn.into_iter().flatten().min_by_key(|&event| scout.coverage.count(event))?;
+                scout.simulator.sample(at, event, &mut scout.random)
+            };
+            let Some(step) = (0..TRIES).find_map(sample) else { break };
+            node = self.grow(node, step, scout);
+        }
+        self.prune();
+        self.archive.len() > known
+    }
+}
