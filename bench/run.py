@@ -35,9 +35,9 @@ class Bench:
         return re.search(self.pattern, name) is not None
 
     def examples(self) -> list[Path]:
-        """Those that have data, and not only a workflow."""
-        wanted = (path for path in EXAMPLES.glob("*.bauml") if self.wants(path.stem))
-        return sorted(path for path in wanted if "\nartifact " in path.read_text("utf-8"))
+        """The examples that the peer can read: it knows no short form, so it needs copies with every task written out."""
+        paths = [*EXAMPLES.glob("bicing*.bauml"), *(self.shared / "cases" / "models").glob("*.bauml")]
+        return sorted((path for path in paths if self.wants(path.stem)), key=lambda path: path.name)
 
     def write(self, name: str, text: str) -> Path:
         path = self.meter.folder / name

@@ -231,3 +231,16 @@ fn phrases_of_other_languages_are_translated() {
     assert_only(&order("", "event Ship(o : Order) { requires: true }"), "requires", "`pre: condition`");
     assert_only(&order("", "const grace = 60"), "=", "`const grace : Integer = 60`");
 }
+
+#[test]
+fn reading_a_subject_that_final_deletes_gets_a_warning() {
+    let found = |value: &str| {
+        let loaded = load_text(&format!(
+            "class Bin {{ n : Integer }}  artifact Slip {{ n : Integer  state Kept  Kept -> final on Toss }}
+             event Toss(s : Slip, b : Bin) {{ post: b.n = {value} }}"
+        ));
+        loaded.warnings.iter().map(|warning| crate::shown(&loaded, warning)).collect::<Vec<_>>()
+    };
+    assert_only(&found("s.n"), "s.n", "`@pre`");
+    assert_eq!(found("s.n@pre"), [""; 0]);
+}

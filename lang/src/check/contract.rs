@@ -100,6 +100,7 @@ impl Checker<'_> {
             let mut implied = Vec::new();
             for (object, moves) in objects {
                 if !sets_class(this.model, &task.effects, object) {
+                    this.warn_of_reading_the_deleted(task, object, &moves);
                     implied.extend(this.implied_moves(task, object, &moves));
                 }
             }
@@ -196,6 +197,35 @@ impl Checker<'_> {
             );
         }
         implied
+    }
+
+    /// Nothing in the contract shows that `final` deletes the subject, so it is easy to read it too late.
+    fn warn_of_reading_the_deleted(&mut self, task: &Task, subject: VariableId, moves: &[Move]) {
+        if moves.is_empty() || moves.iter().any(|one| one.target.is_some()) {
+            return;
+        }
+        let name = self.model[subject].name.clone();
+        for post in &task.post {
+            post.walk(&mut |part| {
+                use ExprKind::{Attribute, Call, Navigate};
+                if let Attribute { object, moment, .. }
+                | Navigate { object, moment, .. }
+                | Call { object, moment, .. } = &part.kind
+                    && *moment == Moment::Now
+                    && object.as_variable() == Some(subject)
+                {
+                    let message = format!(
+                        "`{}` leads to `final`, so `{name}` is deleted and has no properties here",
+                        task.name
+                    );
+                    self.warn(
+                        part.span,
+                        message,
+                        "read the old value: put `@pre` after the name of the property",
+                    );
+                }
+            });
+        }
     }
 
     fn artifact_of(&self, object: VariableId) -> Option<ClassId> {

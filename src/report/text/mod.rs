@@ -15,7 +15,7 @@ use bauml_lang::source::{Diagnostic, Sources};
 pub use page::{Page, style};
 
 use super::{Entry, FileReport, Report, Status, Tally, count, reasons};
-use crate::verify::{Outcome, Verdict};
+use crate::verify::{Outcome, Verdict, Warning};
 
 /// More unknown checks than this, for one and the same reason, are listed and not shown one by one.
 const MOST_ALIKE: usize = 3;
@@ -159,7 +159,10 @@ fn file<'a>(file: &'a FileReport, detail: &Detail, is_alone: bool) -> String {
         }
     }
     for &(entry, _) in passes {
-        if is_alone || is_asked_for(entry) || entry.warning().is_some() {
+        // That the witness of a pass could be shorter is nothing to act on.
+        let has_warning = matches!(entry, Entry::Data(_, Outcome { warning: Some(warning), .. })
+            if !matches!(warning, Warning::MayNotBeShortest { .. }));
+        if is_alone || is_asked_for(entry) || has_warning {
             tell(&mut page, entry, is_asked_for(entry), "", &[]);
         } else if detail.list {
             heading(&mut page, entry);
