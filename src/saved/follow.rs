@@ -8,7 +8,7 @@ use bauml_lang::source::Span;
 
 use super::Reader;
 use super::format::*;
-use super::prompt::Prompter;
+use super::prompt::{Prompter, guesses};
 use super::read::find;
 use super::write::rules_behind;
 use crate::interpret::{Activation, Cause, Next, Performed, State, Value, check_initial};
@@ -133,12 +133,14 @@ fn occur<'a>(reader: Reader<'a>, state: State, saved: &'a SavedEvent) -> Result<
             continue;
         }
         for (next, is_cued) in options.into_iter().rev() {
-            let mut further = path.clone();
-            match walk.advance(&mut further, next, is_cued) {
-                Ok(()) => paths.push(further),
-                Err(dead_end) => dead_ends.push(((path.met, is_cued), dead_end, further.reader)),
+            for guess in (0..walk.guesses(&path, next, is_cued).min(2 * MAX_GUESSES)).rev() {
+                let mut further = path.clone();
+                match walk.advance(&mut further, next, is_cued, guess) {
+                    Ok(()) => paths.push(further),
+                    Err(dead_end) => dead_ends.push(((path.met, is_cued), dead_end, further.reader)),
+                }
+                moves += 1;
             }
-            moves += 1;
         }
         if moves > MAX_GUESSES + 2 * walk.cues.len() {
             return Err("the event can go too many ways; list its `tasks` and `decisions`".to_owned().into());
@@ -191,16 +193,27 @@ impl<'a> Walk<'a> {
         }
     }
 
-    fn advance(&self, path: &mut Path<'a>, next: Next, is_cued: bool) -> Result<(), DeadEnd> {
-        let saved = match self.cues.get(path.met) {
+    /// What is saved about the next move, if it meets the cue of a task.
+    fn saved_task(&self, path: &Path, is_cued: bool) -> Option<&'a SavedTask> {
+        match self.cues.get(path.met) {
             Some(&Cue::Task(_, saved)) if is_cued => Some(saved),
             _ => None,
-        };
+        }
+    }
+
+    fn guesses(&self, path: &Path, next: Next, is_cued: bool) -> usize {
+        let Next::Task(node) = next else { return 1 };
+        guesses(self.model, &self.model[self.event].nodes[node].kind, self.saved_task(path, is_cued))
+    }
+
+    fn advance(&self, path: &mut Path<'a>, next: Next, is_cued: bool, guess: usize) -> Result<(), DeadEnd> {
+        let saved = self.saved_task(path, is_cued);
         let task = match next {
             Next::Task(node) => self.task_at(node),
             Next::Branch(_) => None,
         };
-        let mut prompter = Prompter { reader: &mut path.reader, task, saved, event: self.saved, error: None };
+        let mut prompter =
+            Prompter { reader: &mut path.reader, task, saved, event: self.saved, guess, error: None };
         let outcome = path.activation.advance(next, &mut prompter);
         prompter.error.map_or(Ok(()), Err)?;
         outcome?;
@@ -264,6 +277,7 @@ impl<'a> Walk<'a> {
                 task: self.task_at(node),
                 saved: Some(saved),
                 event: self.saved,
+                guess: 0,
                 error: None,
             };
             let arrival = activation.arrive(node, &mut prompter);

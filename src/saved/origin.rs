@@ -2,8 +2,8 @@
 
 use std::path::Path;
 
-use bauml_lang::model::Model;
 use bauml_lang::model::snapshot::Start;
+use bauml_lang::model::{ClassKind, Model};
 use bauml_lang::source::Diagnostic;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
@@ -63,6 +63,14 @@ impl Origin {
             if broken.is_empty() { Ok(()) } else { Err(Cause::Invalid(broken)) }
         };
         let (reader, state) = follow_from(model, &self.run, is_valid).map_err(|why| self.refusal(why))?;
+        // `initially` no longer applies, but every proof assumes that one object holds the clock and the constants.
+        for class in model.class_ids().filter(|&class| model[class].kind == ClassKind::Singleton) {
+            if state.members(class).count() != 1 {
+                let message =
+                    format!("it needs exactly one `{}`, for the clock and the constants", model[class].name);
+                return Err(self.refusal(Difference { step: 0, message, span: Some(model[class].span) }));
+            }
+        }
         // A witness lists these objects in order, so it is read back with the same ids if they have no gaps.
         let (writer, mut reader) = (Writer { model, names: reader.names }, Reader::new(model));
         let state = reader

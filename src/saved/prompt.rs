@@ -1,6 +1,6 @@
 //! Takes the choices that a task leaves open from a saved event.
 
-use bauml_lang::model::{ClassId, TaskId, Type};
+use bauml_lang::model::{ClassId, Model, NodeKind, TaskId, Type, Variable};
 
 use super::Reader;
 use super::format::{SavedEvent, SavedObject, SavedTask};
@@ -14,8 +14,23 @@ pub(super) struct Prompter<'a, 'm> {
     pub task: Option<TaskId>,
     pub saved: Option<&'a SavedTask>,
     pub event: &'a SavedEvent,
+    /// Which of the [`guesses`] to make.
+    pub guess: usize,
     /// A saved value that could not be read.
     pub error: Option<String>,
+}
+
+/// In how many ways the `_` arguments of a call can be filled in, among those that are enums and are not saved. An
+/// event with its own contract has one where a subject may go to several states.
+pub(super) fn guesses(model: &Model, call: &NodeKind, saved: Option<&SavedTask>) -> usize {
+    let NodeKind::Call { task, arguments, .. } = call else { return 1 };
+    let free = model[*task].parameters.iter().zip(arguments).filter(|(_, argument)| argument.is_none());
+    let unsaved = free
+        .map(|(&id, _)| &model[id])
+        .filter(|free| saved.is_none_or(|saved| !saved.args.contains_key(&free.name)));
+    let values =
+        |free: &Variable| if let Type::Enum(id) = free.ty { model[id].literals.len().max(1) } else { 1 };
+    unsaved.map(values).fold(1, usize::saturating_mul)
 }
 
 impl<'a> Prompter<'a, '_> {
@@ -54,6 +69,12 @@ impl Chooser for Prompter<'_, '_> {
                 self.reader.value(name, json, ty).map_err(|error| self.error = Some(error)).ok()
             }
             (None, &[only]) => Some(only.into()),
+            (None, _) if let (Choice::Argument(_), &Type::Enum(id)) = (choice, ty) => {
+                let values = model[id].literals.len();
+                let position = self.guess.checked_rem(values)?;
+                self.guess /= values;
+                Some(Value::Enum(id, position))
+            }
             (None, _) => None,
         }
     }

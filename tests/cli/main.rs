@@ -14,6 +14,7 @@ mod layers;
 mod meaning;
 mod replay;
 mod sandbox;
+mod short_forms;
 mod sizes;
 mod snapshots;
 mod suite;

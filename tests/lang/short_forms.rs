@@ -119,11 +119,12 @@ fn a_proof_covers_every_value_of_a_constant_and_every_start_of_the_clock() {
         const twice : Integer = 2 * grace
         initially grace >= 1
         def age(b : Bill) : Integer = day - b.raised
-        artifact Bill { raised : Date = day  state Open  state Late
+        artifact Bill { raised : Date = day  state Open  state Late { dunned : Date = day }
           initial -> Open on Raise  Open -> Late on Dun when age(self) > twice }
         event Raise() : Bill
         event Dun(b : Bill) { post: strict }
         always late(b : Late): age(b) > 2 and strict
+        always inOrder(b : Late): b.dunned <= day and b.raised <= b.dunned
         never back: on any where day < day@pre
         never ages(b : Bill): on Raise, Dun where age(b) > age@pre(b)
         possible patient(b : Late): grace = 40 and day < Date('1900-01-01')
@@ -243,4 +244,16 @@ fn reading_a_subject_that_final_deletes_gets_a_warning() {
     };
     assert_only(&found("s.n"), "s.n", "`@pre`");
     assert_eq!(found("s.n@pre"), [""; 0]);
+}
+
+#[test]
+fn a_lemma_may_compare_an_attribute_with_the_clock() {
+    let text = "
+        clock now : Integer
+        artifact Loan { begun : Integer = now  ended : Integer [0..1]  state Out  state Back
+          initial -> Out on Lend  Out -> Back on End }
+        event Lend() : Loan
+        event End(l : Loan) { post: l.ended = now }
+        always inOrder(l : Back): l.begun <= l.ended";
+    assert_eq!(failures(&model(text)), [""; 0]);
 }

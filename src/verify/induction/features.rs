@@ -5,7 +5,7 @@
 //! all known states. Those are guessed from samples, as Daikon guesses likely invariants.
 
 use bauml_lang::model::{
-    ClassId, Expr, ExprKind, Literal, Loop, Model, Moment, Navigation, Op, Type, VariableId,
+    ClassId, ClassKind, Expr, ExprKind, Literal, Loop, Model, Moment, Navigation, Op, Type, VariableId,
 };
 use num_integer::Integer;
 use num_rational::BigRational;
@@ -78,6 +78,10 @@ impl Features<'_> {
         family.extend(&model.descendants(class)[1..]);
         let kind = if is_linked { Kind::Plain } else { Kind::State };
         self.found.extend(family[above..].iter().map(|&below| (kind, build::is_kind_of(object, below))));
+        // The clock and the open constants belong to no object, but are compared with the attributes of all.
+        if !is_linked && model[class].kind != ClassKind::Singleton {
+            mined.globals.iter().for_each(|global| self.value(global.clone()));
+        }
         for &relative in &family {
             for &attribute in &model[relative].attributes {
                 let value = build::attribute(model, object, attribute);

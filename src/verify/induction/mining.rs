@@ -26,6 +26,8 @@ pub struct MinedPredicates {
     pub quantities: Vec<MinedExpr>,
     /// The constants that each attribute may be bounded by.
     pub thresholds: BTreeMap<AttributeId, BTreeSet<BigRational>>,
+    /// The expressions that read the clock and the constants with no value.
+    pub globals: Vec<Expr>,
     /// The bodies of closures.
     pub steps: Vec<MinedExpr>,
 }
@@ -72,6 +74,7 @@ impl MinedPredicates {
         let (mut attributes, mut constants) = (BTreeSet::new(), BTreeSet::from([BigRational::zero()]));
         for expr in statement {
             expr.walk(&mut |part| {
+                self.note_global(model, part);
                 constants.extend(constant(part));
                 let list = match &part.kind {
                     ExprKind::Attribute { attribute, .. } if part.ty != Type::Boolean => {
@@ -94,6 +97,18 @@ impl MinedPredicates {
             known.extend(
                 constants.iter().take(Threshold::MinedBounds.get().saturating_sub(known.len())).cloned(),
             );
+        }
+    }
+
+    fn note_global(&mut self, model: &Model, part: &Expr) {
+        let read = |expr: &Expr| match expr.kind {
+            ExprKind::Attribute { attribute, moment: Moment::Now, .. } if model.is_global(attribute) => {
+                Some(attribute)
+            }
+            _ => None,
+        };
+        if read(part).is_some() && self.globals.iter().all(|known| read(known) != read(part)) {
+            self.globals.push(part.clone());
         }
     }
 
