@@ -3,12 +3,12 @@
 use bauml_lang::model::{Goal, Halting, Model};
 use bauml_lang::source::Span;
 
-use super::{reasons, wording};
+use super::{finishing, reasons, wording};
 use crate::interpret::Run;
 use crate::net::{Finding, WorkflowReport};
 use crate::runtime::cost::Cost;
 use crate::runtime::outcome::{CheckKind, Status, UnknownReason};
-use crate::verify::{Outcome, Verdict, Warning};
+use crate::verify::{Outcome, Reason, Verdict, Warning};
 
 /// One check with its result.
 #[derive(Clone, Copy, Debug)]
@@ -94,6 +94,15 @@ impl<'a> Entry<'a> {
                 model[query].steps.iter().map(|step| step.span).collect()
             }
             _ => Vec::new(),
+        }
+    }
+
+    /// The parts of the model that its proof rests on, or that keep an instance stuck.
+    pub fn reasons(self) -> Vec<Reason> {
+        match self {
+            Self::Data(_, Outcome { verdict: Verdict::Unreachable(proof), .. }) => proof.because.clone(),
+            Self::Data(_, outcome) => finishing::labels(outcome),
+            Self::Flow(..) => Vec::new(),
         }
     }
 

@@ -6,7 +6,7 @@ use serde::{Serialize, Serializer};
 use serde_json::{Value as Json, json};
 
 use super::ending::Ending;
-use super::{Entry, FileReport, Place, Places, Report, Status, Tally, reasons, stats, wording, workflow};
+use super::{Entry, FileReport, Place, Places, Report, Status, Tally, finishing, reasons, stats, wording, workflow};
 use crate::interpret::{Names, State, Value};
 use crate::saved::{SavedRun, VERSION, Writer};
 use crate::verify::{InductionCounterexample, Outcome, Verdict};
@@ -59,6 +59,9 @@ enum Evidence<'a> {
         witness: SavedRun,
         #[serde(skip_serializing_if = "Option::is_none")]
         ending: Option<Ending>,
+        /// That no continuation succeeds from its last state.
+        #[serde(skip_serializing_if = "Json::is_null")]
+        proof: Json,
     },
     Data(Json),
     Flow(workflow::Fields<'a>),
@@ -136,6 +139,7 @@ fn check<'a>(places: &Places, entry: Entry<'a>, effort: Effort) -> Check<'a> {
 }
 
 fn verdict(model: &Model, places: &Places, outcome: &Outcome) -> Evidence<'static> {
+    let more = finishing::json(model, places, outcome);
     let fields = match &outcome.verdict {
         Verdict::Reachable(run) => {
             let is_asked_for =
@@ -144,7 +148,7 @@ fn verdict(model: &Model, places: &Places, outcome: &Outcome) -> Evidence<'stati
             let witness =
                 if is_brief { Writer::run_without_states(model, run) } else { Writer::run(model, run) };
             let ending = Ending::of(model, places.sources, outcome, run);
-            return Evidence::Witness { verdict: "reachable", witness, ending };
+            return Evidence::Witness { verdict: "reachable", witness, ending, proof: more };
         }
         Verdict::Unreachable(proof) => {
             let because = proof.because.iter().map(|reason| {
@@ -152,18 +156,22 @@ fn verdict(model: &Model, places: &Places, outcome: &Outcome) -> Evidence<'stati
                 add(&mut json, place(places, reason.span));
                 json
             });
-            let proof = json!({
+            let mut proof = json!({
                 "method": wording::method_name(proof.method),
                 "because": because.collect::<Vec<_>>(),
                 "minimal": proof.minimal,
                 "lemmas": proof.lemmas,
             });
+            add(&mut proof, more);
             json!({ "verdict": "unreachable", "proof": proof })
         }
         Verdict::Unknown(unknown) => {
             let reasons::Explanation { reason, advice } = reasons::of_data(unknown);
             let step = unknown.coverage.counterexample.as_ref().map(|step| open_step(model, step));
-            json!({ "verdict": "unknown", "reason": reason, "advice": advice, "open_step": step })
+            let mut fields =
+                json!({ "verdict": "unknown", "reason": reason, "advice": advice, "open_step": step });
+            add(&mut fields, more);
+            fields
         }
     };
     let mut present = json!({});

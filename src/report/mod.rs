@@ -7,6 +7,7 @@
 pub mod diagram;
 mod ending;
 mod entry;
+mod finishing;
 pub mod html;
 pub mod json;
 pub mod junit;

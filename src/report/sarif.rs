@@ -186,16 +186,16 @@ fn finding(file: &FileReport, places: &Places, entry: Entry, page: &mut Page) ->
         "partialFingerprints": { "check/v1": format!("{}#{}", file.path, entry.id()) },
         "properties": { "check": entry.id(), "status": entry.status().word() },
     });
+    let related = entry.reasons().into_iter().zip(1..).map(|(reason, id)| {
+        let mut related = noted(reason.span, &reason.what);
+        add(&mut related, json!({ "id": id }));
+        related
+    });
+    add(
+        &mut result,
+        json!({ "relatedLocations": Some(Vec::from_iter(related)).filter(|all| !all.is_empty()) }),
+    );
     let steps: Vec<_> = match entry {
-        Entry::Data(_, Outcome { verdict: Verdict::Unreachable(proof), .. }) => {
-            let reasons = proof.because.iter().zip(1..).map(|(reason, id)| {
-                let mut related = noted(reason.span, &reason.what);
-                add(&mut related, json!({ "id": id }));
-                related
-            });
-            add(&mut result, json!({ "relatedLocations": reasons.collect::<Vec<_>>() }));
-            Vec::new()
-        }
         Entry::Data(model, Outcome { verdict: Verdict::Reachable(run), .. }) => {
             let chapters = super::story::Teller::of_run(model, run).chapters(run);
             run.event_ids()

@@ -56,10 +56,14 @@ impl<'a> Teller<'a> {
         Self { model, names: Names::in_run(model, run) }
     }
 
+    pub fn of_state(model: &'a Model, state: &State) -> Self {
+        Self { model, names: Names::in_state(model, state) }
+    }
+
     /// A teller for a counterexample to induction, with the state before its step, and its event in words.
     pub fn of_open_step(model: &'a Model, step: &InductionCounterexample) -> (Self, State, String) {
         let state = State::from(&step.state);
-        let teller = Self { model, names: Names::in_state(model, &state) };
+        let teller = Self::of_state(model, &state);
         let call = teller.event(step.event, &step.arguments.iter().map(Value::from).collect::<Vec<_>>());
         (teller, state, call)
     }

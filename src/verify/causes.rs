@@ -13,6 +13,7 @@ use super::{Outcome, Verdict};
 /// Sets `follows_from` in each outcome.
 pub fn group_by_cause(model: &Model, outcomes: &mut [Outcome]) {
     outcomes.iter_mut().for_each(|outcome| outcome.follows_from = None);
+    super::finishing::group_by_cause(outcomes);
     let is_dead = |outcome: &&Outcome| {
         outcome.check.expects_reachable && matches!(outcome.verdict, Verdict::Unreachable(_))
     };

@@ -88,6 +88,7 @@ fn goals(model: &Model) -> Vec<(String, Goal, Span)> {
         );
         goals.push((name, Goal::Transition(id), span));
     }
+    goals.extend(model.halting_goals().into_iter().map(|(id, how, span)| (id, Goal::Halts(how), span)));
     for id in model.query_ids() {
         let goal = match model[id].kind {
             QueryKind::AlwaysPossible => Goal::Halts(Halting::Query(id)),

@@ -11,13 +11,14 @@ mod witness;
 use std::collections::BTreeMap;
 
 use ahash::AHashMap;
-use bauml_lang::model::Goal;
+use bauml_lang::model::{Goal, Model};
 use bauml_lang::source::Diagnostic;
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 
 use self::excerpt::excerpt;
 use self::tokens::Board;
 use super::ending::Ending;
+use super::finishing::{self, Paragraph};
 use super::{Entry, FileReport, Places, Report, Status, Tally, count, printable, wording};
 use crate::interpret::Run;
 use crate::report::diagram::{self, Figure, Kind, Layout, Tone, svg};
@@ -178,6 +179,7 @@ impl<'a> Section<'a> {
                     (excerpt(&self.places, entry.span(), entry.steps().last().copied(), ""))
                     (self.evidence(entry))
                     (self.ending(entry))
+                    @if let Entry::Data(model, outcome) = entry { (self.continuations(model, outcome)) }
                 }
                 @if !fallen.is_empty() {
                     h3 { "These fail with it" }
@@ -228,6 +230,18 @@ impl<'a> Section<'a> {
         }
     }
 
+    /// For a check of finishing: its plans, why it is stuck, or the state that is not decided.
+    fn continuations(&self, model: &Model, outcome: &Outcome) -> Markup {
+        html! {
+            @for Paragraph { title, text, items } in finishing::paragraphs(outcome) {
+                p { b { (title) ": " } (prose(&text)) }
+                @if !items.is_empty() { ul { @for item in &items { li { (prose(item)) } } } }
+            }
+            @for reason in finishing::labels(outcome) { (excerpt(&self.places, reason.span, None, &reason.what)) }
+            @if let Some(state) = finishing::open_state(outcome) { (witness::open_state(model, &state)) }
+        }
+    }
+
     fn proof(&self, proof: &Proof) -> Markup {
         html! {
             p { b { "Proof: " } (wording::proof_summary(proof)) "." }
@@ -261,9 +275,9 @@ impl<'a> Section<'a> {
         // counterexample is played on it.
         let is_event = |board: &&Board| model.events.iter().any(|event| event.name == board.workflow.name);
         let (events, workflows): (Vec<_>, Vec<_>) = self.boards.iter().partition(is_event);
-        let is_marked = tones
-            .iter()
-            .any(|(goal, &tone)| tone != Tone::Plain && !matches!(goal, Goal::Query(_) | Goal::Violates(_)));
+        let is_marked = tones.iter().any(|(goal, &tone)| {
+            tone != Tone::Plain && !matches!(goal, Goal::Query(_) | Goal::Violates(_) | Goal::Halts(_))
+        });
         html! {
             h2 { "Diagrams" }
             @if is_marked || workflows.iter().any(|board| board.has_dead_elements()) {

@@ -53,6 +53,10 @@ pub(super) fn open_step(model: &Model, step: &InductionCounterexample) -> Markup
     }
 }
 
+pub(super) fn open_state(model: &Model, state: &State) -> Markup {
+    database(&Teller::of_state(model, state), &[(state, state)], html! {})
+}
+
 /// The object diagram and tables for each step, which is a pair of states: the second is shown, with its
 /// changes from the first. The story goes under the picture, so that the picture stays in place from step to
 /// step.

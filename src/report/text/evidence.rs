@@ -8,6 +8,7 @@ use unicode_width::UnicodeWidthStr;
 use super::{Page, heading, style};
 use crate::interpret::{Run, State};
 use crate::report::ending::Ending;
+use crate::report::finishing::{self, Paragraph};
 use crate::report::story::{Mark, Teller};
 use crate::report::{Entry, Status, printable, reasons, wording, workflow};
 use crate::verify::{Outcome, Proof, Unknown, Verdict};
@@ -22,10 +23,7 @@ pub(in crate::report) fn check(page: &mut Page, entry: Entry) {
         Status::Unknown => Severity::Warning,
         Status::Pass => Severity::Note,
     };
-    let reasons = match entry {
-        Entry::Data(_, Outcome { verdict: Verdict::Unreachable(proof), .. }) => proof.because.as_slice(),
-        _ => &[],
-    };
+    let reasons = entry.reasons();
     let reasons = reasons.iter().map(|reason| (reason.span, reason.what.as_str()));
     let steps =
         entry.steps().into_iter().filter(|step| step.start >= entry.span().end).map(|step| (step, ""));
@@ -51,6 +49,9 @@ pub(in crate::report) fn check(page: &mut Page, entry: Entry) {
             page.gap();
             workflow::trace(page, report, finding);
         }
+    }
+    if let Entry::Data(model, outcome) = entry {
+        continuations(page, model, outcome);
     }
     warning(page, entry);
     page.gap();
@@ -131,6 +132,20 @@ fn database(page: &mut Page, teller: &Teller, title: &str, state: &State) {
         }
     }
     band.iter().for_each(|line| page.plain(2, line));
+}
+
+/// For a check of finishing: its plans, why it is stuck, or the state that is not decided.
+fn continuations(page: &mut Page, model: &Model, outcome: &Outcome) {
+    for Paragraph { title, text, items } in finishing::paragraphs(outcome) {
+        if matches!(outcome.verdict, Verdict::Reachable(_)) {
+            page.gap();
+        }
+        page.line(1, &[(style::HEADING, title), (style::HEADING, ": "), (style::PLAIN, &text)]);
+        items.iter().for_each(|item| page.plain(2, item));
+    }
+    if let Some(state) = finishing::open_state(outcome) {
+        database(page, &Teller::of_state(model, &state), "The state", &state);
+    }
 }
 
 fn proof(page: &mut Page, proof: &Proof) {

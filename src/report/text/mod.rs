@@ -191,7 +191,7 @@ fn file<'a>(file: &'a FileReport, detail: &Detail, is_alone: bool) -> String {
 /// Why a check is unknown, if that is all there is to say of it.
 fn bare_reason(entry: Entry) -> Option<String> {
     match entry {
-        Entry::Data(_, Outcome { verdict: Verdict::Unknown(unknown), .. })
+        Entry::Data(_, Outcome { verdict: Verdict::Unknown(unknown), finishing: None, .. })
             if unknown.coverage.counterexample.is_none() =>
         {
             Some(reasons::of_data(unknown).reason)

@@ -143,6 +143,23 @@ thresholds! {
     ExplanationQuota "explanation-quota" = 20 in 0..=10_000, "The quota for explaining and certifying a proof, as a multiple of the round's."
     SolverGrowth "solver-growth" = 6 in 0..=10_000, "The solver for proofs starts afresh once it is this many times its first size."
 
+    // Finishing.
+    PlanLength "plan-length" = 3 in 1..=20, "The events in a short plan. A longer one is sought with twice as many, then with three times."
+    PlanQuota "plan-quota" = 2_000 in POSITIVE, "The quota for seeking a short plan. Longer plans and traps get 4 times as much, then 16 times."
+    Plans "plans" = 24 in 1..=1_000, "The most reachable states that are given a plan for one check."
+    GuessedPlans "guessed-plans" = 10 in 0..=1_000, "The most valid states that are given a plan before it is known whether a run reaches them."
+    SafetySteps "safety-steps" = 1_500_000_000 in 1_000_000..=4_000_000_000, "The steps for the first try at proving that no run gets to a state without a plan."
+    PlanExamples "plan-examples" = 6 in 0..=1_000, "The other states on which a term for an argument is tested."
+    PairedTerms "paired-terms" = 16 in 0..=100, "The quantities whose sums and differences are tried as an argument."
+    UnusedValues "unused-values" = 3 in 1..=20, "The unused values of one attribute that a plan may take."
+    StepPlacements "step-placements" = 500 in POSITIVE, "The ways to match the steps of a query to a continuation that are tried."
+    Measures "measures" = 4 in 0..=20, "The most parts in the measure of one check."
+    MeasureTries "measure-tries" = 8 in 0..=1_000, "The measures that are tried for one state."
+    Phrases "phrases" = 60 in ANY, "The conditions and quantities of the model that are said of one object, in plans and traps."
+    NearObjects "near-objects" = 12 in 1..=1_000, "The objects around an instance whose values are tried as arguments and measures."
+    NamedObjects "named-objects" = 16 in 0..=1_000, "The objects of a stuck state that a trap may speak of one by one."
+    TrapFacts "trap-facts" = 1_500 in POSITIVE, "The most facts from which a trap is built."
+
     // The CQC solver.
     FormulaNodes "formula-nodes" = 2_000_000 in POSITIVE, "The most nodes in one solver's formula, at about 250 bytes each."
     SatVariables "sat-variables" = 700_000 in POSITIVE, "The most variables in one solver's clauses, at about 500 bytes each."
