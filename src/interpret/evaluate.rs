@@ -189,7 +189,7 @@ impl<'a> Evaluator<'a> {
         let held = bindings.iter().flat_map(|(_, value)| value.items()).filter_map(Value::as_object);
         let unused = held.chain(self.now.objects()).map(|object| object.0 + 1).max().unwrap_or(0);
         match act_out(self.model, self.now, script, &inputs, unused) {
-            Ok(acted) => Ok(evaluate_across(self.model, self.now, acted.state(), &bindings, body)?.is_true()),
+            Ok(after) => Ok(evaluate_across(self.model, self.now, &after, &bindings, body)?.is_true()),
             Err(Cause::Limit(limit)) => Err(limit),
             Err(_) => Ok(false),
         }

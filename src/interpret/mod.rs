@@ -37,7 +37,7 @@ pub use names::Names;
 pub use refusal::{Cause, Refusal};
 pub use replay::{Player, proceed, replay, resume};
 pub use run::{Act, Attempt, Creation, Halt, Performed, Run, Step};
-pub use script::{Acted, act_out};
+pub use script::act_out;
 pub use state::State;
 pub use upkeep::Upkeep;
 pub use validity::{Violation, check_initial, violations};

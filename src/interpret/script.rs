@@ -3,36 +3,22 @@
 use bauml_lang::model::{Action, ClassId, Cue, Model, Opening, Script, Source, Type};
 
 use super::evaluate::holds;
-use super::{Act, Activation, Cause, Choice, Chooser, Next, State, Step, Value, effects, violations};
+use super::{Act, Activation, Cause, Choice, Chooser, Next, State, Value, effects, violations};
 use crate::interpret::scenario::ObjectId;
 
-/// What a script did.
-pub enum Acted {
-    /// Its event committed.
-    Event(Step),
-    /// It has no event, and its tasks led to this valid state.
-    Tasks(State),
-}
-
-impl Acted {
-    pub fn state(&self) -> &State {
-        let (Self::Event(Step { state, .. }) | Self::Tasks(state)) = self;
-        state
-    }
-}
-
-/// Runs the script from a valid state. The objects that it creates get ids from `unused` on.
+/// The state after the script, from a valid one. The objects that it creates get ids from `unused` on.
 pub fn act_out(
     model: &Model,
     state: &State,
     script: &Script,
     inputs: &[Value],
     unused: usize,
-) -> Result<Acted, Cause> {
+) -> Result<State, Cause> {
     let mut prompter = Prompter { model, inputs, choices: &[], acts: Vec::new(), unused };
-    let Some(event) = script.event else { return prompter.run_tasks(state, script).map(Acted::Tasks) };
+    let Some(event) = script.event else { return prompter.run_tasks(state, script) };
     let arguments = inputs.get(..model[event].parameters.len()).unwrap_or(inputs);
     let mut activation = Activation::start(model, state, event, arguments)?;
+    let tokens = activation.tokens().to_vec();
     for cue in &script.cues {
         let next = match cue {
             Cue::Branch(edge) => Next::Branch(*edge),
@@ -44,7 +30,15 @@ pub fn act_out(
         activation.advance(next, &mut prompter)?;
         prompter.acts.extend(activation.acts().last().cloned());
     }
-    activation.commit().map(Acted::Event)
+    if script.is_round && activation.tokens() == tokens {
+        return if_valid(model, activation.state().clone());
+    }
+    activation.commit().map(|step| step.state)
+}
+
+fn if_valid(model: &Model, state: State) -> Result<State, Cause> {
+    let broken = violations(model, &state)?;
+    if broken.is_empty() { Ok(state) } else { Err(Cause::Invalid(broken)) }
 }
 
 struct Prompter<'a> {
@@ -81,8 +75,7 @@ impl<'a> Prompter<'a> {
             self.acts.push(Act::Task(performed));
             state = after;
         }
-        let broken = violations(model, &state)?;
-        if broken.is_empty() { Ok(state) } else { Err(Cause::Invalid(broken)) }
+        if_valid(model, state)
     }
 }
 

@@ -49,9 +49,23 @@ pub fn model(seed: u64) -> Generated {
     let has_count = chance(if has_two_jobs && has_tools { 10 } else { 70 });
     let has_flag = chance(if has_count && (has_two_jobs || has_parts || has_tools) { 10 } else { 60 });
     let (has_links, sets_links) = (has_tools && chance(60), chance(65));
-    let (states, (lifecycle, behaviour, births, events, adds_links)) = (random.usize(2..=4), Default::default());
+    let (states, (lifecycle, behaviour, births, events, adds_links)) =
+        (random.usize(2..=4), Default::default());
     let generator = Generator {
-        random, has_count, has_flag, has_tools, has_links, sets_links, has_parts, has_two_jobs, states, lifecycle, behaviour, births, events, adds_links,
+        random,
+        has_count,
+        has_flag,
+        has_tools,
+        has_links,
+        sets_links,
+        has_parts,
+        has_two_jobs,
+        states,
+        lifecycle,
+        behaviour,
+        births,
+        events,
+        adds_links,
     };
     generator.finish()
 }
@@ -62,7 +76,8 @@ impl Generator {
     }
 
     fn pick(&mut self, options: &[(bool, &str)]) -> Option<String> {
-        let offered: Vec<&str> = options.iter().filter(|(is_offered, _)| *is_offered).map(|(_, text)| *text).collect();
+        let offered: Vec<&str> =
+            options.iter().filter(|(is_offered, _)| *is_offered).map(|(_, text)| *text).collect();
         let text = self.random.choice(offered)?.replace('#', &self.random.i64(0..=HIGHEST).to_string());
         Some(text.replace('$', &format!("S{}", self.random.usize(..self.states))))
     }
@@ -104,7 +119,7 @@ impl Generator {
     fn effect(&mut self, parameters: &str) -> Option<String> {
         let (value, tool) = (parameters.contains("v :"), parameters.contains("t :"));
         let Self { has_count, has_flag, has_parts, .. } = *self;
- let links = self.has_links && self.sets_links;
+        let links = self.has_links && self.sets_links;
         let effect = self.pick(&[
             (has_count, "j.n = j.n@pre + 1"),
             (has_count, "j.n = j.n@pre - 1"),
@@ -126,12 +141,25 @@ impl Generator {
     /// Adds a transition, and its event.
     fn transition(&mut self, source: usize, target: Option<usize>) {
         let name = format!("E{}", self.events.len());
-        let further = self.pick(&[(true, ""), (true, ""), (self.has_count, ", v : Integer"), (self.has_tools, ", t : Tool"), (self.has_tools, ", t : Tool")]);
+        let further = self.pick(&[
+            (true, ""),
+            (true, ""),
+            (self.has_count, ", v : Integer"),
+            (self.has_tools, ", t : Tool"),
+            (self.has_tools, ", t : Tool"),
+        ]);
         let parameters = format!("j : Job{}", further.unwrap_or_default());
         let arguments = parameters.replace(" : Job", "").replace(" : Integer", "").replace(" : Tool", "");
-        let guard = if self.chance(50) { format!(" when {}", self.condition(&parameters).replace("j.", "self.").replace("(j)", "(self)")) } else { String::new() };
-        let effect = target.filter(|&target| target == source || self.chance(50)).and_then(|_| self.effect(&parameters));
-        let mut pre = if parameters.contains("v :") { format!("0 <= v and v <= {HIGHEST}") } else { "true".into() };
+        let guard = if self.chance(50) {
+            format!(" when {}", self.condition(&parameters).replace("j.", "self.").replace("(j)", "(self)"))
+        } else {
+            String::new()
+        };
+        let effect = target
+            .filter(|&target| target == source || self.chance(50))
+            .and_then(|_| self.effect(&parameters));
+        let mut pre =
+            if parameters.contains("v :") { format!("0 <= v and v <= {HIGHEST}") } else { "true".into() };
         if self.chance(15) {
             pre += &format!(" and {}", self.condition(&parameters));
         }
@@ -143,22 +171,41 @@ impl Generator {
             None => ("final".into(), "Job.allInstances()->excludes(j)".into()),
         };
         _ = writeln!(self.lifecycle, "  S{source} -> {state} on {name}{guard}");
-        _ = writeln!(self.behaviour, "task work{name}({parameters}) {{ pre: {pre}  post: {} }}", effect.unwrap_or("true".into()));
+        _ = writeln!(
+            self.behaviour,
+            "task work{name}({parameters}) {{ pre: {pre}  post: {} }}",
+            effect.unwrap_or("true".into())
+        );
         _ = writeln!(self.behaviour, "task move{name}(j : Job) {{ post: {moves} }}");
         let (work, moves) = (format!("work{name}({arguments})"), format!("move{name}(j)"));
         let (first, second) = (self.condition(&parameters), self.condition(&parameters));
         let activity = match self.random.u8(..20) {
-            0 | 1 => format!("decision d  start -> d  d -> [{first}] {work} -> {moves} -> success  d -> [{second}] fail"),
-            2 => format!("decision d  start -> {work} -> d  d -> [{first}] {moves} -> success  d -> [else] fail"),
+            0 | 1 => format!(
+                "decision d  start -> d  d -> [{first}] {work} -> {moves} -> success  d -> [{second}] fail"
+            ),
+            2 => format!(
+                "decision d  start -> {work} -> d  d -> [{first}] {moves} -> success  d -> [else] fail"
+            ),
             3 if self.has_count => {
-                _ = writeln!(self.behaviour, "task drain{name}(j : Job) {{ pre: j.n >= 0  post: j.n = j.n@pre - {} }}", self.random.u8(1..=2));
-                format!("merge m  decision d  start -> {work} -> m -> d  d -> [j.n <> 0] drain{name}(j) -> m  d -> [else] {moves} -> success")
+                _ = writeln!(
+                    self.behaviour,
+                    "task drain{name}(j : Job) {{ pre: j.n >= 0  post: j.n = j.n@pre - {} }}",
+                    self.random.u8(1..=2)
+                );
+                format!(
+                    "merge m  decision d  start -> {work} -> m -> d  d -> [j.n <> 0] drain{name}(j) -> m  d -> [else] {moves} -> success"
+                )
             }
             4 if self.has_count && target.is_some() => {
-                _ = writeln!(self.behaviour, "task share{name}(j : Job, k : Job) {{ post: j.n = 1 and k.n = k.n@pre }}");
+                _ = writeln!(
+                    self.behaviour,
+                    "task share{name}(j : Job, k : Job) {{ post: j.n = 1 and k.n = k.n@pre }}"
+                );
                 format!("start -> {work} -> share{name}(j, _) -> {moves} -> success")
             }
-            5 => format!("start -> {} -> {moves} -> success", work.replace(", v", ", _").replace(", t", ", _")),
+            5 => {
+                format!("start -> {} -> {moves} -> success", work.replace(", v", ", _").replace(", t", ", _"))
+            }
             _ => format!("start -> {work} -> {moves} -> success"),
         };
         _ = writeln!(self.behaviour, "event {name}({parameters}) {{ {activity} }}");
@@ -175,11 +222,17 @@ impl Generator {
             let matcher = match this.random.u8(..5) {
                 0 | 1 => format!("j.oclIsTypeOf(S{})", this.random.usize(..this.states)),
                 2 => this.condition(""),
-                _ if this.has_count && this.chance(20) => format!("on {} where j.n <> j.n@pre", this.pattern()),
+                _ if this.has_count && this.chance(20) => {
+                    format!("on {} where j.n <> j.n@pre", this.pattern())
+                }
                 _ => format!("on {}", this.pattern()),
             };
             let next = if this.chance(15) { "next " } else { "" };
-            if this.chance(25) { format!("{next}{matcher} without {}", this.pattern()) } else { format!("{next}{matcher}") }
+            if this.chance(25) {
+                format!("{next}{matcher} without {}", this.pattern())
+            } else {
+                format!("{next}{matcher}")
+            }
         };
         let steps: Vec<_> = (0..if self.chance(30) { 2 } else { 1 }).map(|_| step(self)).collect();
         let class = self.pick(&[(true, "Job"), (true, "S0"), (true, "$")]).unwrap();
@@ -199,7 +252,10 @@ impl Generator {
             };
             self.transition(source, target);
         }
-        let mut text = format!("constraint fewJobs: Job.allInstances()->size() <= {}\nartifact Job {{\n", 1 + u8::from(self.has_two_jobs));
+        let mut text = format!(
+            "constraint fewJobs: Job.allInstances()->size() <= {}\nartifact Job {{\n",
+            1 + u8::from(self.has_two_jobs)
+        );
         if self.has_count {
             let first = self.pick(&[(true, ""), (true, " = #")]).unwrap();
             _ = writeln!(text, "  n : Integer{first}\n  constraint small: 0 <= n and n <= {HIGHEST}");
@@ -208,7 +264,14 @@ impl Generator {
             _ = writeln!(text, "  flag : Boolean{}", if self.chance(50) { " = false" } else { "" });
         }
         for state in 0..self.states {
-            let rule = if state > 0 && self.chance(12) { format!(" {{ constraint c{state}: {} }}", self.condition("").replace("j.", "self.").replace("(j)", "(self)")) } else { String::new() };
+            let rule = if state > 0 && self.chance(12) {
+                format!(
+                    " {{ constraint c{state}: {} }}",
+                    self.condition("").replace("j.", "self.").replace("(j)", "(self)")
+                )
+            } else {
+                String::new()
+            };
             _ = writeln!(text, "  {}state S{state}{rule}", if self.chance(8) { "end " } else { "" });
         }
         _ = writeln!(text, "  initial -> S0 on Open\n{}}}\n{}", self.lifecycle, self.behaviour);
@@ -219,12 +282,17 @@ impl Generator {
         let tools = if self.has_tools { self.random.usize(1..=2) } else { 0 };
         let (mut supplies_tools, mut are_blunt) = (self.has_tools, false);
         if self.has_tools {
-            _ = writeln!(text, "class Tool {{ sharp : Boolean }}\nconstraint fewTools: Tool.allInstances()->size() <= {tools}");
+            _ = writeln!(
+                text,
+                "class Tool {{ sharp : Boolean }}\nconstraint fewTools: Tool.allInstances()->size() <= {tools}"
+            );
             let kind = self.random.u8(..8);
             (supplies_tools, are_blunt) = (kind > 1, kind == 2);
             text += match kind {
                 0 => "initially Tool.allInstances()->notEmpty()\n",
-                1 => "task buy() : Tool { post: result.oclIsNew() }\nevent Buy() { start -> buy() -> success }\n",
+                1 => {
+                    "task buy() : Tool { post: result.oclIsNew() }\nevent Buy() { start -> buy() -> success }\n"
+                }
                 2 => "initially Tool.allInstances()->forAll(t | not t.sharp)\n",
                 _ => "",
             };
@@ -236,13 +304,24 @@ impl Generator {
         if self.chance(70) {
             text += &self.query();
         }
-        Generated { text, tools, supplies_tools, supplies_links: self.has_links && !self.adds_links, are_blunt }
+        Generated {
+            text,
+            tools,
+            supplies_tools,
+            supplies_links: self.has_links && !self.adds_links,
+            are_blunt,
+        }
     }
 
     /// A second artifact, whose instances belong to a job.
     fn parts(&mut self) -> String {
-        let guard = if self.chance(50) { format!(" when {}", self.condition("").replace("j.", "self.job.")) } else { String::new() };
-        let (scrapped, owners) = (if self.chance(50) { "Loose" } else { "Fitted" }, if self.chance(70) { "1" } else { "0..1" });
+        let guard = if self.chance(50) {
+            format!(" when {}", self.condition("").replace("j.", "self.job."))
+        } else {
+            String::new()
+        };
+        let (scrapped, owners) =
+            (if self.chance(50) { "Loose" } else { "Fitted" }, if self.chance(70) { "1" } else { "0..1" });
         format!(
             "constraint fewParts: Part.allInstances()->size() <= 2
 artifact Part {{

@@ -3,7 +3,9 @@
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use bauml::interpret::scenario::{Link, ObjectId};
-use bauml::interpret::{Activation, Cause, Choice, Chooser, Next, State, Step, Value, check_initial, violations};
+use bauml::interpret::{
+    Activation, Cause, Choice, Chooser, Next, State, Step, Value, check_initial, violations,
+};
 use bauml_lang::model::{ClassId, EventId, Halting, Model, NodeKind, Type};
 
 use crate::generate::{Generated, HIGHEST};
@@ -39,7 +41,10 @@ impl Graph {
             let most = if generated.supplies_tools { generated.tools } else { 0 };
             let sharpness = if generated.are_blunt { &[false][..] } else { &[false, true] };
             let after = with_new_tools(model, &state, most, sharpness, generated.supplies_links).into_iter();
-            let after = after.filter(|state| violations(model, state).unwrap().is_empty()).map(|state| graph.position(state)).collect();
+            let after = after
+                .filter(|state| violations(model, state).unwrap().is_empty())
+                .map(|state| graph.position(state))
+                .collect();
             graph.supplies.push(after);
             graph.follow_events(model)?;
         }
@@ -57,8 +62,15 @@ impl Graph {
     fn follow_events(&mut self, model: &Model) -> Option<HashSet<Halting>> {
         let mut failures = HashSet::new();
         while let Some(state) = self.states.get(self.events.len()).cloned() {
-            let steps = model.event_ids().flat_map(|event| commits(model, &state, event, &mut failures)).collect::<Vec<_>>();
-            let edges = steps.into_iter().map(|step| (self.position(step.state.clone()), step)).map(|(to, step)| (step, to)).collect();
+            let steps = model
+                .event_ids()
+                .flat_map(|event| commits(model, &state, event, &mut failures))
+                .collect::<Vec<_>>();
+            let edges = steps
+                .into_iter()
+                .map(|step| (self.position(step.state.clone()), step))
+                .map(|(to, step)| (step, to))
+                .collect();
             self.events.push(edges);
             (self.states.len() <= MOST_STATES).then_some(())?;
         }
@@ -69,7 +81,9 @@ impl Graph {
 /// The state with one or more new tools, up to `most` in all, and with any links to them.
 fn with_new_tools(model: &Model, state: &State, most: usize, sharpness: &[bool], links: bool) -> Vec<State> {
     let class = |name: &str| model.class_ids().find(|&class| model[class].name == name);
-    let Some(tool) = class("Tool").filter(|&tool| state.members(tool).count() < most) else { return Vec::new() };
+    let Some(tool) = class("Tool").filter(|&tool| state.members(tool).count() < most) else {
+        return Vec::new();
+    };
     let (new, mut states) = (unused(model, tool, &state.objects()), Vec::new());
     for &is_sharp in sharpness {
         let mut state = state.clone();
@@ -78,13 +92,16 @@ fn with_new_tools(model: &Model, state: &State, most: usize, sharpness: &[bool],
         states.push(state);
     }
     let association = model.association_ids().find(|&id| model[id].name == "Uses").filter(|_| links);
-    for (association, job) in association.iter().flat_map(|&id| state.members(class("Job").unwrap()).map(move |job| (id, job))) {
+    for (association, job) in
+        association.iter().flat_map(|&id| state.members(class("Job").unwrap()).map(move |job| (id, job)))
+    {
         for mut linked in states.clone() {
             linked.link(Link { association, ends: vec![job, new], object: None });
             states.push(linked);
         }
     }
-    let more: Vec<_> = states.iter().flat_map(|state| with_new_tools(model, state, most, sharpness, links)).collect();
+    let more: Vec<_> =
+        states.iter().flat_map(|state| with_new_tools(model, state, most, sharpness, links)).collect();
     [states, more].concat()
 }
 
@@ -108,17 +125,36 @@ fn commits(model: &Model, state: &State, event: EventId, failures: &mut HashSet<
     let mut lists = vec![Vec::new()];
     for ty in model[event].parameters.iter().map(|&parameter| &model[parameter].ty) {
         let values = values(ty, ty.class().into_iter().flat_map(|class| state.members(class)));
-        lists = lists.iter().flat_map(|list| values.iter().map(move |value| [&list[..], std::slice::from_ref(value)].concat())).collect();
+        lists = lists
+            .iter()
+            .flat_map(|list| {
+                values.iter().map(move |value| [&list[..], std::slice::from_ref(value)].concat())
+            })
+            .collect();
     }
-    let mut pending: Vec<_> = lists.iter().flat_map(|arguments| Activation::start(model, state, event, arguments)).collect();
+    let mut pending: Vec<_> =
+        lists.iter().flat_map(|arguments| Activation::start(model, state, event, arguments)).collect();
     let (mut steps, mut seen) = (Vec::new(), BTreeSet::new());
     while let Some(activation) = pending.pop() {
         let options = activation.options().unwrap();
-        let is_waiting = |node: &usize| model[event].nodes[*node].incoming.iter().any(|&edge| activation.tokens()[edge] > 0);
-        let decisions = (0..model[event].nodes.len()).filter(|&node| matches!(model[event].nodes[node].kind, NodeKind::Decision));
-        failures.extend(decisions.filter(is_waiting).filter(|_| options.is_empty()).map(|node| Halting::Decision(event, node)));
+        let is_waiting = |node: &usize| {
+            model[event].nodes[*node].incoming.iter().any(|&edge| activation.tokens()[edge] > 0)
+        };
+        let decisions = (0..model[event].nodes.len())
+            .filter(|&node| matches!(model[event].nodes[node].kind, NodeKind::Decision));
+        failures.extend(
+            decisions
+                .filter(is_waiting)
+                .filter(|_| options.is_empty())
+                .map(|node| Halting::Decision(event, node)),
+        );
         if options.is_empty() {
-            steps.extend(activation.commit().ok().filter(|step| seen.insert((step.arguments.clone(), step.tag, step.state.clone()))));
+            steps.extend(
+                activation
+                    .commit()
+                    .ok()
+                    .filter(|step| seen.insert((step.arguments.clone(), step.tag, step.state.clone()))),
+            );
         }
         for next in options {
             let mut odometer = Odometer { model, taken: state.objects(), digits: Vec::new(), asked: 0 };
@@ -127,7 +163,9 @@ fn commits(model: &Model, state: &State, event: EventId, failures: &mut HashSet<
                 match (after.advance(next, &mut odometer), next) {
                     (Ok(()), _) => pending.push(after),
                     // The generator's postconditions are all effects, so one is false only if they disagree.
-                    (Err(Cause::Postcondition { .. }), Next::Task(node)) => _ = failures.insert(Halting::Effects(event, node)),
+                    (Err(Cause::Postcondition { .. }), Next::Task(node)) => {
+                        _ = failures.insert(Halting::Effects(event, node))
+                    }
                     (Err(_), _) => {}
                 }
                 if !odometer.turn() {

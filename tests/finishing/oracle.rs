@@ -15,9 +15,12 @@ const GONE: ObjectId = ObjectId(9_999);
 pub type Stuck = BTreeSet<(usize, ObjectId)>;
 
 pub fn stuck_in(model: &Model, graph: &Graph, state: ClassId) -> Stuck {
-    let ClassKind::State(artifact) = model[state].kind else { panic!("a check for a class that is no state") };
+    let ClassKind::State(artifact) = model[state].kind else {
+        panic!("a check for a class that is no state")
+    };
     let ends = destinations(model, artifact, state);
-    let starts = (0..graph.reachable).flat_map(|at| graph.states[at].members(state).map(move |object| (at, object)));
+    let starts =
+        (0..graph.reachable).flat_map(|at| graph.states[at].members(state).map(move |object| (at, object)));
     let successors = |&(at, object): &(usize, ObjectId)| {
         let next = graph.events[at].iter().map(|(_, to)| *to).chain(graph.supplies[at].iter().copied());
         let has_arrived = ends.contains(&graph.states[at].lifecycle_state(model, object, artifact));
@@ -33,17 +36,23 @@ fn destinations(model: &Model, artifact: ClassId, own: ClassId) -> Vec<Option<Cl
         arrows.map(|arrow| arrow.target).filter(move |&target| target != Some(state))
     };
     let states = || model[artifact].children.iter().copied();
-    let mut ends: Vec<_> = states().filter(|&state| model[state].is_end || after(state).count() == 0).map(Some).collect();
+    let mut ends: Vec<_> =
+        states().filter(|&state| model[state].is_end || after(state).count() == 0).map(Some).collect();
     ends.extend(states().flat_map(after).find(Option::is_none));
     if !ends.is_empty() {
         return ends;
     }
     let beyond = |state: ClassId| {
-        let grow = |known: BTreeSet<ClassId>, _| known.iter().flat_map(|&one| after(one).flatten().chain([one])).collect();
+        let grow = |known: BTreeSet<ClassId>, _| {
+            known.iter().flat_map(|&one| after(one).flatten().chain([one])).collect()
+        };
         states().fold(BTreeSet::from([state]), grow)
     };
     let is_in_circuit = |state: &ClassId| beyond(*state).iter().all(|&other| beyond(other).contains(state));
-    states().filter(|state| if is_in_circuit(&own) { *state != own } else { is_in_circuit(state) }).map(Some).collect()
+    states()
+        .filter(|state| if is_in_circuit(&own) { *state != own } else { is_in_circuit(state) })
+        .map(Some)
+        .collect()
 }
 
 /// For a query with one variable, which is an object.
@@ -51,25 +60,35 @@ pub fn stuck_for(model: &Model, graph: &Graph, query: &Query) -> Stuck {
     let variable = query.variables[0];
     let holds = |before: usize, now: usize, object, condition: &Expr| {
         let bindings = [(variable, Value::Object(object))];
-        evaluate_across(model, &graph.states[before], &graph.states[now], &bindings, condition).unwrap().is_true()
+        evaluate_across(model, &graph.states[before], &graph.states[now], &bindings, condition)
+            .unwrap()
+            .is_true()
     };
     let fits = |patterns: &[Pattern], step: &Step, object| {
         patterns.iter().any(|pattern| {
-            let value = |wanted: &Expr| evaluate(model, &step.state, &[(variable, Value::Object(object))], wanted).unwrap();
+            let value = |wanted: &Expr| {
+                evaluate(model, &step.state, &[(variable, Value::Object(object))], wanted).unwrap()
+            };
             let mut arguments = pattern.arguments.iter().zip(&step.arguments);
-            pattern.event == step.event && arguments.all(|(wanted, given)| wanted.as_ref().is_none_or(|wanted| value(wanted) == *given))
+            pattern.event == step.event
+                && arguments
+                    .all(|(wanted, given)| wanted.as_ref().is_none_or(|wanted| value(wanted) == *given))
         })
     };
     let successors = |&(at, object, matched): &(usize, ObjectId, usize)| {
         let (wanted, mut next) = (query.steps.get(matched)?, Vec::new());
-        if matches!(&wanted.matcher, Matcher::Condition(condition) if !wanted.next && holds(at, at, object, condition)) {
+        if matches!(&wanted.matcher, Matcher::Condition(condition) if !wanted.next && holds(at, at, object, condition))
+        {
             next.push((at, object, matched + 1));
         }
         for &(ref step, to) in &graph.events[at] {
-            let (after, is_allowed) = (if step.state.exists(object) { object } else { GONE }, !fits(&wanted.without, step, object));
+            let (after, is_allowed) =
+                (if step.state.exists(object) { object } else { GONE }, !fits(&wanted.without, step, object));
             let matches = match &wanted.matcher {
                 Matcher::Condition(condition) => is_allowed && holds(to, to, after, condition),
-                Matcher::On(patterns, condition) => fits(patterns, step, object) && condition.iter().all(|one| holds(at, to, object, one)),
+                Matcher::On(patterns, condition) => {
+                    fits(patterns, step, object) && condition.iter().all(|one| holds(at, to, object, one))
+                }
             };
             next.extend((is_allowed && !wanted.next).then_some((to, after, matched)));
             next.extend(matches.then_some((to, after, matched + 1)));
@@ -77,7 +96,8 @@ pub fn stuck_for(model: &Model, graph: &Graph, query: &Query) -> Stuck {
         Some(next)
     };
     let class = model[variable].ty.class().unwrap();
-    let starts = (0..graph.reachable).flat_map(|at| graph.states[at].members(class).map(move |object| (at, object, 0)));
+    let starts = (0..graph.reachable)
+        .flat_map(|at| graph.states[at].members(class).map(move |object| (at, object, 0)));
     let starts = starts.filter(|&(at, object, _)| query.from.iter().all(|from| holds(at, at, object, from)));
     cannot_succeed(starts.collect(), successors).into_iter().map(|(at, object, _)| (at, object)).collect()
 }
@@ -96,7 +116,9 @@ fn cannot_succeed<N: Copy + Ord>(mut starts: Vec<N>, successors: impl Fn(&N) -> 
     }
     let mut can_succeed = BTreeSet::from_iter(succeeding.clone());
     while let Some(node) = succeeding.pop() {
-        succeeding.extend(predecessors.remove(&node).into_iter().flatten().filter(|&earlier| can_succeed.insert(earlier)));
+        succeeding.extend(
+            predecessors.remove(&node).into_iter().flatten().filter(|&earlier| can_succeed.insert(earlier)),
+        );
     }
     starts.retain(|start| !can_succeed.contains(start));
     starts

@@ -29,7 +29,8 @@ fn compare(generated: &generate::Generated) -> Option<Vec<(String, Agreement)>> 
     let loaded = bauml_lang::load_text(&generated.text);
     let model = &loaded.model.unwrap_or_else(|| panic!("{}\n{:?}", generated.text, loaded.errors));
     let graph = Graph::of(model, generated)?;
-    let checks: Vec<_> = model.checks.iter().filter(|check| matches!(check.goal, Goal::Halts(_))).cloned().collect();
+    let checks: Vec<_> =
+        model.checks.iter().filter(|check| matches!(check.goal, Goal::Halts(_))).cloned().collect();
     let is_checked = |failure: &Halting| checks.iter().any(|check| check.goal == Goal::Halts(*failure));
     assert!(graph.failures.iter().all(is_checked), "a failure has no check:\n{}", generated.text);
     let limits = Limits { effort: Some(EFFORT), ..Limits::default() };
@@ -43,7 +44,9 @@ fn compare(generated: &generate::Generated) -> Option<Vec<(String, Agreement)>> 
         let agreement = match verdict {
             Verdict::Reachable(_) if is_stuck => Agreement::Stuck,
             Verdict::Unreachable(_) if !is_stuck => Agreement::Free,
-            Verdict::Unknown(why) if !matches!(why.reason, UnknownReason::Stopped(Stop::Fault(_))) => Agreement::Unknown,
+            Verdict::Unknown(why) if !matches!(why.reason, UnknownReason::Stopped(Stop::Fault(_))) => {
+                Agreement::Unknown
+            }
             _ => Agreement::Wrong,
         };
         (format!("{}, which is {}", check.id, if is_stuck { "stuck" } else { "free" }), agreement)
@@ -59,10 +62,16 @@ fn verdicts_are_those_of_the_state_graph() {
     for seed in first.parse().unwrap()..last.parse::<u64>().unwrap() {
         // A model with too many states gives way to another, so that each seed is a comparison.
         let candidates = (0..).map(|retry| generate::model(seed + (retry << 32)));
-        let (text, compared) = candidates.filter_map(|one| Some((compare(&one)?, one.text))).map(|(all, text)| (text, all)).next().unwrap();
+        let (text, compared) = candidates
+            .filter_map(|one| Some((compare(&one)?, one.text)))
+            .map(|(all, text)| (text, all))
+            .next()
+            .unwrap();
         models += 1;
         compared.iter().for_each(|(_, agreement)| *counts.entry(*agreement).or_default() += 1);
-        let Some((check, worst)) = compared.iter().max_by_key(|(_, agreement)| *agreement).filter(|one| one.1 >= Agreement::Unknown) else {
+        let Some((check, worst)) =
+            compared.iter().max_by_key(|(_, agreement)| *agreement).filter(|one| one.1 >= Agreement::Unknown)
+        else {
             continue;
         };
         let text = format!("-- seed {seed}: {worst:?} verdict for {check}\n{text}");
@@ -75,5 +84,11 @@ fn verdicts_are_those_of_the_state_graph() {
     println!("{models} models: {counts:?}");
     assert!(wrong.is_empty(), "{wrong}");
     let share = |agreement| 100 * counts.get(&agreement).unwrap_or(&0) / counts.values().sum::<usize>();
-    assert!(models < 100 || (share(Agreement::Stuck) >= 20 && share(Agreement::Free) >= 20 && share(Agreement::Unknown) <= 5), "{counts:?}");
+    assert!(
+        models < 100
+            || (share(Agreement::Stuck) >= 20
+                && share(Agreement::Free) >= 20
+                && share(Agreement::Unknown) <= 5),
+        "{counts:?}"
+    );
 }

@@ -11,6 +11,9 @@ pub struct Script {
     pub event: Option<EventId>,
     /// The tasks and decisions, in the order of execution.
     pub cues: Vec<Cue>,
+    /// Whether they are one round of a loop that leads back to where the event began. Such a script needs a valid
+    /// state at its end, but does not commit, and no lifecycle is asked.
+    pub is_round: bool,
 }
 
 /// One move of a script.

@@ -148,6 +148,8 @@ thresholds! {
     PlanQuota "plan-quota" = 2_000 in POSITIVE, "The quota for seeking a short plan. Longer plans and traps get 4 times as much, then 16 times."
     Plans "plans" = 24 in 1..=1_000, "The most reachable states that are given a plan for one check."
     GuessedPlans "guessed-plans" = 10 in 0..=1_000, "The most valid states that are given a plan before it is known whether a run reaches them."
+    Leads "leads" = 12 in 0..=1_000, "The most unreachable kinds of state without a plan that are ruled out one by one, for one check."
+    LeadsAtOnce "leads-at-once" = 2 in 1..=1_000, "The most of those that are asked about in one turn."
     SafetySteps "safety-steps" = 1_500_000_000 in 1_000_000..=4_000_000_000, "The steps for the first try at proving that no run gets to a state without a plan."
     PlanExamples "plan-examples" = 6 in 0..=1_000, "The other states on which a term for an argument is tested."
     PairedTerms "paired-terms" = 16 in 0..=100, "The quantities whose sums and differences are tried as an argument."

@@ -66,8 +66,16 @@ impl<'m> Translation<'m> {
             }
         }
         if let Some(event) = script.event {
-            let Some(tag) = self.end_of(event, script) else { return false.into() };
-            let matches = self.follows_lifecycles(event, tag, &start, &run);
+            let matches = match self.end_of(event, script) {
+                Some((0, None)) if script.is_round => {
+                    let subjects = self.subjects(event, &start).into_iter();
+                    Prop::all(
+                        subjects.map(|(subject, artifact)| self.may_move(event, &subject, artifact, &start)),
+                    )
+                }
+                Some((_, Some(tag))) if !script.is_round => self.follows_lifecycles(event, tag, &start, &run),
+                _ => return false.into(),
+            };
             run.conditions.push(matches);
         }
         let (before, now) = (env.now.clone(), run.env.now);
@@ -89,8 +97,8 @@ impl<'m> Translation<'m> {
         value
     }
 
-    /// The tag with which the script ends, if its moves are a whole way through the event.
-    fn end_of(&self, event: EventId, script: &Script) -> Option<Tag> {
+    /// The marking that the script's moves lead to, if the event has them, and its tag if it is an end.
+    fn end_of(&self, event: EventId, script: &Script) -> Option<(usize, Option<Tag>)> {
         let (markings, mut at) = (Markings::of(&self.model[event]), 0);
         for cue in &script.cues {
             let kind = match cue {
@@ -99,7 +107,7 @@ impl<'m> Translation<'m> {
             };
             at = markings.all.get(at)?.moves.iter().find(|step| step.kind == kind)?.to?;
         }
-        markings.all.get(at)?.end
+        Some((at, markings.all.get(at)?.end))
     }
 
     fn rehearse_branch(&mut self, event: EventId, edge: EdgeId, run: &mut Rehearsal<'m>) {

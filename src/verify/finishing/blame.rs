@@ -8,7 +8,7 @@ use bauml_lang::print;
 
 use super::claim::{Claim, Sample};
 use super::evidence::{Stuck, WayOut};
-use super::facts::{Detail, Facts, told_names};
+use super::facts::{Facts, told_names};
 use super::ocl;
 use super::trap::{Exit, Literal, Location, Obligation, Prover, Site, Trap};
 use super::workshop::Workshop;
@@ -79,34 +79,17 @@ impl Prover<'_, '_> {
         let (known, others): (Vec<usize>, Vec<usize>) = (0..assumed.len()).partition(is_needed);
         let given: Vec<Condition> =
             known.iter().map(|&at| assumed[at].2.clone()).chain(taken.clone()).chain(goal).collect();
-        let (facts, session) = (self.facts, &mut *self.session);
-        let mut core_of = |tried: &[usize]| {
-            let all = tried.iter().map(|&at| assumed[at].2.clone()).chain(given.iter().cloned()).collect();
-            match session.solve(&Question { all, ..Question::default() }, budget) {
-                Answer::Unsat(core) => Ok(Some(
-                    core.conditions.iter().filter_map(|&at| tried.get(at).copied()).collect::<Vec<_>>(),
-                )),
-                Answer::Sat => Ok(None),
-                Answer::Unknown(stop) => Err(stop),
-            }
-        };
-        let mut core = core_of(&[])?;
-        for most in [Detail::General, Detail::Particular, Detail::Universal] {
-            if core.is_none() {
-                core = core_of(&Vec::from_iter(
-                    others.iter().copied().filter(|&at| facts.all[assumed[at].1.0].detail <= most),
-                ))?;
-            }
-        }
-        let Some(mut core) = core else { return Err(budget.report(Fault::RefutedProof)) };
-        core.sort_unstable();
-        for spare in core.clone().into_iter().rev() {
-            if core.len() > 1 && core.contains(&spare) {
-                core =
-                    core_of(&Vec::from_iter(core.iter().copied().filter(|&at| at != spare)))?.unwrap_or(core);
-            }
-        }
-        core.into_iter().for_each(|at| _ = needed.entry(assumed[at].0).or_default().insert(assumed[at].1));
+        let ranks: Vec<usize> = others.iter().map(|&at| self.facts.rank(assumed[at].1)).collect();
+        let core = self.session.preferred_core(
+            &given,
+            &ranks,
+            &mut |_, at| assumed[others[at]].2.clone(),
+            budget,
+        )?;
+        let Some(core) = core else { return Err(budget.report(Fault::RefutedProof)) };
+        core.into_iter()
+            .map(|at| others[at])
+            .for_each(|at| _ = needed.entry(assumed[at].0).or_default().insert(assumed[at].1));
         Ok(())
     }
 
@@ -181,15 +164,6 @@ fn states_of(facts: &Facts, trap: &Trap) -> Vec<ClassId> {
     let locations = [trap.start].into_iter().chain(trap.locations());
     let states = locations.filter_map(|location| Some(facts.states[location.state?]));
     Vec::from_iter(states.collect::<indexmap::IndexSet<_, ahash::RandomState>>())
-}
-
-/// The facts at the start of the trap, each as a condition that is true.
-pub fn conditions(facts: &Facts, trap: &Trap) -> impl Iterator<Item = Expr> {
-    let condition = |&(fact, truth): &Literal| {
-        let condition = facts.all[fact].condition.clone();
-        if truth { condition } else { ocl::is_not_true(condition) }
-    };
-    trap.facts.get(&(trap.start, None)).into_iter().flatten().map(condition)
 }
 
 /// Puts a trap in the model's words. `blocked` has its ways out, and `is_trimmed` says whether its facts are few.

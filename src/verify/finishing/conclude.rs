@@ -93,8 +93,10 @@ impl Refinement<'_> {
         let own = relied.first().into_iter();
         let unreached = own
             .clone()
-            .flat_map(|case| &case.unreached)
-            .map(|trap| print::expression(printed, &ocl::not(trap.clone())));
+            .flat_map(|case| case.unreached.iter().map(|cube| (&case.claim.domain, cube)))
+            .map(|(domain, cube)| {
+                print::expression(printed, &ocl::not(ocl::all([domain.clone(), cube.clone()])))
+            });
         let lemmas = own.flat_map(|case| case.lemmas.iter().cloned()).chain(unreached);
         Proof {
             method: Method::Plans,
@@ -105,25 +107,21 @@ impl Refinement<'_> {
         }
     }
 
-    /// The obligations that no reachable state is without a plan, for each case and for the traps that it leaves out.
+    /// The obligations that no reachable state is without a plan, for each case and for the cubes that it leaves out.
     fn certificate(&self, relied: &[&Case], printed: &Model) -> Option<String> {
         let (mut questions, mut titles) = (Vec::new(), Vec::new());
         for case in relied {
             let (claim, name) = (&case.claim, &case.claim.query.name);
-            for trap in &case.unreached {
-                titles.push(format!("; the goal: {}\n", one_line(&print::expression(printed, trap))));
-                questions.push(Question {
-                    name: name.clone(),
-                    claim,
-                    formula: ocl::all([claim.domain.clone(), trap.clone()]),
-                });
+            for cube in &case.unreached {
+                titles.push(format!("; the goal: {}\n", one_line(&print::expression(printed, cube))));
+                questions.push(Question { claim, formula: cube.clone() });
             }
             let mut title = format!("; the goal: a state in which no plan for {} works\n", one_line(name));
             for plan in summary::of(&self.shop, printed, &case.strategy) {
                 _ = writeln!(title, "; plan: {}", one_line(&plan.steps.join(", then ")));
             }
             titles.push(title);
-            questions.push(Question { name: name.clone(), claim, formula: case.uncovered(&self.shop) });
+            questions.push(Question { claim, formula: case.uncovered(&self.shop) });
         }
         let answers = safety::ask(&self.shop, &questions, self.request.limits, self.request);
         let part = |(title, (outcome, _)): (String, (Outcome, _))| match outcome.verdict {

@@ -17,12 +17,16 @@ use crate::verify::induction::mining;
 /// How much a fact says. An explanation prefers the general ones.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Detail {
-    /// A class of an object, or one of the model's own conditions.
+    /// A class, a sign or a condition of the model's, said of an object that the claim's variables lead to.
     General,
-    /// A value or a link.
+    /// A statement about all the objects that those are linked to.
+    Linked,
+    /// A value or a link of a named object.
     Particular,
-    /// A statement about all the objects of a set. These are the dearest for the solver.
+    /// A statement about all the objects of a set.
     Universal,
+    /// A remainder. These are the dearest for the solver.
+    Modular,
 }
 
 pub struct Fact {
@@ -93,6 +97,17 @@ impl Facts {
         };
         Facts { all: found.into_iter().map(fact).collect(), states, names }
     }
+
+    /// How little the literal is to be preferred. That an object is not in some state says less than that it is in one.
+    pub fn rank(&self, (fact, truth): (usize, bool)) -> usize {
+        let Fact { condition, detail, .. } = &self.all[fact];
+        let is_narrow = truth
+            && matches!(
+                condition.kind,
+                ExprKind::Classify { .. } | ExprKind::Operation { op: Op::Equal, .. }
+            );
+        2 * (*detail as usize) + usize::from(is_narrow)
+    }
 }
 
 /// The claim's variables, and variables for the objects that are the fewest links away from them.
@@ -161,55 +176,89 @@ impl Collector<'_> {
                 .about(model, &object)
                 .into_iter()
                 .for_each(|phrase| self.of_phrase(Detail::General, phrase));
+            self.of_near_object(&object);
+        }
+    }
+
+    fn of_near_object(&mut self, object: &Expr) {
+        let (model, Some(class)) = (self.shop.model, object.ty.class()) else { return };
+        if object.as_variable().is_none() {
+            self.add(Detail::General, Expr::test(Op::IsUndefined, vec![object.clone()]));
+        }
+        if !self.sample.value(model, object).is_ok_and(|value| value.as_object().is_some()) {
+            return;
+        }
+        model
+            .descendants(class)
+            .into_iter()
+            .skip(1)
+            .for_each(|below| self.add(Detail::General, ocl::is_kind_of(object, below)));
+        let values = ocl::attributes(model, object);
+        for (at, value) in values.iter().enumerate() {
+            self.of_value(Detail::General, value);
+            for other in
+                values[..at].iter().filter(|other| other.ty == value.ty && ocl::is_ordered(&value.ty))
+            {
+                for op in [Op::LessOrEqual, Op::GreaterOrEqual, Op::Less, Op::Greater] {
+                    self.add_if_true(Detail::General, ocl::compare(value, op, other));
+                }
+            }
+        }
+        for step in ocl::navigations(model, class).into_iter().filter(|&step| !model.leads_to_one(step)) {
+            let linked = ocl::neighbours(model, object, step);
+            self.add(Detail::General, Expr::test(Op::IsEmpty, vec![linked.clone()]));
+            if object.as_variable().is_some() {
+                self.of_elements(Detail::Linked, &linked, true);
+            }
         }
     }
 
     fn of_phrase(&mut self, detail: Detail, phrase: Expr) {
         if phrase.ty != Type::Boolean {
-            return self.of_value(&phrase);
+            return self.of_value(detail, &phrase);
         }
         if let Some((left, _, right)) = sides(&phrase)
             .filter(|(left, _, right)| [left, right].iter().all(|side| mining::constant(side).is_none()))
         {
-            self.of_value(&difference(left, right));
+            self.of_value(Detail::Particular, &difference(left, right));
         }
         self.add(detail, phrase);
     }
 
-    fn of_value(&mut self, term: &Expr) {
+    /// `detail` is that of the facts that name no particular number or text.
+    fn of_value(&mut self, detail: Detail, term: &Expr) {
         let Ok(value) = self.sample.value(self.shop.model, term) else { return };
         let now = ocl::constant(runs::literal(&value, &term.ty));
         match &term.ty {
-            Type::Boolean => {
-                return [term.clone(), ocl::not(term.clone())]
-                    .into_iter()
-                    .for_each(|one| self.add(Detail::Particular, one));
-            }
-            Type::Enum(id) => {
-                for position in 0..self.shop.model[*id].literals.len() {
-                    self.add(
-                        Detail::Particular,
-                        ocl::compare(term, Op::Equal, &ocl::constant(Literal::Enum(*id, position))),
-                    );
-                }
-            }
-            ty if ocl::is_ordered(ty) && !value.is_null() => {
-                for op in [Op::Greater, Op::Less, Op::GreaterOrEqual, Op::LessOrEqual]
+            _ if value.is_null() => self.add(detail, Expr::test(Op::IsUndefined, vec![term.clone()])),
+            ty if ocl::is_ordered(ty) => {
+                for op in [Op::GreaterOrEqual, Op::LessOrEqual, Op::Greater, Op::Less]
                     .into_iter()
                     .filter(|_| ocl::is_number(ty))
                 {
-                    self.add_if_true(Detail::Particular, ocl::compare(term, op, &ocl::integer(0)));
+                    self.add_if_true(detail, ocl::compare(term, op, &ocl::integer(0)));
                 }
                 [Op::GreaterOrEqual, Op::LessOrEqual]
                     .into_iter()
                     .for_each(|op| self.add(Detail::Particular, ocl::compare(term, op, &now)));
                 for stride in self.shop.phrases.strides.iter().filter(|_| *ty == Type::Integer) {
                     let remainder = ocl::arithmetic(&difference(term, &now), Op::Mod, &ocl::number(stride));
-                    self.add(Detail::Particular, ocl::compare(&remainder, Op::Equal, &ocl::integer(0)));
+                    self.add(Detail::Modular, ocl::compare(&remainder, Op::Equal, &ocl::integer(0)));
                 }
             }
-            _ => self.add(Detail::Particular, ocl::compare(term, Op::Equal, &now)),
+            Type::String => self.add(Detail::Particular, ocl::compare(term, Op::Equal, &now)),
+            _ => {}
         }
+        let values = match &term.ty {
+            Type::Boolean => vec![term.clone(), ocl::not(term.clone())],
+            Type::Enum(id) => {
+                let literals =
+                    (0..self.shop.model[*id].literals.len()).map(|at| ocl::constant(Literal::Enum(*id, at)));
+                literals.map(|literal| ocl::compare(term, Op::Equal, &literal)).collect()
+            }
+            _ => Vec::new(),
+        };
+        values.into_iter().for_each(|one| self.add(detail, one));
     }
 
     fn of_object(&mut self, variable: &Expr, object: ObjectId) {
@@ -219,8 +268,8 @@ impl Collector<'_> {
         model
             .descendants(root)
             .into_iter()
-            .for_each(|class| self.add(Detail::General, ocl::is_kind_of(variable, class)));
-        ocl::attributes(model, variable).iter().for_each(|value| self.of_value(value));
+            .for_each(|class| self.add(Detail::Particular, ocl::is_kind_of(variable, class)));
+        ocl::attributes(model, variable).iter().for_each(|value| self.of_value(Detail::Particular, value));
         self.shop
             .phrases
             .about(model, variable)
@@ -251,7 +300,12 @@ impl Collector<'_> {
             self.add_if_true(Detail::General, conjunct.clone());
         }
         for class in model.class_ids() {
-            self.add_if_true(Detail::Particular, Expr::test(Op::IsEmpty, vec![ocl::instances(class)]));
+            let detail = if model[class].parents.is_empty() || !model[class].starts_empty {
+                Detail::General
+            } else {
+                Detail::Particular
+            };
+            self.add_if_true(detail, Expr::test(Op::IsEmpty, vec![ocl::instances(class)]));
             self.of_set(ocl::instances(class), &self.sample.state.members(class).collect::<Vec<_>>());
         }
         // An invariant that the modeller has stated may be what keeps a way out shut.
@@ -282,14 +336,7 @@ impl Collector<'_> {
         let each = self.shop.variables.named("each", element);
         let named = self.objects.iter().filter(|(_, object)| members.contains(object));
         let mut tests = vec![ocl::any(named.map(|(other, _)| ocl::compare(&each, Op::Equal, other)))];
-        let below =
-            element.class().into_iter().flat_map(|class| model.descendants(class).into_iter().skip(1));
-        let said = self.shop.phrases.about(model, &each).into_iter().chain(ocl::attributes(model, &each));
-        for test in
-            below.map(|class| ocl::is_kind_of(&each, class)).chain(said.filter(|one| one.ty == Type::Boolean))
-        {
-            tests.extend([ocl::is_not_true(test.clone()), test]);
-        }
+        self.of_elements(Detail::Universal, &set, false);
         for value in ocl::attributes(model, &each).into_iter().filter(|value| ocl::is_ordered(&value.ty)) {
             let ExprKind::Attribute { attribute, .. } = value.kind else { continue };
             let values = members.iter().map(|&member| self.sample.state.attribute(member, attribute));
@@ -306,6 +353,24 @@ impl Collector<'_> {
                 Detail::Universal,
                 ocl::iterate(Loop::ForAll, set.clone(), ocl::id(&each), test),
             );
+        }
+    }
+
+    /// The classes and conditions that all the elements of the set have, or lack; `with_some`, also those that some do.
+    fn of_elements(&mut self, detail: Detail, set: &Expr, with_some: bool) {
+        let (model, Some(element)) = (self.shop.model, set.ty.element()) else { return };
+        let each = self.shop.variables.named("each", element);
+        let below =
+            element.class().into_iter().flat_map(|class| model.descendants(class).into_iter().skip(1));
+        let said = self.shop.phrases.about(model, &each).into_iter().chain(ocl::attributes(model, &each));
+        for test in
+            below.map(|class| ocl::is_kind_of(&each, class)).chain(said.filter(|one| one.ty == Type::Boolean))
+        {
+            let [some, all] = [Loop::Exists, Loop::ForAll]
+                .map(|quantifier| ocl::iterate(quantifier, set.clone(), ocl::id(&each), test.clone()));
+            let holds = [&some, &all].map(|fact| self.sample.satisfies(model, fact));
+            self.found.extend((with_some || !holds[0]).then_some((detail, some)));
+            self.found.extend((with_some || holds[1]).then_some((detail, all)));
         }
     }
 }

@@ -11,6 +11,7 @@ use super::claim::{Claim, Sample};
 use super::measure::Measure;
 use super::phrases::{self, difference, sides};
 use super::plan::{Ending, Move, Plan, Strategy};
+use super::supply::{Deed, association_of};
 use super::workshop::Workshop;
 use super::{ocl, runs};
 use crate::interpret::scenario::ObjectId;
@@ -68,7 +69,7 @@ impl Abstraction<'_> {
         }
         self.created.clear();
         let (picks, inputs) = (std::mem::take(&mut self.picks), std::mem::take(&mut self.inputs));
-        Some(Move { picks, script: Script { event, cues }, inputs, tag: step.tag })
+        Some(Move { picks, script: Script { event, cues, is_round: false }, inputs, tag: step.tag })
     }
 
     fn of_task(&mut self, event: Option<EventId>, performed: &Performed, position: usize) -> Option<Cue> {
@@ -143,11 +144,13 @@ fn only_source(model: &Model, event: EventId, parameter: VariableId) -> Option<C
 }
 
 /// Drops from the steps of supply each task without which the continuation still `works`.
+/// An object of a subclass gives way to one of a superclass, if that will do.
 pub fn trim_supply(
-    model: &Model,
+    shop: &Workshop,
     steps: &mut Vec<interpret::Step>,
     works: impl Fn(&[interpret::Step]) -> bool,
 ) {
+    let model = shop.model;
     for at in (0..steps.len()).filter(|&at| steps[at].event.0 >= model.events.len()).collect::<Vec<_>>() {
         steps[at].acts.retain(|act| act.task().is_some());
         for position in (0..steps[at].acts.len()).rev() {
@@ -168,6 +171,25 @@ pub fn trim_supply(
                 .any(|one| made.contains(one));
             if !is_needed && works(&shorter) {
                 *steps = shorter;
+                continue;
+            }
+            let Some(&Deed::Create(class)) =
+                dropped.task().and_then(|made| shop.supply.deeds.get(&made.task))
+            else {
+                continue;
+            };
+            for (&task, _) in
+                shop.supply.deeds.iter().filter(
+                    |(_, deed)| matches!(deed, Deed::Create(above) if model[class].parents == [*above]),
+                )
+            {
+                let mut plainer = steps.clone();
+                if let Act::Task(made) = &mut plainer[at].acts[position] {
+                    made.task = task;
+                }
+                if association_of(model, class).is_none() && works(&plainer) {
+                    *steps = plainer;
+                }
             }
         }
     }
@@ -246,7 +268,10 @@ fn terms(shop: &Workshop, claim: &Claim, plan: &Plan, at: usize, input: usize) -
     let (found, ty) = (&step.inputs[input], &step.inputs[input].ty);
     let fits = |term: &Expr| term.ty == *ty || (*ty == Type::Real && term.ty == Type::Integer);
     let picks = plan.moves[..=at].iter().flat_map(|step| step.picks.iter().cloned());
-    let variables: Vec<Expr> = claim.variables.iter().cloned().chain(picks).collect();
+    let mut variables: Vec<Expr> = claim.variables.iter().cloned().chain(picks).collect();
+    variables.sort_by_key(|variable| {
+        step.inputs.iter().all(|input| input.as_variable() != variable.as_variable())
+    });
     let near = phrases::near_objects(model, &variables);
     let mut read: Vec<Expr> =
         variables.iter().filter(|variable| variable.ty.class().is_none()).cloned().collect();
@@ -271,11 +296,11 @@ fn terms(shop: &Workshop, claim: &Claim, plan: &Plan, at: usize, input: usize) -
     let plain = match ty {
         Type::Integer | Type::Real => vec![ocl::integer(1), ocl::integer(0)],
         Type::Boolean | Type::Enum(_) | Type::String => vec![found.clone()],
-        _ => vec![ocl::constant(ty.plainest_value())],
+        _ => Vec::new(),
     };
     let constants = shop.phrases.constants.iter().cloned().map(ocl::constant);
     let simple: Vec<Expr> =
-        plain.into_iter().chain(read.iter().cloned()).chain(constants).filter(fits).collect();
+        plain.into_iter().chain(read.iter().cloned()).chain(constants.clone()).filter(fits).collect();
 
     let mut terms = unused(&keys);
     terms.extend(simple.iter().chain(earlier).cloned().chain(unused(&others)));
@@ -284,6 +309,8 @@ fn terms(shop: &Workshop, claim: &Claim, plan: &Plan, at: usize, input: usize) -
         terms.extend(
             simple.iter().flat_map(|term| [Op::Add, Op::Subtract].map(|op| ocl::arithmetic(term, op, &one))),
         );
+        let margins: Vec<Expr> =
+            constants.filter(|one| ocl::is_number(&one.ty)).take(Threshold::PairedTerms.get()).collect();
         let quantities: Vec<&Expr> =
             read.iter().filter(|term| ocl::is_ordered(&term.ty)).take(Threshold::PairedTerms.get()).collect();
         let numbers = || quantities.iter().copied().filter(|term| ocl::is_number(&term.ty));
@@ -295,6 +322,11 @@ fn terms(shop: &Workshop, claim: &Claim, plan: &Plan, at: usize, input: usize) -
                 (ocl::is_number(&second.ty) || first.ty == Type::Date)
                     .then(|| ocl::arithmetic(first, Op::Subtract, second)),
             );
+        }
+        for (&quantity, margin) in
+            quantities.iter().flat_map(|quantity| margins.iter().map(move |margin| (quantity, margin)))
+        {
+            terms.extend([Op::Subtract, Op::Add].map(|op| ocl::arithmetic(quantity, op, margin)));
         }
         for first in quantities.iter().copied().chain(&unused(&keys)) {
             let addends = numbers().chain(Some(found).filter(|found| ocl::is_number(&found.ty)));

@@ -111,11 +111,6 @@ pub fn neighbour(model: &Model, object: &Expr, navigation: Navigation) -> Expr {
     expr(ExprKind::Navigate { object, navigation, moment: Moment::Now }, ty)
 }
 
-/// Whether one of the classes inherits from the other.
-pub fn are_related(model: &Model, first: ClassId, second: ClassId) -> bool {
-    model.inherits(first, second) || model.inherits(second, first)
-}
-
 /// The class, what it inherits from, and what inherits from it.
 pub fn relatives(model: &Model, class: ClassId) -> Vec<ClassId> {
     model.ancestors(class).into_iter().chain(model.descendants(class).into_iter().skip(1)).collect()

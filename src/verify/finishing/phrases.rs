@@ -104,7 +104,16 @@ impl Phrases {
         let said = |phrase: &Phrase| {
             let mut expr = phrase.expr.clone();
             let is_subject = |part: &Expr| part.as_variable() == Some(phrase.about);
-            replace(&mut expr, &is_subject, &ocl::seen_as(model, object, phrase.class));
+            replace(&mut expr, &is_subject, object);
+            expr.rewrite(&mut |part| match &mut part.kind {
+                ExprKind::Attribute { object, attribute, .. } => {
+                    **object = ocl::seen_as(model, object, model[*attribute].owner)
+                }
+                ExprKind::Call { object, def, .. } => {
+                    **object = ocl::seen_as(model, object, model[*def].owner)
+                }
+                _ => {}
+            });
             expr
         };
         fitting.take(Threshold::Phrases.get()).map(said).collect()

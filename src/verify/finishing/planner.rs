@@ -1,11 +1,10 @@
 //! Decides one sample: finds a plan that works in it, or a trap around it.
 //!
-//! Plans are preferred in this order: short ones, repeated ones, long ones, those that hand the instance to a state
-//! that is further from its end, and those that need supply.
+//! What is cheap is tried first, and a plan with supply only after a longer one without it.
 
 use std::ops::RangeInclusive;
 
-use bauml_lang::model::{ClassId, EventId, Expr, ExprKind, Item, Loop};
+use bauml_lang::model::{ClassId, EventId, Expr, ExprKind, Item};
 
 use super::claim::{Claim, Sample};
 use super::evidence::Stuck;
@@ -15,7 +14,7 @@ use super::plan::{Ending, Plan, Strategy};
 use super::session::{LazySession, Quest};
 use super::trap::{Prover, Trap};
 use super::workshop::Workshop;
-use super::{blame, generalise, ocl};
+use super::{blame, cube, generalise, ocl, rounds};
 use crate::interpret::{State, Step, Value};
 use crate::runtime::cost::Activity;
 use crate::runtime::tuning::Threshold;
@@ -46,7 +45,7 @@ pub struct Planner<'a, 'm> {
     pub sample: &'a Sample,
     /// The samples that the strategy was made for.
     pub earlier: &'a [Sample],
-    /// The states that may take the instance over: those nearer to its end, and all.
+    /// The states that may take the instance over: those nearer to its end that need no supply, and all.
     pub takers: [Vec<ClassId>; 2],
     pub budget: &'a mut Budget,
 }
@@ -60,34 +59,39 @@ enum Closure {
 }
 
 impl Planner<'_, '_> {
-    /// Looks only for a short plan without supply, as befits a state that no run may reach.
+    /// Looks only for a short plan without supply or a new measure, as befits a state that no run may reach.
     pub fn plan_briefly(&mut self) -> bool {
-        let takers = self.takers[0].clone();
-        self.plan(0..=self.short(), &takers, false, Threshold::PlanQuota.amount())
+        let (takers, measures) = (self.takers[0].clone(), self.strategy.measures.clone());
+        let found = self.search(0..=self.short(), &takers, &measures, false, Threshold::PlanQuota.amount());
+        found.is_some_and(|steps| {
+            self.adopt_round(&steps)
+                || (self.with_new_measure(&steps).is_none() && self.adopt(steps, &takers))
+        })
     }
 
     pub fn decide(&mut self) -> Finding {
-        if self.plan_briefly() {
+        let ([nearer, any], short, length) = (self.takers.clone(), self.short(), Threshold::PlanLength.get());
+        let (may_supply, quota) =
+            (self.claim.state.is_some() && self.shop.supply.is_possible(), Threshold::PlanQuota.amount());
+        if self.plan(0..=short + length, &nearer, false, quota)
+            || (may_supply && self.plan(2..=short + 1, &nearer, true, quota))
+        {
             return Finding::Planned;
         }
-        let ([nearer, any], short) = (self.takers.clone(), self.short());
-        let may_supply = self.claim.state.is_some() && self.shop.supply.is_possible();
         let mut needs_supply = false;
-        for (level, detail) in [(1, Detail::Particular), (2, Detail::Universal)] {
-            let (quota, length) =
-                (Threshold::PlanQuota.amount() << (2 * level), short + level * Threshold::PlanLength.get());
+        for (level, detail) in [(1, Detail::Particular), (2, Detail::Universal), (2, Detail::Modular)] {
+            let (quota, length) = (quota << (2 * level), short + level * length);
             match self.trap(detail, may_supply, quota) {
                 Closure::Everything(facts, trap) => return self.explain(&facts, &trap, may_supply, quota),
                 Closure::Events => needs_supply = true,
                 Closure::Nothing => {}
             }
             let without_supply = |this: &mut Self| {
-                this.plan(short + 1..=length, &nearer, false, quota)
-                    || (level == 1 && this.guess_measure())
-                    || (any.len() > nearer.len() && this.plan(1..=length, &any, false, quota))
+                (level == 1 && this.guess_measure()) || this.plan(1..=length, &any, false, quota)
             };
-            if (!needs_supply && without_supply(self))
-                || (may_supply && self.plan(2..=length, &nearer, true, quota))
+            if detail != Detail::Modular
+                && ((!needs_supply && without_supply(self))
+                    || (may_supply && self.plan(2..=length, &any, true, quota)))
             {
                 return Finding::Planned;
             }
@@ -108,7 +112,7 @@ impl Planner<'_, '_> {
     ) -> bool {
         let measures = self.strategy.measures.clone();
         let found = self.search(lengths.clone(), takers, &measures, supplies, quota);
-        if found.is_some_and(|steps| self.adopt(steps, takers)) {
+        if found.is_some_and(|steps| self.adopt_round(&steps) || self.adopt(steps, takers)) {
             return true;
         }
         // Supply that the model would notice leads to a state of which nothing is proved, so the plan must go all the way.
@@ -169,7 +173,7 @@ impl Planner<'_, '_> {
 
     /// Makes a plan of the continuation, or of its beginning if that lowers a measure.
     fn adopt(&mut self, mut steps: Vec<Step>, takers: &[ClassId]) -> bool {
-        generalise::trim_supply(self.shop.model, &mut steps, |steps| {
+        generalise::trim_supply(self.shop, &mut steps, |steps| {
             self.literal_plan(steps, takers, &self.strategy.measures).is_some()
         });
         let shortened = self.with_new_measure(&steps);
@@ -196,6 +200,41 @@ impl Planner<'_, '_> {
         true
     }
 
+    /// Makes a plan of one round of a loop in the first event, if that lowers a measure.
+    fn adopt_round(&mut self, steps: &[Step]) -> bool {
+        let (shop, claim, sample) = (self.shop, self.claim, self.sample);
+        let moves = generalise::moves_of(shop, claim, sample, steps).unwrap_or_default();
+        let Some(round) = moves.first().and_then(|first| rounds::first_round(shop.model, claim, first))
+        else {
+            return false;
+        };
+        let (plan, known) = (Plan { moves: vec![round], ending: Ending::Lowers }, &self.strategy.measures);
+        let further = measure::candidates(shop, claim, sample)
+            .into_iter()
+            .filter(|_| known.len() < Threshold::Measures.get());
+        let mut choices =
+            [known.clone()].into_iter().chain(further.map(|measure| [&known[..], &[measure]].concat()));
+        let Some(measures) =
+            choices.find(|measures| shop.holds(sample, &plan.formula(shop, claim, measures)))
+        else {
+            return false;
+        };
+        let mut strategy = Strategy { measures, ..self.strategy.clone() };
+        strategy.plans.push(generalise::choose_terms(
+            shop,
+            claim,
+            &strategy,
+            plan,
+            (sample, &[&sample.state]),
+            self.earlier,
+        ));
+        let is_sound = strategy.completes_its_rounds(shop.model, claim);
+        if is_sound {
+            *self.strategy = strategy;
+        }
+        is_sound
+    }
+
     /// The plan that does just what the continuation does, if it works in the sample.
     fn literal_plan(&self, steps: &[Step], takers: &[ClassId], measures: &[Measure]) -> Option<Plan> {
         let (shop, claim, sample) = (self.shop, self.claim, self.sample);
@@ -219,7 +258,8 @@ impl Planner<'_, '_> {
             steps[at].event.0 < shop.model.events.len()
                 && steps[..at].iter().any(|step| step.event == steps[at].event)
         };
-        if !(0..steps.len()).any(is_repeated) || known.len() >= Threshold::Measures.get() {
+        let repeats = (0..steps.len()).any(is_repeated);
+        if (steps.len() <= 2 && !repeats) || known.len() >= Threshold::Measures.get() {
             return None;
         }
         let at = |state: &State| Sample {
@@ -246,6 +286,10 @@ impl Planner<'_, '_> {
         };
         let mut scored: Vec<_> =
             measure::candidates(shop, self.claim, self.sample).into_iter().filter_map(score).collect();
+        // Different events that each take an element from one set are as good as a repetition.
+        scored.retain(|(score, _, measure)| {
+            repeats || (measure.is_set() && measure.is_distance && *score >= (true, 2))
+        });
         scored.sort_by_key(|(score, ..)| std::cmp::Reverse(*score));
         let tries =
             scored.iter().flat_map(|(_, falls, measure)| falls.iter().map(move |length| (*length, measure)));
@@ -294,11 +338,14 @@ impl Planner<'_, '_> {
 
     fn trap(&mut self, detail: Detail, may_supply: bool, quota: u64) -> Closure {
         let facts = Facts::of(self.shop, self.claim, self.sample, detail);
+        if facts.all.iter().all(|fact| fact.detail < detail) && detail > Detail::Particular {
+            return Closure::Nothing;
+        }
         let (mut trap, budget) = (Trap::around(&facts), &mut self.budget.with_quota(quota));
         let Ok(session) = self.sessions.proving.get() else { return Closure::Nothing };
         let mut prover = Prover::new(session, self.shop, self.claim, &facts);
         let mut close = |prover: &mut Prover| {
-            let closed = prover.close(&mut trap, budget);
+            let closed = ambient::doing(Activity::Induction, || prover.close(&mut trap, budget));
             tracing::debug!(
                 claim = self.claim.query.name,
                 facts = facts.all.len(),
@@ -338,14 +385,8 @@ impl Planner<'_, '_> {
                 (id, prover.as_mut().map(|prover| prover.blockers(trap, id, budget)).unwrap_or_default())
             });
             let stuck = blame::tell(shop, claim, sample, (facts, trap, trimmed.is_some()), blocked.collect());
-            let formula = trimmed.map(|trap| {
-                let cube = ocl::all(blame::conditions(facts, &trap));
-                let free = cube.free_variables();
-                let others = facts.names[claim.variables.len()..]
-                    .iter()
-                    .filter(|(name, _)| free.contains(&ocl::id(name)));
-                others.fold(cube, |body, (name, _)| ocl::quantified(Loop::Exists, name, body))
-            });
+            let start = trimmed.and_then(|mut trap| trap.facts.remove(&(trap.start, None)));
+            let formula = start.map(|literals| cube::formula(claim, facts, literals.into_iter()));
             Finding::Stuck(Box::new(stuck), formula)
         })
     }

@@ -1,12 +1,14 @@
 //! The refinement loop, for all the claims of one slice: strategies grow until no reachable state is without a plan.
 //!
 //! Each turn first asks the solver for any valid state that no plan covers, which is cheap and often ends the matter.
-//! What remains goes to the engines for safety. They prove with lemmas that no run reaches such a state, or give one that
-//! a run does reach. That state then gets a plan, or is proved to be stuck.
+//! Such a state gets a short plan, or else becomes a *lead*: a [`cube`](super::cube) around it, which goes to the
+//! engines for safety. They prove with lemmas that no run reaches it, or give a state in it that a run does reach. That
+//! state then gets a plan, or is proved to be stuck. Where leads do not help, they get the plans' own formula.
 
 use std::collections::BTreeSet;
 
 use bauml_lang::model::{ClassId, Expr};
+use bauml_lang::print;
 
 use super::claim::{Claim, Sample};
 use super::evidence::Stuck;
@@ -16,12 +18,13 @@ use super::planner::{Finding, Planner, Sessions};
 use super::purse::Purse;
 use super::safety::{self, Question};
 use super::workshop::Workshop;
+use crate::interpret::Run;
 use crate::runtime::cost::Activity;
 use crate::runtime::outcome::UnknownReason;
 use crate::runtime::tuning::Threshold;
 use crate::runtime::{Limits, Stop, ambient};
 use crate::verify::settle::Request;
-use crate::verify::{Coverage, Outcome, Verdict};
+use crate::verify::{Coverage, Outcome, Unknown, Verdict};
 
 pub enum Standing {
     Open,
@@ -43,19 +46,21 @@ pub struct Case<'m> {
     pub standing: Standing,
     pub purse: Purse<'m>,
     pub lemmas: Vec<String>,
-    /// Traps that no run is in, as formulas.
+    /// The leads that no run reaches.
     pub unreached: Vec<Expr>,
     /// What the engines for safety last said of an undecided question.
     pub coverage: Coverage,
     samples: Vec<Sample>,
     /// A valid state for which no short plan was found.
     awkward: Option<Sample>,
-    /// A trap around a state that may not be reachable, for which a run is to be sought next.
-    lead: Option<Expr>,
+    /// The questions for the next turn, each with the state that it is made from.
+    leads: Vec<(Expr, Sample)>,
     /// How many states that may not be reachable were given a plan.
     guesses: usize,
-    /// How often the engines for safety have run out of effort.
-    doublings: u32,
+    /// How many such states were planned for in earnest, after a question about them was not decided.
+    retries: usize,
+    /// How often a question was not decided, and nothing came of it.
+    setbacks: u32,
 }
 
 pub struct Refinement<'m> {
@@ -68,8 +73,19 @@ pub struct Refinement<'m> {
 
 impl<'m> Case<'m> {
     pub fn new(claim: Claim<'m>, family: usize, limits: &'m Limits) -> Self {
-        let (is_asked, strategy, lemmas, unreached, coverage, samples, awkward, lead, guesses, doublings) =
-            Default::default();
+        let (
+            is_asked,
+            strategy,
+            lemmas,
+            unreached,
+            coverage,
+            samples,
+            awkward,
+            leads,
+            guesses,
+            retries,
+            setbacks,
+        ) = Default::default();
         let (standing, purse) = (Standing::Open, Purse::new(limits));
         Case {
             claim,
@@ -83,17 +99,25 @@ impl<'m> Case<'m> {
             coverage,
             samples,
             awkward,
-            lead,
+            leads,
             guesses,
-            doublings,
+            retries,
+            setbacks,
         }
     }
 
-    /// The condition that a state is in the domain, in no trap that is known to be unreachable, and without a plan.
+    /// The condition that a state is in the domain, in no lead, and without a plan.
     pub fn uncovered(&self, shop: &Workshop) -> Expr {
-        let elsewhere = self.unreached.iter().cloned().map(ocl::is_not_true);
-        let has_no_plan = ocl::is_not_true(self.strategy.formula(shop, &self.claim));
-        ocl::all([self.claim.domain.clone()].into_iter().chain(elsewhere).chain([has_no_plan]))
+        ocl::all([self.claim.domain.clone(), ocl::is_not_true(self.covered(shop))])
+    }
+
+    fn covered(&self, shop: &Workshop) -> Expr {
+        let leads = self.unreached.iter().chain(self.leads.iter().map(|(cube, _)| cube));
+        ocl::any(leads.cloned().chain([self.strategy.formula(shop, &self.claim)]))
+    }
+
+    fn uses_supply(&self) -> bool {
+        self.strategy.plans.iter().any(|plan| plan.supplies().next().is_some())
     }
 
     fn has_failed(&self) -> bool {
@@ -106,9 +130,11 @@ impl Refinement<'_> {
         loop {
             let mut ready = BTreeSet::new();
             while let Some(at) = self.open_cases().into_iter().find(|at| !ready.contains(at)) {
+                let used_supply = self.cases[at].uses_supply();
                 self.work_on(at);
                 ready.insert(at);
-                if self.cases[at].has_failed() {
+                // Those that hand over to a case that turns out to need supply may be able to do without.
+                if self.cases[at].has_failed() || self.cases[at].uses_supply() > used_supply {
                     self.stop_relying_on(at).iter().for_each(|reopened| _ = ready.remove(reopened));
                 }
             }
@@ -148,13 +174,13 @@ impl Refinement<'_> {
         open
     }
 
-    /// Takes away the plans that hand over to a case that has failed, and says which cases had any.
+    /// Takes away the plans that hand over to a case, and says which cases had any.
     fn stop_relying_on(&mut self, failed: usize) -> Vec<usize> {
         let Some(ending) = self.cases[failed].claim.state.map(Ending::HandsOver) else { return Vec::new() };
         let mut reopened = Vec::new();
         for (at, case) in self.cases.iter_mut().enumerate().filter(|(_, case)| !case.has_failed()) {
             if case.strategy.plans.extract_if(.., |plan| plan.ending == ending).count() > 0 {
-                (case.standing, case.guesses) = (Standing::Open, 0);
+                (case.standing, case.guesses, case.leads) = (Standing::Open, 0, Vec::new());
                 reopened.push(at);
             }
         }
@@ -163,6 +189,10 @@ impl Refinement<'_> {
 
     /// Gives each reachable sample a plan, and then as many other states as is cheap.
     fn work_on(&mut self, at: usize) {
+        // A lead that is left from the last turn is one around a trap, and is asked as it is.
+        if !self.cases[at].leads.is_empty() {
+            return;
+        }
         // A new measure can spoil an earlier plan, so a sample may come up again.
         for _ in 0..Threshold::Plans.get() {
             let uncovered = self.cases[at].uncovered(&self.shop);
@@ -182,31 +212,63 @@ impl Refinement<'_> {
         self.give_up(at, UnknownReason::Exhausted, None);
     }
 
-    /// Plans for valid states, reachable or not, until there is none without a plan or one gets awkward.
+    /// Gives each valid state a short plan or a lead, for as long as that goes well.
     fn guess(&mut self, at: usize) {
-        loop {
+        while self.cases[at].leads.len() < Threshold::LeadsAtOnce.get() {
             let (shop, case) = (&self.shop, &mut self.cases[at]);
             let uncovered = safety::with_unused(shop, &case.uncovered(shop));
+            let quota = Threshold::PlanQuota.amount().saturating_mul(4u64.saturating_pow(case.setbacks + 1));
             let example = case.purse.spend(Activity::Induction, |budget| {
-                if case.awkward.as_ref().is_some_and(|sample| shop.holds(sample, &uncovered)) {
-                    return Err(Stop::Incomplete);
-                }
-                let budget = &mut budget.with_quota(Threshold::PlanQuota.amount());
-                self.sessions.searching.get()?.example(shop, &case.claim, &uncovered, budget)
+                self.sessions.searching.get()?.example(
+                    shop,
+                    &case.claim,
+                    &uncovered,
+                    &mut budget.with_quota(quota),
+                )
             });
             tracing::debug!(claim = case.claim.query.name, plans = case.strategy.plans.len(), uncovered = ?example.as_ref().map(Option::is_some), "valid states");
             let sample = match example {
-                Ok(None) => return case.standing = Standing::Covered,
+                Ok(None) if case.leads.is_empty() => return self.conclude(at, false),
                 Ok(Some(sample)) => sample,
-                Err(_) => return,
+                Ok(None) | Err(_) => return,
             };
             case.guesses += 1;
-            if case.guesses > Threshold::GuessedPlans.get()
-                || !self.with_planner(at, &sample, |planner| planner.plan_briefly())
+            if case.guesses <= Threshold::GuessedPlans.get()
+                && self.with_planner(at, &sample, |planner| planner.plan_briefly())
             {
-                return self.cases[at].awkward = Some(sample);
+                self.cases[at].samples.push(sample);
+                continue;
             }
-            self.cases[at].samples.push(sample);
+            let (shop, case) = (&self.shop, &mut self.cases[at]);
+            // After a setback, leads and the plans' own formula take turns.
+            let may_lead = case.setbacks % 2 == 0 && case.unreached.len() < Threshold::Leads.get();
+            let covered = case.covered(shop);
+            let cube = case.purse.spend(Activity::Lemmas, |budget| {
+                let session = may_lead.then(|| self.sessions.searching.get().ok())??;
+                session.cube(shop, &case.claim, &sample, &covered, &mut budget.with_quota(quota))
+            });
+            tracing::debug!(
+                cube =
+                    cube.as_ref().map(|cube| print::expression(&shop.variables.added_to(shop.model), cube)),
+                "lead"
+            );
+            match cube {
+                Some(cube) => case.leads.push((cube, sample)),
+                None => return case.awkward = Some(sample),
+            }
+        }
+    }
+
+    /// Called when no state is left without a plan. That may have been shown of the reachable ones only.
+    fn conclude(&mut self, at: usize, is_by_induction: bool) {
+        let Case { strategy, claim, unreached, standing, .. } = &mut self.cases[at];
+        let is_of_all_states = !is_by_induction && unreached.is_empty();
+        if !strategy.has_rounds()
+            || (is_of_all_states && strategy.completes_its_rounds(self.shop.model, claim))
+        {
+            *standing = Standing::Covered;
+        } else {
+            self.give_up(at, UnknownReason::Exhausted, None);
         }
     }
 
@@ -221,11 +283,19 @@ impl Refinement<'_> {
         {
             behind.extend(more.iter().filter_map(|case| case.claim.state));
         }
-        let takers = |cases: &[Case]| {
+        // A case is listed after those that it hands over to, unless it had no other way.
+        let mut supplied = BTreeSet::new();
+        for case in &self.cases {
+            if case.uses_supply() || case.strategy.hands_over_to().any(|state| supplied.contains(&state)) {
+                supplied.extend(case.claim.state);
+            }
+        }
+        let takers = |cases: &[Case], shunned: &BTreeSet<ClassId>| {
             let able = cases.iter().filter(|case| case.family == self.cases[at].family && !case.has_failed());
-            able.filter_map(|case| case.claim.state).filter(|state| !behind.contains(state)).collect()
+            able.filter_map(|case| case.claim.state).filter(|state| !shunned.contains(state)).collect()
         };
-        let takers = [takers(&self.cases[..at]), takers(&self.cases)];
+        let shunned = if self.cases[at].uses_supply() { behind.clone() } else { &behind | &supplied };
+        let takers = [takers(&self.cases[..at], &shunned), takers(&self.cases, &behind)];
         let (shop, sessions) = (&self.shop, &mut self.sessions);
         let Case { claim, strategy, samples: earlier, purse, .. } = &mut self.cases[at];
         purse.spend(Activity::Induction, |budget| {
@@ -243,90 +313,98 @@ impl Refinement<'_> {
 
     fn ask_safety(&mut self, open: &[usize]) {
         // Those that have needed little effort so far go first, so that none gets more than its turn.
-        let doublings = open.iter().map(|&at| self.cases[at].doublings).min().unwrap_or(0);
+        let setbacks = open.iter().map(|&at| self.cases[at].setbacks).min().unwrap_or(0);
         let open: Vec<usize> =
-            open.iter().copied().filter(|&at| self.cases[at].doublings == doublings).collect();
+            open.iter().copied().filter(|&at| self.cases[at].setbacks == setbacks).collect();
         let left: Vec<Limits> = open.iter().map(|&at| self.cases[at].purse.left()).collect();
-        let turn = Threshold::SafetySteps.amount().saturating_mul(4u64.saturating_pow(doublings));
+        let turn = Threshold::SafetySteps.amount().saturating_mul(2u64.saturating_pow(setbacks));
         let limits = Limits {
             effort: left.iter().filter_map(|limits| limits.effort).chain([turn]).min(),
             timeout: left.iter().filter_map(|limits| limits.timeout).min(),
             ..self.request.limits.clone()
         };
-        let question = |&at: &usize| {
-            let case = &self.cases[at];
-            let lead = case.lead.clone().map(|trap| ocl::all([case.claim.domain.clone(), trap]));
-            Question {
-                name: case.claim.query.name.clone(),
-                claim: &case.claim,
-                formula: lead.unwrap_or_else(|| case.uncovered(&self.shop)),
-            }
-        };
-        let request = Request { certifies: false, ..*self.request };
-        let answers =
-            safety::ask(&self.shop, &open.iter().map(question).collect::<Vec<_>>(), &limits, &request);
-        for (&at, (Outcome { verdict, cost, .. }, time)) in open.iter().zip(answers) {
-            self.cases[at].purse.pay(cost, time);
-            self.take_in(at, verdict);
+        let mut questions = Vec::new();
+        for case in open.iter().map(|&at| &self.cases[at]) {
+            let whole = case.leads.is_empty().then(|| case.uncovered(&self.shop));
+            let formulas = case.leads.iter().map(|(cube, _)| cube.clone()).chain(whole);
+            questions.extend(formulas.map(|formula| Question { claim: &case.claim, formula }));
         }
-        for at in open.into_iter().filter(|&at| self.cases[at].has_failed()).collect::<Vec<_>>() {
-            self.stop_relying_on(at);
+        let request = Request { certifies: false, ..*self.request };
+        let mut answers = safety::ask(&self.shop, &questions, &limits, &request).into_iter();
+        for at in open {
+            let leads = std::mem::take(&mut self.cases[at].leads);
+            let asked: Vec<_> =
+                if leads.is_empty() { vec![None] } else { leads.into_iter().map(Some).collect() };
+            let mut undecided = Vec::new();
+            let known = self.cases[at].samples.len();
+            for (lead, (Outcome { verdict, cost, .. }, time)) in asked.into_iter().zip(answers.by_ref()) {
+                self.cases[at].purse.pay(cost, time);
+                tracing::debug!(claim = self.cases[at].claim.query.name, steps = cost.total(), verdict = ?std::mem::discriminant(&verdict), "safety");
+                match verdict {
+                    _ if self.cases[at].has_failed() => {}
+                    Verdict::Unreachable(proof) => self.rule_out(at, lead, proof.lemmas),
+                    Verdict::Reachable(run) => self.take_in(at, *run, lead.is_some()),
+                    Verdict::Unknown(unknown) => undecided.push((*unknown, lead.map(|(_, sample)| sample))),
+                }
+            }
+            let has_fault = |(unknown, _): &(Unknown, _)| {
+                matches!(unknown.reason, UnknownReason::Stopped(Stop::Fault(_)))
+            };
+            undecided.sort_by_key(has_fault);
+            // A new plan may make the undecided leads needless.
+            if let Some((unknown, sample)) =
+                undecided.pop().filter(|last| has_fault(last) || self.cases[at].samples.len() == known)
+            {
+                self.recover(at, unknown, sample);
+            }
+            if self.cases[at].has_failed() {
+                self.stop_relying_on(at);
+            }
         }
     }
 
-    fn take_in(&mut self, at: usize, verdict: Verdict) {
+    fn rule_out(&mut self, at: usize, lead: Option<(Expr, Sample)>, lemmas: Vec<String>) {
+        self.cases[at].lemmas.extend(lemmas);
+        match lead {
+            Some((cube, _)) => self.cases[at].unreached.push(cube),
+            None => self.conclude(at, true),
+        }
+    }
+
+    fn take_in(&mut self, at: usize, run: Run, is_of_a_lead: bool) {
         let case = &mut self.cases[at];
-        let (sample, lead) = (safety::sample(&case.claim, &verdict), case.lead.take());
-        let uncovered = case.uncovered(&self.shop);
-        let is_uncovered = |sample: &Sample| self.shop.holds(sample, &uncovered);
-        tracing::debug!(
-            claim = case.claim.query.name,
-            is_lead = lead.is_some(),
-            spent = case.purse.cost.total(),
-            verdict = match &verdict {
-                Verdict::Reachable(_) => "reachable",
-                Verdict::Unreachable(_) => "unreachable",
-                Verdict::Unknown(_) => "unknown",
-            },
-            "safety"
-        );
-        let unknown = match verdict {
-            Verdict::Unreachable(proof) => {
-                case.lemmas.extend(proof.lemmas);
-                return match lead {
-                    Some(trap) => case.unreached.push(trap),
-                    None => case.standing = Standing::Covered,
-                };
-            }
-            Verdict::Reachable(_) => {
-                let has_room = case.samples.len() < Threshold::Plans.get() + Threshold::GuessedPlans.get();
-                // A plan may work in a trap, by handing over to a state that is stuck as well, or by a step towards
-                // a dead end. So the sample of a lead is decided whatever the plans say.
-                return match sample {
-                    Some(sample) if has_room && is_uncovered(&sample) => case.samples.push(sample),
-                    Some(sample) if lead.is_some() => match self
-                        .with_planner(at, &sample, |planner| planner.decide())
-                    {
-                        Finding::Stuck(stuck, _) => self.cases[at].standing = Standing::Stuck(sample, stuck),
-                        _ => self.cases[at].doublings += 1,
-                    },
-                    _ => self.give_up(at, UnknownReason::Exhausted, sample),
-                };
-            }
-            Verdict::Unknown(unknown) => unknown,
-        };
+        let sample = safety::reached(&case.claim, run);
+        if case.samples.len() >= Threshold::Plans.get() + Threshold::GuessedPlans.get() {
+            self.give_up(at, UnknownReason::Exhausted, None);
+        } else if self.shop.holds(&sample, &case.uncovered(&self.shop)) {
+            case.samples.push(sample);
+        } else if !is_of_a_lead {
+            self.give_up(at, UnknownReason::Exhausted, None);
+        } else if let Finding::Stuck(stuck, _) = self.with_planner(at, &sample, |planner| planner.decide()) {
+            // A plan can work in a trap, by a step towards a dead end.
+            self.cases[at].standing = Standing::Stuck(sample, stuck);
+        } else {
+            self.cases[at].samples.push(sample);
+        }
+    }
+
+    /// Goes on after a question that was not decided. `sample` is the state of its lead, if it had one.
+    fn recover(&mut self, at: usize, unknown: Unknown, sample: Option<Sample>) {
+        let case = &mut self.cases[at];
+        if case.has_failed() && !matches!(unknown.reason, UnknownReason::Stopped(Stop::Fault(_))) {
+            return;
+        }
         case.coverage = Coverage { counterexample: None, ..unknown.coverage };
         let may_go_on = match unknown.reason {
             UnknownReason::Stopped(Stop::Effort | Stop::Timeout)
             | UnknownReason::Untranslated(Stop::Effort | Stop::Timeout) => true,
-            UnknownReason::Exhausted | UnknownReason::Stopped(Stop::Memory) => false,
+            UnknownReason::Exhausted | UnknownReason::Stopped(Stop::Memory) => case.setbacks == 0,
             reason => return self.give_up(at, reason, None),
         };
-        // The state that induction could not rule out may lie beyond the reach of the search, so it is tried too.
-        let sample = sample.filter(is_uncovered).or_else(|| case.awkward.clone().filter(is_uncovered));
-        let is_worth_it =
-            lead.is_none() && case.guesses < Threshold::Plans.get() && case.purse.check().is_ok();
-        case.guesses += 1;
+        // The state may be reachable, but further away than the search has looked.
+        let sample = sample.or_else(|| case.awkward.take());
+        let is_worth_it = case.retries < Threshold::Leads.get() && case.purse.check().is_ok();
+        case.retries += 1;
         let finding = sample
             .as_ref()
             .filter(|_| is_worth_it)
@@ -334,8 +412,14 @@ impl Refinement<'_> {
         let case = &mut self.cases[at];
         match (finding, sample) {
             (Some(Finding::Planned), Some(sample)) => case.samples.push(sample),
-            (Some(Finding::Stuck(_, Some(trap))), sample) => (case.lead, case.awkward) = (Some(trap), sample),
-            (_, sample) if may_go_on => (case.doublings, case.awkward) = (case.doublings + 1, sample),
+            (finding, sample) if may_go_on => {
+                if let (Some(Finding::Stuck(_, Some(cube))), Some(sample), 0) =
+                    (finding, &sample, case.setbacks)
+                {
+                    case.leads.push((cube, sample.clone()));
+                }
+                (case.setbacks, case.awkward) = (case.setbacks + 1, sample);
+            }
             (_, sample) => self.give_up(at, unknown.reason, sample),
         }
     }

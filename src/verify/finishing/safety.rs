@@ -8,16 +8,15 @@ use super::claim::{Claim, Sample};
 use super::ocl;
 use super::wiring::{Wiring, add_probe};
 use super::workshop::Workshop;
-use crate::interpret::{Run, State};
+use crate::interpret::Run;
 use crate::runtime::Limits;
 use crate::runtime::clock::Stopwatch;
 use crate::runtime::tuning::{Technique, Tuning};
 use crate::verify::settle::Request;
-use crate::verify::{self, Outcome, Verdict};
+use crate::verify::{self, Outcome};
 
-/// Whether some run reaches a state in which the formula is true for some values of the claim's variables.
+/// Whether some run reaches a state of the claim's domain in which the formula is true.
 pub struct Question<'a> {
-    pub name: String,
     pub claim: &'a Claim<'a>,
     pub formula: Expr,
 }
@@ -34,8 +33,8 @@ pub fn ask_in_slices(model: &Model, checks: &[Check], request: &Request) -> Vec<
 
 /// Settles the questions together, so that they share their lemmas. Each outcome comes with its part of the time.
 ///
-/// Each becomes an event that does nothing but arrive at a probe. Its induction step is then about the one state
-/// before it, and the formula stays out of the steps of all other events.
+/// A plain formula becomes a `never` query. One about plans becomes an event that does nothing but arrive at a probe.
+/// Its induction step is then about the one state before it, and the formula stays out of the steps of all other events.
 pub fn ask(
     shop: &Workshop,
     questions: &[Question],
@@ -43,20 +42,29 @@ pub fn ask(
     request: &Request,
 ) -> Vec<(Outcome, Duration)> {
     let formulas: Vec<_> = questions.iter().map(|question| with_unused(shop, &question.formula)).collect();
-    let mut model = shop.variables.added_to(shop.model);
-    let mut checks = Vec::new();
-    for (Question { name, claim, .. }, formula) in questions.iter().zip(formulas) {
-        let Wiring { mut event, last } = Wiring::new(&format!("Probe{}", checks.len() + 1));
-        let unused = shop.unused_in(&formula).into_iter().map(|(variable, _)| ocl::id(&variable));
-        event.parameters = claim.query.variables.iter().copied().chain(unused).collect();
-        let id = EventId(model.events.len());
-        model.events.push(event);
-        let goal = add_probe(&mut model, id, last, Guard::Open, Some(formula));
-        checks.push(Check { id: name.clone(), goal, expects_reachable: false, span: claim.query.span });
+    let (mut model, mut checks) = (shop.variables.added_to(shop.model), Vec::new());
+    for (Question { claim, formula: plain }, formula) in questions.iter().zip(formulas) {
+        let (name, span) = (format!("{}{}", claim.query.name, checks.len() + 1), claim.query.span);
+        let mut is_about_plans = false;
+        formula.walk(&mut |part| is_about_plans |= matches!(part.kind, ExprKind::After { .. }));
+        let goal = if is_about_plans {
+            let Wiring { mut event, last } = Wiring::new(&format!("Probe{name}"));
+            let unused = shop.unused_in(&formula).into_iter().map(|(variable, _)| ocl::id(&variable));
+            event.parameters = claim.query.variables.iter().copied().chain(unused).collect();
+            let id = EventId(model.events.len());
+            model.events.push(event);
+            add_probe(&mut model, id, last, Guard::Open, Some(ocl::all([claim.domain.clone(), formula])))
+        } else {
+            model.queries.push(never(&model, &name, claim, plain));
+            Goal::Query(QueryId(model.queries.len() - 1))
+        };
+        checks.push(Check { id: name, goal, expects_reachable: false, span });
     }
     // The report tells of plans, and not of the rules that each proof needs.
     let (mut tuning, mut stopwatch) = (Tuning::current(), Stopwatch::default());
-    tuning.switch(Technique::Minimisation, false);
+    [Technique::Minimisation, Technique::VacuityCheck]
+        .into_iter()
+        .for_each(|technique| tuning.switch(technique, false));
     stopwatch.start();
     // A slice would lose the rules that an `After` reads without mentioning them.
     let request = Request { checks: &checks, limits, on_settled: &|_| {}, ..*request };
@@ -70,26 +78,43 @@ pub fn ask(
         .collect()
 }
 
+/// The objects that the formula says exist become variables of the query.
+fn never(model: &Model, name: &str, claim: &Claim, mut formula: &Expr) -> Query {
+    let (mut variables, span) = (claim.query.variables.clone(), claim.query.span);
+    while let ExprKind::Loop { iterator: Loop::Exists, source, variables: bound, body } = &formula.kind
+        && let ExprKind::AllInstances { class, .. } = source.kind
+        && bound.iter().all(|&variable| {
+            body.free_variables().contains(&variable) && model[variable].ty == Type::Class(class)
+        })
+    {
+        variables.extend(bound);
+        formula = body;
+    }
+    let matcher = Matcher::Condition(ocl::all([claim.domain.clone(), formula.clone()]));
+    let steps = vec![Step { next: false, matcher, without: Vec::new(), span }];
+    Query { name: name.into(), kind: QueryKind::Never, variables, from: None, steps, span }
+}
+
 /// The formula, with what is known of the unused values in it.
 pub fn with_unused(shop: &Workshop, formula: &Expr) -> Expr {
     ocl::all([shop.define_unused(&shop.unused_in(formula)), formula.clone()])
 }
 
-/// The state that an answer shows: one that a run reaches, or one that induction could not rule out.
-pub fn sample(claim: &Claim, verdict: &Verdict) -> Option<Sample> {
-    let bind =
-        |values: &mut dyn Iterator<Item = _>| claim.query.variables.iter().copied().zip(values).collect();
-    match verdict {
-        Verdict::Reachable(run) => Some(Sample {
-            state: run.last_state().clone(),
-            bindings: bind(&mut run.attempt.as_ref()?.arguments.iter().cloned()),
-            run: Some(Run { attempt: None, ..Run::clone(run) }),
-        }),
-        Verdict::Unknown(unknown) => unknown.coverage.counterexample.as_ref().map(|step| Sample {
-            state: State::from(&step.state),
-            bindings: bind(&mut step.arguments.iter().map(Into::into)),
-            run: None,
-        }),
-        Verdict::Unreachable(_) => None,
+/// The last state of a run that answers a question, with the values of the claim's variables.
+pub fn reached(claim: &Claim, run: Run) -> Sample {
+    let values = match &run.attempt {
+        Some(probe) => probe.arguments.clone(),
+        None => {
+            let value = |variable| {
+                run.bindings.iter().find(|(bound, _)| bound == variable).map(|(_, value)| value.clone())
+            };
+            claim.query.variables.iter().filter_map(value).collect()
+        }
+    };
+    let bindings = claim.query.variables.iter().copied().zip(values).collect();
+    Sample {
+        state: run.last_state().clone(),
+        bindings,
+        run: Some(Run { attempt: None, bindings: Vec::new(), ..run }),
     }
 }

@@ -38,6 +38,9 @@ fn event(model: &Model, id: EventId, step: &Move) -> String {
     let arguments =
         step.inputs.iter().take(event.parameters.len()).map(|input| print::expression(model, input));
     text += &format!("{}({})", print::name(&event.name), arguments.collect::<Vec<_>>().join(", "));
+    if step.script.is_round {
+        text.insert_str(0, "one round of ");
+    }
     let (mut ways, mut values) = (Vec::new(), Vec::new());
     for cue in &step.script.cues {
         match cue {

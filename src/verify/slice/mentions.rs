@@ -125,7 +125,7 @@ structs! {
     Node { name, kind, incoming, outgoing, span }
     Edge { from, to, guard, span }
     Query { name, kind, variables, from, steps, span }
-    Script { event, cues }
+    Script { event, cues, is_round }
     Step { next, matcher, without, span }
     Pattern { event, arguments, tag, span }
     Variable { name, ty, span }
