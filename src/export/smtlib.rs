@@ -5,7 +5,7 @@ use bauml_lang::model::{Check, Model};
 use crate::report::reasons;
 use crate::runtime::Limits;
 use crate::solver::datalog::one_line;
-use crate::verify::{Verdict, certify};
+use crate::verify::{Finishing, Stuck, Verdict, certify};
 
 pub struct Script {
     pub text: String,
@@ -24,6 +24,13 @@ pub fn render(model: &Model, checks: &[Check], limits: &Limits) -> Result<Script
     let (mut has_proof, mut unproved, mut has_failure) = (false, Vec::new(), false);
     for outcome in certify(model, checks, limits) {
         let id = one_line(&outcome.check.id);
+        if let Some(Finishing::Stuck(Stuck { certificate: Some(certificate), .. })) =
+            outcome.finishing.as_deref()
+        {
+            text +=
+                &format!("\n;;; {id}: no continuation succeeds after the run that breaks it\n{certificate}");
+            has_proof = true;
+        }
         let why = match outcome.verdict {
             Verdict::Reachable(_) if outcome.check.expects_reachable => continue,
             Verdict::Reachable(_) => {

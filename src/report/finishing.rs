@@ -67,7 +67,7 @@ pub fn paragraphs(outcome: &Outcome) -> Vec<Paragraph> {
                 format!("A run of {} reaches it", count(events, "event"))
             });
             let text = format!(
-                "neither a continuation nor a proof that there is none was found for this state{about}. {reach}."
+                "neither a continuation nor a proof that there is none was found for a state{about}. {reach}."
             );
             vec![paragraph("Open", &text, Vec::new())]
         }
@@ -104,7 +104,7 @@ fn confinement(Stuck { instance, states, ways_out, .. }: &Stuck) -> String {
             )
         }
         Some(instance) => {
-            format!("whatever happens next, {instance} is never in a state but {}.", states.join(" or "))
+            format!("whatever happens next, {instance} stays in {}.", states.join(" or "))
         }
         None => "whatever happens next, the steps are not matched.".into(),
     }

@@ -10,8 +10,8 @@ use crate::interpret::{Run, Value, reaches};
 use crate::net::Trace;
 use crate::report::ending::Ending;
 use crate::report::story::Teller;
-use crate::report::{Entry, count, reasons, wording, workflow};
-use crate::verify::{Outcome, Verdict};
+use crate::report::{Entry, count, finishing, reasons, wording, workflow};
+use crate::verify::{Finishing, Outcome, Verdict};
 
 /// Lists are broken to fit this many columns.
 const WIDTH: usize = 100;
@@ -67,6 +67,14 @@ impl<'a> Told<'a> {
                     workflow::trace(page, report, finding);
                     self.traces.extend(finding.trace.iter().map(|trace| (entry.id(), trace)));
                 }
+            }
+        }
+        if let Entry::Data(_, outcome) = entry {
+            evidence::paragraphs(page, outcome);
+            let is_told = matches!(outcome.finishing.as_deref(), Some(Finishing::Stuck(_)));
+            for reason in finishing::labels(outcome).iter().filter(|_| !is_told) {
+                let place = page.place(reason.span).map(|place| format!(", at {place}"));
+                page.line(2, &[(style::PLAIN, &reason.what), (style::FAINT, &place.unwrap_or_default())]);
             }
         }
         evidence::warning(page, entry);

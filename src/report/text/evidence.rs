@@ -136,15 +136,19 @@ fn database(page: &mut Page, teller: &Teller, title: &str, state: &State) {
 
 /// For a check of finishing: its plans, why it is stuck, or the state that is not decided.
 fn continuations(page: &mut Page, model: &Model, outcome: &Outcome) {
-    for Paragraph { title, text, items } in finishing::paragraphs(outcome) {
-        if matches!(outcome.verdict, Verdict::Reachable(_)) {
-            page.gap();
-        }
-        page.line(1, &[(style::HEADING, title), (style::HEADING, ": "), (style::PLAIN, &text)]);
-        items.iter().for_each(|item| page.plain(2, item));
+    if matches!(outcome.verdict, Verdict::Reachable(_)) {
+        page.gap();
     }
+    paragraphs(page, outcome);
     if let Some(state) = finishing::open_state(outcome) {
         database(page, &Teller::of_state(model, &state), "The state", &state);
+    }
+}
+
+pub(super) fn paragraphs(page: &mut Page, outcome: &Outcome) {
+    for Paragraph { title, text, items } in finishing::paragraphs(outcome) {
+        page.line(1, &[(style::HEADING, title), (style::HEADING, ": "), (style::PLAIN, &text)]);
+        items.iter().for_each(|item| page.plain(2, item));
     }
 }
 

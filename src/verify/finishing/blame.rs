@@ -241,6 +241,7 @@ pub fn tell(
         ways_out: blocked.into_iter().map(way_out).chain(step).collect(),
         facts: own.map(said).collect(),
         resting,
+        certificate: None,
     }
 }
 

@@ -1,20 +1,16 @@
 //! From a finished refinement to the outcomes of its checks, in the terms of the whole model.
 
-use std::fmt::Write;
-
 use bauml_lang::model::{Check, Model};
 use bauml_lang::print;
 
 use super::claim::Sample;
 use super::evidence::{Finishing, OpenState};
 use super::refine::{Case, Refinement, Standing};
-use super::safety::{self, Question};
 use super::{ocl, runs, summary};
 use crate::interpret::{Names, Run, ocl_literal, replay};
 use crate::runtime::cost::Cost;
 use crate::runtime::outcome::UnknownReason;
 use crate::runtime::{Fault, Stop};
-use crate::solver::datalog::one_line;
 use crate::verify::slice::Slice;
 use crate::verify::{Method, Outcome, Proof, Unknown, Verdict, Warning};
 
@@ -105,29 +101,5 @@ impl Refinement<'_> {
             lemmas: Vec::from_iter(lemmas.collect::<indexmap::IndexSet<_, ahash::RandomState>>()),
             certificate: self.request.certifies.then(|| self.certificate(relied, printed)).flatten(),
         }
-    }
-
-    /// The obligations that no reachable state is without a plan, for each case and for the cubes that it leaves out.
-    fn certificate(&self, relied: &[&Case], printed: &Model) -> Option<String> {
-        let (mut questions, mut titles) = (Vec::new(), Vec::new());
-        for case in relied {
-            let (claim, name) = (&case.claim, &case.claim.query.name);
-            for cube in &case.unreached {
-                titles.push(format!("; the goal: {}\n", one_line(&print::expression(printed, cube))));
-                questions.push(Question { claim, formula: cube.clone() });
-            }
-            let mut title = format!("; the goal: a state in which no plan for {} works\n", one_line(name));
-            for plan in summary::of(&self.shop, printed, &case.strategy) {
-                _ = writeln!(title, "; plan: {}", one_line(&plan.steps.join(", then ")));
-            }
-            titles.push(title);
-            questions.push(Question { claim, formula: case.uncovered(&self.shop) });
-        }
-        let answers = safety::ask(&self.shop, &questions, self.request.limits, self.request);
-        let part = |(title, (outcome, _)): (String, (Outcome, _))| match outcome.verdict {
-            Verdict::Unreachable(proof) => Some(format!("\n{title}{}", proof.certificate?)),
-            _ => None,
-        };
-        titles.into_iter().zip(answers).map(part).collect()
     }
 }

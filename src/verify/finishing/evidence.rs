@@ -51,6 +51,8 @@ pub struct Stuck {
     pub facts: Vec<String>,
     /// The states that may be meant as `end state`s.
     pub resting: Vec<String>,
+    /// The obligations in SMT-LIB, if they were asked for.
+    pub certificate: Option<String>,
 }
 
 /// A way out that can never be taken.

@@ -12,6 +12,7 @@
 //! It needs only a [`Model`], and checks with goals from [`Model::halting_goals`].
 
 mod blame;
+mod certificate;
 mod claim;
 mod conclude;
 mod cone;

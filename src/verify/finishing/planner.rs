@@ -47,6 +47,8 @@ pub struct Planner<'a, 'm> {
     pub earlier: &'a [Sample],
     /// The states that may take the instance over: those nearer to its end that need no supply, and all.
     pub takers: [Vec<ClassId>; 2],
+    /// Whether a trap is to come with its obligations.
+    pub certifies: bool,
     pub budget: &'a mut Budget,
 }
 
@@ -371,12 +373,18 @@ impl Planner<'_, '_> {
         let (shop, claim, sample) = (self.shop, self.claim, self.sample);
         let budget = &mut self.budget.with_quota(2 * quota);
         ambient::doing(Activity::Explanation, || {
+            let mut certificate = None;
             let trimmed = self.sessions.proving.get().ok().and_then(|session| {
                 let mut prover = Prover::new(session, shop, claim, facts);
                 if may_supply {
                     prover.allow_supply();
                 }
-                prover.trim(whole, budget).ok()
+                let trimmed = prover.trim(whole, budget).ok();
+                if self.certifies {
+                    certificate = prover
+                        .certificate(trimmed.as_ref().unwrap_or(whole), &mut budget.with_quota(u64::MAX));
+                }
+                trimmed
             });
             let (trap, budget) = (trimmed.as_ref().unwrap_or(whole), &mut budget.with_quota(quota));
             let session = sample.run.as_ref().and_then(|_| self.sessions.explaining.get().ok());
@@ -387,7 +395,7 @@ impl Planner<'_, '_> {
             let stuck = blame::tell(shop, claim, sample, (facts, trap, trimmed.is_some()), blocked.collect());
             let start = trimmed.and_then(|mut trap| trap.facts.remove(&(trap.start, None)));
             let formula = start.map(|literals| cube::formula(claim, facts, literals.into_iter()));
-            Finding::Stuck(Box::new(stuck), formula)
+            Finding::Stuck(Box::new(Stuck { certificate, ..stuck }), formula)
         })
     }
 }

@@ -296,11 +296,21 @@ impl Refinement<'_> {
         };
         let shunned = if self.cases[at].uses_supply() { behind.clone() } else { &behind | &supplied };
         let takers = [takers(&self.cases[..at], &shunned), takers(&self.cases, &behind)];
-        let (shop, sessions) = (&self.shop, &mut self.sessions);
+        let (shop, sessions, certifies) = (&self.shop, &mut self.sessions, self.request.certifies);
         let Case { claim, strategy, samples: earlier, purse, .. } = &mut self.cases[at];
         purse.spend(Activity::Induction, |budget| {
             ambient::doing(Activity::Replay, || {
-                work(&mut Planner { shop, sessions, claim, strategy, sample, earlier, takers, budget })
+                work(&mut Planner {
+                    shop,
+                    sessions,
+                    claim,
+                    strategy,
+                    sample,
+                    earlier,
+                    takers,
+                    certifies,
+                    budget,
+                })
             })
         })
     }
@@ -331,7 +341,7 @@ impl Refinement<'_> {
         }
         let request = Request { certifies: false, ..*self.request };
         let mut answers = safety::ask(&self.shop, &questions, &limits, &request).into_iter();
-        for at in open {
+        for &at in &open {
             let leads = std::mem::take(&mut self.cases[at].leads);
             let asked: Vec<_> =
                 if leads.is_empty() { vec![None] } else { leads.into_iter().map(Some).collect() };
@@ -357,9 +367,10 @@ impl Refinement<'_> {
             {
                 self.recover(at, unknown, sample);
             }
-            if self.cases[at].has_failed() {
-                self.stop_relying_on(at);
-            }
+        }
+        // Only now, since the answers above are about the plans as they were.
+        for at in open.into_iter().filter(|&at| self.cases[at].has_failed()).collect::<Vec<_>>() {
+            self.stop_relying_on(at);
         }
     }
 

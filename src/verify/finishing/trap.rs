@@ -206,6 +206,14 @@ impl<'a, 'm> Prover<'a, 'm> {
         targets
     }
 
+    /// The conditions of which one must hold for a move to the target to leave the trap. Any move to a new location
+    /// does, so that has none. `None` for a site with no facts left to break.
+    pub fn ways_to_break(&mut self, trap: &Trap, site: Option<Site>, time: usize) -> Option<Vec<Condition>> {
+        let Some(site) = site else { return Some(Vec::new()) };
+        let literals = trap.facts.get(&site).filter(|literals| !literals.is_empty())?;
+        Some(literals.iter().map(|&literal| self.breaks(site, literal, time)).collect())
+    }
+
     /// The condition that the literal is false on arriving at the site.
     pub fn breaks(&mut self, site: Site, literal: Literal, time: usize) -> Condition {
         match site.1 {
@@ -250,15 +258,7 @@ impl<'a, 'm> Prover<'a, 'm> {
         let given: Vec<Condition> =
             assumed.into_iter().map(|(.., condition)| condition).chain(taken).collect();
         for (site, arrives) in self.targets(trap, from, exit, time).into_iter().rev() {
-            let literals = site.and_then(|site| trap.facts.get(&site)).cloned().unwrap_or_default();
-            let any: Vec<Condition> = site
-                .iter()
-                .flat_map(|&site| literals.iter().map(move |&one| (site, one)))
-                .map(|(site, one)| self.breaks(site, one, time))
-                .collect();
-            if site.is_some() && any.is_empty() {
-                continue;
-            }
+            let Some(any) = self.ways_to_break(trap, site, time) else { continue };
             let question = Question { all: [&given[..], &arrives].concat(), any, ..Question::default() };
             match self.session.solve(&question, budget) {
                 Answer::Unsat(_) => continue,
@@ -274,6 +274,7 @@ impl<'a, 'm> Prover<'a, 'm> {
             if !broken.contains(&true) {
                 return Err(Stop::Incomplete);
             }
+            let literals = trap.facts.remove(&site).unwrap_or_default();
             let kept = literals.into_iter().zip(broken).filter(|(_, is_broken)| !is_broken);
             trap.facts.insert(site, kept.map(|(literal, _)| literal).collect());
             return Ok(Some(site.0));
