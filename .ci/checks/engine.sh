@@ -5,3 +5,4 @@ python3 tests/engine/outside.py "$BAUML"
 
 . .ci/needs-shared
 "$SHARED/accept" bicing semantics models --bauml "$BAUML" --timeout 60 --long 0
+"$SHARED/accept" finishing --bauml "$BAUML" --timeout 60

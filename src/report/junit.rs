@@ -7,7 +7,7 @@ use std::path::{Component, Path};
 use quick_junit::{NonSuccessKind, TestCase, TestCaseStatus, TestSuite};
 
 use super::text::{self, Page};
-use super::{FileReport, Place, Places, Report, Status, printable};
+use super::{Entry, FileReport, Place, Places, Report, Status, printable};
 
 /// The report as `--format junit` prints it.
 pub fn render(report: &Report) -> Result<String, String> {
@@ -15,6 +15,7 @@ pub fn render(report: &Report) -> Result<String, String> {
     junit.add_test_suites(report.files.iter().map(suite));
     if let Some(error) = &report.error {
         let mut suite = TestSuite::new("bauml");
+        output.into_iter().for_each(|output| _ = case.set_system_out(output));
         suite.add_test_case(TestCase::new("usage", problem(NonSuccessKind::Error, "usage", error, "")));
         junit.add_test_suite(suite);
     }
@@ -25,7 +26,7 @@ fn suite(file: &FileReport) -> TestSuite {
     let path = printable(&file.path).into_owned();
     let class = class_name(&path);
     let (mut suite, places) = (TestSuite::new(&path), Places::new(&file.sources));
-    let mut add = |name: &str, status, place: Option<Place>| {
+    let mut add = |name: &str, status, place: Option<Place>, output: Option<String>| {
         let mut case = TestCase::new(printable(name).into_owned(), status);
         case.set_classname(&class);
         if let Some(place) = place {
@@ -37,7 +38,7 @@ fn suite(file: &FileReport) -> TestSuite {
     if let Some(first) = file.errors.first() {
         let details = text::plain(&text::diagnostics(&file.sources, &file.errors, &[]));
         let place = first.span.and_then(|span| places.of(span));
-        add("read", problem(NonSuccessKind::Error, "error", &first.message, &details), place);
+        add("read", problem(NonSuccessKind::Error, "error", &first.message, &details), place, None);
     }
     let mut page = Page::new(&file.sources);
     for entry in file.entries() {
@@ -49,7 +50,13 @@ fn suite(file: &FileReport) -> TestSuite {
             Status::Fail => failing(NonSuccessKind::Failure),
             Status::Unknown => failing(NonSuccessKind::Error),
         };
-        add(entry.id(), status, places.of(entry.span()));
+        let has_plans = matches!(entry, Entry::Data(_, outcome) if outcome.finishing.is_some() && entry.status() == Status::Pass);
+        add(
+            entry.id(),
+            status,
+            places.of(entry.span()),
+            has_plans.then(|| text::plain_check(&mut page, entry)),
+        );
     }
     let warnings: Vec<_> = file.remarks().collect();
     if !warnings.is_empty() {

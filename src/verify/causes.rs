@@ -13,7 +13,6 @@ use super::{Outcome, Verdict};
 /// Sets `follows_from` in each outcome.
 pub fn group_by_cause(model: &Model, outcomes: &mut [Outcome]) {
     outcomes.iter_mut().for_each(|outcome| outcome.follows_from = None);
-    super::finishing::group_by_cause(outcomes);
     let is_dead = |outcome: &&Outcome| {
         outcome.check.expects_reachable && matches!(outcome.verdict, Verdict::Unreachable(_))
     };
@@ -35,6 +34,7 @@ pub fn group_by_cause(model: &Model, outcomes: &mut [Outcome]) {
             outcome.follows_from = Some(dead[roots[at]].1.clone());
         }
     }
+    super::finishing::group_by_cause(outcomes);
 }
 
 /// A sort key that puts likelier causes first: the whole model, then classes, then tasks that control reaches but

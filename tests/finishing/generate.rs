@@ -70,6 +70,12 @@ pub fn model(seed: u64) -> Generated {
     generator.finish()
 }
 
+/// A constraint that the class has one instance at most, or two. It does not count, which would slow the solver down.
+fn at_most(class: &str, count: usize) -> String {
+    let two_are_one = if count == 1 { "a, b | a = b" } else { "a, b, c | a = b or a = c or b = c" };
+    format!("constraint few{class}s: {class}.allInstances()->forAll({two_are_one})\n")
+}
+
 impl Generator {
     fn chance(&mut self, percent: u8) -> bool {
         self.random.u8(..100) < percent
@@ -252,10 +258,7 @@ impl Generator {
             };
             self.transition(source, target);
         }
-        let mut text = format!(
-            "constraint fewJobs: Job.allInstances()->size() <= {}\nartifact Job {{\n",
-            1 + u8::from(self.has_two_jobs)
-        );
+        let mut text = format!("{}artifact Job {{\n", at_most("Job", 1 + usize::from(self.has_two_jobs)));
         if self.has_count {
             let first = self.pick(&[(true, ""), (true, " = #")]).unwrap();
             _ = writeln!(text, "  n : Integer{first}\n  constraint small: 0 <= n and n <= {HIGHEST}");
@@ -282,10 +285,7 @@ impl Generator {
         let tools = if self.has_tools { self.random.usize(1..=2) } else { 0 };
         let (mut supplies_tools, mut are_blunt) = (self.has_tools, false);
         if self.has_tools {
-            _ = writeln!(
-                text,
-                "class Tool {{ sharp : Boolean }}\nconstraint fewTools: Tool.allInstances()->size() <= {tools}"
-            );
+            _ = writeln!(text, "class Tool {{ sharp : Boolean }}\n{}", at_most("Tool", tools));
             let kind = self.random.u8(..8);
             (supplies_tools, are_blunt) = (kind > 1, kind == 2);
             text += match kind {
@@ -323,8 +323,7 @@ impl Generator {
         let (scrapped, owners) =
             (if self.chance(50) { "Loose" } else { "Fitted" }, if self.chance(70) { "1" } else { "0..1" });
         format!(
-            "constraint fewParts: Part.allInstances()->size() <= 2
-artifact Part {{
+            "{}artifact Part {{
   state Loose  state Fitted
   {}
   initial -> Loose on Order
@@ -338,6 +337,7 @@ task scrap(p : Part) {{ post: Part.allInstances()->excludes(p) }}
 event Order(j : Job) {{ start -> order(j) -> success }}
 event Fit(p : Part) {{ start -> fit(p) -> success }}
 event Scrap(p : Part) {{ start -> scrap(p) -> success }}\n",
+            at_most("Part", 2),
             self.births.join("\n  "),
             self.random.usize(..self.states),
         )

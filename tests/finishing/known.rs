@@ -35,7 +35,10 @@ fn each_check_has_the_answer_that_its_model_gives() {
         let report = check(&path, &Vec::from_iter(claims.iter().map(|(id, ..)| id.as_str())));
         for (id, status, words) in claims {
             let (entry, told) = (report.entries().find(|entry| entry.id() == id), in_full(&report, &id));
-            assert!(entry.map(|entry| entry.status()) == Some(status) && told.contains(&words), "{id}:\n{told}");
+            assert!(
+                entry.map(|entry| entry.status()) == Some(status) && told.contains(&words),
+                "{id}:\n{told}"
+            );
         }
     }
 }
@@ -43,7 +46,9 @@ fn each_check_has_the_answer_that_its_model_gives() {
 #[test]
 fn every_format_says_what_blocks_a_stuck_instance() {
     let report = check(&model("outside-rule.bauml"), &["finishes:*"]);
-    for rendered in [in_full(&report, ""), junit::render(&report), sarif::render(&report), html::render(&report)] {
+    for rendered in
+        [in_full(&report, ""), junit::render(&report).unwrap(), sarif::render(&report), html::render(&report)]
+    {
         assert!(rendered.contains("tank1 stays in Full") && rendered.contains("keepsLevel"), "{rendered}");
     }
     let whole: serde_json::Value = serde_json::from_str(&json::render(&report)).unwrap();
@@ -57,20 +62,36 @@ fn every_format_says_what_blocks_a_stuck_instance() {
 #[test]
 fn every_format_has_a_plan_and_its_warning() {
     let report = check(&model("translator.bauml"), &["finishes:*"]);
-    let all = [in_full(&report, ""), json::render(&report), junit::render(&report), sarif::render(&report), html::render(&report)];
+    let all = [
+        in_full(&report, ""),
+        json::render(&report),
+        junit::render(&report).unwrap(),
+        sarif::render(&report),
+        html::render(&report),
+    ];
     for rendered in all {
-        assert!(rendered.contains("Translate(d, t)") && rendered.contains("counts on a new Translator"), "{rendered}");
+        assert!(
+            rendered.contains("Translate(d, t)") && rendered.contains("counts on a new Translator"),
+            "{rendered}"
+        );
     }
 }
 
 #[test]
 fn a_stuck_run_is_a_flaw_in_the_suite_and_replays() {
     for name in ["halving.bauml", "events.bauml"] {
-        let model = bauml::load(&model(name)).model.unwrap();
+        let model = bauml::load(&model(name), &[]).model.unwrap();
         let suite = bauml::generate_suite(&model, &Settings::default(), &|_| {}).unwrap();
         let flaws = suite.cases.iter().filter(|case| case.purpose == bauml::suite::Purpose::Flaw);
         let mut ids: Vec<&str> = flaws.flat_map(|case| &case.covers).map(String::as_str).collect();
         ids.sort_unstable();
-        assert_eq!(ids, if name == "events.bauml" { &["agrees:Move.Move", "decides:Review.sign"][..] } else { &["finishes:Owing"] });
+        assert_eq!(
+            ids,
+            if name == "events.bauml" {
+                &["agrees:Move.Move", "decides:Review.sign"][..]
+            } else {
+                &["finishes:Owing"]
+            }
+        );
     }
 }

@@ -4,5 +4,6 @@
 
 mod generate;
 mod graph;
+mod known;
 mod oracle;
 mod random;

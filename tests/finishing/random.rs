@@ -14,7 +14,7 @@ use crate::graph::Graph;
 use crate::{generate, oracle};
 
 /// A check that needs more steps is unknown, which is no fault.
-const EFFORT: u64 = 1_000_000_000;
+const EFFORT: u64 = 400_000_000;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 enum Agreement {

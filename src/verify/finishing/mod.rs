@@ -44,7 +44,7 @@ use bauml_lang::model::{Check, ClassKind, Destinations, Goal, Halting, Model};
 
 use self::claim::Claim;
 use self::cone::Cones;
-use self::evidence::Finishing;
+use self::evidence::{Finishing, WayOut};
 use self::planner::Sessions;
 use self::refine::{Case, Refinement};
 use self::session::LazySession;
@@ -174,7 +174,30 @@ fn settle_claims(slice: &Slice, checks: &[&Check], request: &Request) -> Vec<Out
 
 /// Groups the `finishes:` checks that fail for one cause, under the one with the shortest run. The cause is the same
 /// if the same rules block the same ways out, or if there is no way out of the same states.
+///
+/// One whose ways out are all dead goes with the check that says so, whose group must be known by now.
 pub fn group_by_cause(outcomes: &mut [Outcome]) {
+    let is_dead = |outcome: &&Outcome| outcome.check.expects_reachable && outcome.status() == Status::Fail;
+    let (dead, alive): (Vec<_>, Vec<_>) = outcomes
+        .iter()
+        .filter(|outcome| matches!(outcome.check.goal, Goal::Transition(_)))
+        .partition(is_dead);
+    let dead: Vec<_> =
+        dead.iter().map(|dead| (dead.check.span, dead.check.id.clone(), dead.follows_from.clone())).collect();
+    let alive: BTreeSet<_> = alive.iter().map(|outcome| outcome.check.span).collect();
+    for outcome in outcomes.iter_mut().filter(|outcome| outcome.status() == Status::Fail) {
+        if let (Goal::Halts(Halting::State(_)), Some(Finishing::Stuck(stuck))) =
+            (outcome.check.goal, outcome.finishing.as_deref())
+        {
+            let cause = |way: &WayOut| {
+                // One line can hold several transitions, and all of them must be dead.
+                dead.iter().find(|(span, ..)| *span == way.span && !alive.contains(span))
+            };
+            let causes: Option<Vec<_>> = stuck.ways_out.iter().map(cause).collect();
+            outcome.follows_from = causes
+                .and_then(|causes| causes.first().map(|(_, id, root)| root.as_ref().unwrap_or(id).clone()));
+        }
+    }
     let mut groups = BTreeMap::<_, Vec<(usize, usize)>>::new();
     for (at, outcome) in outcomes.iter().enumerate().filter(|(_, outcome)| outcome.status() == Status::Fail) {
         if let (Goal::Halts(Halting::State(_)), Verdict::Reachable(run), Some(Finishing::Stuck(stuck))) =
@@ -193,7 +216,8 @@ pub fn group_by_cause(outcomes: &mut [Outcome]) {
     }
     for mut group in groups.into_values() {
         group.sort_unstable();
-        let cause = outcomes[group[0].1].check.id.clone();
+        let first = &outcomes[group[0].1];
+        let cause = first.follows_from.as_ref().unwrap_or(&first.check.id).clone();
         group[1..].iter().for_each(|&(_, at)| outcomes[at].follows_from = Some(cause.clone()));
     }
 }

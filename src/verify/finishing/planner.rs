@@ -61,14 +61,10 @@ enum Closure {
 }
 
 impl Planner<'_, '_> {
-    /// Looks only for a short plan without supply or a new measure, as befits a state that no run may reach.
+    /// Looks only for a short plan without supply, as befits a state that no run may reach.
     pub fn plan_briefly(&mut self) -> bool {
-        let (takers, measures) = (self.takers[0].clone(), self.strategy.measures.clone());
-        let found = self.search(0..=self.short(), &takers, &measures, false, Threshold::PlanQuota.amount());
-        found.is_some_and(|steps| {
-            self.adopt_round(&steps)
-                || (self.with_new_measure(&steps).is_none() && self.adopt(steps, &takers))
-        })
+        let takers = self.takers[0].clone();
+        self.plan(0..=self.short(), &takers, false, Threshold::PlanQuota.amount())
     }
 
     pub fn decide(&mut self) -> Finding {
@@ -252,8 +248,9 @@ impl Planner<'_, '_> {
         endings.into_iter().map(|ending| Plan { moves: moves.clone(), ending }).find(works)
     }
 
-    /// A continuation that repeats an event is likely to repeat it more often in other states. This looks for a
-    /// measure that falls on the way, and gives the beginning that lowers it, with the measures that it needs.
+    /// A continuation that repeats an event, or deals with one of several objects that stand in the way, is likely to
+    /// do so more often in other states. This looks for a measure that falls on the way, and gives the beginning that
+    /// lowers it, with the measures that it needs.
     fn with_new_measure(&self, steps: &[Step]) -> Option<(Plan, Vec<Measure>)> {
         let (shop, known) = (self.shop, &self.strategy.measures);
         let is_repeated = |at: usize| {
@@ -261,7 +258,7 @@ impl Planner<'_, '_> {
                 && steps[..at].iter().any(|step| step.event == steps[at].event)
         };
         let repeats = (0..steps.len()).any(is_repeated);
-        if (steps.len() <= 2 && !repeats) || known.len() >= Threshold::Measures.get() {
+        if steps.len() < 2 || known.len() >= Threshold::Measures.get() {
             return None;
         }
         let at = |state: &State| Sample {
@@ -284,13 +281,12 @@ impl Planner<'_, '_> {
                 );
                 before = now;
             }
-            Some(((never_rises, falls.len()), falls, measure))
+            Some(((never_rises, measure.is_set(), falls.len()), falls, measure))
         };
         let mut scored: Vec<_> =
             measure::candidates(shop, self.claim, self.sample).into_iter().filter_map(score).collect();
-        // Different events that each take an element from one set are as good as a repetition.
-        scored.retain(|(score, _, measure)| {
-            repeats || (measure.is_set() && measure.is_distance && *score >= (true, 2))
+        scored.retain(|((never_rises, is_set, _), _, measure)| {
+            repeats || (*never_rises && *is_set && measure.is_distance)
         });
         scored.sort_by_key(|(score, ..)| std::cmp::Reverse(*score));
         let tries =
