@@ -6,7 +6,9 @@ use serde::{Serialize, Serializer};
 use serde_json::{Value as Json, json};
 
 use super::ending::Ending;
-use super::{Entry, FileReport, Place, Places, Report, Status, Tally, finishing, reasons, stats, wording, workflow};
+use super::{
+    Entry, FileReport, Place, Places, Report, Status, Tally, finishing, reasons, stats, wording, workflow,
+};
 use crate::interpret::{Names, State, Value};
 use crate::saved::{SavedRun, VERSION, Writer};
 use crate::verify::{InductionCounterexample, Outcome, Verdict};

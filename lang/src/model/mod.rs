@@ -53,6 +53,8 @@ pub struct Model {
     pub initially: Vec<Expr>,
     /// If set, the only initial state. [`Model::start_in`] sets it.
     pub start: Option<std::sync::Arc<snapshot::Start>>,
+    /// What that state has replaced. [`Model::declared_start`] reads it.
+    pub replaced_start: Option<snapshot::DeclaredStart>,
     /// The lifecycle transitions of all artifacts.
     pub transitions: Vec<Transition>,
     /// The tasks that events call.

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use super::{AssociationId, AttributeId, ClassId, Literal, Model};
+use super::{AssociationId, AttributeId, ClassId, Expr, Literal, Model};
 
 /// An object's identity within one run.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -49,6 +49,17 @@ pub struct Start {
     pub names: BTreeMap<ObjectId, String>,
 }
 
+/// What a model's text says of its initial states. It also says what reference data may be supplied later.
+#[derive(Clone, Debug)]
+pub struct DeclaredStart {
+    /// The classes that may start with any content.
+    pub classes: BTreeSet<ClassId>,
+    /// The associations that may.
+    pub associations: BTreeSet<AssociationId>,
+    /// The `initially` conditions.
+    pub conditions: Vec<Expr>,
+}
+
 impl Snapshot {
     /// An id that is higher than that of any of its objects.
     pub fn next_id(&self) -> usize {
@@ -57,11 +68,21 @@ impl Snapshot {
 }
 
 impl Model {
+    /// What the text says of the initial states, even after [`Self::start_in`].
+    pub fn declared_start(&self) -> DeclaredStart {
+        self.replaced_start.clone().unwrap_or_else(|| DeclaredStart {
+            classes: self.class_ids().filter(|&id| !self[id].starts_empty).collect(),
+            associations: self.association_ids().filter(|&id| !self[id].starts_empty).collect(),
+            conditions: self.initially.clone(),
+        })
+    }
+
     /// Makes this state the only initial one.
     ///
-    /// Nothing of the old initial states is left in the model, so no proof can rest on them by mistake: the
+    /// The old initial states are set aside, so that no proof can rest on them by mistake: the
     /// `initially` conditions go, and exactly what this state has none of starts empty.
     pub fn start_in(&mut self, start: Start) {
+        self.replaced_start = Some(self.declared_start());
         let Snapshot { objects, links } = &start.state;
         let inhabited: BTreeSet<ClassId> = objects.iter().flat_map(|object| object.classes.clone()).collect();
         let linked: BTreeSet<AssociationId> = links.iter().map(|link| link.association).collect();

@@ -59,11 +59,6 @@ impl Sample {
     pub fn satisfies(&self, model: &Model, condition: &Expr) -> bool {
         self.value(model, condition).is_ok_and(|value| value.is_true())
     }
-
-    /// An id that no object of the state has, nor any with a higher one.
-    pub fn unused_id(&self) -> usize {
-        self.state.objects().last().map_or(0, |object| object.0 + 1)
-    }
 }
 
 /// Adds the query that `finishes:` asks of a state of an artifact.

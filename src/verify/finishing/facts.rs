@@ -296,7 +296,7 @@ impl Collector<'_> {
             .clone()
             .into_iter()
             .for_each(|phrase| self.of_phrase(Detail::General, phrase));
-        for conjunct in model.initially.iter().flat_map(Expr::conjuncts) {
+        for conjunct in model.declared_start().conditions.iter().flat_map(Expr::conjuncts) {
             self.add_if_true(Detail::General, conjunct.clone());
         }
         for class in model.class_ids() {

@@ -76,7 +76,8 @@ pub fn settle(model: &Model, positions: Vec<usize>, request: &Request) -> Vec<(u
         outcomes.iter().for_each(request.on_settled);
         positions.into_iter().zip(outcomes).collect::<Vec<_>>()
     };
-    if !Technique::Slicing.is_on() {
+    // A slice does not keep what the text says of the initial states, if a given one has replaced them.
+    if !Technique::Slicing.is_on() || model.start.is_some() {
         return outcomes.into_iter().chain(settle(&Slice::uncut(model), claims)).collect();
     }
     let limits = Limits { effort: Some(Threshold::SlicingSteps.amount()), ..request.limits.lifted() };

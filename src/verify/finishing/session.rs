@@ -139,7 +139,7 @@ impl Session<'_> {
             &valuation,
             shortcut.as_ref().map(|(condition, _)| condition),
         );
-        let start = self.translation.encode(&sample.state.to_snapshot(self.model), sample.unused_id());
+        let start = self.translation.encode(&sample.state.to_snapshot(self.model), sample.state.next_id());
         self.solver.extend(self.translation.schema());
         self.solver.restart(Clocks { time: *lengths.start(), round: ROUNDS }, &start.facts);
         let (is_later, committed) = self.landmarks().ok()?;

@@ -6,6 +6,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use bauml_lang::model::snapshot::DeclaredStart;
 use bauml_lang::model::*;
 use bauml_lang::source::Span;
 
@@ -46,9 +47,11 @@ pub struct Supply {
 impl Supply {
     /// Adds the tasks to the model.
     pub fn add_to(model: &mut Model) -> Supply {
-        let mut classes: BTreeSet<_> = model.class_ids().filter(|&id| !model[id].starts_empty).collect();
-        let is_plain = |&id: &AssociationId| !model[id].starts_empty && model[id].class.is_none();
-        let mut associations: BTreeSet<_> = model.association_ids().filter(is_plain).collect();
+        let DeclaredStart { mut classes, mut associations, conditions } = model.declared_start();
+        // A given start may have nothing of these, and a proof must not conclude that they stay empty.
+        classes.iter().for_each(|&id| model[id].starts_empty = false);
+        associations.iter().for_each(|&id| model[id].starts_empty = false);
+        associations.retain(|&id| model[id].class.is_none());
         for effect in model.tasks.iter().flat_map(|task| &task.effects) {
             match &effect.action {
                 Action::Create { .. } => classes.retain(|class| !effect.enters.contains(class)),
@@ -66,7 +69,7 @@ impl Supply {
             }
         }
         let mut promises = Vec::new();
-        for conjunct in model.initially.iter().flat_map(Expr::conjuncts) {
+        for conjunct in conditions.iter().flat_map(Expr::conjuncts) {
             let promise = Promise::of(conjunct);
             ocl::walk_with_defs(
                 model,
@@ -207,7 +210,10 @@ impl Supply {
     /// Whether what the script supplies could have been there from the start, unnoticed by every event and rule.
     /// A reachable state is then still reachable after it, so what is proved of reachable states still applies.
     pub fn could_have_been_there(&self, model: &Model, script: &Script) -> bool {
-        let (enumerated, navigated) = self.what_is_read(model);
+        if model.start.is_some() {
+            return false;
+        }
+        let (enumerated, navigated) = Self::what_is_read(model);
         let mut has_old_end = false;
         for (deed, choices) in self.deeds_of(script) {
             let association = match deed {
@@ -265,7 +271,7 @@ impl Supply {
     }
 
     /// The classes whose instances an event or a rule goes through, and the ends from which one navigates.
-    fn what_is_read(&self, model: &Model) -> (BTreeSet<ClassId>, BTreeSet<(AssociationId, usize)>) {
+    fn what_is_read(model: &Model) -> (BTreeSet<ClassId>, BTreeSet<(AssociationId, usize)>) {
         let nodes = model.events.iter().flat_map(|event| &event.nodes);
         let arguments = nodes.flat_map(|node| match &node.kind {
             NodeKind::Call { arguments, .. } => &arguments[..],
