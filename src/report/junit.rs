@@ -15,7 +15,6 @@ pub fn render(report: &Report) -> Result<String, String> {
     junit.add_test_suites(report.files.iter().map(suite));
     if let Some(error) = &report.error {
         let mut suite = TestSuite::new("bauml");
-        output.into_iter().for_each(|output| _ = case.set_system_out(output));
         suite.add_test_case(TestCase::new("usage", problem(NonSuccessKind::Error, "usage", error, "")));
         junit.add_test_suite(suite);
     }
@@ -33,6 +32,7 @@ fn suite(file: &FileReport) -> TestSuite {
             case.extra.insert("file".into(), printable(&place.file).into_owned().into());
             case.extra.insert("line".into(), place.line.to_string().into());
         }
+        output.into_iter().for_each(|output| _ = case.set_system_out(output));
         suite.add_test_case(case);
     };
     if let Some(first) = file.errors.first() {

@@ -71,6 +71,10 @@ impl Tuning {
         self.values().is_on[technique as usize] = is_on;
     }
 
+    pub(crate) fn fix(&mut self, threshold: Threshold, value: usize) {
+        self.values().thresholds[threshold as usize] = value;
+    }
+
     /// Applies `NAME=on`, `NAME=off` or `NAME=NUMBER`. The error says what is wrong with it.
     pub fn set(&mut self, assignment: &str) -> Result<(), String> {
         let (name, value) = assignment.split_once('=').ok_or("write NAME=VALUE, such as walk=off")?;
@@ -81,7 +85,7 @@ impl Tuning {
             let range: RangeInclusive<usize> = threshold.range();
             let number = value.parse().ok().filter(|number| range.contains(number));
             let expected = || format!("`{name}` is a number from {} to {}", range.start(), range.end());
-            self.values().thresholds[threshold as usize] = number.ok_or_else(expected)?;
+            self.fix(threshold, number.ok_or_else(expected)?);
         } else {
             let switches = Technique::ALL.iter().map(|technique| technique.setting().name);
             let names = switches.chain(Threshold::ALL.iter().map(|threshold| threshold.setting().name));

@@ -11,7 +11,7 @@ use super::workshop::Workshop;
 use crate::interpret::Run;
 use crate::runtime::Limits;
 use crate::runtime::clock::Stopwatch;
-use crate::runtime::tuning::{Technique, Tuning};
+use crate::runtime::tuning::{Technique, Threshold, Tuning};
 use crate::verify::settle::Request;
 use crate::verify::{self, Outcome};
 
@@ -65,6 +65,9 @@ pub fn ask(
     [Technique::Minimisation, Technique::VacuityCheck]
         .into_iter()
         .for_each(|technique| tuning.switch(technique, false));
+    if !request.certifies {
+        tuning.fix(Threshold::ExplanationQuota, 0);
+    }
     stopwatch.start();
     // A slice would lose the rules that an `After` reads without mentioning them.
     let request = Request { checks: &checks, limits, on_settled: &|_| {}, ..*request };
