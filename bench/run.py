@@ -55,7 +55,9 @@ def models(bench: Bench) -> None:
     speedups, wholes = [], []
     for model in bench.examples():
         whole = bench.meter.check(model)
-        lengths = {check["id"]: len(check["witness"]["events"]) for check in whole.checks() if "witness" in check}
+        # A witness that comes with a proof is a stuck run, which the peer cannot look for.
+        reached = [check for check in whole.checks() if "witness" in check and "proof" not in check]
+        lengths = {check["id"]: len(check["witness"]["events"]) for check in reached}
         own = bench.meter.check(model, *only(lengths))
         pools = POOLS.get(model.stem.removesuffix("-fixed"), [])
         peer = bench.peers.oracle(model, list(lengths), pools, max(lengths.values(), default=0))

@@ -16,6 +16,11 @@ fn tutorial() {
 }
 
 #[test]
+fn finishing() {
+    page("docs/finishing.md");
+}
+
+#[test]
 fn command_line() {
     page("docs/cli.md");
 }

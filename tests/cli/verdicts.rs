@@ -40,7 +40,7 @@ fn one_cause_is_one_finding_with_its_reasons_underlined() {
     let sandbox = Sandbox::with(&[("jobs.bauml", STUCK)]);
     let ran = sandbox
         .run(&["check", "jobs.bauml"])
-        .says(1, &["size < 5", "j.size > 9", "These fail with it", "4 failed"]);
+        .says(1, &["size < 5", "j.size > 9", "These fail with it", "5 failed"]);
     assert_eq!(ran.out.matches("FAIL").count(), 1, "{}", ran.out);
 }
 
@@ -48,7 +48,9 @@ fn one_cause_is_one_finding_with_its_reasons_underlined() {
 fn expect_turns_a_check_round() {
     let dead =
         ["live:Done", "applicable:Finish.finish", "executable:Finish.finish", "transition:New.Finish.Done"];
-    let expected = STUCK.to_owned() + &dead.map(|id| format!("expect unreachable \"{id}\"\n")).concat();
+    let expected = STUCK.to_owned()
+        + &dead.map(|id| format!("expect unreachable \"{id}\"\n")).concat()
+        + "expect reachable \"finishes:New\"";
     let sandbox =
         Sandbox::with(&[("dead.bauml", &expected), ("live.bauml", &expected.replace("> 9", "> 3"))]);
     sandbox.run(&["check", "dead.bauml"]).says(0, &["passed"]);

@@ -60,11 +60,21 @@ def check_proofs(path):
     report = json.loads(output(BAUML, "check", path, "--format", "json", "--only", "query:*", codes=(0, 1)))
     checks = report["files"][0]["checks"]
     broken = [check["id"] for check in checks if (check["status"], check.get("verdict")) == ("fail", "reachable")]
-    script = output(BAUML, "compile", path, "--to", "smtlib", *TIMEOUT, codes=(1 if broken else 0,))
+    kinds = ("consistent", "live:*", "applicable:*", "executable:*", "branch:*", "transition:*", "query:*")
+    only = [word for kind in kinds for word in ("--only", kind)]
+    script = output(BAUML, "compile", path, "--to", "smtlib", *only, *TIMEOUT, codes=(1 if broken else 0,))
     assert re.findall(r"(?m)^;;; (.*) has no proof$", script) == broken, path
     assert answers(script) == ["unsat"] * len(re.findall(r"(?m)^[^;]*\(check-sat\)", script)), path
     assert output("cvc5", "--lang", "smt2", "--no-incremental", stdin=script).split() == answers(script), path
     return f"z3 and cvc5 confirm {script.count(';;; ') - len(broken)} proofs of {path.name}"
+
+
+def check_plans_and_traps(path):
+    script = output(BAUML, "compile", path, "--to", "smtlib", *TIMEOUT, codes=(0, 1))
+    for word, check in re.findall(r"(?m)^-- (pass|fail) ((?:finishes|query):\w+)", path.read_text()):
+        assert f";;; {check}" + (": no continuation" if word == "fail" else "\n") in script, (path, check)
+    assert answers(script) == ["unsat"] * script.count("(check-sat)\n"), path
+    return f"z3 confirms the plans and traps of {path.name}"
 
 
 def check_that_lemmas_are_needed():
@@ -83,6 +93,8 @@ with ThreadPoolExecutor(2) as pool:
     models = [path for path in sorted(EXAMPLES.glob("*.bauml")) if "artifact " in path.read_text()]
     # The proofs of the payment design take minutes.
     jobs += [pool.submit(check_proofs, path) for path in models if not path.name.startswith("payments")]
+    halting = sorted((EXAMPLES.parent / "tests/finishing/models").glob("*.bauml"))
+    jobs += [pool.submit(check_plans_and_traps, path) for path in halting]
     jobs.append(pool.submit(check_that_lemmas_are_needed))
     for job in jobs:
         print(job.result(), flush=True)

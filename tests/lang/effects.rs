@@ -90,7 +90,8 @@ fn checks_have_their_ids_and_expectations() {
     assert_eq!(
         listed.collect::<Vec<_>>().join(" "),
         "consistent live:Gate live:Shut !live:Ajar applicable:Push.once executable:Push.once branch:Push.d.success \
-         branch:Push.d.success.2 transition:Shut.Push.final transition:Ajar.Push.final transition:Shut.Push.final.2 !query:n"
+         branch:Push.d.success.2 transition:Shut.Push.final transition:Ajar.Push.final transition:Shut.Push.final.2 \
+         !finishes:Shut !finishes:Ajar !query:n"
     );
 }
 

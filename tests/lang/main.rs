@@ -36,9 +36,12 @@ fn model(text: &str) -> Model {
     accepted(bauml_lang::load_text(text))
 }
 
+/// The checks of finishing are left out, since a model that shows one construct often has no way to end.
 fn outcomes(model: &Model) -> Vec<Outcome> {
+    let mut checks = model.checks.clone();
+    checks.retain(|check| !matches!(check.goal, bauml_lang::model::Goal::Halts(_)));
     let options = bauml::runtime::Limits::default();
-    bauml::on_pool(Some(1), || verify::verify(model, &model.checks, &options, &|_| {})).unwrap()
+    bauml::on_pool(Some(1), || verify::verify(model, &checks, &options, &|_| {})).unwrap()
 }
 
 /// Each check that does not pass, as its id if it fails and with a `?` after it if it is unknown.

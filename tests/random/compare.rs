@@ -7,7 +7,7 @@ use bauml::report::reasons;
 use bauml::runtime::outcome::UnknownReason;
 use bauml::runtime::{Limits, Stop};
 use bauml::verify::{self, Verdict};
-use bauml_lang::model::{Check, Model};
+use bauml_lang::model::{Check, Goal, Model};
 
 use crate::enumerate::explore;
 use crate::generate::Size;
@@ -54,6 +54,9 @@ pub struct Comparison {
 }
 
 pub fn compare(model: &Model, checks: &[Check], size: Size, trial: &Trial) -> Vec<Comparison> {
+    // `tests/finishing` has the brute force for these.
+    let checks =
+        &Vec::from_iter(checks.iter().filter(|check| !matches!(check.goal, Goal::Halts(_))).cloned());
     let space = explore(model);
     let is_complete = space.is_complete && size == Size::Finite;
     let verify = || trial.tuning.during(|| verify::verify(model, checks, &trial.limits, &|_| {}));
