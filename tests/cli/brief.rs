@@ -59,3 +59,20 @@ fn json_has_what_broke() {
     assert_eq!(ending["after"], 3);
     assert_eq!(ending["parts"][1], serde_json::json!({ "expression": "k.level", "value": "2" }));
 }
+
+#[test]
+fn beside_several_failures_the_unknown_checks_are_listed_together() {
+    let cubes = "a * a * a + b * b * b = c * c * c and a > 0 and b >";
+    let open =
+        |name, least| format!("never {name}(a : Integer, b : Integer, c : Integer): {cubes} {least}\n");
+    let text = [TANK.into(), open("first", 0), open("second", 1)].concat();
+    let ran = Sandbox::with(&[("tank.bauml", &text)]).run(&[
+        "check",
+        "tank.bauml",
+        "--only",
+        "query:*",
+        "--effort",
+        "0.005",
+    ]);
+    assert_eq!(ran.says(1, &["  Also unknown:\n    query:second\n"]).out.matches("UNKNOWN").count(), 1);
+}

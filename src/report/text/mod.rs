@@ -113,17 +113,23 @@ fn file<'a>(file: &'a FileReport, detail: &Detail, is_alone: bool) -> String {
     let mut page = Page::new(&file.sources);
     file.errors.iter().for_each(|error| page.error(error));
     let groups = file.groups();
-    let mut alike = BTreeMap::<String, Vec<Entry>>::new();
-    for entry in file.entries() {
-        if let Some(reason) = bare_reason(entry) {
-            alike.entry(reason).or_default().push(entry);
-        }
-    }
-    alike.retain(|_, entries| entries.len() > MOST_ALIKE);
-
     let (passes, findings): (Vec<_>, Vec<_>) =
         groups.iter().partition(|(entry, _)| entry.status() == Status::Pass);
     let is_crowded = findings.iter().filter(|(entry, _)| entry.status() == Status::Fail).count() > 1;
+    // Beside several failures, the checks that one limit left unknown are listed together, however far each got.
+    let likeness = |entry: Entry| match is_crowded {
+        true => entry.unknown_reason().map(|reason| format!("{reason:?}")),
+        false => bare_reason(entry),
+    };
+    let mut alike = BTreeMap::<String, Vec<Entry>>::new();
+    for entry in file.entries() {
+        if let Some(reason) = likeness(entry) {
+            alike.entry(reason).or_default().push(entry);
+        }
+    }
+    alike.retain(|_, entries| is_crowded || entries.len() > MOST_ALIKE);
+    let alike_title = if is_crowded { "Also unknown:" } else { "Unknown for the same reason:" };
+
     let (mut told, mut first_brief) = (brief::Told::default(), None);
     let mut tell = |page: &mut Page, entry: Entry<'a>, is_asked_for: bool, title: &str, others: &[Entry]| {
         page.gap();
@@ -145,14 +151,11 @@ fn file<'a>(file: &'a FileReport, detail: &Detail, is_alone: bool) -> String {
             || file.sources.get(entry.span().file).is_ok_and(|source| source.name() == "--query")
     };
     for &(entry, ref fallen) in findings {
-        let (title, others) =
-            match bare_reason(entry).and_then(|reason| alike.get(&reason)).map(Vec::as_slice) {
-                Some([first, others @ ..]) if first.id() == entry.id() => {
-                    ("Unknown for the same reason:", others)
-                }
-                Some(_) => continue,
-                None => ("These fail with it:", fallen.as_slice()),
-            };
+        let (title, others) = match likeness(entry).and_then(|reason| alike.get(&reason)).map(Vec::as_slice) {
+            Some([first, others @ ..]) if first.id() == entry.id() => (alike_title, others),
+            Some(_) => continue,
+            None => ("These fail with it:", fallen.as_slice()),
+        };
         tell(&mut page, entry, is_asked_for(entry), title, others);
         for &other in others.iter().filter(|other| detail.show.contains(other.id())) {
             tell(&mut page, other, true, "", &[]);
