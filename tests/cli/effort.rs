@@ -65,7 +65,7 @@ fn a_run_that_is_starved_gives_the_same_report() {
     let starved = String::from_utf8(child.wait_with_output().unwrap().stdout).unwrap();
     assert_eq!(
         starved,
-        sandbox.run(&[&["check"], &arguments[..]].concat()).says(0, &["Proof: ", "57 passed"]).out
+        sandbox.run(&[&["check"], &arguments[..]].concat()).says(0, &["Proof: ", "60 passed"]).out
     );
 }
 

@@ -2,6 +2,7 @@
 
 use bauml::interpret::Value;
 use bauml::verify::{Outcome, Verdict, certify, verify};
+use bauml_lang::model::Goal;
 
 use crate::support::{model, options, outcomes, proof, witness};
 
@@ -87,7 +88,9 @@ fn slices_have_the_verdicts_and_lengths_of_the_whole() {
         };
         outcomes.into_iter().map(|own| (own.check.id, length(own.verdict))).collect()
     };
-    let sliced = summary(verify(&model, &model.checks, &options(), &|_| {}));
-    assert_eq!(sliced, summary(certify(&model, &model.checks, &options())));
+    let checks: Vec<_> =
+        model.checks.iter().filter(|check| !matches!(check.goal, Goal::Halts(_))).cloned().collect();
+    let sliced = summary(verify(&model, &checks, &options(), &|_| {}));
+    assert_eq!(sliced, summary(certify(&model, &checks, &options())));
     assert!(sliced.iter().any(|own| own.1.is_none()) && sliced.iter().any(|own| own.1 > Some(1)));
 }

@@ -5,7 +5,7 @@ use bauml::runtime::{Budget, Limits};
 use bauml::solver::cqc::{Satisfiability, satisfy};
 use bauml::solver::datalog::{Schema, parse_goal};
 use bauml::verify::{Outcome, Proof, Verdict, verify};
-use bauml_lang::model::Model;
+use bauml_lang::model::{Check, Goal, Model};
 
 /// Enough for any schema here, and counted, so that a slow machine gives the same answer.
 const EFFORT: u64 = 50_000;
@@ -31,10 +31,11 @@ pub fn effort(milliseconds: u64) -> Limits {
     Limits { effort: Some(milliseconds * 1_000_000), ..Limits::default() }
 }
 
-/// The outcomes of the checks whose id starts with the prefix.
+/// The outcomes of the checks whose id starts with the prefix. Those of finishing have tests of their own.
 pub fn outcomes(text: &str, prefix: &str) -> Vec<Outcome> {
     let model = model(text);
-    let checks: Vec<_> = model.checks.iter().filter(|check| check.id.starts_with(prefix)).cloned().collect();
+    let is_wanted = |check: &&Check| check.id.starts_with(prefix) && !matches!(check.goal, Goal::Halts(_));
+    let checks: Vec<_> = model.checks.iter().filter(is_wanted).cloned().collect();
     assert!(!checks.is_empty(), "no check starts with {prefix}");
     verify(&model, &checks, &options(), &|_| {})
 }

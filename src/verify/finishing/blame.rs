@@ -10,7 +10,7 @@ use super::claim::{Claim, Sample};
 use super::evidence::{Stuck, WayOut};
 use super::facts::{Facts, told_names};
 use super::ocl;
-use super::trap::{Exit, Literal, Location, Obligation, Prover, Site, Trap};
+use super::trap::{Exit, Literal, Obligation, Prover, Site, Trap};
 use super::workshop::Workshop;
 use crate::runtime::{Budget, Fault, Stop};
 use crate::solver::cqc::{Answer, Condition, Question};
@@ -20,16 +20,8 @@ use crate::translate::Reason;
 impl Prover<'_, '_> {
     /// A closed trap with only the facts that keep it closed.
     pub fn trim(&mut self, trap: &Trap, budget: &mut Budget) -> Result<Trap, Stop> {
-        let own_state = |location: Location| {
-            let states = 0..self.facts.states.len();
-            states
-                .filter(move |&state| location.state.is_none_or(|own| own == state))
-                .map(move |state| (state, location.state.is_some()))
-        };
-        let start = |&(location, event): &Site| {
-            ((location, event), own_state(location).filter(|_| event.is_none()).collect())
-        };
-        let mut needed: BTreeMap<Site, BTreeSet<Literal>> = trap.facts.keys().map(start).collect();
+        let mut needed: BTreeMap<Site, BTreeSet<Literal>> =
+            trap.facts.keys().map(|&site| (site, BTreeSet::new())).collect();
         // Each needed fact of each target is asked for once, and may make more facts needed.
         let mut asked = Vec::new();
         loop {
@@ -59,8 +51,10 @@ impl Prover<'_, '_> {
                 }
             }
             if asked.len() == before {
-                let facts = needed.into_iter().map(|(site, literals)| (site, Vec::from_iter(literals)));
-                return Ok(Trap { start: trap.start, facts: facts.collect() });
+                let all = needed
+                    .into_iter()
+                    .flat_map(|(site, literals)| literals.into_iter().map(move |one| (site, one)));
+                return Ok(Trap { needed: all.collect(), ..trap.clone() }.proved());
             }
         }
     }
@@ -105,6 +99,7 @@ impl Prover<'_, '_> {
             };
             let mut all: Vec<Condition> =
                 assumed.into_iter().map(|(.., condition)| condition).chain(taken).collect();
+            all.extend(source.map(|state| self.holds((state, true), 0, false)));
             all.extend(
                 self.session.translation.transitions.occurs(*event).map(|occurs| Condition::at(occurs, 1)),
             );

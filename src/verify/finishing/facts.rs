@@ -98,15 +98,17 @@ impl Facts {
         Facts { all: found.into_iter().map(fact).collect(), states, names }
     }
 
-    /// How little the literal is to be preferred. That an object is not in some state says less than that it is in one.
+    /// How little the literal is to be preferred. That an object is not in some state says less than that it is in one,
+    /// and that a set has no element of some kind says less than that it is empty.
     pub fn rank(&self, (fact, truth): (usize, bool)) -> usize {
         let Fact { condition, detail, .. } = &self.all[fact];
-        let is_narrow = truth
-            && matches!(
-                condition.kind,
-                ExprKind::Classify { .. } | ExprKind::Operation { op: Op::Equal, .. }
-            );
-        2 * (*detail as usize) + usize::from(is_narrow)
+        let is_narrow = match condition.kind {
+            ExprKind::Classify { .. }
+            | ExprKind::Loop { iterator: Loop::ForAll, .. }
+            | ExprKind::Operation { op: Op::Equal | Op::IsEmpty, .. } => truth,
+            _ => false,
+        };
+        2 * (*detail.max(&Detail::Linked) as usize) + usize::from(is_narrow)
     }
 }
 
@@ -214,6 +216,13 @@ impl Collector<'_> {
     }
 
     fn of_phrase(&mut self, detail: Detail, phrase: Expr) {
+        // A constraint holds in every state, and a quantified one is hard to prove again.
+        let mut constraints = self.shop.model.constraints.iter().flat_map(|rule| rule.body.conjuncts());
+        let is_quantified =
+            matches!(phrase.kind, ExprKind::Loop { .. }) || phrase.free_variables().is_empty();
+        if is_quantified && constraints.any(|rule| rule.span == phrase.span) {
+            return;
+        }
         if phrase.ty != Type::Boolean {
             return self.of_value(detail, &phrase);
         }

@@ -39,7 +39,11 @@ impl Phrases {
         let (mut found, mut seen) = (Phrases::default(), BTreeSet::new());
         let defs = model.defs.iter().map(|def| &def.body);
         let posts = model.tasks.iter().flat_map(|task| &task.post);
-        for written in ocl::conditions(model).chain(defs).chain(posts) {
+        // What a `possible` query asks for stands in nobody's way.
+        let wishes = model.queries.iter().filter(|query| query.kind == QueryKind::Possible);
+        let wishes: Vec<&Expr> = wishes.flat_map(mining::conditions).collect();
+        let rules = ocl::conditions(model).filter(|&one| !wishes.iter().any(|&wish| std::ptr::eq(wish, one)));
+        for written in rules.chain(defs).chain(posts) {
             written.walk(&mut |part| match &part.kind {
                 ExprKind::Literal(literal) if !found.constants.contains(literal) => {
                     found.constants.push(literal.clone());

@@ -362,7 +362,7 @@ impl Planner<'_, '_> {
                 return Closure::Events;
             }
         }
-        Closure::Everything(facts, trap)
+        Closure::Everything(facts, trap.proved())
     }
 
     fn explain(&mut self, facts: &Facts, whole: &Trap, may_supply: bool, quota: u64) -> Finding {

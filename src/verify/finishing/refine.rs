@@ -21,7 +21,7 @@ use super::workshop::Workshop;
 use crate::interpret::Run;
 use crate::runtime::cost::Activity;
 use crate::runtime::outcome::UnknownReason;
-use crate::runtime::tuning::Threshold;
+use crate::runtime::tuning::{Technique, Threshold, Tuning};
 use crate::runtime::{Limits, Stop, ambient};
 use crate::verify::settle::Request;
 use crate::verify::{Coverage, Outcome, Unknown, Verdict};
@@ -108,12 +108,9 @@ impl<'m> Case<'m> {
 
     /// The condition that a state is in the domain, in no lead, and without a plan.
     pub fn uncovered(&self, shop: &Workshop) -> Expr {
-        ocl::all([self.claim.domain.clone(), ocl::is_not_true(self.covered(shop))])
-    }
-
-    fn covered(&self, shop: &Workshop) -> Expr {
         let leads = self.unreached.iter().chain(self.leads.iter().map(|(cube, _)| cube));
-        ocl::any(leads.cloned().chain([self.strategy.formula(shop, &self.claim)]))
+        let is_covered = ocl::any(leads.cloned().chain([self.strategy.formula(shop, &self.claim)]));
+        ocl::all([self.claim.domain.clone(), ocl::is_not_true(is_covered)])
     }
 
     fn uses_supply(&self) -> bool {
@@ -242,7 +239,7 @@ impl Refinement<'_> {
             let (shop, case) = (&self.shop, &mut self.cases[at]);
             // After a setback, leads and the plans' own formula take turns.
             let may_lead = case.setbacks % 2 == 0 && case.unreached.len() < Threshold::Leads.get();
-            let covered = case.covered(shop);
+            let covered = case.strategy.formula(shop, &case.claim);
             let cube = case.purse.spend(Activity::Lemmas, |budget| {
                 let session = may_lead.then(|| self.sessions.searching.get().ok())??;
                 session.cube(shop, &case.claim, &sample, &covered, &mut budget.with_quota(quota))
@@ -340,7 +337,11 @@ impl Refinement<'_> {
             questions.extend(formulas.map(|formula| Question { claim: &case.claim, formula }));
         }
         let request = Request { certifies: false, ..*self.request };
-        let mut answers = safety::ask(&self.shop, &questions, &limits, &request).into_iter();
+        // Most questions have a short run or a proof, so the deep search waits for a setback.
+        let mut tuning = Tuning::current();
+        tuning.switch(Technique::DeepSearch, setbacks > 0 && Technique::DeepSearch.is_on());
+        let mut answers =
+            tuning.during(|| safety::ask(&self.shop, &questions, &limits, &request)).into_iter();
         for &at in &open {
             let leads = std::mem::take(&mut self.cases[at].leads);
             let asked: Vec<_> =

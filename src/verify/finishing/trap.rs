@@ -4,23 +4,27 @@
 //! It is predicate abstraction, with the solver as the abstract transformer (Reps, Sagiv and Yorsh). A *location* is
 //! the number of steps that are matched, with the state that the instance is in. Each has the facts that hold there. At
 //! first there is one, with all that is true of the sample. While the solver finds a move that leads outside, the
-//! facts that it breaks are dropped, as in Houdini. The answers `unsat` of the last pass are the proof.
+//! facts that it breaks are dropped, as in Houdini. Only the facts in some unsatisfiable core have to be kept, so most are
+//! never asked about. The answers `unsat` of the last pass are the proof.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use bauml_lang::model::{EventId, Matcher};
 
 use super::claim::Claim;
-use super::facts::Facts;
+use super::facts::{Detail, Facts};
 use super::ocl;
 use super::session::Session;
 use super::workshop::Workshop;
+use crate::runtime::tuning::Threshold;
 use crate::runtime::{Budget, Stop};
 use crate::solver::cqc::{Answer, Condition, Question};
 use crate::solver::datalog::{Clocks, PredicateId};
 use crate::translate::{StepPredicates, SupplyStep, Valuation};
 
 pub const CLOCKS: Clocks = Clocks { time: 1, round: 1 };
+/// A question about one fact gets the quota of a short plan, divided by this.
+const FACTS_PER_QUOTA: u64 = 5;
 
 /// A fact by its position, with its truth.
 pub type Literal = (usize, bool);
@@ -35,10 +39,12 @@ pub struct Location {
 /// Where facts hold: at a location, or at the loop heads of an event that starts there.
 pub type Site = (Location, Option<EventId>);
 
-#[derive(Clone)]
+#[derive(Clone, PartialEq)]
 pub struct Trap {
     pub start: Location,
     pub facts: BTreeMap<Site, Vec<Literal>>,
+    /// The facts that some answer has rested on. The others are only candidates.
+    pub needed: BTreeSet<(Site, Literal)>,
 }
 
 /// A way from one location to others.
@@ -84,7 +90,25 @@ impl Trap {
     pub fn around(facts: &Facts) -> Trap {
         let literals: Vec<Literal> = facts.all.iter().map(|fact| fact.is_true).enumerate().collect();
         let start = Location { matched: 0, state: (0..facts.states.len()).find(|&state| literals[state].1) };
-        Trap { start, facts: BTreeMap::from([((start, None), literals)]) }
+        Trap { start, facts: BTreeMap::from([((start, None), literals)]), needed: BTreeSet::new() }
+    }
+
+    /// Without the facts that are only candidates.
+    pub fn proved(mut self) -> Trap {
+        self.facts
+            .iter_mut()
+            .for_each(|(&site, literals)| literals.retain(|&literal| self.needed.contains(&(site, literal))));
+        self
+    }
+
+    fn needed_at(&self, site: Site) -> Vec<Literal> {
+        self.facts
+            .get(&site)
+            .into_iter()
+            .flatten()
+            .copied()
+            .filter(|&literal| self.needed.contains(&(site, literal)))
+            .collect()
     }
 
     pub fn locations(&self) -> Vec<Location> {
@@ -120,19 +144,21 @@ impl<'a, 'm> Prover<'a, 'm> {
         if self.session.translation.gap().is_some() {
             return Err(Stop::Incomplete);
         }
-        // What a location's exits reach depends only on its own facts, and a wider target keeps them closed.
-        let mut pending = trap.locations();
-        while let Some(location) = pending.pop() {
-            for exit in self.exits(location) {
-                while let Some(reached) = self.widen(trap, location, exit, budget)? {
-                    if reached.matched == self.steps.len() {
-                        return Ok(false);
+        loop {
+            let before = trap.clone();
+            for location in trap.locations() {
+                for exit in self.exits(location) {
+                    while let Some(reached) = self.widen(trap, location, exit, budget)? {
+                        if reached.matched == self.steps.len() {
+                            return Ok(false);
+                        }
                     }
-                    pending.extend((!pending.contains(&reached)).then_some(reached));
                 }
             }
+            if *trap == before {
+                return Ok(true);
+            }
         }
-        Ok(true)
     }
 
     /// The loops come first, since the other exits assume what holds at their heads.
@@ -207,10 +233,10 @@ impl<'a, 'm> Prover<'a, 'm> {
     }
 
     /// The conditions of which one must hold for a move to the target to leave the trap. Any move to a new location
-    /// does, so that has none. `None` for a site with no facts left to break.
+    /// does, so that has none. `None` for a site with no needed fact to break.
     pub fn ways_to_break(&mut self, trap: &Trap, site: Option<Site>, time: usize) -> Option<Vec<Condition>> {
         let Some(site) = site else { return Some(Vec::new()) };
-        let literals = trap.facts.get(&site).filter(|literals| !literals.is_empty())?;
+        let literals = Some(trap.needed_at(site)).filter(|literals| !literals.is_empty())?;
         Some(literals.iter().map(|&literal| self.breaks(site, literal, time)).collect())
     }
 
@@ -254,32 +280,114 @@ impl<'a, 'm> Prover<'a, 'm> {
             let outside = trap.facts.get(&(from, None)).cloned().unwrap_or_default();
             trap.facts.entry((from, Some(event))).or_insert(outside);
         }
-        let Obligation { assumed, taken, time } = self.obligation(trap, from, exit)?;
-        let given: Vec<Condition> =
-            assumed.into_iter().map(|(.., condition)| condition).chain(taken).collect();
+        let obligation = self.obligation(trap, from, exit)?;
+        let time = obligation.time;
         for (site, arrives) in self.targets(trap, from, exit, time).into_iter().rev() {
             let Some(any) = self.ways_to_break(trap, site, time) else { continue };
-            let question = Question { all: [&given[..], &arrives].concat(), any, ..Question::default() };
-            match self.session.solve(&question, budget) {
-                Answer::Unsat(_) => continue,
-                Answer::Unknown(stop) => return Err(stop),
-                Answer::Sat => {}
-            }
-            let Some(site) = site else {
-                return self
-                    .add_location(trap, from.matched + usize::from(exit == Exit::Match), time, budget)
-                    .map(Some);
+            let patience = if site.is_some() { Threshold::PlanQuota.amount() / 2 } else { u64::MAX };
+            let question = Question { all: arrives, any, ..Question::default() };
+            let is_refuted =
+                budget.at_most(patience, |budget| self.refute(trap, &obligation, &question, budget));
+            let (site, dropped) = match (is_refuted, site) {
+                (Ok(true), _) => continue,
+                (Ok(false), None) => {
+                    return self
+                        .add_location(trap, from.matched + usize::from(exit == Exit::Match), time, budget)
+                        .map(Some);
+                }
+                (Ok(false), Some(site)) => (site, self.broken_facts(trap, site, time, budget)?),
+                (Err(Stop::Quota | Stop::Incomplete), Some(site)) if budget.quota_left() > 0 => {
+                    (site, self.unproved_facts(trap, site, &obligation, question.all, budget)?)
+                }
+                (Err(stop), _) => return Err(stop),
             };
-            let broken = self.read(&question.any, time, budget)?;
-            if !broken.contains(&true) {
-                return Err(Stop::Incomplete);
+            if !dropped.is_empty() {
+                trap.facts.entry(site).or_default().retain(|literal| !dropped.contains(literal));
+                return Ok(Some(site.0));
             }
-            let literals = trap.facts.remove(&site).unwrap_or_default();
-            let kept = literals.into_iter().zip(broken).filter(|(_, is_broken)| !is_broken);
-            trap.facts.insert(site, kept.map(|(literal, _)| literal).collect());
-            return Ok(Some(site.0));
         }
         Ok(None)
+    }
+
+    /// Whether the obligation's facts rule out what the question asks. If so, those that it takes become needed.
+    fn refute(
+        &mut self,
+        trap: &mut Trap,
+        obligation: &Obligation,
+        question: &Question,
+        budget: &mut Budget,
+    ) -> Result<bool, Stop> {
+        let (needed, candidates): (Vec<_>, Vec<_>) = obligation
+            .assumed
+            .iter()
+            .partition(|(site, literal, _)| trap.needed.contains(&(*site, *literal)));
+        let is_general =
+            |(_, (fact, _), _): &&(Site, Literal, Condition)| self.facts.all[*fact].detail <= Detail::Linked;
+        let (general, others): (Vec<_>, Vec<_>) = candidates.into_iter().partition(is_general);
+        let mut assumed = Vec::new();
+        for more in [needed, general, others] {
+            assumed.extend(more);
+            let facts = assumed.iter().map(|(.., condition)| condition);
+            let all = facts.chain(&obligation.taken).chain(&question.all).cloned().collect();
+            match self.session.solve(&Question { all, ..question.clone() }, budget) {
+                Answer::Sat => {}
+                Answer::Unknown(stop) => return Err(stop),
+                Answer::Unsat(core) => {
+                    let used = core.conditions.iter().filter_map(|&at| assumed.get(at));
+                    trap.needed.extend(used.map(|(site, literal, _)| (*site, *literal)));
+                    return Ok(true);
+                }
+            }
+        }
+        Ok(false)
+    }
+
+    /// The facts of the site that are false where the solver's last instance arrives. One of them is needed.
+    fn broken_facts(
+        &mut self,
+        trap: &Trap,
+        site: Site,
+        time: usize,
+        budget: &mut Budget,
+    ) -> Result<Vec<Literal>, Stop> {
+        let literals = trap.facts.get(&site).cloned().unwrap_or_default();
+        let breaks: Vec<Condition> =
+            literals.iter().map(|&literal| self.breaks(site, literal, time)).collect();
+        let broken =
+            literals.into_iter().zip(self.read(&breaks, time, budget)?).filter(|(_, is_broken)| *is_broken);
+        let broken: Vec<Literal> = broken.map(|(literal, _)| literal).collect();
+        if broken.iter().any(|&literal| trap.needed.contains(&(site, literal))) {
+            Ok(broken)
+        } else {
+            Err(Stop::Incomplete)
+        }
+    }
+
+    /// Asks a hard question fact by fact, and gives the needed facts of the site that are not shown to be kept.
+    fn unproved_facts(
+        &mut self,
+        trap: &mut Trap,
+        site: Site,
+        obligation: &Obligation,
+        arrives: Vec<Condition>,
+        budget: &mut Budget,
+    ) -> Result<Vec<Literal>, Stop> {
+        self.session.restart(CLOCKS);
+        let (mut question, mut unproved) = (Question { all: arrives, ..Question::default() }, Vec::new());
+        for literal in trap.needed_at(site) {
+            question.any = vec![self.breaks(site, literal, obligation.time)];
+            let patience = Threshold::PlanQuota.amount() / FACTS_PER_QUOTA;
+            match budget.at_most(patience, |budget| self.refute(trap, obligation, &question, budget)) {
+                Ok(true) => continue,
+                Ok(false) => {}
+                Err(Stop::Quota | Stop::Incomplete) if budget.quota_left() > 0 => {
+                    self.session.restart(CLOCKS)
+                }
+                Err(stop) => return Err(stop),
+            }
+            unproved.push(literal);
+        }
+        Ok(unproved)
     }
 
     /// Adds the location at which the solver's last instance arrives, with all that is true there.
