@@ -22,6 +22,7 @@ EXAMPLES = ROOT / "examples"
 POOLS = {"conference": ["Researcher=5", "Assignment=6"]}
 # The largest reports come last, since reading them swells this script, which counts in each later peak.
 GROWING = {"chain": (20, 40, 80), "relay": (20, 40, 80), "wide": (40, 80, 160, 320, 640)}
+SCALED = "loyalty:3 loyalty:5 loyalty:20 leak:3 leak:30 enterprise:10 enterprise:30 chain:320 relay:320".split()
 
 
 @dataclass(frozen=True)
@@ -95,6 +96,27 @@ def growth(bench: Bench) -> None:
             row(model.stem, len(own.checks()), own.seconds(), own.memory(), unknowns(own))
 
 
+def scale(bench: Bench) -> None:
+    """Designs with deep flaws, large connected models and large class models, which come from the shared folder."""
+    folder, cases = bench.meter.folder / "generated", bench.shared / "cases"
+    if not cases.exists():
+        return
+    subprocess.run([sys.executable, bench.shared / "families", folder, *SCALED], check=True)
+    models = [
+        *sorted(cases.glob("designs/*.bauml")),
+        *(folder / f"{name.replace(':', '-')}.bauml" for name in SCALED),
+        *cases.glob("large-classes/*.xmi"),
+        *sorted(cases.glob("use/use/examples/Metamodels/*/*.use")),
+    ]
+    heading("Deep flaws and large models: the whole check, without the checks of finishing", "model", "checks", "CPU s", "MB")
+    for model in (model for model in models if bench.wants(model.stem)):
+        # The text report, because the JSON of a long process is mostly the witnesses of checks that pass.
+        command: list[str | Path] = [bench.meter.bauml, "check", model, "--jobs", "1"]
+        command += [word for kind in ("finishes", "decides", "agrees") for word in ("--skip", f"{kind}:*")]
+        cost = bench.meter.median(command, lambda cost: cost.code in (0, 1, 3))
+        row(model.stem, cost.output.strip().rpartition(": ")[2], cost.seconds(), cost.memory())
+
+
 def nets(bench: Bench) -> None:
     heading("Workflow nets", "nets", "peer", "unknown", *PEER_COLUMNS)
     for branches in (size for size in (10, 100, 1000) if bench.wants(f"fork-join-{size}")):
@@ -149,7 +171,7 @@ def cores(bench: Bench) -> None:
             row(jobs, f"{cost.wall:.2f}", cost.seconds(), cost.memory(), f"{costs[1].wall / cost.wall:.2f}")
 
 
-GROUPS = {group.__name__: group for group in (models, families, growth, nets, alloy, cores)}
+GROUPS = {group.__name__: group for group in (models, families, growth, scale, nets, alloy, cores)}
 
 
 def main() -> None:

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use bauml_lang::model::snapshot::Start;
-use bauml_lang::model::{ClassKind, Model};
+use bauml_lang::model::{ClassKind, Expr, Loop, Matcher, Model, Moment, Query, QueryKind, Type};
 use bauml_lang::source::Diagnostic;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
@@ -12,7 +12,7 @@ use serde_json::from_str;
 use super::follow::follow_from;
 use super::read::find;
 use super::{Difference, Reader, SavedRun, Writer, parse};
-use crate::interpret::{Cause, State, violations};
+use crate::interpret::{Cause, State, evaluate, violations};
 
 /// Where `check --from` starts: the end of a saved run, or a state by itself.
 #[derive(Clone, Debug)]
@@ -78,7 +78,14 @@ impl Origin {
             .map_err(|message| self.refusal(Difference { step: 0, message, span: None }))?;
         let names = state.objects().into_iter().map(|object| (object, reader.names.of(object))).collect();
         let start = Start { state: state.to_snapshot(model), names };
+        let claims =
+            model.queries.iter().filter_map(|query| closed_form(model, query)).chain(model.initially.clone());
+        let facts = claims
+            .filter(|claim| evaluate(model, &state, &[], claim).is_ok_and(|value| value.is_true()))
+            .collect();
         model.start_in(start);
+        // A proof cannot look at each object of a large state, so it is told what the interpreter has found true there.
+        model.initially = facts;
         Ok(())
     }
 
@@ -87,4 +94,14 @@ impl Origin {
         let help = Some("checks can start only from a state that keeps all the rules of the model".into());
         Diagnostic { span, message: format!("cannot start from {}: {place}{message}", self.label), help }
     }
+}
+
+/// That the condition of an `always` query holds for all objects, if those are all that it ranges over.
+fn closed_form(model: &Model, query: &Query) -> Option<Expr> {
+    let (QueryKind::Always, [step]) = (query.kind, &query.steps[..]) else { return None };
+    let Matcher::Condition(condition) = &step.matcher else { return None };
+    query.variables.iter().try_fold(condition.clone(), |body, &variable| {
+        let objects = Expr::instances(model[variable].ty.class()?, Moment::Now, body.span);
+        Some(Expr::looping(Loop::ForAll, objects, vec![variable], body, Type::Boolean))
+    })
 }

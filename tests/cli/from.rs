@@ -67,6 +67,7 @@ fn the_one_object_that_matters_is_found_among_thousands() {
     let items: Vec<_> = (0..2000).map(|at| item(&format!("item{at}"), at, (at == 1234).into())).collect();
     let state = json!({ "objects": items });
     assert_eq!(ask(&state, "shipped"), ("reachable".into(), Some(2)));
+    assert_eq!(ask(&state, "stocked").0, "unreachable");
 }
 
 #[test]

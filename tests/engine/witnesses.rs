@@ -138,7 +138,7 @@ fn where_the_schema_leaves_runs_out_no_witness_is_called_shortest() {
         .replace("pre: d.oclIsKindOf(A) and", "pre: true or");
     assert_eq!(
         outcomes(text, "query:").swap_remove(0).warning,
-        Some(Warning::MayNotBeShortest { least_events: 1 })
+        Some(Warning::MayNotBeShortest { least_events: 0 })
     );
 }
 

@@ -94,6 +94,7 @@ thresholds! {
     UnfoldedParts "unfolded-parts" = 40_000 in 1_000..=10_000_000, "An expression that unfolds into more parts is approximated from there on."
     UnfoldedCalls "unfolded-calls" = 3 in 1..=20, "How often a recursive `def` is unfolded."
     ActivityMarkings "activity-markings" = 3_000 in 100..=1_000_000, "With more combinations of positions in its branches, an event is searched in part and nothing is proved."
+    ListedObjects "listed-objects" = 100 in ANY, "Of a `--from` state with more objects, a proof knows only which `always` queries and `initially` conditions hold there."
     Conjuncts "conjuncts" = 12 in 4..=16, "A longer conjunction is nested, so that each rule stays short."
     RuleBody "rule-body" = 28 in 16..=32, "What would make a rule's body longer goes into a helper predicate."
 
@@ -122,7 +123,7 @@ thresholds! {
     Drafts "drafts" = 200 in POSITIVE, "The states that local search may start from, for one goal in one round."
     DraftObjects "draft-objects" = 60 in 1..=10_000, "The most objects in such a state."
     CountedObjects "counted-objects" = 1_000 in 1..=100_000, "The most objects in a state whose counts the solver has given."
-    Repairs "repairs" = 10 in POSITIVE, "The repairs of one broken rule that local search chooses from."
+    Repairs "repairs" = 32 in POSITIVE, "The repairs of one broken rule that local search tries."
     Seed "seed" = 0 in ANY, "What the random choices of the searches on concrete states start from."
     LendingSteps "lending-steps" = 2_000_000_000 in ANY, "The steps for evaluating the checks that are left unknown on the witnesses of all others."
     ShrinkWork "shrink-work" = 6_000 in ANY, "The objects and events that may be replayed to shrink one witness."

@@ -1,12 +1,17 @@
 //! The first state of a model that has only one, such as a copy of production data.
 //!
 //! Each fluent's content there is a table of facts. A search reads the tables directly. A proof starts from any
-//! valid state, so denials say that it agrees with the tables if it is the initial one.
+//! valid state, so denials say that it agrees with the tables if it is the initial one. With thousands of objects
+//! that would swamp the solver, and the proof makes do with the `initially` conditions, which are true of the start.
 
+use std::sync::Arc;
+
+use bauml_lang::model::snapshot::Start;
 use bauml_lang::source::Span;
 
 use super::fluents::Fluent;
 use crate::runtime::cost::price;
+use crate::runtime::tuning::Threshold;
 use crate::runtime::{Stop, ambient};
 use crate::solver::datalog::{Constant, Sort};
 use crate::translate::logic::{Case, Definition, Prop, Term, Var, terms};
@@ -23,9 +28,15 @@ impl Translation<'_> {
         Definition { total: true, ..self.rules.seal(&format!("given_{name}"), &keys, &[], Some(sort), cases) }
     }
 
+    /// Whether there is a start whose every object the schema knows. That says all that `initially` could.
+    pub(super) fn lists_start(&self) -> bool {
+        let is_small = |start: &Arc<Start>| start.state.objects.len() <= Threshold::ListedObjects.get();
+        self.model.start.as_ref().is_some_and(|start| self.purpose == Purpose::Search || is_small(start))
+    }
+
     /// Ties the base facts of an initial state to the tables.
     pub(super) fn require_start(&mut self) -> Result<(), Stop> {
-        if self.model.start.is_none() || self.purpose == Purpose::Search {
+        if !self.lists_start() || self.purpose == Purpose::Search {
             return Ok(());
         }
         self.about("start");

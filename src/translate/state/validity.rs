@@ -112,7 +112,7 @@ impl<'m> Translation<'m> {
         let (model, state) = (self.model, State::at(&self.time));
         let is_first = self.is_initial() & self.time.term().equals(&0.into());
         self.require_start()?;
-        for condition in &model.initially {
+        for condition in if self.lists_start() { &[] } else { &model.initially[..] } {
             ambient::check()?;
             self.about("initially");
             let holds = self.truth(condition, &Env::new(std::slice::from_ref(&self.time), &state)).yes;

@@ -215,11 +215,28 @@ pub fn gap(
             (Op::Implies, [premise, conclusion]) => {
                 combine(vec![part(bindings, premise, !wanted), part(bindings, conclusion, wanted)], !wanted)
             }
+            (Op::IncludesAll, [all, some]) if wanted => {
+                let (all, some) = (value(all), value(some));
+                let missing = some.items().iter().filter(|item| !all.items().contains(item)).count();
+                miss(Op::Equal, missing as f64, true).unwrap_or_else(exact)
+            }
+            (Op::Equal, [left, right]) if wanted && left.ty.element().is_some() => {
+                let (left, right) = (value(left), value(right));
+                let only_in = |one: &Value, other: &Value| {
+                    one.items().iter().filter(|item| !other.items().contains(item)).count()
+                };
+                let apart = (only_in(&left, &right) + only_in(&right, &left)).max(usize::from(left != right));
+                miss(Op::Equal, apart as f64, true).unwrap_or_else(exact)
+            }
             (_, [left, right]) => {
                 let number = |expr| magnitude(&value(expr))?.to_f64();
                 let difference = number(left).and_then(|left| Some(left - number(right)?));
                 difference.and_then(|difference| miss(*op, difference, wanted)).unwrap_or_else(exact)
             }
+            _ => exact(),
+        },
+        ExprKind::If { condition: test, then, otherwise } => match value(test) {
+            Value::Boolean(truth) => part(bindings, if truth { then } else { otherwise }, wanted),
             _ => exact(),
         },
         ExprKind::Let { variable, value: bound, body } => {
@@ -230,10 +247,10 @@ pub fn gap(
         {
             let of_item =
                 |item: &Value| part(&[bindings, &[(variables[0], item.clone())][..]].concat(), body, wanted);
-            combine(
-                value(source).items().iter().map(of_item).collect(),
-                (*iterator == Loop::ForAll) == wanted,
-            )
+            let gaps: Vec<f64> = value(source).items().iter().map(of_item).collect();
+            // A mean would fall with each element that is added and holds, which brings the whole no nearer.
+            let total: f64 = gaps.iter().sum();
+            if (*iterator == Loop::ForAll) == wanted { total / (1.0 + total) } else { combine(gaps, false) }
         }
         _ => exact(),
     }

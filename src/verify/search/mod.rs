@@ -34,8 +34,11 @@ use crate::runtime::cost::Activity;
 use crate::runtime::tuning::{Technique, Threshold};
 use crate::runtime::{Budget, Stop};
 
-/// The survey gets half the quota of each of this many goals at most.
-const SURVEYED_GOALS: usize = 6;
+/// Goals that are expected to be unreachable mostly are, so however many they are, the deep search spends no more
+/// on them than on this many.
+const DOUBTED_GOALS: usize = 2;
+/// A pursuit with less than this part of the first quota would hardly get past its initial states.
+const LEAST_PURSUIT: u64 = 4;
 
 /// How far the bounded search may go in one sweep over the lengths.
 struct Sweep<'a> {
@@ -271,6 +274,7 @@ impl Search<'_> {
     fn share(&mut self, goal: GoalId, witness: Witness, others: &[GoalId]) {
         let (problem, run) = (self.problem, witness.run.clone());
         self.keep(goal, witness);
+        self.construction.iter_mut().for_each(|construction| construction.remember(&run.initial));
         if !Technique::SharedWitnesses.is_on() {
             return;
         }
@@ -327,15 +331,20 @@ impl Search<'_> {
             .filter(|goal| !ids.contains_key(goal))
             .for_each(|goal| deep.close(goal));
 
-        let quota = round.quota / 2 * goals.len().min(SURVEYED_GOALS) as u64;
+        let expected = goals.iter().filter(|&&goal| problem.expects_reachable(goal)).count();
+        let quota = round.quota / 2 * goals.len().min(DOUBTED_GOALS + expected.min(2 * DOUBTED_GOALS)) as u64;
         allowance.spend(&goals, Activity::Simulation, &mut 0, |budget| deep.survey(quota, budget));
         self.take_from(&mut deep, &ids);
-        // Most queries hold, so where there are many, they are pursued only after lemmas have been tried on them.
-        let is_due = self.open.len() <= SURVEYED_GOALS || round.proving == Proving::Everything;
+        // Where there are several such goals, they are pursued only after lemmas have been tried on them.
+        let doubted = self.open.iter().filter(|&&goal| !problem.expects_reachable(goal)).count();
+        let is_due = doubted <= DOUBTED_GOALS || round.proving == Proving::Everything;
+        let share = round.quota * DOUBTED_GOALS as u64 / doubted.max(DOUBTED_GOALS) as u64;
+        let share = share.max(Threshold::FirstQuota.amount() / LEAST_PURSUIT);
         for &goal in goals.iter().filter(|&&goal| is_due || problem.expects_reachable(goal)) {
             if self.open.contains(&goal) && allowance.covers(goal) {
                 let landmarks = self.estimates[goal].iter().flat_map(|estimate| &estimate.landmarks).copied();
-                let pursue = |budget: &mut _| deep.pursue(problem.goal(goal), landmarks, round.quota, budget);
+                let quota = if problem.expects_reachable(goal) { round.quota } else { share };
+                let pursue = |budget: &mut _| deep.pursue(problem.goal(goal), landmarks, quota, budget);
                 allowance.spend(&[goal], Activity::Simulation, &mut 0, pursue);
                 self.take_from(&mut deep, &ids);
             }

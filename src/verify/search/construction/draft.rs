@@ -134,31 +134,64 @@ impl<'a> Draft<'a> {
     /// An instance of an association class comes with its link, of which `ends` are given by role.
     fn create_with_ends(&mut self, class: ClassId, ends: &[(usize, ObjectId)]) -> Option<ObjectId> {
         let options = &self.catalogue.concrete[class.0];
-        let class =
-            *if self.strays() && self.random.bool() { self.random.choice(options) } else { options.first() }?;
+        let class = *if self.strays() { self.random.choice(options) } else { options.first() }?;
         self.create_exactly(class, ends)
     }
 
     fn create_exactly(&mut self, class: ClassId, ends: &[(usize, ObjectId)]) -> Option<ObjectId> {
-        let (model, object) = (self.catalogue.model, ObjectId(self.next_id));
+        let object = ObjectId(self.next_id);
         (self.next_id, self.room) = (self.next_id + 1, self.room.checked_sub(1)?);
+        self.furnish(object, class, ends).map(|()| object)
+    }
+
+    /// Moves the object to another class in which it can keep all its links.
+    pub fn reclassify(&mut self, object: ObjectId) -> Option<()> {
+        let (model, old) = (self.catalogue.model, self.state.clone());
+        let mut needed = Vec::new();
+        for link in old.links_at(object) {
+            let roles = model[link.association].roles.iter().zip(&link.ends);
+            needed.extend(roles.filter(|(_, end)| **end == object).map(|(role, _)| role.class));
+        }
+        let is_plain = |class: &ClassId| !matches!(model[*class].kind, ClassKind::Link(_));
+        let narrowest =
+            needed.iter().copied().chain(old.classes_of(object).take(usize::from(needed.is_empty())));
+        let options =
+            narrowest.map(|class| &self.catalogue.concrete[class.0]).min_by_key(|options| options.len())?;
+        let class = *self.random.choice(options)?;
         let ancestors = model.ancestors(class);
+        if !(needed.iter().all(|class| ancestors.contains(class))
+            && ancestors.iter().copied().chain(old.classes_of(object)).all(|class| is_plain(&class)))
+        {
+            return None;
+        }
+        old.classes_of(object).for_each(|class| self.state.leave(object, class));
+        for (id, _) in old.attributes_of(object).filter(|(id, _)| !ancestors.contains(&model[*id].owner)) {
+            self.state.set(object, id, Value::Null);
+        }
+        self.furnish(object, class, &[])
+    }
+
+    /// Puts the object in the class, with a value for each mandatory attribute that lacks one.
+    fn furnish(&mut self, object: ObjectId, class: ClassId, ends: &[(usize, ObjectId)]) -> Option<()> {
+        let (model, ancestors) = (self.catalogue.model, self.catalogue.model.ancestors(class));
         ambient::count(price::MOVE * ancestors.len() as u64);
         ancestors.iter().for_each(|&class| self.state.enter(object, class));
         for class in ancestors {
             for &id in model[class].attributes.iter().filter(|&&id| !model[id].optional) {
                 let value = match &model[id].ty {
-                    Type::Integer | Type::Real if model[id].key => Value::integer(self.next_id),
+                    Type::Integer | Type::Real if model[id].key => Value::integer(object.0 + 1),
                     ty => Terms::plainest(ty, &model[id].name, object.0),
                 };
-                self.state.set(object, id, value);
+                if self.state.attribute(object, id).is_null() {
+                    self.state.set(object, id, value);
+                }
             }
             if let ClassKind::Link(association) = model[class].kind {
                 self.add_link(association, ends, Some(object))?;
             }
         }
         self.unchecked.insert(object);
-        Some(object)
+        Some(())
     }
 
     /// Adds a link, of which `ends` are given by role. The others are old objects that have room for it, or new ones.

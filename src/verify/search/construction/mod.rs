@@ -15,6 +15,7 @@ mod suspects;
 
 use ahash::AHashMap;
 use bauml_lang::model::{Expr, Goal, Model, VariableId};
+use bauml_lang::source::Span;
 use fastrand::Rng;
 
 use self::counting::Counting;
@@ -23,7 +24,7 @@ use self::suspects::Suspects;
 use super::distance::gap;
 use super::turn::Turn;
 use crate::interpret::scenario::Scenario;
-use crate::interpret::{State, Value, Violation, evaluate, violations};
+use crate::interpret::{Bindings, State, Value, Violation, evaluate, violations};
 use crate::runtime::ambient;
 use crate::runtime::cost::price;
 use crate::runtime::tuning::Threshold;
@@ -38,14 +39,27 @@ const JUDGING_STEPS: u64 = 100_000;
 const REPAIRS_PER_SLICE: usize = 4;
 /// What one more object weighs, where a broken rule weighs at least 1.
 const OBJECT_WEIGHT: f64 = 0.02;
-/// A draft is given up after this many rounds of repairs that do not improve it.
-const PATIENCE: usize = 4;
+/// The most changes that one repair has.
+const CHANGES_PER_REPAIR: usize = 3;
+/// The repairs of one rule that are judged against all the others.
+const JUDGED_REPAIRS: usize = 3;
+/// A draft is given up after this many rounds that leave it no better than it has been.
+const PATIENCE: usize = 9;
 
 /// A rule that a draft breaks.
 enum Conflict<'m> {
-    /// A constraint or an `initially` condition, and its `self`.
-    Condition(&'m Expr, Option<(VariableId, Value)>),
+    /// A constraint or an `initially` condition, with its `self` and by how much it misses.
+    Condition(&'m Expr, Option<(VariableId, Value)>, f64),
     Diagram(Violation),
+}
+
+impl Conflict<'_> {
+    fn span(&self, model: &Model) -> Span {
+        match self {
+            Conflict::Condition(condition, ..) => condition.span,
+            Conflict::Diagram(violation) => violation.span(model),
+        }
+    }
 }
 
 struct Judged<'m> {
@@ -61,7 +75,7 @@ pub struct Construction<'m> {
     counting: Option<Counting>,
     /// The goals whose counts have been looked at, with the proof if they rule the goal out.
     counted: AHashMap<Goal, Option<Proof>>,
-    /// The states that it has built. One with the right objects is a good start for another goal.
+    /// The initial states of the witnesses so far. One with the right objects is a good start for another goal.
     built: Vec<State>,
     /// How many times the first round's steps a judgement may take.
     patience: u64,
@@ -97,6 +111,10 @@ impl<'m> Construction<'m> {
         self.counted.get(&goal)?.as_ref()
     }
 
+    pub fn remember(&mut self, initial: &State) {
+        self.built.push(initial.clone());
+    }
+
     /// Tries one draft after another while the turn lasts.
     pub fn build(&mut self, goal: Goal, turn: &Turn) -> Option<Witness> {
         let mut needs_counts = false;
@@ -117,7 +135,6 @@ impl<'m> Construction<'m> {
             if let Some(state) = draft.and_then(|state| self.mend(state, goal, turn)) {
                 let scenario =
                     Scenario { initial: state.to_snapshot(self.problem.model), ..Scenario::default() };
-                self.built.push(state);
                 return Replayer::of(self.problem).accept(scenario, goal).ok();
             }
         }
@@ -165,21 +182,26 @@ impl<'m> Construction<'m> {
         self.counted.extend(counting.refute(subject, budget).ok().map(|proof| (goal, proof)));
     }
 
+    /// Each round mends one broken rule, even if that breaks others, as WalkSAT does. One link often calls for several
+    /// more, so insisting on a gain would get nowhere.
     fn mend(&mut self, state: State, goal: Goal, turn: &Turn) -> Option<State> {
-        let (mut current, mut stalls) = (self.judge(state, goal)?, 0);
+        let (mut current, mut record, mut stalls) = (self.judge(state, goal)?, f64::MAX, 0);
         while let Some(conflict) = self.random.choice(&current.conflicts) {
             let best = turn.lasts().then(|| self.best_repair(&current, conflict, goal, turn))?;
-            let gain = best.as_ref().map_or(f64::MIN, |best| current.score - best.score);
-            stalls += usize::from(gain <= 0.0);
-            if stalls > PATIENCE + current.conflicts.len() {
+            stalls += if best.is_some() { 1 } else { PATIENCE / 3 };
+            current = best.unwrap_or(current);
+            if current.score < record {
+                (record, stalls) = (current.score, 0);
+            } else if stalls > PATIENCE {
+                let spans = current.conflicts.iter().map(|conflict| conflict.span(self.problem.model).start);
+                tracing::trace!(?goal, broken_at = ?spans.collect::<Vec<_>>(), "draft given up");
                 return None;
             }
-            // A repair may need a second one before it pays, so a small loss is taken too.
-            current = best.filter(|_| gain > -1.0).unwrap_or(current);
         }
         Some(current.state)
     }
 
+    /// Of a few repairs that help with the conflict, the one that breaks least.
     fn best_repair(
         &mut self,
         current: &Judged,
@@ -187,27 +209,64 @@ impl<'m> Construction<'m> {
         goal: Goal,
         turn: &Turn,
     ) -> Option<Judged<'m>> {
-        let (model, mut suspects, mut best) = (self.problem.enforced, Suspects::default(), None::<Judged>);
+        let (mut best, mut judged, mut suspects) = (None::<Judged>, 0, Suspects::default());
         for attempt in (0..Threshold::Repairs.get()).take_while(|_| turn.lasts()) {
-            if let (Conflict::Condition(condition, this), 0) = (conflict, attempt % REPAIRS_PER_SLICE) {
-                let steps = self.judging_steps(&current.state);
-                suspects = ambient::at_most(steps, || {
-                    Suspects::of(model, &current.state, this.as_slice(), condition, &mut self.random)
-                });
-            }
-            let mut draft = Draft::new(&self.catalogue, current.state.clone(), &mut self.random, 2);
             let repaired = match conflict {
-                Conflict::Condition(..) => draft.repair_condition(&suspects),
-                Conflict::Diagram(violation) => draft.repair_diagram(violation),
+                Conflict::Diagram(violation) => {
+                    let mut draft = Draft::new(&self.catalogue, current.state.clone(), &mut self.random, 2);
+                    draft.repair_diagram(violation).and_then(|()| draft.finish())
+                }
+                Conflict::Condition(condition, this, gap) => {
+                    let (rule, is_stale) = ((*condition, this.as_slice()), attempt % REPAIRS_PER_SLICE == 0);
+                    let changes = (1 + attempt / REPAIRS_PER_SLICE).min(CHANGES_PER_REPAIR);
+                    ambient::at_most(self.judging_steps(&current.state), || {
+                        if is_stale {
+                            suspects = Suspects::of(
+                                self.problem.enforced,
+                                &current.state,
+                                rule.1,
+                                rule.0,
+                                &mut self.random,
+                            );
+                        }
+                        self.repair(&current.state, rule, *gap, &suspects, changes)
+                    })
+                }
             };
-            let repaired = repaired.and_then(|()| draft.finish()).filter(|state| *state != current.state);
-            let judged = repaired.and_then(|state| self.judge(state, goal));
-            best = best.into_iter().chain(judged).min_by(|a, b| a.score.total_cmp(&b.score));
-            if best.as_ref().is_some_and(|best| best.conflicts.len() < current.conflicts.len()) {
+            let Some(candidate) = repaired.and_then(|state| self.judge(state, goal)) else { continue };
+            let is_gain = candidate.conflicts.len() < current.conflicts.len();
+            (best, judged) =
+                (best.into_iter().chain([candidate]).min_by(|a, b| a.score.total_cmp(&b.score)), judged + 1);
+            if is_gain || judged == JUDGED_REPAIRS {
                 break;
             }
         }
         best
+    }
+
+    /// Makes up to this many changes, until the condition misses by less than it did.
+    fn repair(
+        &mut self,
+        state: &State,
+        (condition, this): (&Expr, &Bindings),
+        missed_by: f64,
+        suspects: &Suspects,
+        changes: usize,
+    ) -> Option<State> {
+        let model = self.problem.enforced;
+        let mut draft = Draft::new(&self.catalogue, state.clone(), &mut self.random, 2);
+        let changed = draft
+            .repair_condition(suspects)
+            .and_then(|()| draft.finish())
+            .filter(|changed| changed != state)?;
+        let is_gone =
+            this.iter().filter_map(|(_, value)| value.as_object()).any(|object| !changed.exists(object));
+        if is_gone || gap(model, &changed, this, condition, true) < missed_by {
+            return ambient::check().is_ok().then_some(changed);
+        }
+        let suspects =
+            (changes > 1).then(|| Suspects::of(model, &changed, this, condition, &mut self.random))?;
+        self.repair(&changed, (condition, this), missed_by, &suspects, changes - 1)
     }
 
     fn judging_steps(&self, state: &State) -> u64 {
@@ -236,13 +295,15 @@ impl<'m> Construction<'m> {
                     .context
                     .zip(object)
                     .map(|((_, this), object)| (this, Value::Object(object)));
-                score += gap(model, &state, this.as_slice(), &model[constraint].body, true);
-                conflicts.push(Conflict::Condition(&model[constraint].body, this));
+                let missed_by = gap(model, &state, this.as_slice(), &model[constraint].body, true);
+                score += missed_by;
+                conflicts.push(Conflict::Condition(&model[constraint].body, this, missed_by));
             }
             for condition in &model.initially {
                 if !evaluate(model, &state, &[], condition).ok()?.is_true() {
-                    score += gap(model, &state, &[], condition, true);
-                    conflicts.push(Conflict::Condition(condition, None));
+                    let missed_by = gap(model, &state, &[], condition, true);
+                    score += missed_by;
+                    conflicts.push(Conflict::Condition(condition, None, missed_by));
                 }
             }
             Some(Judged { score: score + conflicts.len() as f64, state, conflicts })

@@ -34,7 +34,13 @@ impl Draft<'_> {
     }
 
     pub fn repair_condition(&mut self, Suspects { sites, values }: &Suspects) -> Option<()> {
-        match *self.random.choice(sites)? {
+        // A link that is missing is the likeliest cause.
+        let rank = |site: &Site| match *site {
+            Site::Links(object, navigation) if self.state.navigate(object, navigation).is_empty() => 0,
+            _ => 1,
+        };
+        let draws = self.random.usize(1..=2);
+        match (0..draws).filter_map(|_| self.random.choice(sites).copied()).min_by_key(rank)? {
             Site::Value(object, attribute) => self.change_value(object, attribute, values),
             Site::Links(object, navigation) => {
                 let is_empty = self.state.navigate(object, navigation).is_empty();
@@ -48,7 +54,7 @@ impl Draft<'_> {
                     _ => self.drop_link(object, navigation.association()),
                 }
             }
-            // Whoever needed the object gets another, perhaps of a better class.
+            Site::Kind(object) if self.random.u8(..4) > 0 => self.reclassify(object),
             Site::Kind(object) => {
                 self.delete(object);
                 Some(())
@@ -94,7 +100,11 @@ impl Draft<'_> {
     ) -> Option<()> {
         let (roles, mut ends) = (&self.catalogue.model[association].roles, vec![(role, object)]);
         if roles.len() == 2 {
-            let fits = |other: &ObjectId| *other != object && self.state.is_in(*other, roles[1 - role].class);
+            let linked =
+                self.state.navigate(object, Navigation::ToEnd { association, from: role, to: 1 - role });
+            let fits = |other: &ObjectId| {
+                *other != object && !linked.contains(other) && self.state.is_in(*other, roles[1 - role].class)
+            };
             let partner =
                 self.random.choice(met.iter().filter_map(Value::as_object).filter(fits).collect::<Vec<_>>());
             ends.extend(partner.filter(|_| self.random.u8(..3) > 0).map(|partner| (1 - role, partner)));

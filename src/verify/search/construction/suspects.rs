@@ -48,6 +48,8 @@ impl Suspects {
         random: &mut Rng,
     ) -> Suspects {
         let mut slicer = Slicer { model, state, random, found: Suspects::default() };
+        // An object of another class may not be bound by the rule at all.
+        slicer.found.sites.extend(bindings.iter().filter_map(|(_, value)| value.as_object()).map(Site::Kind));
         slicer.visit(condition, bindings, 0);
         slicer.found
     }
@@ -80,9 +82,10 @@ impl Slicer<'_> {
             _ => return,
         };
         self.found.sites.extend(site.filter(|site| !self.found.sites.contains(site)));
-        let value = self.value(expr, bindings);
-        if !matches!(value, Value::Null | Value::Collection(_)) && !self.found.values.contains(&value) {
-            self.found.values.push(value);
+        for value in self.value(expr, bindings).items() {
+            if !self.found.values.contains(value) {
+                self.found.values.push(value.clone());
+            }
         }
     }
 
