@@ -58,7 +58,7 @@ enum Evidence<'a> {
     /// Written directly, since the witnesses are most of a report.
     Witness {
         verdict: &'static str,
-        witness: SavedRun,
+        witness: Box<SavedRun>,
         #[serde(skip_serializing_if = "Option::is_none")]
         ending: Option<Ending>,
         /// That no continuation succeeds from its last state.
@@ -150,7 +150,12 @@ fn verdict(model: &Model, places: &Places, outcome: &Outcome) -> Evidence<'stati
             let witness =
                 if is_brief { Writer::run_without_states(model, run) } else { Writer::run(model, run) };
             let ending = Ending::of(model, places.sources, outcome, run);
-            return Evidence::Witness { verdict: "reachable", witness, ending, proof: more };
+            return Evidence::Witness {
+                verdict: "reachable",
+                witness: Box::new(witness),
+                ending,
+                proof: more,
+            };
         }
         Verdict::Unreachable(proof) => {
             let because = proof.because.iter().map(|reason| {
