@@ -53,7 +53,20 @@ pub fn reaches(model: &Model, run: &Run, goal: Goal) -> bool {
 
 /// After how many events the run has first matched all the steps of the query, if it does.
 pub fn match_end(model: &Model, run: &Run, query: &Query) -> Option<usize> {
-    Matching { model, run }.query(query).ok()?
+    let is_bound = |variable: &VariableId| {
+        let bound = run.bindings.iter().rfind(|(bound, _)| bound == variable);
+        bound.is_some_and(|(_, value)| {
+            run.states().any(|state| state.admits(model, &model[*variable].ty, value))
+        })
+    };
+    let query = Some(query).filter(|query| query.variables.iter().all(is_bound))?;
+    waiting_steps(model, run, query).ok()?.last()?.iter().position(|&has_matched| has_matched)
+}
+
+/// For each step of the query and each state of the run, whether the steps before have matched and that step still
+/// may. A last list says whether all have matched by then.
+pub fn waiting_steps(model: &Model, run: &Run, query: &Query) -> Result<Vec<Vec<bool>>, Limit> {
+    Matching { model, run }.query(query)
 }
 
 impl Cause {
@@ -80,17 +93,8 @@ struct Matching<'a> {
 }
 
 impl Matching<'_> {
-    fn query(&self, query: &Query) -> Result<Option<usize>, Limit> {
-        let (model, run) = (self.model, self.run);
-        let is_bound = |variable: &VariableId| {
-            let bound = run.bindings.iter().rfind(|(bound, _)| bound == variable);
-            bound.is_some_and(|(_, value)| {
-                run.states().any(|state| state.admits(model, &model[*variable].ty, value))
-            })
-        };
-        if !query.variables.iter().all(is_bound) {
-            return Ok(None);
-        }
+    fn query(&self, query: &Query) -> Result<Vec<Vec<bool>>, Limit> {
+        let (model, run, mut lists) = (self.model, self.run, Vec::new());
         let states: Vec<_> = run.states().collect();
         // Dynamic programming over the run: `ends[i]` says whether the query's steps so far can match, with
         // the last of them at state `i`.
@@ -100,7 +104,7 @@ impl Matching<'_> {
             let starts = std::mem::replace(&mut ends, vec![false; states.len()]);
             // Whether the previous step matched at an earlier state, and no event that `without` bans has
             // happened since.
-            let mut waiting = false;
+            let (mut waiting, mut list) = (false, Vec::new());
             for (position, state) in states.iter().enumerate() {
                 let last = position.checked_sub(1).map(|previous| (states[previous], &run.events[previous]));
                 let mut is_banned = false;
@@ -125,9 +129,13 @@ impl Matching<'_> {
                     (Matcher::On(..), None) => false,
                 };
                 waiting &= !is_banned;
+                list.push(starts[position] || (waiting && !step.next));
             }
+            lists.push(list);
         }
-        Ok(ends.iter().position(|&has_matched| has_matched))
+        let first = ends.iter().position(|&has_matched| has_matched).unwrap_or(ends.len());
+        lists.push((0..ends.len()).map(|position| position >= first).collect());
+        Ok(lists)
     }
 
     /// Whether each object variable that the condition mentions has its type in the state.

@@ -30,7 +30,7 @@ pub use activity::Activation;
 pub use change::{Change, reads};
 pub use choice::{Choice, Chooser, Next};
 pub use evaluate::{Bindings, Limit, evaluate, evaluate_across};
-pub use goal::{match_end, reaches};
+pub use goal::{match_end, reaches, waiting_steps};
 pub use library::decimal_number;
 pub use literal::ocl_literal;
 pub use names::Names;

@@ -75,6 +75,24 @@ impl Player<'_> {
         self.occur(state, occurrence, false, &mut BTreeSet::new()).ok()
     }
 
+    /// Makes the moves of an event, and shows `visit` how things stand before each.
+    pub fn trace(
+        self,
+        state: &State,
+        occurrence: &Occurrence,
+        mut visit: impl FnMut(&Activation, Next),
+    ) -> Result<(), Cause> {
+        let arguments: Vec<Value> = occurrence.arguments.iter().map(Value::from).collect();
+        let mut activation = Activation::start(self.model, state, occurrence.event, &arguments)?;
+        let mut script =
+            Script { moves: occurrence.moves.iter(), execution: None, known: &mut BTreeSet::new() };
+        while let Some(next) = script.next(&activation) {
+            visit(&activation, next);
+            activation.advance(next, &mut script)?;
+        }
+        Ok(())
+    }
+
     fn occur(
         self,
         state: &State,

@@ -134,7 +134,11 @@ fn obstacles(coverage: &Coverage) -> (Vec<String>, Option<&'static str>) {
             "say the same with operations that are reasoned about exactly",
         ),
     });
-    let (obstacles, mut advice): (Vec<_>, Vec<_>) = gap.chain(rejection).unzip();
+    let products = coverage.met_products.then_some((
+        "the proof needs a product of two unknowns, which the solver only approximates".to_string(),
+        "state what the product equals in an `always` query, which then serves as a lemma",
+    ));
+    let (obstacles, mut advice): (Vec<_>, Vec<_>) = products.into_iter().chain(gap).chain(rejection).unzip();
     (obstacles, advice.pop())
 }
 

@@ -126,6 +126,10 @@ impl Budget {
         Stop::Fault(*self.meter.fault.get_or_init(|| fault))
     }
 
+    pub fn limits(&self) -> &Limits {
+        &self.meter.limits
+    }
+
     pub fn fault(&self) -> Option<Fault> {
         self.meter.fault.get().copied()
     }

@@ -27,6 +27,18 @@ pub mod price {
     pub const EXPLORED_STATE: u64 = 5_000;
     /// Looking up whether two facts have been seen together.
     pub const FACT_PAIR: u64 = 4;
+    /// Looking up a value of 64 sample states, or testing one.
+    pub const SAMPLE_WORD: u64 = 30;
+    /// Taking one object of a state into the samples.
+    pub const SAMPLED_OBJECT: u64 = 400;
+    /// Trying one cube in the search for lemmas.
+    pub const CUBE: u64 = 200;
+    /// One word of a bit set in that search.
+    pub const CUBE_WORD: u64 = 2;
+    /// One multiplication modulo a prime.
+    pub const RESIDUE: u64 = 3;
+    /// One character of a term that lemmas may use, for building and spelling it.
+    pub const LEMMA_CHARACTER: u64 = 150;
     /// Reading or copying the count of one place, or looking at one transition.
     pub const NET_NODE: u64 = 3;
     /// Looking up one state of a net in a table.

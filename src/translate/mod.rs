@@ -33,7 +33,7 @@ use codespan_reporting::files::Files;
 pub use gaps::Gap;
 pub use goals::continuations::{StepPredicates, SupplyStep, Valuation};
 pub use goals::queries::Milestone;
-pub use goals::tables::{Site, Test};
+pub use goals::sites::{Observation, Site, View};
 pub use ocl::opaque::Approximation;
 pub use reason::Reason;
 pub use runs::copies::add_copies;
@@ -87,7 +87,11 @@ pub struct Translation<'m> {
     layers: BTreeMap<Fluent, Definition>,
     histories: BTreeMap<QueryId, goals::queries::History<'m>>,
     goals: AHashMap<Goal, Vec<PredicateId>>,
-    paths: AHashMap<PredicateId, Definition>,
+    /// By sort and position, the constants for the objects that break a lemma.
+    culprits: BTreeMap<(Sort, usize), Definition>,
+    closures: Vec<ocl::closure::Closure>,
+    /// The literals whose order as texts was stated.
+    ranked: BTreeSet<String>,
     shared: Vec<(ocl::opaque::Shared, Definition)>,
     origins: indexmap::IndexSet<Reason, ahash::RandomState>,
     approximations: Vec<Approximation>,
@@ -125,7 +129,9 @@ impl<'m> Translation<'m> {
             layers: BTreeMap::new(),
             histories: BTreeMap::new(),
             goals: AHashMap::new(),
-            paths: AHashMap::new(),
+            culprits: BTreeMap::new(),
+            closures: Vec::new(),
+            ranked: BTreeSet::new(),
             shared: Vec::new(),
             origins: indexmap::IndexSet::default(),
             approximations: Vec::new(),

@@ -13,7 +13,7 @@ use super::problem::{GoalId, Problem};
 use super::round::Round;
 use super::witness::Witness;
 use super::{Coverage, Proof};
-use crate::interpret::State;
+use crate::interpret::{State, evaluate};
 use crate::runtime::Stop;
 
 /// Sets an engine up for a problem. The error is why its translation was cut short.
@@ -62,9 +62,17 @@ pub struct Shared {
 }
 
 /// An invariant that is proved of every reachable state.
+#[derive(Clone)]
 pub struct Lemma {
     /// The problem's model, with the variables that the lemma binds.
     pub model: Arc<Model>,
-    /// A closed formula that is true exactly where the lemma is broken.
-    pub violation: Expr,
+    /// A closed formula.
+    pub holds: Expr,
+}
+
+impl Lemma {
+    /// An evaluation that hits a limit shows nothing.
+    pub fn is_broken_in(&self, state: &State) -> bool {
+        evaluate(&self.model, state, &[], &self.holds).is_ok_and(|value| !value.is_true())
+    }
 }

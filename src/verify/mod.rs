@@ -46,14 +46,17 @@ type Listener<'a> = &'a (dyn Fn(&Outcome) + Sync);
 /// One outcome for each check, in their order.
 #[doc(hidden)]
 pub fn verify(model: &Model, checks: &[Check], limits: &Limits, on_settled: Listener) -> Vec<Outcome> {
-    let request = Request { checks, limits, engines: ENGINES, certifies: false, on_settled };
-    if Technique::Slicing.is_on() { in_slices(model, &request) } else { unsliced(model, &request) }
+    answer(model, &Request { checks, limits, engines: ENGINES, certifies: false, on_settled })
 }
 
-/// As [`verify`], and each proof comes with its obligations, which are about the whole model.
+/// As [`verify`], and each proof comes with its obligations.
 #[doc(hidden)]
 pub fn certify(model: &Model, checks: &[Check], limits: &Limits) -> Vec<Outcome> {
-    unsliced(model, &Request { checks, limits, engines: ENGINES, certifies: true, on_settled: &|_| {} })
+    answer(model, &Request { checks, limits, engines: ENGINES, certifies: true, on_settled: &|_| {} })
+}
+
+fn answer(model: &Model, request: &Request) -> Vec<Outcome> {
+    if Technique::Slicing.is_on() { in_slices(model, request) } else { unsliced(model, request) }
 }
 
 fn unsliced(model: &Model, request: &Request) -> Vec<Outcome> {

@@ -204,6 +204,8 @@ pub struct Coverage {
     pub rejection: Option<String>,
     /// If so, the operations that the solver only approximates.
     pub approximated: Vec<String>,
+    /// Whether the solver gave up on an obligation with a product of two unknowns, which it only approximates.
+    pub met_products: bool,
     /// The step that induction could not rule out.
     pub counterexample: Option<InductionCounterexample>,
 }

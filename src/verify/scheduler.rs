@@ -12,7 +12,7 @@ use super::problem::{GoalId, Problem};
 use super::round::Round;
 use super::witness::{Replayer, Witness};
 use super::{Coverage, Method, Proof, Verdict};
-use crate::interpret::{Run, State, evaluate};
+use crate::interpret::{Run, State};
 use crate::runtime::cost::{Activity, Cost};
 use crate::runtime::outcome::UnknownReason;
 use crate::runtime::tuning::Threshold;
@@ -176,11 +176,8 @@ impl<'m> Scheduler<'m> {
     fn audit_lemmas(&mut self, payers: &[GoalId]) {
         let Shared { states, lemmas } = &self.shared;
         let is_broken = || {
-            states.iter().rev().take(Threshold::AuditedStates.get()).any(|state| {
-                let violations =
-                    lemmas.iter().map(|lemma| evaluate(&lemma.model, state, &[], &lemma.violation));
-                violations.flatten().any(|value| value.is_true())
-            })
+            let mut newest = states.iter().rev().take(Threshold::AuditedStates.get());
+            newest.any(|state| lemmas.iter().any(|lemma| lemma.is_broken_in(state)))
         };
         self.has_broken_lemma |=
             self.ledger.pay(|allowance| allowance.share(payers, Activity::Replay, is_broken));

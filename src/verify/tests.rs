@@ -95,11 +95,8 @@ fn a_proof_that_a_later_run_to_another_goal_breaks_is_a_fault() {
 #[test]
 fn a_lemma_that_a_reached_state_breaks_voids_the_proofs_by_lemmas() {
     fn false_lemma(problem: &Problem, _: &mut Allowance) -> Vec<Discovery> {
-        let violation = Expr::boolean(true, Default::default());
-        vec![
-            Discovery::Lemma(Lemma { model: Arc::new(problem.model.clone()), violation }),
-            claim(Method::Lemmas),
-        ]
+        let holds = Expr::boolean(false, Default::default());
+        vec![Discovery::Lemma(Lemma { model: Arc::new(problem.model.clone()), holds }), claim(Method::Lemmas)]
     }
     let engine: Constructor = |problem| Ok(Box::new(Broken { problem, act: false_lemma }));
     assert_eq!(faults(engine, &["query:negative", "live:Busy"]), [Some(Fault::BrokenLemma), None]);

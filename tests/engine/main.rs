@@ -5,6 +5,7 @@
 mod brute_force;
 mod classes;
 mod deep;
+mod lemmas;
 mod limits;
 mod proofs;
 mod schemas;

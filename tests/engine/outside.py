@@ -14,6 +14,7 @@ from pathlib import Path
 import clingo
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
+PROTOCOLS = Path(__file__).parents[2] / "bench" / "protocols"
 BAUML = sys.argv[1]
 TIMEOUT = ["--timeout", "120"]
 
@@ -95,6 +96,8 @@ with ThreadPoolExecutor(2) as pool:
     jobs += [pool.submit(check_proofs, path) for path in models if not path.name.startswith("payments")]
     halting = sorted((EXAMPLES.parent / "tests/finishing/models").glob("*.bauml"))
     jobs += [pool.submit(check_plans_and_traps, path) for path in halting]
+    # Between them these have lemmas over three objects, with order, and with a quantifier inside.
+    jobs += [pool.submit(check_proofs, PROTOCOLS / f"{name}.bauml") for name in ("elected-consensus", "ticket-lock")]
     jobs.append(pool.submit(check_that_lemmas_are_needed))
     for job in jobs:
         print(job.result(), flush=True)

@@ -2,7 +2,7 @@
 
 use bauml::verify::{Method, Proof, Verdict, redundancy_checks, verify};
 
-use crate::support::{effort, model, options, outcomes, proof};
+use crate::support::{model, options, outcomes, proof};
 
 const MACHINE: &str = "
     class Machine { coins : Integer  cans : Integer  constraint few: cans <= 9  constraint fewer: cans <= 5 }
@@ -105,7 +105,7 @@ fn a_loop_head_has_lemmas_of_its_own() {
         proof(text, "query:odd")
             .lemmas
             .iter()
-            .any(|lemma| lemma.starts_with("whenever a loop of Fill goes round"))
+            .any(|lemma| lemma.starts_with("each time Fill comes back to add"))
     );
 }
 
@@ -141,7 +141,7 @@ fn a_counter_is_found_to_equal_a_size() {
         never ahead(d : Desk): d.finished > d.items->size()";
     let lemmas = proof(text, "query:ahead").lemmas;
     assert!(
-        lemmas.iter().any(|lemma| lemma.contains(".finished = x.items->select(y | y.done)->size()")),
+        lemmas.iter().any(|lemma| lemma.contains(".finished = x.items->select(u | u.done)->size()")),
         "{lemmas:?}"
     );
 }
@@ -159,26 +159,6 @@ fn pigeons_are_counted() {
         class Pigeon  association Nests { role pigeon : Pigeon [0..1]  role hole : Hole [1] }
         never crowded: Pigeon.allInstances()->size() > 30";
     assert_eq!(proof(text, "query:crowded").because.len(), 4);
-}
-
-#[test]
-fn a_users_query_serves_as_a_lemma_and_without_it_the_open_step_is_shown() {
-    let text = "class Pair { a : Integer  b : Integer  c : Integer }
-        initially Pair.allInstances()->forAll(p | p.a = 0 and p.b = 0 and p.c = 0)
-        task move(p : Pair, i : Integer, j : Integer) {
-          post: p.a = p.a@pre + i and p.b = p.b@pre + j and p.c = p.c@pre + 3 * i + 5 * j
-        }
-        event Move(p : Pair, i : Integer, j : Integer) { start -> move(p, i, j) -> success }
-        never stray(p : Pair): p.a = 0 and p.b = 0 and p.c <> 0";
-    let hinted = format!("{text} always hint(p : Pair): p.c = 3 * p.a + 5 * p.b");
-    assert_eq!(proof(&hinted, "query:stray").method, Method::Lemmas);
-
-    let (model, options) = (model(text), effort(2_000));
-    let check = model.checks.iter().find(|check| check.id == "query:stray").unwrap().clone();
-    let Verdict::Unknown(doubt) = verify(&model, &[check], &options, &|_| {}).swap_remove(0).verdict else {
-        panic!("decided")
-    };
-    assert_eq!(doubt.coverage.counterexample.map(|step| step.state.objects.len()), Some(1));
 }
 
 #[test]

@@ -81,3 +81,48 @@ fn the_printed_schema_has_the_witnesses_of_its_model() {
         "{facts}"
     );
 }
+
+/// What `solve` says of each goal of the model's schema: whether there is an instance, or `None` if it does not know.
+fn solved(text: &str, goals: &[&str]) -> Vec<Option<bool>> {
+    let model = model(text);
+    let schema = datalog_text(&model, &model.checks, &bauml_lang::source::Sources::new()).unwrap();
+    let answer = |goal: &&str| match solve(&schema, goal).1 {
+        Satisfiability::Instance(_) => Some(true),
+        Satisfiability::Impossible(_) => Some(false),
+        Satisfiability::Unknown(..) => None,
+    };
+    goals.iter().map(answer).collect()
+}
+
+#[test]
+fn induction_refutes_a_goal_at_all_times() {
+    let still =
+        "class Coin { value : Integer  constraint worth: value > 0 }  never free(c : Coin): c.value = 0";
+    assert_eq!(solved(still, &["query_free", "live_Coin"]), [Some(false), Some(true)]);
+    let text = "class Shelf { stock : Integer = 7 }  class Can  association On { role shelf : Shelf [0..1]  role cans : Can [*] }
+        event Build() : Shelf
+        event Take(s : Shelf) { pre: s.stock > 0  post: s.stock = s.stock@pre - 1 }
+        event Make() : Can
+        event Put(c : Can, s : Shelf) { pre: s.cans->isEmpty()  post: c.shelf = s }
+        always stocked(s : Shelf): s.stock >= 0
+        never shared(a : Can, b : Can): a <> b and a.shelf <> null and a.shelf = b.shelf
+        never bare(s : Shelf): s.stock = 0";
+    assert_eq!(
+        solved(text, &["query_stocked", "query_shared", "query_bare"]),
+        [Some(false), Some(false), Some(true)]
+    );
+}
+
+#[test]
+fn induction_is_not_fooled_by_a_rule_that_names_a_time_or_counts_them() {
+    let start = "%! base tick(time)\n%! derived on(time)\non(T) :- on(T-1), time(T).\n";
+    for rules in [
+        "on(T) :- T = 7.\ngoal :- on(T).",
+        "on(T) :- T = 12.\ngoal :- on(T).",
+        "on(T) :- tick(T), tick(T-6).\ngoal :- on(T).",
+        "on(T) :- time(T), N = #count { U : tick(U) }, N > 6.\ngoal :- on(T).",
+        "on(T) :- tick(T).\n:- tick(T), T < 6.\ngoal :- on(T).",
+    ] {
+        assert!(facts(&format!("{start}{rules}"), "goal").starts_with("time(0.."), "{rules}");
+    }
+}

@@ -3,6 +3,7 @@
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use bauml::Tuning;
+use bauml::interpret::{State, evaluate};
 use bauml::report::reasons;
 use bauml::runtime::outcome::UnknownReason;
 use bauml::runtime::{Limits, Stop};
@@ -25,6 +26,8 @@ pub enum Agreement {
     /// The verifier missed a witness.
     Missed,
     WrongProof,
+    /// A lemma cannot be read back, or a reachable state breaks it.
+    WrongLemma,
     NotShortest,
     /// The verifier has a witness, or a shorter one, that a complete search has not.
     NotEnumerated,
@@ -80,6 +83,11 @@ pub fn compare(model: &Model, checks: &[Check], size: Size, trial: &Trial) -> Ve
             (Verdict::Reachable(_), _) if is_complete => Agreement::NotEnumerated,
             (Verdict::Reachable(_), _) => Agreement::ReachedBeyond,
             (Verdict::Unreachable(_), Some(_)) => Agreement::WrongProof,
+            (Verdict::Unreachable(proof), _)
+                if !proof.lemmas.iter().all(|it| holds(model, &space.states, it)) =>
+            {
+                Agreement::WrongLemma
+            }
             (Verdict::Unreachable(_), None) if is_complete => Agreement::Proved,
             (Verdict::Unreachable(_), None) => Agreement::ProvedUnopposed,
             (Verdict::Unknown(why), _) if matches!(why.reason, UnknownReason::Stopped(Stop::Fault(_))) => {
@@ -90,7 +98,7 @@ pub fn compare(model: &Model, checks: &[Check], size: Size, trial: &Trial) -> Ve
         };
         let said = match verdict {
             Verdict::Reachable(run) => format!("a witness of {} events", run.length()),
-            Verdict::Unreachable(proof) => format!("a proof by {:?}", proof.method),
+            Verdict::Unreachable(proof) => format!("a proof by {:?} {:?}", proof.method, proof.lemmas),
             Verdict::Unknown(unknown) => reasons::of_data(&unknown).reason,
         };
         Comparison {
@@ -100,6 +108,18 @@ pub fn compare(model: &Model, checks: &[Check], size: Size, trial: &Trial) -> Ve
         }
     };
     outcomes.into_iter().map(judge).collect()
+}
+
+/// Whether the lemma's text is true in all the states, unless it begins with the words for some of them.
+fn holds(model: &Model, states: &[State], lemma: &str) -> bool {
+    let places = ["after ", "right after ", "at the start", "from the start", "once ", "each time "];
+    if places.iter().any(|place| lemma.starts_with(place)) {
+        return true;
+    }
+    let mut model = model.clone();
+    bauml_lang::expression(&mut model, lemma, 1, &[]).is_ok_and(|read| {
+        states.iter().all(|state| evaluate(&model, state, &[], &read.expr).is_ok_and(|value| value.is_true()))
+    })
 }
 
 /// Removes declarations and lines for as long as the same check shows the same disagreement.

@@ -8,6 +8,7 @@
 //! A linear combination of totals is a total too, of the combined summands. So two sums differ only by the members
 //! that an event touched, however many others there are, which is what an induction step needs.
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use super::Stop;
@@ -25,6 +26,9 @@ const MOST_COPIES: usize = 50_000;
 /// not starved.
 const SINGLE_TOTALS_EVERY: usize = 8;
 
+/// The most totals over one sort among which a counting argument is sought.
+const MOST_COMBINED: usize = 8;
+
 /// How far a total, or a linear combination of totals, has been expanded.
 pub struct Expansion {
     /// Each total, with its factor and the body that gives its members.
@@ -32,7 +36,7 @@ pub struct Expansion {
     /// The keys of the members that were split off.
     known: Vec<Values>,
     remainder: Value,
-    /// The equations that split off each known member.
+    /// The equations that split off each known member, and the lemma on a probe that is kept.
     splits: Vec<Formula>,
     /// The lemma on the probe of the present remainder.
     probe: Option<Formula>,
@@ -88,6 +92,9 @@ impl Refinement<'_> {
         for wrong_remainder in wrong.iter().filter(|_| Technique::SumDifferences.is_on()) {
             self.combine(wrong_remainder.expansion)?;
         }
+        if self.seeks_refutation && self.guesses.candidates >= Threshold::UnrelatedSumsAfter.get() {
+            self.combine_several()?;
+        }
         // Differences are expanded first. They often finish a proof in which single totals would be expanded for
         // ever.
         let is_wrong = |total: Value| {
@@ -129,7 +136,7 @@ impl Refinement<'_> {
     /// If the candidate's only fault is that counts lack many members, lets one member of each stand for the
     /// missing ones. Says whether it did.
     fn sketch(&mut self, wrong: &[WrongRemainder]) -> Result<bool, Stop> {
-        let mut copies = std::collections::BTreeMap::new();
+        let mut copies = BTreeMap::new();
         for wrong_remainder in wrong {
             let closure = self.lemmas.expansions[wrong_remainder.expansion].parts[0].2.clone();
             let lacking = (&wrong_remainder.claimed - &wrong_remainder.actual)
@@ -301,6 +308,65 @@ impl Refinement<'_> {
         Ok(())
     }
 
+    /// Starts the expansion of three or four totals, added and subtracted, if the candidate gives the result a sign that
+    /// hardly any of its members has. That is the shape of a counting argument, such as that two majorities overlap.
+    fn combine_several(&mut self) -> Result<(), Stop> {
+        let mut by_sorts = BTreeMap::<_, Vec<_>>::new();
+        for &total in &self.candidate.totals {
+            if let Shape::Total(closure) = self.grounder.store.shape(total) {
+                by_sorts.entry(self.key_sorts(closure)).or_default().push((total, closure.clone()));
+            }
+        }
+        for mut totals in by_sorts.into_values().filter(|totals| totals.len() > 2) {
+            totals.sort_unstable_by_key(|total| (self.grounder.store.generation(total.0), total.0));
+            totals.truncate(MOST_COMBINED);
+            let (model, mut members) = (&mut self.candidate.model, BTreeSet::new());
+            for (_, closure) in &totals {
+                members.extend(model.members(self.grounder, closure)?);
+            }
+            // For each total, its value and then each member's share.
+            let mut columns = Vec::new();
+            for (total, closure) in &totals {
+                let shares = members.iter().map(|keys| self.grounder.summand(closure, keys));
+                let values: Vec<Value> = [Ok(*total)].into_iter().chain(shares).collect::<Result<_, _>>()?;
+                columns.push(values.into_iter().map(|it| model.number(self.grounder, it)).collect::<Result<
+                    Vec<_>,
+                    _,
+                >>(
+                )?);
+            }
+            self.grounder.budget.spend(1 + (members.len() << totals.len()) as u64 / 256)?;
+            // The newest members have not met the quantifiers yet, so a few may have the sign by mistake.
+            let agreeing = |signs: &Vec<(usize, Number)>| {
+                let row = |row: usize| {
+                    signs.iter().fold(Number::ZERO, |sum, (at, sign)| &sum + &(sign * &columns[*at][row]))
+                };
+                let claimed = Some(row(0)).filter(|claimed| !claimed.is_zero() && !members.is_empty())?;
+                let count =
+                    (1..=members.len()).filter(|&member| (&row(member) * &claimed).is_positive()).count();
+                (3 * count <= members.len()).then_some(count)
+            };
+            let mut suspects: Vec<_> = signed_sets(totals.len())
+                .into_iter()
+                .filter_map(|signs| Some((agreeing(&signs)?, signs)))
+                .collect();
+            suspects.sort_by_key(|suspect| suspect.0);
+            let store = &mut self.grounder.store;
+            let mut combination = |signs: Vec<(usize, Number)>| {
+                signs.iter().fold(Value::ZERO, |sum, (at, sign)| store.combine(sum, sign, totals[*at].0))
+            };
+            let mut suspects = suspects.into_iter().map(|suspect| combination(suspect.1));
+            if let Some(new) = suspects.find(|value| !self.lemmas.expansion_positions.contains_key(value)) {
+                // If no member can have the sign, this probe ends the proof. So it stays, whatever is split off later.
+                let at = self.expansion(new);
+                self.probe(at)?;
+                let expansion = &mut self.lemmas.expansions[at];
+                expansion.splits.extend(expansion.probe);
+            }
+        }
+        Ok(())
+    }
+
     /// Whether an aggregate has weights, and the elements that it is about.
     fn subject(&mut self, closure: &Closure) -> Result<(bool, Vec<Datum>), Stop> {
         let mut elements = closure.bindings.clone();
@@ -334,4 +400,19 @@ impl Refinement<'_> {
         self.learn(split, self.lemmas.expansions[at].trigger());
         Ok(())
     }
+}
+
+/// The ways to give signs to three or four of this many items, the first of them plus and not all. Smaller sets come
+/// first.
+fn signed_sets(count: usize) -> Vec<Vec<(usize, Number)>> {
+    let mut sets: Vec<Vec<(usize, Number)>> = vec![Vec::new()];
+    for at in 0..count {
+        for set in sets.clone().into_iter().filter(|set| set.len() < 4) {
+            let signs = [Number::ONE, Number::MINUS_ONE].into_iter().take(1 + set.len());
+            sets.extend(signs.map(|sign| [&set[..], &[(at, sign)]].concat()));
+        }
+    }
+    sets.retain(|set| set.len() > 2 && set.iter().any(|(_, sign)| sign.is_negative()));
+    sets.sort_by_key(Vec::len);
+    sets
 }

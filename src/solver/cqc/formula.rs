@@ -132,6 +132,8 @@ pub struct Store {
     values: Vec<Entry>,
     value_ids: AHashMap<Shape, Value>,
     equations: AHashMap<(Value, Value), Formula>,
+    /// Whether formulas are built without what is settled, and without two-level simplification.
+    pub is_literal: bool,
 }
 
 impl Default for Store {
@@ -143,6 +145,7 @@ impl Default for Store {
             values: Vec::new(),
             value_ids: AHashMap::new(),
             equations: AHashMap::new(),
+            is_literal: false,
         };
         (0..NATURALS).for_each(|n| _ = store.value(Shape::Number(i64::from(n).into()), Sort::Integer));
         store
@@ -191,7 +194,9 @@ impl Store {
 
     /// Records that the formula is true in every legal instance, which simplifies those built later.
     pub fn settle(&mut self, formula: Formula) {
-        self.settled[formula.gate()].get_or_insert(formula.is_positive());
+        if !self.is_literal {
+            self.settled[formula.gate()].get_or_insert(formula.is_positive());
+        }
     }
 
     pub fn simplified(&self, formula: Formula) -> Formula {
@@ -270,6 +275,7 @@ impl Store {
         match parts[..] {
             [] => Formula::TRUE,
             [only] => only,
+            _ if self.is_literal => self.formula(Gate::And(parts)),
             _ => match self.absorbed(&parts) {
                 Some(simpler) => self.and(&simpler),
                 None => self.formula(Gate::And(parts)),

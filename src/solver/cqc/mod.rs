@@ -7,7 +7,7 @@
 //!
 //! 1. [`ground`] unfolds atoms into formulas, and [`encode`] turns those into clauses.
 //! 2. If the core finds an assignment, [`candidate`] reads a small candidate [`model`] off it.
-//! 3. [`refine`] evaluates the universal quantifiers, the products and the [`aggregates`] on that model, and adds
+//! 3. [`refine`] evaluates the universal quantifiers, the [`products`] and the [`aggregates`] on that model, and adds
 //!    the lemmas that it breaks. If it breaks none, it is the answer.
 //!
 //! The solver knows nothing of BAUML.
@@ -21,6 +21,7 @@ mod encode;
 mod formula;
 mod ground;
 mod model;
+mod products;
 mod program;
 mod question;
 mod refine;

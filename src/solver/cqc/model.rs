@@ -248,8 +248,8 @@ impl CandidateModel {
         grounder.repopulate(facts, elements);
     }
 
-    /// The base facts. Elements that the schema has no name for are named after their sort.
-    pub fn instance(&mut self, grounder: &mut Grounder) -> Result<Instance, Stop> {
+    /// The base facts, and the `derived` ones that are given. Elements that the schema has no name for are named after their sort.
+    pub fn instance(&mut self, grounder: &mut Grounder, derived: Vec<Key>) -> Result<Instance, Stop> {
         let mut tuples = Vec::new();
         let facts: Vec<_> =
             self.facts.iter().filter(|(_, fact)| fact.0).map(|(key, fact)| (key.clone(), fact.1)).collect();
@@ -272,9 +272,8 @@ impl CandidateModel {
         }
         let mut names = Names::default();
         let mut instance = Instance { clocks: grounder.clocks, ..Instance::default() };
-        for (predicate, data) in
-            tuples.into_iter().filter(|(predicate, _)| grounder.program.predicates[predicate.0].base)
-        {
+        tuples.retain(|(predicate, _)| grounder.program.predicates[predicate.0].base);
+        for (predicate, data) in tuples.into_iter().chain(derived) {
             instance.insert(predicate, data.iter().map(|datum| names.constant(grounder, datum)).collect());
         }
         let elements = grounder.population.elements.iter();

@@ -39,11 +39,13 @@ pub struct Question {
     /// [`copies`](crate::solver::datalog::Instance::copies). The caller must make the copies, and confirm the
     /// result.
     pub may_sketch: bool,
+    /// Whether the hoped-for answer is that there is no instance. It changes only what the solver tries first.
+    pub expects_none: bool,
 }
 
 #[derive(Clone, Debug)]
 pub enum Answer {
-    /// There is an instance. [`Solver::instance`](super::Solver::instance) and [`Solver::table`](super::Solver::table) read it.
+    /// There is an instance. [`Solver::instance`](super::Solver::instance) reads it.
     Sat,
     Unsat(Explanation),
     Unknown(Stop),

@@ -3,8 +3,7 @@
 //! - Universal quantifiers get model-based quantifier instantiation (Ge and de Moura): an instance for each value
 //!   at which the candidate breaks them. The values are found by evaluating the body on the candidate, not by a
 //!   second solver.
-//! - Products get incremental linearisation (Cimatti, Griggio, Irfan, Roveri and Sebastiani): the tangent plane at
-//!   the point where the candidate has them wrong.
+//! - [Products](super::products) get the laws of multiplication that the candidate breaks.
 //! - A recursive fact gets a support: one of its rules derives it from facts of lower rank.
 //! - Sums and counts get [expanded](super::aggregates).
 //!
@@ -17,13 +16,10 @@ use super::Stop;
 use super::aggregates::Expansion;
 use super::candidate::Candidate;
 use super::encode::RelevantWhen;
-use super::formula::{Formula, Gate, Shape, Value, Values};
+use super::formula::{Formula, Gate, Value, Values};
 use super::ground::Grounder;
 use super::model::Datum;
 use crate::runtime::tuning::{Technique, Threshold};
-
-/// Tangent planes can approach an irrational point for ever, with ever longer fractions. They stop at this length.
-const MAX_POINT_BITS: u64 = 512;
 
 /// The body of a quantifier at one value.
 pub struct Instantiation {
@@ -44,6 +40,10 @@ pub struct TheoryLemmas {
     pub supported: Vec<Formula>,
     pub expansions: Vec<Expansion>,
     pub expansion_positions: AHashMap<Value, usize>,
+    /// The general laws of products so far.
+    pub of_products: AHashSet<Formula>,
+    /// Whether a candidate of the last question had a product wrong.
+    pub has_products: bool,
     /// Every lemma, in the order in which it was learnt.
     pub all: Vec<(Formula, RelevantWhen)>,
 }
@@ -67,6 +67,8 @@ pub struct Refinement<'a> {
     /// Whether the candidate was found to be no legal instance, or a guess was made that it may break.
     pub is_refuted: bool,
     pub may_sketch: bool,
+    /// Whether to learn the laws that end a proof, though they make the search for an instance slower.
+    pub seeks_refutation: bool,
 }
 
 impl Refinement<'_> {
@@ -95,9 +97,7 @@ impl Refinement<'_> {
         for fact in self.candidate.recursive_facts.clone() {
             self.support(fact)?;
         }
-        for product in self.candidate.products.clone() {
-            self.multiply(product)?;
-        }
+        self.refine_products()?;
         self.refine_aggregates()
     }
 
@@ -196,61 +196,6 @@ impl Refinement<'_> {
         self.lemmas.supported.push(fact);
         let lemma = self.grounder.store.implies(&[fact], support);
         self.learn(lemma, RelevantWhen::Always);
-        Ok(())
-    }
-
-    /// Relates two products that share a factor: `x = u` and `y - v = c` imply `x * y - u * v = c * x`.
-    fn relate(&mut self, product: Value, factors: [Value; 2]) -> Result<(), Stop> {
-        for other in self
-            .candidate
-            .products
-            .clone()
-            .into_iter()
-            .filter(|&other| other != product)
-            .take(Threshold::ReusedElements.get())
-        {
-            let Shape::Operation(_, u, v) = *self.grounder.store.shape(other) else { continue };
-            for ([x, y], [u, v]) in [(0, [u, v]), (0, [v, u]), (1, [u, v]), (1, [v, u])]
-                .map(|(at, pair)| ([factors[at], factors[1 - at]], pair))
-            {
-                let store = &mut self.grounder.store;
-                let (same, gap, apart) =
-                    (store.equal(x, u), store.subtract(y, v), store.subtract(product, other));
-                let model = &mut self.candidate.model;
-                let c = model.number(self.grounder, gap)?;
-                let multiple = self.grounder.store.combine(Value::ZERO, &c, x);
-                if model.truth(self.grounder, same)?
-                    && model.number(self.grounder, apart)? != model.number(self.grounder, multiple)?
-                {
-                    let store = &mut self.grounder.store;
-                    let c = store.number(c);
-                    let (premises, conclusion) = ([same, store.equal(gap, c)], store.equal(apart, multiple));
-                    let lemma = store.implies(&premises, conclusion);
-                    self.learn(lemma, RelevantWhen::Value(product));
-                }
-            }
-        }
-        Ok(())
-    }
-
-    /// If the candidate has the product wrong, learns the tangent plane at the values of its factors.
-    fn multiply(&mut self, product: Value) -> Result<(), Stop> {
-        let Shape::Operation(_, x, y) = *self.grounder.store.shape(product) else { return Ok(()) };
-        let model = &mut self.candidate.model;
-        let (a, b) = (model.number(self.grounder, x)?, model.number(self.grounder, y)?);
-        if model.number(self.grounder, product)? == &a * &b {
-            return Ok(());
-        }
-        if a.bits() + b.bits() > MAX_POINT_BITS {
-            return Err(Stop::Incomplete);
-        }
-        self.relate(product, [x, y])?;
-        let smaller = usize::from((!b.is_integer(), b.abs()) < (!a.is_integer(), a.abs()));
-        let point = [a, b].map(|number| self.grounder.store.number(number));
-        let tangent = self.grounder.store.tangent(product, (x, y), point.into());
-        self.learn(tangent, RelevantWhen::Value(product));
-        // Guess that the simpler factor keeps its value. The product is then linear, and the tangent plane exact.
-        self.guesses.assumed.push(self.grounder.store.equal([x, y][smaller], point[smaller]));
         Ok(())
     }
 }

@@ -1,12 +1,14 @@
 //! Satisfiability of one goal, as `bauml solve` asks it: iterative deepening over the last time, with each instance
-//! confirmed by bottom-up evaluation.
+//! confirmed by bottom-up evaluation. Once the short instances are ruled out, induction may rule out all others.
 
 use std::collections::BTreeSet;
 
 use super::{Answer, Budget, Condition, Question, Solver, Stop};
 use crate::runtime::tuning::Threshold;
 use crate::runtime::{Fault, ambient};
-use crate::solver::datalog::{Clock, Clocks, Instance, Origin, PredicateId, Schema, evaluate};
+use crate::solver::datalog::{
+    Clock, Clocks, Instance, Origin, PredicateId, Schema, Window, evaluate, window,
+};
 
 #[derive(Clone, Debug)]
 pub enum Satisfiability {
@@ -25,8 +27,14 @@ pub fn satisfy(schema: &Schema, goal: PredicateId, budget: &mut Budget) -> Satis
         ..Question::default()
     };
     let has_rounds = schema.uses(Clock::Round);
-    let mut time = 0;
+    let (window, mut time) = (window(schema, goal), 0);
     loop {
+        if let Some(window) = window.as_ref().filter(|window| window.last == time) {
+            let induct = |budget: &mut Budget| induction(window, budget);
+            if let Ok(Some(origins)) = budget.at_most(Threshold::SolveInductionQuota.amount(), induct) {
+                return Satisfiability::Impossible(origins);
+            }
+        }
         let clocks = Clocks { time, round: if has_rounds { time + 2 } else { 0 } };
         let mut solver = Solver::new(schema, clocks);
         match solver.solve(&question, budget) {
@@ -42,6 +50,73 @@ pub fn satisfy(schema: &Schema, goal: PredicateId, budget: &mut Budget) -> Satis
             Answer::Unknown(stop) => return Satisfiability::Unknown(stop, time),
         }
     }
+}
+
+/// The denials with which the goal holds at no time, if induction shows that.
+fn induction(window: &Window, budget: &mut Budget) -> Result<Option<BTreeSet<Origin>>, Stop> {
+    let Window { schema, last, goal, beginning, .. } = window;
+    let at = |time| Clocks { time, round: 0 };
+    let step = |breaches: &[PredicateId], all: Vec<Condition>, any: Vec<Condition>| {
+        let assumed = breaches.iter().map(|&breach| !Condition::at(breach, last - 1));
+        (
+            schema,
+            at(*last),
+            Question { all: assumed.chain(all).collect(), any, expects_none: true, ..Question::default() },
+        )
+    };
+    let obligations = |predicates: &[PredicateId], step| {
+        let some = |time| predicates.iter().map(|&predicate| Condition::at(predicate, time)).collect();
+        let base = |time| {
+            (beginning, at(time), Question { any: some(time), expects_none: true, ..Question::default() })
+        };
+        (0..*last).map(base).chain([step]).collect::<Vec<_>>()
+    };
+    let reaches_goal = || vec![Condition::at(*goal, *last), !Condition::at(*goal, last - 1)];
+    let mut proof = obligations(&[*goal], step(&[], reaches_goal(), Vec::new()));
+    if counterexample(&proof, budget)?.is_some() {
+        // Houdini: drop the breaches that can happen, until the rest are ruled out together.
+        let mut breaches = window.breaches.clone();
+        let of_breaches = loop {
+            if breaches.is_empty() {
+                return Ok(None);
+            }
+            let some = breaches.iter().map(|&breach| Condition::at(breach, *last)).collect();
+            let all = obligations(&breaches, step(&breaches, Vec::new(), some));
+            let Some(mut solver) = counterexample(&all, budget)? else { break all };
+            let (count, clocks) = (breaches.len(), solver.clocks());
+            breaches.retain(|&breach| solver.holds(&Condition::at(breach, clocks.time)) == Ok(false));
+            if breaches.len() == count {
+                return Ok(None);
+            }
+        };
+        proof = obligations(&[*goal], step(&breaches, reaches_goal(), Vec::new()));
+        if counterexample(&proof, budget)?.is_some() {
+            return Ok(None);
+        }
+        proof.extend(of_breaches);
+    }
+    Ok(Some(
+        proof
+            .iter()
+            .flat_map(|(schema, clocks, question)| explain(schema, *clocks, question, budget))
+            .collect(),
+    ))
+}
+
+/// The solver of the first question that has an instance.
+fn counterexample(
+    questions: &[(&Schema, Clocks, Question)],
+    budget: &mut Budget,
+) -> Result<Option<Solver>, Stop> {
+    for (schema, clocks, question) in questions {
+        let mut solver = Solver::new(schema, *clocks);
+        match solver.solve(question, budget) {
+            Answer::Sat => return Ok(Some(solver)),
+            Answer::Unsat(_) => {}
+            Answer::Unknown(stop) => return Err(stop),
+        }
+    }
+    Ok(None)
 }
 
 fn confirmed(schema: &Schema, goal: PredicateId, solver: &mut Solver) -> Result<Instance, Stop> {

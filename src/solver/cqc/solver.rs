@@ -70,6 +70,18 @@ impl Solver {
         Solver { is_lazy: Technique::LazyDenials.is_on(), ..self }
     }
 
+    /// Keeps what the core has settled, and two-level simplification, out of the formulas. So their export leaves more
+    /// for the other solver to check.
+    pub fn certifying(mut self) -> Solver {
+        self.grounder.store.is_literal = true;
+        self
+    }
+
+    /// Whether the last question ran into products of two unknowns, which are only approximated.
+    pub fn met_products(&self) -> bool {
+        self.lemmas.has_products
+    }
+
     /// Takes in what was appended to the schema. New rules must define new predicates.
     pub fn extend(&mut self, schema: &Schema) {
         ambient::count(schema.rules.len().saturating_sub(self.rules_read) as u64 * price::RULE);
@@ -135,7 +147,7 @@ impl Solver {
     /// Forgets all but the schema. From now on the given base predicates have exactly these facts.
     pub fn restart(&mut self, clocks: Clocks, fixed: &BTreeMap<PredicateId, Vec<Vec<Constant>>>) {
         let Solver {
-            grounder: Grounder { program, mut triggers, .. },
+            grounder: Grounder { program, mut triggers, store, .. },
             switches,
             is_lazy,
             malformed,
@@ -151,6 +163,7 @@ impl Solver {
             ..Solver::default()
         };
         let grounder = &mut self.grounder;
+        grounder.store.is_literal = store.is_literal;
         (grounder.program, grounder.triggers, grounder.clocks) = (program, triggers, clocks);
         for (&predicate, tuples) in fixed.iter().filter(|_| !malformed) {
             let tuples: Vec<Values> = tuples
@@ -184,6 +197,7 @@ impl Solver {
             return Err(Stop::Fault(Fault::Schema));
         }
         self.grounder.budget.check()?;
+        self.lemmas.has_products = false;
         if !self.is_lazy {
             self.grounder.triggers.enforce_all();
         }
@@ -318,6 +332,7 @@ impl Solver {
             candidate: &mut candidate,
             is_refuted: !violated.is_empty(),
             may_sketch: question.may_sketch,
+            seeks_refutation: question.expects_none,
         };
         refinement.run()?;
         let is_refuted = refinement.is_refuted || demanded < self.grounder.demanded.len();
@@ -328,40 +343,44 @@ impl Solver {
 
     /// The instance that was last found. Its total functions have values only where something read them.
     pub fn instance(&mut self) -> Result<Instance, Stop> {
-        self.grounder.budget = self.grounder.budget.with_quota(u64::MAX);
-        self.model.instance(&mut self.grounder)
+        self.instance_with(&[], self.clocks())
     }
 
-    /// Evaluates predicates on the instance that was last found: for each tuple of `rows` at this time, which of
-    /// the `columns` hold of it. It may be wrong about a recursive predicate that no question has needed.
-    pub fn table(
-        &mut self,
-        rows: PredicateId,
-        columns: &[PredicateId],
-        time: usize,
-        budget: &mut Budget,
-    ) -> Result<Vec<Vec<bool>>, Stop> {
-        let (grounder, model) = (&mut self.grounder, &mut self.model);
-        if grounder.triggers.is_empty(rows) {
+    /// As [`Self::instance`], with the tuples that derived predicates have at these clocks. Those leave the clocks
+    /// out. They may be wrong if they rest on a recursive predicate that no question has needed.
+    pub fn instance_with(&mut self, derived: &[PredicateId], clocks: Clocks) -> Result<Instance, Stop> {
+        self.grounder.budget = self.grounder.budget.with_quota(u64::MAX);
+        let mut tuples = Vec::new();
+        for &predicate in derived {
+            for values in self.tuples(predicate, clocks)? {
+                tuples.push((predicate, self.model.data(&mut self.grounder, &values)?));
+            }
+        }
+        self.model.instance(&mut self.grounder, tuples)
+    }
+
+    /// Whether the condition holds in the instance that was last found, with the same proviso.
+    pub fn holds(&mut self, condition: &Condition) -> Result<bool, Stop> {
+        self.grounder.budget = self.grounder.budget.with_quota(u64::MAX);
+        let formula = self.formula(condition)?;
+        self.model.truth(&mut self.grounder, formula)
+    }
+
+    fn tuples(&mut self, predicate: PredicateId, clocks: Clocks) -> Result<Vec<Values>, Stop> {
+        let grounder = &mut self.grounder;
+        if grounder.triggers.is_empty(predicate) {
             return Ok(Vec::new());
         }
-        grounder.budget = budget.with_quota(u64::MAX);
-        let now = grounder.store.natural(time);
-        let sorts = grounder.program.predicates[rows.0].sorts.iter();
-        let given: Values =
-            sorts.map(|&sort| if sort == Sort::TIME { now } else { Value::UNBOUND }).collect();
-        let mut table = Vec::new();
-        for found in model
-            .present(grounder, |grounder| Ok(grounder.list(rows, given.clone(), Mode::Sample)?.to_vec()))?
-        {
-            let mut found = found.into_iter();
-            let keys: Values =
-                given.iter().map(|&key| if key == now { key } else { found.next().unwrap_or(key) }).collect();
-            let holds = |&column: &PredicateId| {
-                grounder.decide(column, keys.clone()).and_then(|(holds, _)| model.truth(grounder, holds))
-            };
-            table.push(columns.iter().map(holds).collect::<Result<_, _>>()?);
-        }
-        Ok(table)
+        let sorts = grounder.program.predicates[predicate.0].sorts.iter();
+        let argument = |&sort| {
+            if let Sort::Clock(clock) = sort {
+                grounder.store.natural(clocks.last(clock))
+            } else {
+                Value::UNBOUND
+            }
+        };
+        let given: Values = sorts.map(argument).collect();
+        self.model
+            .present(grounder, |grounder| Ok(grounder.list(predicate, given.clone(), Mode::Sample)?.to_vec()))
     }
 }

@@ -11,6 +11,7 @@ mod parse;
 mod print;
 mod resolve;
 mod strata;
+mod window;
 
 use std::sync::Arc;
 
@@ -21,6 +22,7 @@ pub use parse::TextError;
 pub use print::{one_line, quoted};
 pub use resolve::parse_goal;
 pub use strata::{Stratum, stratify, stratify_rules};
+pub use window::{Window, window};
 
 /// The most variables in a rule, literals in a body, and arguments of a predicate.
 pub const MAX_WIDTH: usize = 64;

@@ -2,7 +2,7 @@
 
 pub(super) mod continuations;
 pub(super) mod queries;
-pub(super) mod tables;
+pub(super) mod sites;
 
 use bauml_lang::model::{EventId, Goal, Obstacle, TransitionId};
 

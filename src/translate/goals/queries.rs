@@ -16,7 +16,7 @@ use crate::translate::transition::inputs::pinned;
 use crate::translate::{Purpose, Translation};
 
 /// What a flag of a query's history says.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub enum Milestone {
     /// The step at this position may match next.
     Armed(usize),

@@ -221,7 +221,7 @@ impl<'m> Translation<'m> {
         'm: 'e,
     {
         if iterator == Loop::Closure {
-            return self.closure(expr, source, variable, body, env);
+            return self.closure(source, variable, body, env);
         }
         let mut all = Vec::new();
         for member in self.members(source, env, exact) {

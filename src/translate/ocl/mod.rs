@@ -200,15 +200,17 @@ impl<'m> Translation<'m> {
                     Value::Truth(condition.pick(self.truth(then, env), self.truth(otherwise, env)))
                 } else {
                     let cases = [(true, then), (false, otherwise)];
-                    let cases = cases.map(|(is, branch)| {
-                        let value = self.value(branch, env);
-                        let value = self.conformed(value, branch, &expr.ty, env);
-                        Case::giving(
-                            condition.is(is),
-                            self.as_scalar(&value).map_or_else(Term::null, |scalar| scalar.term),
-                        )
-                    });
-                    Term::choice(cases.into(), condition.sure).into()
+                    let cases = cases.into_iter().filter(|(is, _)| !condition.is(*is).is(false)).map(
+                        |(is, branch)| {
+                            let value = self.value(branch, env);
+                            let value = self.conformed(value, branch, &expr.ty, env);
+                            Case::giving(
+                                condition.is(is),
+                                self.as_scalar(&value).map_or_else(Term::null, |scalar| scalar.term),
+                            )
+                        },
+                    );
+                    Term::choice(cases.collect(), condition.sure).into()
                 }
             }
             ExprKind::Let { variable, value, body } => {

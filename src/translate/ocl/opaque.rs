@@ -96,6 +96,7 @@ impl<'m> Translation<'m> {
         }
         let rank = self.rules.total_base("text_rank", &[Sort::Symbolic(self.words.string)], &[], Sort::Real);
         self.shared.push((Shared::TextRank, rank.clone()));
+        self.words.texts.values().cloned().collect::<Vec<_>>().iter().for_each(|text| self.state_rank(text));
         rank
     }
 
@@ -104,8 +105,22 @@ impl<'m> Translation<'m> {
         let term = self.words.literal(literal);
         if let (Literal::String(text), true) = (literal, self.words.texts.len() > known) {
             self.state_length(text);
+            self.state_rank(text);
         }
         term
+    }
+
+    /// Puts a literal between its neighbours among the others, if the model compares texts at all.
+    fn state_rank(&mut self, text: &str) {
+        let Some(rank) = self.shared(&Shared::TextRank).cloned() else { return };
+        let below =
+            self.ranked.range(..text.to_string()).next_back().map(|below| [below.clone(), text.into()]);
+        let above = self.ranked.range(text.to_string()..).next().map(|above| [text.into(), above.clone()]);
+        for pair in below.into_iter().chain(above).filter(|[low, high]| low != high) {
+            let [low, high] = pair.map(|text| rank.value(&[self.words.literal(&Literal::String(text))]));
+            self.rules.deny(None, high.compare(Comparison::LessOrEqual, &low));
+        }
+        self.ranked.insert(text.into());
     }
 
     fn state_length(&mut self, text: &str) {
@@ -129,6 +144,12 @@ impl<'m> Translation<'m> {
         'm: 'e,
     {
         use LibraryOp::*;
+        if let (TypeName, [operand]) = (op, operands)
+            && let Value::Scalar(object) = self.value(operand, env)
+            && self.roots.contains_key(&object.term.sort())
+        {
+            return Some(self.constant(&Literal::String("OclAny".into())).given(object.term.defined()));
+        }
         if !matches!(
             op,
             Length

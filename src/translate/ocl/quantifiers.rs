@@ -120,6 +120,11 @@ impl<'m> Translation<'m> {
             }
             Op::Size => {
                 let members = self.members(source, env, true);
+                if let ExprKind::Navigate { navigation, moment, .. } = source.kind
+                    && self.is_single(env.state(moment), navigation)
+                {
+                    return Some(not_empty(&members).pick(1.into(), 0.into()).into());
+                }
                 return Some(self.count(&members).into());
             }
             Op::Count => {
@@ -198,6 +203,40 @@ impl<'m> Translation<'m> {
         self.count(&members)
     }
 
+    /// The members of a collection that is summed. A sum of sums, or of sizes, is one sum over all the inner members,
+    /// since the solver can compare two such sums member by member. A sum over a whole class is left as it is, since
+    /// it is compared with others over that class.
+    fn summands<'e>(&mut self, source: &'e Expr, env: &Env<'e>) -> Vec<Member<'e>>
+    where
+        'm: 'e,
+    {
+        let ExprKind::Loop { iterator: Loop::Collect, source: outer, variables, body } = &source.kind else {
+            return self.members(source, env, true);
+        };
+        let (&[variable], ExprKind::Operation { op: op @ (Op::Sum | Op::Size), operands }) =
+            (&variables[..], &body.kind)
+        else {
+            return self.members(source, env, true);
+        };
+        let ([inner], false) = (&operands[..], matches!(outer.kind, ExprKind::AllInstances { .. })) else {
+            return self.members(source, env, true);
+        };
+        let mut all = Vec::new();
+        for member in self.members(outer, env, true) {
+            let inside = env.with(variable, member.value.clone(), &member.variables);
+            let members = match op {
+                Op::Sum => self.summands(inner, &inside),
+                _ => Vec::from_iter(
+                    self.members(inner, &inside, true)
+                        .into_iter()
+                        .map(|it| Member { value: Term::from(1).into(), ..it }),
+                ),
+            };
+            all.extend(members.into_iter().map(|part| part.inside(&member)));
+        }
+        all
+    }
+
     /// A sum or an extreme, which is null if an element is.
     fn reduce<'e>(&mut self, op: Op, source: &'e Expr, env: &Env<'e>) -> Option<Term>
     where
@@ -207,7 +246,9 @@ impl<'m> Translation<'m> {
             return None;
         }
         let mut numbers = || {
-            let members = self.members(source, env, op == Op::Sum).into_iter();
+            let members =
+                if op == Op::Sum { self.summands(source, env) } else { self.members(source, env, false) };
+            let members = members.into_iter();
             members
                 .map(|member| Some((self.as_scalar(&member.value)?.term, member)))
                 .collect::<Option<Vec<_>>>()

@@ -46,6 +46,23 @@ impl Translation<'_> {
         scenario
     }
 
+    /// The first state of each instance, and the variables' values, with one id for each object in all of them.
+    pub(crate) fn decode_states(
+        &self,
+        [first, second]: [&Instance; 2],
+        values: &[(VariableId, Constant)],
+    ) -> ([Snapshot; 2], Vec<(VariableId, Datum)>) {
+        let mut decoder = Decoder::new(self, first, BTreeMap::new(), 0);
+        let states = [first, second].map(|instance| {
+            decoder.instance = instance;
+            decoder.snapshot()
+        });
+        let binding = |(variable, value): &(VariableId, Constant)| {
+            (*variable, decoder.datum(Some(value.clone()), *variable))
+        };
+        (states, values.iter().map(binding).collect())
+    }
+
     /// The events that follow a known state, and the first object id that is still unused after them.
     pub fn decode_from(&self, start: &Start, instance: &Instance, goal: Goal) -> (Scenario, usize) {
         let mut decoder = Decoder::new(self, instance, start.objects.clone(), start.next_id);
@@ -105,7 +122,11 @@ impl Decoder<'_, '_> {
     }
 
     fn variable(&mut self, function: &Definition, keys: &[Constant], variable: VariableId) -> Datum {
-        let (variable, value) = (&self.translation.model[variable], self.value(function, keys));
+        self.datum(self.value(function, keys), variable)
+    }
+
+    fn datum(&mut self, value: Option<Constant>, variable: VariableId) -> Datum {
+        let variable = &self.translation.model[variable];
         match (&variable.ty, value) {
             (Type::Class(_), Some(object)) => Datum::Object(self.object(&object)),
             (ty, value) => Datum::Plain(self.literal(value, ty, &variable.name)),

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use bauml_lang::model::{EventId, Literal};
+use bauml_lang::model::{EventId, Literal, Slot};
 
 use crate::interpret::scenario::{Object, ObjectId, Snapshot};
 use crate::solver::datalog::{Constant, PredicateId};
@@ -26,6 +26,26 @@ impl Translation<'_> {
             Some((given.predicate?, tuples.remove(fluent).unwrap_or_default()))
         });
         Start { facts: facts.collect(), objects: self.constants(state), next_id }
+    }
+
+    /// The base facts for these parts of the state, or with `None` for all that no event changes.
+    pub fn setting(
+        &mut self,
+        state: &Snapshot,
+        parts: Option<&[Slot]>,
+    ) -> BTreeMap<PredicateId, Vec<Vec<Constant>>> {
+        let mut tuples = self.tuples(state);
+        let slot = |fluent: &Fluent| match *fluent {
+            Fluent::Members(class) | Fluent::Phase(class) => Slot::Class(class),
+            Fluent::Attribute(id) => Slot::Attribute(id),
+            Fluent::Links(id) | Fluent::End(id, _) => Slot::Association(id),
+        };
+        let is_fixed =
+            |fluent| parts.map_or(!self.changing.contains(fluent), |parts| parts.contains(&slot(fluent)));
+        let fixed = self.given.iter().filter(|(fluent, _)| is_fixed(fluent));
+        fixed
+            .filter_map(|(fluent, given)| Some((given.predicate?, tuples.remove(fluent).unwrap_or_default())))
+            .collect()
     }
 
     /// The base facts that say that these events happen, from time 1 on.

@@ -124,6 +124,17 @@ impl<'m> Translation<'m> {
             entries.push((*head, Place { at, env: env.clone(), counters: Counters::new(&clocks) }));
             ways[*head].extend(entries.last().map(|entry| entry.1.clone()));
         }
+        // The arbitrary state at a head is still one between two tasks, where no link has lost an end.
+        let resumed = Prop::any(entries.iter().map(|(_, entry)| entry.at.clone()));
+        for &fluent in &repeated {
+            let (Fluent::Links(association), ends) = (fluent, terms(&self.signature(fluent).0)) else {
+                continue;
+            };
+            let is_linked = resumed.clone() & self.reader(&env.now, fluent).holds(&ends);
+            for (end, role) in ends.iter().zip(&model[association].roles) {
+                self.rules.require(None, &is_linked, &self.is_in(&env.now, &end.clone().into(), role.class));
+            }
+        }
         Rounds { clocks, entries, returns: Vec::new(), heads, changes, locals }
     }
 

@@ -13,7 +13,6 @@ use bauml_lang::model::{EventId, Matcher};
 
 use super::claim::Claim;
 use super::facts::{Detail, Facts};
-use super::ocl;
 use super::session::Session;
 use super::workshop::Workshop;
 use crate::runtime::tuning::Threshold;
@@ -81,8 +80,6 @@ pub struct Prover<'a, 'm> {
     /// By fact, and by whether it is read before a step of supply.
     predicates: BTreeMap<(usize, bool), PredicateId>,
     failures: BTreeMap<(EventId, Literal), [PredicateId; 2]>,
-    /// The predicate of all times.
-    always: PredicateId,
 }
 
 impl Trap {
@@ -125,10 +122,9 @@ impl<'a, 'm> Prover<'a, 'm> {
     ) -> Self {
         let valuation = session.valuation(facts.names.iter().map(|(variable, value)| (variable, value)));
         let steps = session.translation.steps_of(claim.id, &valuation);
-        let always = session.translation.holds_at(&ocl::all([]), &valuation, None);
         session.restart(CLOCKS);
         let (supply, predicates, failures) = Default::default();
-        Prover { session, shop, claim, facts, valuation, steps, supply, predicates, failures, always }
+        Prover { session, shop, claim, facts, valuation, steps, supply, predicates, failures }
     }
 
     /// From now on, the trap must hold against supply too.
@@ -292,10 +288,10 @@ impl<'a, 'm> Prover<'a, 'm> {
                 (Ok(true), _) => continue,
                 (Ok(false), None) => {
                     return self
-                        .add_location(trap, from.matched + usize::from(exit == Exit::Match), time, budget)
+                        .add_location(trap, from.matched + usize::from(exit == Exit::Match), time)
                         .map(Some);
                 }
-                (Ok(false), Some(site)) => (site, self.broken_facts(trap, site, time, budget)?),
+                (Ok(false), Some(site)) => (site, self.broken_facts(trap, site, time)?),
                 (Err(Stop::Quota | Stop::Incomplete), Some(site)) if budget.quota_left() > 0 => {
                     (site, self.unproved_facts(trap, site, &obligation, question.all, budget)?)
                 }
@@ -343,18 +339,11 @@ impl<'a, 'm> Prover<'a, 'm> {
     }
 
     /// The facts of the site that are false where the solver's last instance arrives. One of them is needed.
-    fn broken_facts(
-        &mut self,
-        trap: &Trap,
-        site: Site,
-        time: usize,
-        budget: &mut Budget,
-    ) -> Result<Vec<Literal>, Stop> {
+    fn broken_facts(&mut self, trap: &Trap, site: Site, time: usize) -> Result<Vec<Literal>, Stop> {
         let literals = trap.facts.get(&site).cloned().unwrap_or_default();
         let breaks: Vec<Condition> =
             literals.iter().map(|&literal| self.breaks(site, literal, time)).collect();
-        let broken =
-            literals.into_iter().zip(self.read(&breaks, time, budget)?).filter(|(_, is_broken)| *is_broken);
+        let broken = literals.into_iter().zip(self.read(&breaks)?).filter(|(_, is_broken)| *is_broken);
         let broken: Vec<Literal> = broken.map(|(literal, _)| literal).collect();
         if broken.iter().any(|&literal| trap.needed.contains(&(site, literal))) {
             Ok(broken)
@@ -391,19 +380,13 @@ impl<'a, 'm> Prover<'a, 'm> {
     }
 
     /// Adds the location at which the solver's last instance arrives, with all that is true there.
-    fn add_location(
-        &mut self,
-        trap: &mut Trap,
-        matched: usize,
-        time: usize,
-        budget: &mut Budget,
-    ) -> Result<Location, Stop> {
+    fn add_location(&mut self, trap: &mut Trap, matched: usize, time: usize) -> Result<Location, Stop> {
         if matched == self.steps.len() {
             return Ok(Location { matched, state: None });
         }
         let all: Vec<Condition> =
             (0..self.facts.all.len()).map(|fact| self.holds((fact, true), time, false)).collect();
-        let truths = self.read(&all, time, budget)?;
+        let truths = self.read(&all)?;
         let location = Location { matched, state: (0..self.facts.states.len()).find(|&state| truths[state]) };
         match trap.facts.insert((location, None), truths.into_iter().enumerate().collect()) {
             None => Ok(location),
@@ -411,17 +394,9 @@ impl<'a, 'm> Prover<'a, 'm> {
         }
     }
 
-    /// Which of the conditions at this time hold in the solver's last instance.
-    fn read(
-        &mut self,
-        conditions: &[Condition],
-        time: usize,
-        budget: &mut Budget,
-    ) -> Result<Vec<bool>, Stop> {
-        let columns: Vec<PredicateId> = conditions.iter().map(|condition| condition.predicate).collect();
+    /// Which of the conditions hold in the solver's last instance.
+    fn read(&mut self, conditions: &[Condition]) -> Result<Vec<bool>, Stop> {
         self.session.solver.extend(self.session.translation.schema());
-        let row =
-            self.session.solver.table(self.always, &columns, time, budget)?.pop().ok_or(Stop::Incomplete)?;
-        Ok(row.into_iter().zip(conditions).map(|(holds, condition)| holds == condition.holds).collect())
+        conditions.iter().map(|condition| self.session.solver.holds(condition)).collect()
     }
 }

@@ -1,8 +1,8 @@
 //! Builders for the OCL that lemmas are made of.
 
 use bauml_lang::model::{
-    AttributeId, ClassId, ClassTest, CollectionKind, Expr, ExprKind, Literal, Loop, Model, Moment,
-    Navigation, Op, Type, VariableId,
+    AttributeId, ClassId, ClassTest, CollectionKind, DefId, Expr, ExprKind, Item, Literal, Loop, Model,
+    Moment, Navigation, Op, Type, VariableId,
 };
 use bauml_lang::source::Span;
 use num_rational::BigRational;
@@ -26,7 +26,11 @@ pub fn integer(value: u64) -> Expr {
 }
 
 pub fn arithmetic(op: Op, left: &Expr, right: &Expr) -> Expr {
-    let ty = if left.ty == Type::Real || right.ty == Type::Real { Type::Real } else { Type::Integer };
+    let ty = match (&left.ty, &right.ty) {
+        (Type::Date, Type::Integer) => Type::Date,
+        (Type::Real, _) | (_, Type::Real) => Type::Real,
+        _ => Type::Integer,
+    };
     Expr::operation(op, vec![left.clone(), right.clone()], ty, Span::default())
 }
 
@@ -54,6 +58,22 @@ pub fn sum(objects: Expr, variable: VariableId, value: Expr) -> Expr {
 
 pub fn instances(class: ClassId) -> Expr {
     expr(ExprKind::AllInstances { class, moment: Moment::Now }, set_of(class))
+}
+
+/// The set of all values of a type that has finitely many in a state.
+pub fn values(model: &Model, ty: &Type) -> Option<Expr> {
+    let literals: Vec<Literal> = match *ty {
+        Type::Class(class) => return Some(instances(class)),
+        Type::Boolean => [false, true].map(Literal::Boolean).into(),
+        Type::Enum(id) => (0..model[id].literals.len()).map(|at| Literal::Enum(id, at)).collect(),
+        _ => return None,
+    };
+    let items =
+        literals.into_iter().map(|literal| Item::One(Expr::literal(literal, Span::default()))).collect();
+    Some(expr(
+        ExprKind::Collection { kind: CollectionKind::Set, items },
+        Type::collection(CollectionKind::Set, ty.clone()),
+    ))
 }
 
 pub fn iterate(iterator: Loop, source: Expr, variable: VariableId, body: Expr) -> Expr {
@@ -94,25 +114,31 @@ pub fn attribute(model: &Model, object: &Expr, attribute: AttributeId) -> Expr {
     expr(ExprKind::Attribute { object, attribute, moment: Moment::Now }, model[attribute].ty.clone())
 }
 
+pub fn call(model: &Model, object: &Expr, def: DefId, arguments: Vec<Expr>) -> Expr {
+    let object = Box::new(seen_as(model, object, model[def].owner));
+    expr(ExprKind::Call { object, def, arguments, moment: Moment::Now }, model[def].ty.clone())
+}
+
 /// The set of linked objects, or with `single` the only one.
 pub fn navigate(object: &Expr, navigation: Navigation, target: ClassId, single: bool) -> Expr {
     let ty = if single { Type::Class(target) } else { set_of(target) };
     expr(ExprKind::Navigate { object: Box::new(object.clone()), navigation, moment: Moment::Now }, ty)
 }
 
-/// Changes each part of the expression, innermost first.
-pub fn rewrite(expr: &mut Expr, change: &mut impl FnMut(&mut Expr)) {
-    expr.children_mut().into_iter().for_each(|child| rewrite(child, change));
-    change(expr);
-}
-
-/// The expression about another object.
-pub fn substituted(model: &Model, expr: &Expr, variable: VariableId, object: &Expr) -> Expr {
-    let (mut expr, cast) =
-        (expr.clone(), model[variable].ty.class().map(|class| seen_as(model, object, class)));
-    rewrite(&mut expr, &mut |part| {
-        if part.as_variable() == Some(variable) {
-            *part = cast.as_ref().unwrap_or(object).clone();
+/// The expression with other objects in place of these variables.
+pub fn substituted(model: &Model, expr: &Expr, objects: &[(VariableId, Expr)]) -> Expr {
+    let mut expr = expr.clone();
+    expr.rewrite(&mut |part| {
+        if let Some((variable, object)) =
+            objects.iter().find(|(variable, _)| part.as_variable() == Some(*variable))
+        {
+            let class = model[*variable].ty.class();
+            *part = class.map_or_else(|| object.clone(), |class| seen_as(model, object, class));
+        } else if let ExprKind::Classify { object, test: ClassTest::AsType, class, .. } = &part.kind
+            && object.ty.class().is_some_and(|declared| model.inherits(declared, *class))
+        {
+            // The new object's type makes the cast needless.
+            *part = Expr::clone(object);
         }
     });
     expr
@@ -133,6 +159,6 @@ pub fn moment(expr: &mut Expr) -> Option<&mut Moment> {
 /// The expression with every property read at one moment.
 pub fn read_at(expr: &Expr, when: Moment) -> Expr {
     let mut expr = expr.clone();
-    rewrite(&mut expr, &mut |part| moment(part).into_iter().for_each(|moment| *moment = when));
+    expr.rewrite(&mut |part| moment(part).into_iter().for_each(|moment| *moment = when));
     expr
 }

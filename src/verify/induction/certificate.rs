@@ -6,27 +6,36 @@
 use std::collections::BTreeSet;
 use std::fmt::Write;
 
-use super::lemmas::{LemmaId, LemmaStore};
+use super::lemmas::LemmaId;
 use super::obligations::{Obligation, ObligationSolver};
-use super::{Argument, Prover};
-use crate::runtime::{Budget, Fault};
+use super::{Argument, Prover, Tools};
+use crate::runtime::cost::Activity;
+use crate::runtime::{Budget, Fault, ambient};
 use crate::solver::datalog::one_line;
+use crate::translate::Purpose;
 
 impl Prover<'_> {
-    /// `None` if the solver cannot repeat one of its refutations within the budget.
-    pub(super) fn certificate(
-        &self,
-        checker: &mut ObligationSolver,
-        store: &LemmaStore,
-        argument: &Argument,
-        budget: &mut Budget,
-    ) -> Option<String> {
+    /// `None` if the solver cannot repeat one of its refutations within the limits of a check.
+    ///
+    /// It has a budget and a solver of its own. So the other goals get the proofs that they get without it.
+    pub(super) fn certificate(&self, tools: &Tools, argument: &Argument, of_goal: &Budget) -> Option<String> {
+        let mut budget = Budget::start(of_goal.limits(), Activity::Explanation);
+        let certificate = ambient::during(&budget.clone(), || self.obligations(tools, argument, &mut budget));
+        budget.fault().inspect(|&fault| _ = of_goal.report(fault));
+        certificate
+    }
+
+    fn obligations(&self, tools: &Tools, argument: &Argument, budget: &mut Budget) -> Option<String> {
+        let (store, mut checker) =
+            (&tools.known.store, ObligationSolver::new(self.problem, Purpose::Proof, false).ok()?);
+        checker.solver = std::mem::take(&mut checker.solver).certifying();
+        checker.keeps_instances = true;
         let (mut text, lemmas) = (String::new(), argument.lemmas(store));
         let name =
             |id: LemmaId| format!("lemma{}", 1 + lemmas.iter().position(|&lemma| lemma == id).unwrap_or(0));
         for &id in &lemmas {
             let kind = if store.lemmas[id].law.is_some() { ", true of every finite valid state" } else { "" };
-            _ = writeln!(text, "; {}{kind}: {}", name(id), one_line(&store.describe(id)));
+            _ = writeln!(text, "; {}{kind}: {}", name(id), one_line(&tools.describe(id)));
         }
         for (obligation, assumed) in argument.obligations(store) {
             let (title, needs_event) = match obligation {
@@ -43,9 +52,7 @@ impl Prover<'_> {
             }
             // Each obligation starts afresh, so that its part of the certificate has only its own instances.
             checker.restart();
-            checker.keeps_instances = true;
             let answer = checker.refute(store, obligation, &assumed, &BTreeSet::new(), budget);
-            checker.keeps_instances = false;
             answer.ok()?.ok_or_else(|| budget.report(Fault::RefutedProof)).ok()?;
             let (question, meanings) = checker.question(store, obligation, &assumed)?;
             let (context, formulas) = checker.solver.to_smtlib(&question.all).ok()?;

@@ -8,7 +8,7 @@ use std::collections::BTreeSet;
 use bauml_lang::model::{Goal, Model};
 
 use super::blame::{self, Unused};
-use super::lemmas::{LemmaId, LemmaStore, Scope};
+use super::lemmas::{LemmaId, LemmaStore};
 use super::obligations::{Obligation, ObligationSolver, is_about_states};
 use super::{Argument, Method, Proof, Prover, Tools};
 use crate::runtime::tuning::{Technique, Threshold};
@@ -52,8 +52,7 @@ impl Argument {
         for id in self.lemmas(store).into_iter().filter(|&id| store.lemmas[id].law.is_none()) {
             let lemma = &store.lemmas[id];
             all.extend(
-                (!matches!(lemma.statement.table.scope, Scope::Loop(_)))
-                    .then(|| (Obligation::LemmaStart(id), lemma.laws_at_start.clone())),
+                (!lemma.scope.is_loop()).then(|| (Obligation::LemmaStart(id), lemma.laws_at_start.clone())),
             );
             all.push((Obligation::LemmaStep(id), lemma.support.clone().unwrap_or_default()));
         }
@@ -68,12 +67,11 @@ impl Argument {
 impl<'m> Prover<'m> {
     /// Drops each lemma without which the obligations that use it are still refuted.
     pub(super) fn trim(&mut self, tools: &mut Tools<'m>, argument: &mut Argument, budget: &mut Budget) {
-        let Tools { checker, store, .. } = tools;
+        let (checker, store) = (&mut tools.checker, &mut tools.known.store);
         let all = argument.lemmas(store);
         for &spare in all.iter().rev().filter(|_| is_worth_minimising(2 * all.len())) {
             let others: Vec<_> = argument.lemmas(store).into_iter().filter(|&id| id != spare).collect();
-            let is_history =
-                |id: LemmaId| matches!(store.lemmas[id].statement.table.scope, Scope::History(_));
+            let is_history = |id: LemmaId| store.lemmas[id].scope.is_history();
             let mut users = argument.obligations(store);
             users.retain(|(user, assumed)| assumed.contains(&spare) && *user != Obligation::LemmaStep(spare));
             let without = |(obligation, _): (Obligation, _)| {
@@ -105,7 +103,7 @@ impl<'m> Prover<'m> {
         argument: &Argument,
         budget: &mut Budget,
     ) -> Proof {
-        let (store, obligations) = (&tools.store, argument.obligations(&tools.store));
+        let (store, obligations) = (&tools.known.store, argument.obligations(&tools.known.store));
         let lemmas = argument.lemmas(store);
         let laws = || lemmas.iter().filter_map(|&id| store.lemmas[id].law.as_ref());
         let (model, target) = (self.problem.model, self.problem.goal(goal));
@@ -163,7 +161,7 @@ impl<'m> Prover<'m> {
             because.push(Reason { what: format!("the activity of `{}`", event.name), span: event.span });
         }
         let lemmas: indexmap::IndexSet<_, ahash::RandomState> =
-            lemmas.iter().map(|&id| store.describe(id)).collect();
+            lemmas.iter().map(|&id| tools.describe(id)).collect();
         because.sort_by(|a, b| (a.span, &a.what).cmp(&(b.span, &b.what)));
         because.dedup();
         Proof { certificate: None, method, because, minimal, lemmas: lemmas.into_iter().collect() }

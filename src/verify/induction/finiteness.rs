@@ -5,15 +5,21 @@
 //! size of its class, a relation that always leads on has a cycle, and an ordered attribute has a least and a
 //! greatest value.
 
+use std::collections::BTreeSet;
+
 use bauml_lang::model::{
-    AssociationId, AttributeId, ClassId, Expr, ExprKind, Loop, Model, Navigation, Op, Type, VariableId,
+    AssociationId, AttributeId, ClassId, CollectionKind, Expr, ExprKind, Loop, Model, Navigation, Op, Type,
+    VariableId,
 };
 use num_rational::BigRational;
 use num_traits::One;
 
 use super::build::{self, arithmetic, compare, instances, integer, iterate, size};
-use super::mining::{MinedExpr, MinedPredicates, constant};
+use super::vocabulary::mining::{MinedExpr, MinedPredicates, constant};
 use crate::translate::Reason;
+
+/// A law about cycles grows with the square of its classes.
+const MOST_CYCLE_CLASSES: usize = 6;
 
 pub struct Law {
     pub holds: Expr,
@@ -62,6 +68,25 @@ pub fn laws(model: &Model, mined: &MinedPredicates, variables: [&[VariableId]; 2
             }
         }
     }
+    // Only a model that counts an association's links from both ends has any use for their double count.
+    let counted = mined.quantities.iter().filter_map(|quantity| {
+        match quantity.expr.operands_of(Op::Size)?.first()?.kind {
+            ExprKind::Navigate { navigation: Navigation::ToEnd { association, from, .. }, .. } => {
+                Some((association, from))
+            }
+            _ => None,
+        }
+    });
+    let counted: BTreeSet<_> =
+        counted.filter(|&(association, _)| model[association].roles.len() == 2).collect();
+    let is_counted = |id: AssociationId, from: usize| {
+        let far = &model[id].roles[1 - from];
+        counted.contains(&(id, from)) || far.upper == Some(far.lower)
+    };
+    let both_ways = BTreeSet::from_iter(
+        counted.iter().map(|it| it.0).filter(|&id| is_counted(id, 0) && is_counted(id, 1)),
+    );
+    laws.extend(both_ways.into_iter().map(|association| link_count(model, association, variables[0])));
     for association in model.association_ids().filter(|&id| model[id].class.is_some()) {
         laws.extend(link_bounds(model, association, variables[0]));
     }
@@ -95,37 +120,118 @@ pub fn laws(model: &Model, mined: &MinedPredicates, variables: [&[VariableId]; 2
     laws
 }
 
-/// If a closure's step leads on from every object of a class, or to every one, then it leads round in a cycle.
+/// If a closure's step leads on from every object of some classes to another of them, or to every one from another,
+/// then it leads round in a cycle.
 fn cycles(model: &Model, step: &MinedExpr, variables: [&[VariableId]; 2]) -> Vec<Law> {
-    let Some((variable, class)) =
-        step.about.and_then(|variable| Some((variable, model[variable].ty.class()?)))
-    else {
-        return Vec::new();
+    let [variable] = step.about[..] else { return Vec::new() };
+    // A step among unrelated classes tests which one its object is in.
+    let mut classes = Vec::from_iter(model[variable].ty.class());
+    step.expr.walk(&mut |part| {
+        if let ExprKind::Classify { object, class, .. } = &part.kind
+            && object.ty == Type::Any
+            && !classes.contains(class)
+        {
+            classes.push(*class);
+        }
+    });
+    let value = |variable| model.variable(variable, step.expr.span);
+    let next = |from| build::substituted(model, &step.expr, &[(variable, value(from))]).into_collection();
+    let includes = |objects: Expr, object| Expr::test(Op::Includes, vec![objects, value(object)]);
+    let over = |iterator, which: usize, body: &dyn Fn(VariableId) -> Expr| {
+        let of_class = |&class: &ClassId| {
+            iterate(iterator, instances(class), variables[which][class.0], body(variables[which][class.0]))
+        };
+        Expr::balanced(
+            if iterator == Loop::ForAll { Op::And } else { Op::Or },
+            classes.iter().map(of_class).collect(),
+        )
     };
-    let [x, y] = variables.map(|variables| variables[class.0]);
-    let next = |from: VariableId| {
-        build::substituted(model, &step.expr, variable, &model.variable(from, step.expr.span))
-            .into_collection()
+    let cycle =
+        over(Loop::Exists, 0, &|x| includes(iterate(Loop::Closure, next(x), variable, step.expr.clone()), x));
+    let is_empty = classes.iter().map(|&class| Expr::test(Op::IsEmpty, vec![instances(class)]));
+    let is_empty = Expr::balanced(Op::And, is_empty.collect());
+    let law = |is_forward: bool| {
+        let leads = |x, y| if is_forward { includes(next(x), y) } else { includes(next(y), x) };
+        let goes_on = over(Loop::ForAll, 0, &|x| over(Loop::Exists, 1, &|y| leads(x, y)));
+        let holds =
+            Expr::test(Op::Or, vec![is_empty.clone(), Expr::test(Op::Implies, vec![goes_on, cycle.clone()])]);
+        Law { holds, because: Vec::new(), needs_finiteness: true }
     };
-    let includes = |objects: Expr, object: VariableId| {
-        Expr::test(Op::Includes, vec![objects, model.variable(object, step.expr.span)])
+    [true, false]
+        .into_iter()
+        .filter(|_| !classes.is_empty() && classes.len() <= MOST_CYCLE_CLASSES)
+        .map(law)
+        .collect()
+}
+
+/// Where the model sums over a whole class, and also over each owner's share of it, the shares add up to the whole.
+pub fn regroupings(model: &Model, mined: &MinedPredicates) -> Vec<Law> {
+    let law = |share: &MinedExpr| {
+        let ([owner], Some(members)) = (&share.about[..], members_of(&share.expr)) else { return None };
+        let ExprKind::Navigate { object, navigation: Navigation::ToEnd { association, from, to }, .. } =
+            &members.kind
+        else {
+            return None;
+        };
+        let (near, class) = (&model[*association].roles[*from], model[*association].roles[*to].class);
+        let is_whole = |other: &MinedExpr| {
+            let is_over_class = |members: &Expr| matches!(members.kind, ExprKind::AllInstances { class: all, .. } if all == class);
+            other.about.is_empty()
+                && other.expr.ty == share.expr.ty
+                && members_of(&other.expr).is_some_and(is_over_class)
+        };
+        let mut whole = share.expr.clone();
+        let mut source = &mut whole;
+        while !matches!(source.kind, ExprKind::Navigate { .. }) {
+            source = source.children_mut().into_iter().next()?;
+        }
+        *source = instances(class);
+        let has_one_owner = model[*association].roles.len() == 2 && (near.lower, near.upper) == (1, Some(1));
+        let is_apt = has_one_owner
+            && object.as_variable() == Some(*owner)
+            && model[*owner].ty == Type::Class(near.class);
+        (is_apt && whole.free_variables().is_empty() && mined.quantities.iter().any(is_whole)).then(|| Law {
+            holds: compare(&whole, Op::Equal, &build::sum(instances(near.class), *owner, share.expr.clone())),
+            because: vec![Reason::multiplicity(&model[*association], near)],
+            needs_finiteness: false,
+        })
     };
-    let cycle = iterate(
-        Loop::Exists,
-        instances(class),
-        x,
-        includes(iterate(Loop::Closure, next(x), variable, step.expr.clone()), x),
-    );
-    let law = |(from, to)| {
-        let goes_on = iterate(
-            Loop::ForAll,
-            instances(class),
-            x,
-            iterate(Loop::Exists, instances(class), y, includes(next(from), to)),
-        );
-        unless_empty(class, Expr::test(Op::Implies, vec![goes_on, cycle.clone()]))
+    mined.quantities.iter().filter_map(law).collect()
+}
+
+/// The set whose members a size or a sum goes through.
+fn members_of(aggregate: &Expr) -> Option<&Expr> {
+    let mut source = aggregate.operands_of(Op::Sum).or(aggregate.operands_of(Op::Size))?.first()?;
+    while let ExprKind::Loop {
+        iterator: Loop::Select | Loop::Reject | Loop::Collect, source: inner, ..
+    } = &source.kind
+    {
+        source = inner;
+    }
+    Some(source).filter(|source| source.ty.kind() == Some(CollectionKind::Set))
+}
+
+/// Double counting: the links of an association are as many from one end as from the other.
+fn link_count(model: &Model, association: AssociationId, variables: &[VariableId]) -> Law {
+    let roles = &model[association].roles;
+    let count = |from: usize| {
+        let (variable, to) = (variables[roles[from].class.0], 1 - from);
+        let object = model.variable(variable, roles[from].span);
+        let linked =
+            build::navigate(&object, Navigation::ToEnd { association, from, to }, roles[to].class, false);
+        match roles[to].upper {
+            Some(1) => size(iterate(
+                Loop::Select,
+                instances(roles[from].class),
+                variable,
+                Expr::test(Op::NotEmpty, vec![linked]),
+            )),
+            _ => build::sum(instances(roles[from].class), variable, size(linked)),
+        }
     };
-    [(x, y), (y, x)].map(law).into()
+    let single = roles.iter().filter(|role| role.upper == Some(1));
+    let because = single.map(|role| Reason::multiplicity(&model[association], role)).collect();
+    Law { holds: compare(&count(0), Op::Equal, &count(1)), because, needs_finiteness: false }
 }
 
 /// An object has no more links than there are objects to tell them apart by.
@@ -235,8 +341,8 @@ fn integer_range(model: &Model, id: AttributeId) -> Option<(BigRational, BigRati
 }
 
 /// The attributes by which a constraint compares two objects, each with the classes that it may be about.
-fn ordered_attributes(model: &Model) -> std::collections::BTreeSet<(ClassId, AttributeId)> {
-    let mut found = std::collections::BTreeSet::new();
+fn ordered_attributes(model: &Model) -> BTreeSet<(ClassId, AttributeId)> {
+    let mut found = BTreeSet::new();
     for constraint in &model.constraints {
         constraint.body.walk(&mut |part| {
             let ExprKind::Operation {

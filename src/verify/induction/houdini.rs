@@ -6,28 +6,53 @@
 //! then on. If none does, then no inductive conjunction of candidates rules out the state after either. That state
 //! becomes a sample, and refutes every candidate that it breaks.
 //!
-//! Only the lemmas in the unsatisfiable core of a refutation are ever checked themselves.
+//! Only the lemmas in the unsatisfiable core of a refutation are ever checked themselves. The candidates come in
+//! *tiers* of growing weight, since a large space has many lemmas that fit the samples by chance.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
-use bauml_lang::model::Goal;
+use bauml_lang::model::{Goal, Slot};
 
+use super::conjecture::{REACHABLE, Sample};
+use super::knowledge::Knowledge;
 use super::lemmas::{LemmaId, Scope};
 use super::obligations::{Aim, Obligation, UnsatCore};
+use super::vocabulary::mining::conditions;
+use super::vocabulary::reads::{self, Focus};
 use super::{Prover, Tools};
+use crate::interpret::check_initial;
+use crate::runtime::cost::price;
 use crate::runtime::tuning::Threshold;
 use crate::runtime::{Budget, Stop};
+
+/// The rounds for which a tier waits for its shelved lemmas, before the next is tried.
+const WAITS: usize = 2;
 
 /// The state of one goal's search for lemmas.
 #[derive(Default)]
 pub struct Attempt {
     pub tier: usize,
-    /// The lemmas that its obligations may assume.
-    pub assumed: Vec<LemmaId>,
+    /// For each lemma, and with `None` for the goal, the lemmas that its step assumes. Each was needed against a
+    /// counterexample to that very step, which keeps the solver's questions small.
+    assumed: BTreeMap<Option<LemmaId>, Vec<LemmaId>>,
+    /// The rounds in which the tier has failed only for lack of shelved lemmas.
+    waits: usize,
     /// The lemmas on which the solver gave up. They are left out until the next round.
     pub shelved: BTreeSet<LemmaId>,
     /// The refutation of the goal's step, which stands as long as its lemmas do.
     pub step: Option<UnsatCore>,
+}
+
+/// An obligation that has a counterexample, which the solver still holds.
+struct Failure<'a> {
+    aim: Aim,
+    /// The lemma that it is about, unless that is the goal.
+    lemma: Option<LemmaId>,
+    /// Those whose lemmas it may assume.
+    scopes: &'a [Scope],
+    assumed: &'a [LemmaId],
+    /// The lemmas that the goal's proof so far rests on.
+    needed: &'a [LemmaId],
 }
 
 impl<'m> Prover<'m> {
@@ -40,34 +65,21 @@ impl<'m> Prover<'m> {
         attempt: &mut Attempt,
         budget: &mut Budget,
     ) -> Result<Option<UnsatCore>, Stop> {
-        let mut scopes = vec![Scope::State];
-        scopes.extend(if let Goal::Query(query) = self.problem.goal(aim.goal) {
-            Some(Scope::History(query))
-        } else {
-            None
-        });
-        scopes.extend(
-            self.problem
-                .model
-                .event_ids()
-                .filter(|&event| tools.checker.translation.transitions.loop_heads(event) > 0)
-                .map(Scope::Loop),
-        );
-        for &scope in &scopes {
-            tools.tiers[attempt.tier].prepare(
-                scope,
-                &mut tools.store,
-                &tools.mined,
-                &mut tools.checker.translation,
-                &self.states,
-            )?;
+        let (translation, mut scopes) = (&mut tools.checker.translation, vec![Scope::State]);
+        if let Goal::Query(query) = self.problem.goal(aim.goal) {
+            scopes.extend(translation.milestones(query).into_iter().map(|flag| Scope::History(query, flag)));
+        }
+        for event in self.problem.model.event_ids() {
+            scopes
+                .extend((0..translation.transitions.loop_heads(event)).map(|head| Scope::Loop(event, head)));
         }
         loop {
-            let (store, tier) = (&tools.store, &tools.tiers[attempt.tier]);
-            let stands = |id: &LemmaId| !attempt.shelved.contains(id) && tier.allows(store, *id);
+            let store = &tools.known.store;
+            let stands = |id: &LemmaId| {
+                store.lemmas[*id].proved
+                    || (!attempt.shelved.contains(id) && store.lemmas[*id].first_tier <= attempt.tier)
+            };
             attempt.step.take_if(|core| !core.lemmas.iter().all(stands));
-            attempt.assumed.retain(stands);
-            attempt.assumed.sort_by_key(|&id| !store.lemmas[id].proved);
             let needed = store.closure(attempt.step.as_ref().map_or(&[], |core| &core.lemmas));
             let is_kept = |id: LemmaId| {
                 store.lemmas[id].support.as_ref().is_some_and(|support| support.iter().all(stands))
@@ -82,127 +94,213 @@ impl<'m> Prover<'m> {
                 (Some(id), _) => Obligation::LemmaStep(id),
                 (None, None) => Obligation::Step(aim),
                 (None, Some(_)) => {
-                    needed.into_iter().for_each(|id| tools.store.lemmas[id].proved = true);
+                    needed.into_iter().for_each(|id| tools.known.store.lemmas[id].proved = true);
                     return Ok(attempt.step.take());
                 }
             };
-            attempt.assumed.extend(open.filter(|id| !attempt.assumed.contains(id)));
-            // A lemma of every state must not rest on the history of one query.
-            let is_general =
-                open.is_some_and(|id| !matches!(store.lemmas[id].statement.table.scope, Scope::History(_)));
-            let is_usable = |scope: Scope| !(is_general && matches!(scope, Scope::History(_)));
-            let assumed: Vec<_> = attempt
-                .assumed
-                .iter()
-                .copied()
-                .filter(|&id| is_usable(store.lemmas[id].statement.table.scope))
-                .collect();
-            let scopes: Vec<_> = scopes.iter().copied().filter(|&scope| is_usable(scope)).collect();
-            match (self.refute(tools, obligation, &assumed, budget), open) {
+            let assumed = attempt.assumed.entry(open).or_insert_with(|| Vec::from_iter(open));
+            assumed.retain(|id| stands(id) || Some(*id) == open);
+            let assumed = assumed.clone();
+            // A lemma of every run must not rest on the history of one query.
+            let is_general = open.is_some_and(|id| !store.lemmas[id].scope.is_history());
+            let is_usable = |scope: &Scope| !(is_general && scope.is_history());
+            let scopes: Vec<_> = scopes.iter().copied().filter(is_usable).collect();
+            let failure = Failure { aim, lemma: open, scopes: &scopes, assumed: &assumed, needed: &needed };
+            let start = budget.cost().total();
+            let answer = self.refute(tools, obligation, &assumed, budget);
+            tools.sampler.earn(budget.cost().total() - start);
+            tracing::debug!(
+                lemma = open.map(|id| tools.describe(id)),
+                tier = attempt.tier,
+                assumed = assumed.len(),
+                answer = ?answer.as_ref().map(|core| core.as_ref().map(|core| core.lemmas.len())),
+                steps = budget.cost().total(),
+            );
+            match (answer, open) {
                 (Ok(Some(core)), Some(id)) if obligation == Obligation::LemmaStart(id) => {
-                    let lemma = &mut tools.store.lemmas[id];
+                    let lemma = &mut tools.known.store.lemmas[id];
                     (lemma.holds_initially, lemma.laws_at_start) = (true, core.lemmas);
                 }
-                (Ok(Some(core)), Some(id)) => tools.store.lemmas[id].support = Some(core.lemmas),
+                (Ok(Some(core)), Some(id)) => tools.known.store.lemmas[id].support = Some(core.lemmas),
                 (Ok(Some(core)), None) => attempt.step = Some(core),
                 (Ok(None), Some(id)) if obligation == Obligation::LemmaStart(id) => {
-                    weaken(tools, attempt.tier, id, &scopes, false, budget)?
+                    self.refute_at_start(tools, attempt.tier, id)?;
                 }
-                (Ok(None), _) if strengthen(tools, attempt, &scopes, budget)? => {}
-                (Ok(None), Some(id)) => weaken(tools, attempt.tier, id, &scopes, true, budget)?,
-                (Ok(None), None) => {
-                    self.counterexamples[aim.goal] = tools.checker.counterexample(aim.goal);
-                    return if attempt.shelved.is_empty() || attempt.tier + 1 < tools.tiers.len() {
-                        Ok(None)
-                    } else {
-                        Err(Stop::Quota)
-                    };
+                (Ok(None), _) => {
+                    // The search for candidates is not cut short by the quota, which would waste it. It pays after.
+                    let start = budget.cost().total();
+                    if !self.repair(tools, attempt, &failure, budget)? {
+                        attempt.waits = 0;
+                        return Ok(None);
+                    }
+                    budget.spend_at((budget.cost().total() - start) / price::SOLVER_UNIT, 0)?;
                 }
-                (Err(Stop::Quota | Stop::Incomplete | Stop::Memory), Some(id)) if budget.quota_left() > 0 => {
-                    _ = attempt.shelved.insert(id)
-                }
-                // The newest unproved lemmas are the likeliest to have made the step hard, so that half is shelved.
-                (Err(stop @ (Stop::Quota | Stop::Incomplete | Stop::Memory)), None)
+                (Err(stop @ (Stop::Quota | Stop::Incomplete | Stop::Memory)), _)
                     if budget.quota_left() > 0 =>
                 {
-                    let guesses: Vec<_> =
-                        assumed.into_iter().filter(|&id| !tools.store.lemmas[id].proved).collect();
-                    attempt.shelved.extend(
-                        guesses.get(guesses.len() / 2..).filter(|newer| !newer.is_empty()).ok_or(stop)?,
-                    );
+                    let culprits = culprits(&tools.known, &failure);
+                    attempt
+                        .shelved
+                        .extend(Some(culprits).filter(|culprits| !culprits.is_empty()).ok_or(stop)?);
                 }
                 (Err(stop), _) => return Err(stop),
             }
         }
     }
-}
 
-/// Assumes the likeliest candidates that rule out the counterexample's first state. Says whether there are any.
-fn strengthen(
-    tools: &mut Tools,
-    attempt: &mut Attempt,
-    scopes: &[Scope],
-    budget: &mut Budget,
-) -> Result<bool, Stop> {
-    let tier = &tools.tiers[attempt.tier];
-    let mut candidates = Vec::new();
-    for &scope in scopes {
-        // What holds at a loop head mostly follows from what holds between events, so those lemmas are tried first.
-        if matches!(scope, Scope::Loop(_)) && !candidates.is_empty() {
-            break;
+    /// Drops a lemma that an initial state breaks, and takes that state as a sample.
+    fn refute_at_start(&mut self, tools: &mut Tools<'m>, tier: usize, id: LemmaId) -> Result<(), Stop> {
+        let scopes = BTreeSet::from([Scope::State, tools.known.store.lemmas[id].scope]);
+        for (scope, sample) in tools.checker.observe(scopes, Scope::before)? {
+            // Where the solver only approximates, the state may not be an initial one after all.
+            let is_real = check_initial(self.problem.enforced, &sample.state).is_ok();
+            if is_real && scope == Scope::State {
+                tools.sampler.add_start(sample.state.clone())?;
+            }
+            tools.known.learn(scope, if is_real { REACHABLE } else { tier }, vec![sample])?;
         }
-        for samples in tier.tables.get(&scope).into_iter().flatten() {
-            for row in tools.checker.rows(&tools.store, samples, scope.before(), budget)? {
-                candidates.extend(samples.candidates(&tools.store, &row, budget)?);
-                budget.spend(1)?;
+        tools.known.drop(id, tier);
+        Ok(())
+    }
+
+    /// Rules the counterexample out, or else drops the lemma that it breaks. Says whether the goal's proof can go on.
+    fn repair(
+        &mut self,
+        tools: &mut Tools<'m>,
+        attempt: &mut Attempt,
+        failure: &Failure,
+        budget: &mut Budget,
+    ) -> Result<bool, Stop> {
+        let before = tools.checker.observe(failure.scopes.iter().copied(), Scope::before)?;
+        let mut helpers = known_helpers(&tools.known, attempt, failure, &before)?;
+        if helpers.is_empty() {
+            helpers = self.new_helpers(tools, attempt, failure, &before, budget)?;
+        }
+        if !helpers.is_empty() {
+            helpers.iter().for_each(|&id| tracing::debug!(assume = tools.describe(id)));
+            attempt.assumed.entry(failure.lemma).or_default().extend(helpers);
+            return Ok(true);
+        }
+        let tier = attempt.tier;
+        if failure.lemma.is_some_and(|id| tools.known.store.lemmas[id].first_tier > tier) {
+            return Ok(true);
+        }
+        // The counterexample proves nothing if a shelved lemma rules it out. But that lemma may be beyond the solver.
+        let shelved = Vec::from_iter(attempt.shelved.iter().copied());
+        let is_last = tier + 1 >= Threshold::LemmaTiers.get();
+        let must_wait =
+            (is_last || attempt.waits < WAITS) && !tools.known.broken(&shelved, &before)?.is_empty();
+        let id = match (failure.lemma, must_wait) {
+            (Some(id), false) => id,
+            (Some(id), true) => return Ok(attempt.shelved.insert(id)),
+            (None, false) => return Ok(false),
+            (None, true) => {
+                attempt.waits += 1;
+                return Err(Stop::Quota);
+            }
+        };
+        let failed = tools.known.store.lemmas[id].scope;
+        // A loop may go round in an event that never commits, and then shows nothing about the states between
+        // events.
+        let is_shown = |scope: &Scope| if failed.is_loop() { *scope == failed } else { !scope.is_loop() };
+        for (scope, sample) in
+            tools.checker.observe(failure.scopes.iter().copied().filter(is_shown), Scope::after)?
+        {
+            let onward =
+                if scope == Scope::State { tools.sampler.onward(&sample.state)? } else { Vec::new() };
+            tools.known.learn(
+                scope,
+                tier,
+                [sample].into_iter().chain(onward.into_iter().map(Sample::from)).collect(),
+            )?;
+        }
+        tools.known.drop(id, tier);
+        Ok(true)
+    }
+
+    /// Conjectures that rule out the counterexample, and that runs in its own setting do not refute.
+    fn new_helpers(
+        &mut self,
+        tools: &mut Tools<'m>,
+        attempt: &Attempt,
+        failure: &Failure,
+        before: &[(Scope, Sample)],
+        budget: &mut Budget,
+    ) -> Result<Vec<LemmaId>, Stop> {
+        let (goal, model) = (failure.aim.goal, tools.known.vocabulary.model.clone());
+        let Some(step) = tools.checker.counterexample(goal) else { return Ok(Vec::new()) };
+        let claim = match (failure.lemma, self.problem.goal(goal)) {
+            (Some(id), _) => vec![&tools.known.store.lemmas[id].holds],
+            (None, Goal::Query(query)) => conditions(&model[query]).collect(),
+            (None, Goal::Violates(constraint)) => vec![&model[constraint].body],
+            (None, _) => Vec::new(),
+        };
+        let mut focus = Focus::new(&model, step.event, claim);
+        if let (None, Goal::Query(query)) = (failure.lemma, self.problem.goal(goal)) {
+            let classes = model[query].variables.iter().filter_map(|&variable| model[variable].ty.class());
+            focus.data.extend(classes.map(|class| Slot::Class(reads::root(&model, class))));
+        }
+        if failure.lemma.is_none() {
+            self.note_counterexample(goal, Some(step.clone()));
+        }
+        let is_new = |id| !attempt.shelved.contains(&id) && !failure.assumed.contains(&id);
+        let stands = |tools: &Tools, id: LemmaId| tools.known.store.lemmas[id].first_tier <= attempt.tier;
+        // A lemma that has had help, and still fails, is suspect.
+        if let Some(id) = failure.lemma.filter(|_| failure.assumed.len() > 1) {
+            tools.challenge(id, budget)?;
+        }
+        let mut setting = Some(&step.state);
+        loop {
+            tools.sample(failure.scopes, setting.take(), budget)?;
+            if failure.lemma.is_some_and(|id| !stands(tools, id)) {
+                return Ok(Vec::new());
+            }
+            let start = budget.cost().total();
+            let (weight, helpers) = tools.known.conjecture(before, &focus, attempt.tier, is_new, budget)?;
+            tools.sampler.earn(budget.cost().total() - start);
+            if helpers.is_empty() || !tools.sampler.prepare_for(weight) {
+                return Ok(helpers);
             }
         }
-        let is_new = |id: LemmaId| {
-            !attempt.shelved.contains(&id) && !tier.dropped.contains(&id) && !attempt.assumed.contains(&id)
-        };
-        candidates.retain(|candidate| tools.store.find(&candidate.statement).is_none_or(is_new));
     }
-    let is_proved = |statement| tools.store.find(statement).is_some_and(|id| tools.store.lemmas[id].proved);
-    let proved: Vec<bool> = candidates.iter().map(|candidate| is_proved(&candidate.statement)).collect();
-    let mut ranked: Vec<_> = proved.into_iter().zip(candidates).collect();
-    ranked.sort_by_key(|(proved, candidate)| (!proved, candidate.cost));
-    let count = attempt.assumed.len();
-    for (_, candidate) in ranked {
-        let id = tools.store.lemma(candidate.statement);
-        attempt.assumed.extend((!attempt.assumed.contains(&id)).then_some(id));
-        if attempt.assumed.len() == count + Threshold::CandidatesAtOnce.get() {
-            break;
-        }
-    }
-    Ok(attempt.assumed.len() > count)
 }
 
-/// Drops a lemma that has failed, and takes the state in which it fails as a sample.
-fn weaken(
-    tools: &mut Tools,
-    level: usize,
-    id: LemmaId,
-    scopes: &[Scope],
-    is_step: bool,
-    budget: &mut Budget,
-) -> Result<(), Stop> {
-    let (tier, failed) = (&mut tools.tiers[level], tools.store.lemmas[id].statement.table.scope);
-    // The counterexample is a sample only for the kind of place where the lemma failed. A loop may go round in an
-    // event that never commits, and then shows nothing about the states between events.
-    let is_shown = |scope: &&Scope| {
-        if matches!(failed, Scope::Loop(_)) { **scope == failed } else { !matches!(scope, Scope::Loop(_)) }
+/// Lemmas that rule the counterexample out and cost no new proof, or else hints that do.
+fn known_helpers(
+    known: &Knowledge,
+    attempt: &Attempt,
+    failure: &Failure,
+    before: &[(Scope, Sample)],
+) -> Result<Vec<LemmaId>, Stop> {
+    let lemmas = &known.store.lemmas;
+    let proved: Vec<_> = known.store.ids().filter(|&id| lemmas[id].proved).collect();
+    let is_open = |&id: &LemmaId| {
+        let stands =
+            lemmas[id].proved || (lemmas[id].first_tier <= attempt.tier && !attempt.shelved.contains(&id));
+        stands && lemmas[id].law.is_none() && !failure.assumed.contains(&id)
     };
-    for scope in scopes.iter().filter(is_shown) {
-        for samples in tier.tables.get_mut(scope).into_iter().flatten() {
-            let rows = tools.checker.rows(
-                &tools.store,
-                samples,
-                if is_step { scope.after() } else { scope.before() },
-                budget,
-            )?;
-            rows.into_iter().for_each(|row| samples.add(row));
+    for rank in [&proved, failure.needed, &known.hints[0], &known.hints[1]] {
+        let mut broken = known.broken(&Vec::from_iter(rank.iter().copied().filter(is_open)), before)?;
+        if broken.iter().any(|&id| !known.is_risky(id)) {
+            broken.retain(|&id| !known.is_risky(id));
+        }
+        if !broken.is_empty() {
+            return Ok(broken);
         }
     }
-    tier.dropped.insert(id);
-    Ok(())
+    Ok(Vec::new())
+}
+
+/// The lemmas to shelve when the solver has given up on an obligation. The newest risky ones that it assumes are the
+/// likeliest to have made it hard, unless its own lemma is risky too.
+fn culprits(known: &Knowledge, failure: &Failure) -> Vec<LemmaId> {
+    let is_guess = |&id: &LemmaId| !known.store.lemmas[id].proved && Some(id) != failure.lemma;
+    let guesses: Vec<_> = failure.assumed.iter().copied().filter(is_guess).collect();
+    let risky: Vec<_> = guesses.iter().copied().filter(|&id| known.is_risky(id)).collect();
+    let mut suspects = match failure.lemma {
+        Some(id) if risky.is_empty() || known.is_risky(id) => vec![id],
+        _ if risky.is_empty() => guesses,
+        _ => risky,
+    };
+    suspects.split_off(suspects.len() / 2)
 }

@@ -1,78 +1,71 @@
-//! Lemmas: universally quantified clauses over the [features](super::features) of one object, or of the whole
-//! state.
-//!
-//! Think of a *table* with a row for each object of a class, and a Boolean column for each feature. A lemma says
-//! that no row has certain entries together: "no Rental is Running while its car is OnLot".
-
-use std::sync::Arc;
+//! Lemmas, and how far the proof of each has got.
 
 use ahash::AHashMap;
-use bauml_lang::model::{ClassId, EventId, Expr, ExprKind, Loop, Model, Op, QueryId, VariableId};
-use bauml_lang::print;
+use bauml_lang::model::{EventId, Expr, Model, QueryId, VariableId};
 
-use super::build;
-use super::features::Kind;
+use super::conjecture::Cube;
 use super::finiteness::Law;
 use crate::runtime::id_type;
-use crate::translate::{Milestone, Site, Test};
+use crate::translate::{Milestone, Site};
 
 /// Where a lemma holds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub enum Scope {
+    /// In every state between events.
     State,
-    /// In each state, together with the history of a query.
-    History(QueryId),
-    /// At the heads of an event's loops, after the first round.
-    Loop(EventId),
+    /// In those where a query has got this far.
+    History(QueryId, Milestone),
+    /// Wherever a loop of the event returns to the loop head with this number.
+    Loop(EventId, usize),
 }
 
 impl Scope {
     /// The site and time at which an induction step assumes the lemma.
     pub fn before(self) -> (Site, usize) {
         match self {
-            Scope::State => (Site::State(None), 0),
-            Scope::History(query) => (Site::State(Some(query)), 0),
-            Scope::Loop(event) => (Site::Entry(event), 1),
+            Scope::State => (Site::State, 0),
+            Scope::History(query, milestone) => (Site::History(query, milestone), 0),
+            Scope::Loop(event, head) => (Site::Entry(event, head), 1),
         }
     }
 
     /// The site and time at which the step must show it again.
     pub fn after(self) -> (Site, usize) {
-        (if let Scope::Loop(event) = self { Site::Return(event) } else { self.before().0 }, 1)
+        (if let Scope::Loop(event, head) = self { Site::Return(event, head) } else { self.before().0 }, 1)
+    }
+
+    pub fn is_history(self) -> bool {
+        matches!(self, Scope::History(..))
+    }
+
+    pub fn is_loop(self) -> bool {
+        matches!(self, Scope::Loop(..))
+    }
+
+    /// The variables that its lemmas may mention without binding them.
+    pub fn variables(self, model: &Model) -> Vec<VariableId> {
+        match self {
+            Scope::State => Vec::new(),
+            Scope::History(query, _) => model[query].variables.clone(),
+            Scope::Loop(event, _) => [&model[event].parameters[..], &model[event].locals].concat(),
+        }
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub struct Table {
-    pub scope: Scope,
-    /// The variable for a row's object, and its class. `None` is the table with one row, for the whole state.
-    pub subject: Option<(VariableId, ClassId)>,
-}
-
-id_type!(
-    /// A position in [`LemmaStore::features`].
-    FeatureId
-);
 id_type!(
     /// A position in [`LemmaStore::lemmas`].
     LemmaId
 );
 
-pub struct Feature {
-    pub test: Test,
-    pub kind: Kind,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub struct Statement {
-    pub table: Table,
-    /// The entries that no row has together.
-    pub entries: Vec<(FeatureId, bool)>,
-}
-
 /// A candidate lemma, and how much of its proof is done.
 pub struct LemmaRecord {
-    pub statement: Statement,
+    pub scope: Scope,
+    /// What is proved, and shown.
+    pub holds: Expr,
+    /// Its negation, for testing it on samples.
+    pub cube: Cube,
+    /// The tiers below this have a sample that breaks it, or have found it not to be inductive.
+    pub first_tier: usize,
     /// Whether its base case is proved. A lemma about a loop needs none.
     pub holds_initially: bool,
     /// The finiteness laws that the base case used.
@@ -85,67 +78,36 @@ pub struct LemmaRecord {
     pub law: Option<Law>,
 }
 
+#[derive(Default)]
 pub struct LemmaStore {
-    /// The model, with the variables that lemmas use.
-    pub model: Arc<Model>,
-    /// By class, two variables that clash with none of the model's: one for a row's object, one for iterators.
-    pub variables: [Vec<VariableId>; 2],
-    pub features: Vec<Feature>,
     pub lemmas: Vec<LemmaRecord>,
-    feature_ids: AHashMap<(Table, String), FeatureId>,
-    lemma_ids: AHashMap<Statement, LemmaId>,
+    /// The newest lemma for each canonical cube.
+    ids: AHashMap<(Scope, Cube), LemmaId>,
 }
 
 impl LemmaStore {
-    pub fn new(model: &Model) -> LemmaStore {
-        let mut model = model.clone();
-        let taken: std::collections::BTreeSet<String> =
-            model.variables.iter().map(|variable| variable.name.clone()).collect();
-        let mut names = ["x", "y", "z", "v", "w"]
-            .map(String::from)
-            .into_iter()
-            .chain((1..).map(|n| format!("x{n}")))
-            .filter(|name| !taken.contains(name));
-        let variables = [(); 2].map(|()| {
-            let name = names.next().unwrap_or_default();
-            model
-                .class_ids()
-                .map(|class| {
-                    model.add_variable(&name, bauml_lang::model::Type::Class(class), model[class].span)
-                })
-                .collect()
-        });
-        LemmaStore {
-            model: Arc::new(model),
-            variables,
-            features: Vec::new(),
-            lemmas: Vec::new(),
-            feature_ids: AHashMap::new(),
-            lemma_ids: AHashMap::new(),
-        }
+    pub fn ids(&self) -> impl Iterator<Item = LemmaId> + use<> {
+        (0..self.lemmas.len()).map(LemmaId)
     }
 
-    pub fn feature(&mut self, table: Table, kind: Kind, test: Test) -> FeatureId {
-        let text = match &test {
-            Test::Holds(expr) => print::expression(&self.model, expr),
-            other => format!("{other:?}"),
-        };
-        *self.feature_ids.entry((table, text)).or_insert_with(|| {
-            self.features.push(Feature { test, kind });
-            FeatureId(self.features.len() - 1)
-        })
+    pub fn find(&self, scope: Scope, cube: &Cube) -> Option<LemmaId> {
+        self.ids.get(&(scope, cube.clone())).copied()
     }
 
-    pub fn find(&self, statement: &Statement) -> Option<LemmaId> {
-        self.lemma_ids.get(statement).copied()
+    /// Makes the cube count as new again. Its lemma stays what it is.
+    pub fn forget(&mut self, id: LemmaId) {
+        self.ids.remove(&(self.lemmas[id].scope, self.lemmas[id].cube.clone()));
     }
 
-    pub fn lemma(&mut self, statement: Statement) -> LemmaId {
-        *self.lemma_ids.entry(statement).or_insert_with_key(|statement| {
-            let holds_initially = matches!(statement.table.scope, Scope::Loop(_));
+    /// The lemma for the cube. `holds` is asked for only if there is none yet.
+    pub fn lemma(&mut self, scope: Scope, cube: Cube, holds: impl FnOnce(&Cube) -> Expr) -> LemmaId {
+        *self.ids.entry((scope, cube)).or_insert_with_key(|(_, cube)| {
             self.lemmas.push(LemmaRecord {
-                statement: statement.clone(),
-                holds_initially,
+                scope,
+                holds: holds(cube),
+                cube: cube.clone(),
+                first_tier: 0,
+                holds_initially: scope.is_loop(),
                 laws_at_start: Vec::new(),
                 support: None,
                 proved: false,
@@ -157,18 +119,18 @@ impl LemmaStore {
 
     /// Enters a finiteness law as a lemma that is proved already.
     pub fn adopt(&mut self, law: Law) -> LemmaId {
-        let table = Table { scope: Scope::State, subject: None };
-        let entries = vec![(self.feature(table, Kind::Plain, Test::Holds(law.holds.clone())), false)];
-        let id = self.lemma(Statement { table, entries });
-        self.lemmas[id] = LemmaRecord {
+        self.lemmas.push(LemmaRecord {
+            scope: Scope::State,
+            holds: law.holds.clone(),
+            cube: Cube { variables: Vec::new(), literals: Vec::new() },
+            first_tier: 0,
             holds_initially: true,
             laws_at_start: Vec::new(),
             support: Some(Vec::new()),
             proved: true,
             law: Some(law),
-            statement: self.lemmas[id].statement.clone(),
-        };
-        id
+        });
+        LemmaId(self.lemmas.len() - 1)
     }
 
     /// The lemmas, and all that they rest on, nearest first.
@@ -180,136 +142,5 @@ impl LemmaStore {
             done += 1;
         }
         all.into_iter().collect()
-    }
-
-    /// For a lemma of every state, the formula that it is broken.
-    pub fn violation(&self, id: LemmaId) -> Option<Expr> {
-        let Statement { table, entries } =
-            Some(&self.lemmas[id].statement).filter(|it| it.table.scope == Scope::State)?;
-        let entry = |&(feature, holds): &(FeatureId, bool)| {
-            let Test::Holds(expr) = &self.features[feature].test else { return None };
-            Some(build::compare(
-                expr,
-                if holds { Op::Equal } else { Op::NotEqual },
-                &Expr::boolean(true, expr.span),
-            ))
-        };
-        let row = Expr::balanced(Op::And, entries.iter().map(entry).collect::<Option<_>>()?);
-        Some(match table.subject {
-            Some((variable, class)) => build::iterate(Loop::Exists, build::instances(class), variable, row),
-            None => row,
-        })
-    }
-
-    /// The lemma as OCL, after the words for where it holds.
-    pub fn describe(&self, id: LemmaId) -> String {
-        let (model, Statement { table, entries }) = (&self.model, &self.lemmas[id].statement);
-        let (mut circumstances, mut conditions) = (Vec::new(), Vec::new());
-        if let Scope::Loop(event) = table.scope {
-            circumstances.push(format!("whenever a loop of {} goes round", print::name(&model[event].name)));
-        }
-        for &(feature, holds) in entries {
-            let not = if holds { "" } else { "not " };
-            match &self.features[feature].test {
-                Test::Holds(expr) => conditions.push((expr, holds)),
-                Test::Head(head) => circumstances.push(format!("{not}at loop head {}", head + 1)),
-                Test::Flag(Milestone::Armed(step)) => {
-                    circumstances.push(format!("while the query is {not}waiting for step {}", step + 1))
-                }
-                Test::Flag(Milestone::Matched) => {
-                    circumstances.push(format!("once the query has {not}matched"))
-                }
-                Test::Flag(Milestone::Seen(variable)) => circumstances
-                    .push(format!("once {} has {not}had its type", print::name(&model[*variable].name))),
-            }
-        }
-        // The conclusion is an entry that is false, or else the last one.
-        conditions.sort_by_key(|&(_, holds)| !holds);
-        let conclusion = conditions.pop().map_or_else(
-            || Expr::boolean(false, Default::default()),
-            |(expr, holds)| entry(model, expr, !holds),
-        );
-        let premises: Vec<Expr> =
-            conditions.into_iter().map(|(expr, holds)| entry(model, expr, holds)).collect();
-        let mut body = if premises.is_empty() {
-            conclusion
-        } else {
-            Expr::test(Op::Implies, vec![Expr::balanced(Op::And, premises), conclusion])
-        };
-        if let Some((variable, class)) = table.subject {
-            body = build::iterate(Loop::ForAll, build::instances(class), variable, body);
-        }
-        let text = print::expression(model, &body);
-        if circumstances.is_empty() { text } else { format!("{}: {text}", circumstances.join(", ")) }
-    }
-}
-
-/// An expression that is true exactly when `expr` is true, or with `holds` false, when `expr` is false or null.
-fn entry(model: &Model, expr: &Expr, holds: bool) -> Expr {
-    if may_be_null(model, expr) {
-        return build::compare(
-            expr,
-            if holds { Op::Equal } else { Op::NotEqual },
-            &Expr::boolean(true, expr.span),
-        );
-    }
-    let opposite = |op| {
-        let pairs = [
-            (Op::Less, Op::GreaterOrEqual),
-            (Op::Greater, Op::LessOrEqual),
-            (Op::Equal, Op::NotEqual),
-            (Op::IsEmpty, Op::NotEmpty),
-            (Op::Includes, Op::Excludes),
-        ];
-        pairs
-            .into_iter()
-            .find_map(|(a, b)| [(a, b), (b, a)].into_iter().find(|pair| pair.0 == op))
-            .map(|pair| pair.1)
-    };
-    match &expr.kind {
-        _ if holds => expr.clone(),
-        ExprKind::Operation { op, operands } if let Some(op) = opposite(*op) => {
-            Expr::test(op, operands.clone())
-        }
-        _ => build::not(expr.clone()),
-    }
-}
-
-/// Whether the expression can be null in a valid state, where each variable has a value of its type.
-fn may_be_null(model: &Model, expr: &Expr) -> bool {
-    let any = || expr.children().into_iter().any(|child| may_be_null(model, child));
-    match &expr.kind {
-        ExprKind::Operation {
-            op:
-                Op::Equal
-                | Op::NotEqual
-                | Op::IsUndefined
-                | Op::IsEmpty
-                | Op::NotEmpty
-                | Op::Size
-                | Op::Includes
-                | Op::Excludes,
-            ..
-        }
-        | ExprKind::Loop {
-            iterator: Loop::ForAll | Loop::Exists | Loop::One | Loop::IsUnique | Loop::Select | Loop::Reject,
-            ..
-        } => false,
-        ExprKind::Operation {
-            op: Op::Divide | Op::Div | Op::Mod | Op::Least | Op::Greatest | Op::Library(_),
-            ..
-        } => true,
-        ExprKind::Literal(value) => *value == bauml_lang::model::Literal::Null,
-        ExprKind::Attribute { attribute, .. } => model[*attribute].optional || any(),
-        ExprKind::Classify { test, .. } => *test == bauml_lang::model::ClassTest::AsType || any(),
-        ExprKind::Call { def, .. } => model[*def].recursive || any() || may_be_null(model, &model[*def].body),
-        ExprKind::Navigate { navigation, .. } if expr.ty.class().is_some() => {
-            any()
-                || super::features::navigations(model).any(|(_, other, may_lack)| {
-                    other == *navigation
-                        && (may_lack || matches!(other, bauml_lang::model::Navigation::ToLinks { .. }))
-                })
-        }
-        _ => any(),
     }
 }

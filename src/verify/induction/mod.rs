@@ -3,44 +3,48 @@
 //!
 //! It asks the cheap questions first. Do the constraints alone rule the goal out? Is its negation inductive? Is it
 //! inductive with lemmas? Each is a few [`obligations`] for the solver, about a step from any valid state.
-//! [`houdini`] finds lemmas among the predicates of [`features`], and [`explain`] says what the proof needed.
+//! [`houdini`] finds the lemmas, among [`hints`] and the [`conjecture`]s that fit the runs of [`sampling`]. Then
+//! [`explain`] says what the proof needed.
 //!
 //! Unlike in the original, the states of a step need not differ, and k stays small. Strength comes from the lemmas.
 
 mod blame;
 pub(super) mod build;
 mod certificate;
+mod conjecture;
 mod explain;
-mod explore;
-mod features;
 mod finiteness;
+mod hints;
 mod houdini;
+mod knowledge;
 mod lemmas;
-pub(super) mod mining;
 mod obligations;
-mod samples;
-mod tier;
+mod sampling;
+mod settings;
+mod vocabulary;
+mod wording;
 
 use std::collections::BTreeSet;
 
+use bauml_lang::model::Goal;
+
 use self::houdini::Attempt;
-use self::lemmas::{LemmaId, LemmaStore};
-use self::mining::MinedPredicates;
+use self::knowledge::Knowledge;
+use self::lemmas::{LemmaId, Scope};
 use self::obligations::{Aim, Obligation, ObligationSolver, UnsatCore, is_about_states, span};
-use self::tier::Tier;
+use self::sampling::Sampler;
+pub(super) use self::vocabulary::mining;
 use super::engine::{Discovery, Engine, Lemma, Shared};
 use super::ledger::Allowance;
 use super::problem::{GoalId, Problem};
 use super::round::{Proving, Round};
 use super::{Coverage, InductionCounterexample, Method, Proof};
-use crate::interpret::{Run, State};
+use crate::interpret::State;
 use crate::runtime::cost::Activity;
 use crate::runtime::tuning::{Technique, Threshold};
 use crate::runtime::{Budget, Stop, ambient};
 use crate::translate::Purpose;
 
-/// The short runs that sample numbers may take the quota of this many calls of the solver.
-const SAMPLING_CALLS: u64 = 4;
 /// When no lemmas will do, k-induction is tried up to this k. Each further event makes the step much harder.
 const LAST_RESORT_DEPTH: usize = 3;
 
@@ -63,6 +67,8 @@ struct Progress {
     variant: usize,
     /// Whether more effort cannot help.
     is_hopeless: bool,
+    /// Whether the solver has given up on an obligation with products.
+    met_products: bool,
 }
 
 /// What proofs share, made when the first one is tried.
@@ -70,26 +76,20 @@ struct Tools<'m> {
     checker: ObligationSolver<'m>,
     /// Those whose cores name parts of the model: one on the schema for explanations, one on that for proofs.
     explaining_checkers: [Option<ObligationSolver<'m>>; 2],
-    store: LemmaStore,
-    mined: MinedPredicates,
-    /// The [`finiteness`] laws.
-    laws: Vec<LemmaId>,
-    /// The candidates without arithmetic, then those with it.
-    tiers: Vec<Tier>,
-    /// Whether the short runs of [`explore`] were made.
-    has_explored: bool,
+    known: Knowledge,
+    sampler: Sampler<'m>,
 }
 
 pub struct Prover<'m> {
     problem: &'m Problem<'m>,
     tools: Option<Tools<'m>>,
     progress: Vec<Progress>,
-    /// Reachable states, which refute candidate lemmas.
-    states: Vec<State>,
-    /// How many of the shared states are among them.
+    /// How many of the shared states the sampler has had.
     shared_states: usize,
     /// The lemmas that the other engines have been told of.
     shared_lemmas: BTreeSet<LemmaId>,
+    /// All that is proved of every reachable state: those lemmas, and the queries of one step.
+    invariants: Vec<Lemma>,
     /// What the present round has found.
     discoveries: Vec<Discovery>,
     /// By goal, the last counterexample to induction.
@@ -121,13 +121,14 @@ impl Engine for Prover<'_> {
         if goals.is_empty() || round.proving == Proving::Nothing {
             return Vec::new();
         }
-        self.observe(shared.states[self.shared_states..].iter());
-        self.shared_states = shared.states.len();
         let make_tools = || allowance.share(goals, Activity::Translation, || Tools::new(self.problem)).ok();
         let Some(mut tools) = self.tools.take().or_else(make_tools) else {
             goals.iter().for_each(|&goal| self.progress[goal].is_hopeless = true);
             return Vec::new();
         };
+        tools
+            .sampler
+            .add_states(&shared.states[std::mem::replace(&mut self.shared_states, shared.states.len())..]);
         // A goal gets four calls' worth in each round, so that one hard obligation cannot take it all.
         self.call_quota = round.quota / 2;
         for &goal in goals {
@@ -143,18 +144,19 @@ impl Engine for Prover<'_> {
 
     fn describe(&self, goal: GoalId, coverage: &mut Coverage) {
         coverage.counterexample = self.counterexamples[goal].clone();
+        coverage.met_products = self.progress[goal].met_products;
     }
 }
 
 impl Prover<'_> {
     pub fn start<'m>(problem: &'m Problem<'m>) -> Result<Box<dyn Engine + 'm>, Stop> {
         let (progress, counterexamples) = problem.targets.iter().map(|_| Default::default()).unzip();
-        let (tools, states, shared_states, shared_lemmas, discoveries, call_quota) = Default::default();
+        let (tools, invariants, shared_states, shared_lemmas, discoveries, call_quota) = Default::default();
         Ok(Box::new(Prover {
             problem,
             tools,
             progress,
-            states,
+            invariants,
             shared_states,
             shared_lemmas,
             discoveries,
@@ -165,14 +167,6 @@ impl Prover<'_> {
 }
 
 impl<'m> Prover<'m> {
-    fn observe<'a>(&mut self, states: impl Iterator<Item = &'a State>) {
-        for state in states {
-            if self.states.len() < Threshold::SharedStates.get() && !self.states.contains(state) {
-                self.states.push(state.clone());
-            }
-        }
-    }
-
     fn prove(
         &mut self,
         tools: &mut Tools<'m>,
@@ -185,14 +179,47 @@ impl<'m> Prover<'m> {
         let budget = &mut budget.with_quota(Threshold::ExplanationQuota.amount().saturating_mul(round.quota));
         let proof = ambient::doing(Activity::Explanation, || {
             self.trim(tools, &mut argument, budget);
-            let certify = || self.certificate(&mut tools.checker, &tools.store, &argument, budget);
-            let certificate = self.problem.certifies.then(certify).flatten();
-            Proof { certificate, ..self.explain(tools, goal, &argument, budget) }
+            self.explain(tools, goal, &argument, budget)
         });
-        let new = argument.lemmas(&tools.store).into_iter().filter(|&id| self.shared_lemmas.insert(id));
-        let lemma = |violation| Discovery::Lemma(Lemma { model: tools.store.model.clone(), violation });
-        self.discoveries.extend(new.filter_map(|id| tools.store.violation(id)).map(lemma));
+        let certify = || self.certificate(tools, &argument, budget);
+        let proof = Proof { certificate: self.problem.certifies.then(certify).flatten(), ..proof };
+        tools.checker.met_products = false;
+        self.publish(tools, goal, &argument);
         Some(proof)
+    }
+
+    /// Tells the other engines of the proof's lemmas, and lets the other goals profit from all that it has shown.
+    fn publish(&mut self, tools: &mut Tools<'m>, goal: GoalId, argument: &Argument) {
+        let (known, model) = (self.invariants.len(), tools.known.vocabulary.model.clone());
+        for id in argument.lemmas(&tools.known.store) {
+            let lemma = &tools.known.store.lemmas[id];
+            if lemma.scope == Scope::State && self.shared_lemmas.insert(id) {
+                let lemma = Lemma { model: model.clone(), holds: lemma.holds.clone() };
+                self.invariants.push(lemma.clone());
+                self.discoveries.push(Discovery::Lemma(lemma));
+            }
+        }
+        if let Goal::Query(query) = self.problem.goal(goal) {
+            for holds in hints::of_query(&model, &model[query]).concat() {
+                // As a hint it may have been given up, while its own proof went on to a later tier.
+                let hint = tools.known.hint(holds.clone());
+                tools.known.store.lemmas[hint].first_tier = 0;
+                self.invariants.push(Lemma { model: model.clone(), holds });
+            }
+        }
+        for (shown, progress) in self.counterexamples.iter_mut().zip(&mut self.progress) {
+            if shown.take_if(|shown| breaks(&self.invariants[known..], shown)).is_some() {
+                progress.is_hopeless = false;
+                progress.attempt.tier = progress.attempt.tier.min(Threshold::LemmaTiers.get() - 1);
+            }
+        }
+    }
+
+    /// Keeps the counterexample for the report, unless its state is known to be unreachable.
+    fn note_counterexample(&mut self, goal: GoalId, counterexample: Option<InductionCounterexample>) {
+        if let Some(counterexample) = counterexample.filter(|it| !breaks(&self.invariants, it)) {
+            self.counterexamples[goal] = Some(counterexample);
+        }
     }
 
     fn argue(
@@ -209,6 +236,7 @@ impl<'m> Prover<'m> {
         } else {
             self.advance(tools, goal, &mut progress, proving, budget)
         };
+        progress.met_products |= std::mem::take(&mut tools.checker.met_products);
         self.progress[goal] = progress;
         argument
     }
@@ -246,18 +274,7 @@ impl<'m> Prover<'m> {
             return None;
         }
         progress.attempt.shelved.clear();
-        while progress.attempt.tier < tools.tiers.len() {
-            if tools.tiers[progress.attempt.tier].with_arithmetic
-                && !std::mem::replace(&mut tools.has_explored, true)
-            {
-                let runs = explore::short_runs(
-                    self.problem,
-                    &mut budget.with_quota(SAMPLING_CALLS * self.call_quota),
-                );
-                self.observe(runs.iter().flat_map(Run::states));
-                self.discoveries
-                    .push(Discovery::States(runs.iter().flat_map(Run::states).cloned().collect()));
-            }
+        while Technique::Lemmas.is_on() && progress.attempt.tier < Threshold::LemmaTiers.get() {
             let aim = Aim { goal, variant: progress.variant, time: 1 };
             let infer = || self.infer(tools, aim, &mut progress.attempt, budget);
             if let Some(core) = ambient::doing(Activity::Lemmas, infer).ok()? {
@@ -314,7 +331,7 @@ impl<'m> Prover<'m> {
                 None => {
                     progress.failed.push(obligation);
                     if let Obligation::Step(Aim { goal, time: 1, .. }) = obligation {
-                        self.counterexamples[goal] = tools.checker.counterexample(goal);
+                        self.note_counterexample(goal, tools.checker.counterexample(goal));
                     }
                 }
             }
@@ -333,40 +350,39 @@ impl<'m> Prover<'m> {
     ) -> Result<Option<UnsatCore>, Stop> {
         let mut refute = |assumed: &[LemmaId], effort: u64| {
             budget.at_most(effort, |budget| {
-                tools.checker.refute(&tools.store, obligation, assumed, &BTreeSet::new(), budget)
+                tools.checker.refute(&tools.known.store, obligation, assumed, &BTreeSet::new(), budget)
             })
         };
-        match refute(assumed, self.call_quota) {
-            Err(Stop::Quota | Stop::Incomplete | Stop::Memory) if !tools.laws.is_empty() => {
-                refute(&[assumed, &tools.laws].concat(), self.call_quota)
+        let mut answer = refute(assumed, self.call_quota);
+        for laws in tools.known.laws.iter().filter(|laws| !laws.is_empty()) {
+            if let Err(Stop::Quota | Stop::Incomplete | Stop::Memory) = answer {
+                answer = refute(&[assumed, laws].concat(), self.call_quota);
             }
-            answer => answer,
         }
+        answer
     }
+}
+
+fn breaks(invariants: &[Lemma], counterexample: &InductionCounterexample) -> bool {
+    let state = State::from(&counterexample.state);
+    invariants.iter().any(|invariant| invariant.is_broken_in(&state))
 }
 
 impl<'m> Tools<'m> {
     fn new(problem: &'m Problem<'m>) -> Result<Self, Stop> {
-        let (mut store, mined) = (LemmaStore::new(problem.model), MinedPredicates::of(problem.model));
-        let laws = finiteness::laws(&store.model, &mined, [&store.variables[0], &store.variables[1]]);
-        let laws = laws
-            .into_iter()
-            .filter(|_| Technique::FinitenessLaws.is_on())
-            .map(|law| store.adopt(law))
-            .collect();
-        let techniques =
-            [Technique::Lemmas, Technique::ArithmeticLemmas].into_iter().take_while(|tier| tier.is_on());
-        let tier =
-            |technique| Tier { with_arithmetic: technique == Technique::ArithmeticLemmas, ..Tier::default() };
-        let tiers = techniques.map(tier).collect();
         Ok(Tools {
             checker: ObligationSolver::new(problem, Purpose::Proof, false)?,
             explaining_checkers: [None, None],
-            store,
-            mined,
-            laws,
-            tiers,
-            has_explored: false,
+            known: Knowledge::new(problem.model),
+            sampler: Sampler::new(problem),
         })
+    }
+
+    fn describe(&self, id: LemmaId) -> String {
+        wording::describe(
+            &self.known.vocabulary.model,
+            &self.checker.translation,
+            &self.known.store.lemmas[id],
+        )
     }
 }

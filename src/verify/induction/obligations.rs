@@ -6,14 +6,15 @@ use std::collections::BTreeSet;
 use ahash::AHashMap;
 use bauml_lang::model::{Goal, Matcher, Model};
 
-use super::lemmas::{FeatureId, LemmaId, LemmaStore, Scope, Table};
-use super::samples::Samples;
+use super::conjecture::Sample;
+use super::lemmas::{LemmaId, LemmaStore, Scope};
+use crate::interpret::State;
 use crate::runtime::cost::Activity;
 use crate::runtime::tuning::{Technique, Threshold};
 use crate::runtime::{Budget, Stop, ambient};
 use crate::solver::cqc::{Answer, Condition, Question, Solver};
 use crate::solver::datalog::{Clocks, Origin, PredicateId};
-use crate::translate::{Purpose, Site, Translation};
+use crate::translate::{Observation, Purpose, Site, Translation, View};
 use crate::verify::InductionCounterexample;
 use crate::verify::problem::{GoalId, Problem};
 
@@ -46,6 +47,14 @@ pub struct Aim {
     pub time: usize,
 }
 
+/// Which objects break a lemma.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Culprits {
+    Any,
+    /// Those that the solver chooses once for the whole obligation.
+    Chosen,
+}
+
 /// What a refutation rests on.
 #[derive(Clone, Debug, Default)]
 pub struct UnsatCore {
@@ -64,10 +73,12 @@ pub struct ObligationSolver<'m> {
     /// Forbids restarts, so that the solver still has all the instances of a refutation when its certificate is
     /// printed.
     pub keeps_instances: bool,
+    /// Set when the solver gives up on an obligation with products.
+    pub met_products: bool,
     /// The solver's size after its first call.
     fresh_size: Option<usize>,
-    columns: AHashMap<(Site, Table, Option<FeatureId>), PredicateId>,
-    violations: AHashMap<(Site, LemmaId), PredicateId>,
+    views: AHashMap<(Site, usize), View>,
+    violations: AHashMap<(Site, LemmaId, Culprits), PredicateId>,
 }
 
 /// Whether the goal is a property of a state and its history, and not of the event that leads to it.
@@ -95,14 +106,15 @@ impl<'m> ObligationSolver<'m> {
     pub fn new(problem: &'m Problem<'m>, purpose: Purpose, switchable: bool) -> Result<Self, Stop> {
         let translate = || Translation::new(problem.model, purpose, problem.waived);
         let translation = ambient::doing(Activity::Translation, translate)?;
-        let (columns, violations) = Default::default();
+        let (views, violations) = Default::default();
         let mut checker = ObligationSolver {
             problem,
             translation,
             solver: if switchable { Solver::default().switchable() } else { Solver::default() }.lazy(),
             keeps_instances: false,
+            met_products: false,
             fresh_size: None,
-            columns,
+            views,
             violations,
         };
         checker.restart();
@@ -120,42 +132,22 @@ impl<'m> ObligationSolver<'m> {
         self.translation.goal(target.goal, &target.name)
     }
 
-    /// The predicate for the table's rows that have the feature, or with no feature for all its rows.
-    fn column(
-        &mut self,
-        store: &LemmaStore,
-        site: Site,
-        table: Table,
-        feature: Option<FeatureId>,
-    ) -> Option<PredicateId> {
-        if let Some(&known) = self.columns.get(&(site, table, feature)) {
-            return Some(known);
-        }
-        let column = self.translation.column(
-            site,
-            table.subject,
-            feature.map(|feature| &store.features[feature].test),
-        )?;
-        self.columns.insert((site, table, feature), column);
-        Some(column)
-    }
-
     fn violation(
         &mut self,
         store: &LemmaStore,
         id: LemmaId,
         (site, time): (Site, usize),
+        culprits: Culprits,
     ) -> Option<Condition> {
-        if !self.violations.contains_key(&(site, id)) {
-            let statement = &store.lemmas[id].statement;
-            let entries = statement.entries.iter().map(|&(feature, holds)| {
-                Some((self.column(store, site, statement.table, Some(feature))?, holds))
-            });
-            let entries = entries.collect::<Option<Vec<_>>>()?;
-            let rows = self.column(store, site, statement.table, None)?;
-            self.violations.insert((site, id), self.translation.some_row(rows, &entries)?);
+        let (key, holds) = ((site, id, culprits), &store.lemmas[id].holds);
+        if !self.violations.contains_key(&key) {
+            let violation = match culprits {
+                Culprits::Any => self.translation.violation(site, holds),
+                Culprits::Chosen => self.translation.pinned_violation(site, holds),
+            };
+            self.violations.insert(key, violation?);
         }
-        Some(Condition::at(self.violations[&(site, id)], time))
+        Some(Condition::at(self.violations[&key], time))
     }
 
     /// The obligation as a question, and for each of its conditions the lemma that it assumes, if any. The
@@ -174,25 +166,36 @@ impl<'m> ObligationSolver<'m> {
             Obligation::Start(aim) => (vec![initial, goal(aim, aim.time)?], None),
             Obligation::Step(aim) => (vec![goal(aim, aim.time)?], Some(!goal(aim, aim.time - 1)?)),
             Obligation::LemmaStart(id) => (
-                vec![initial, self.violation(store, id, store.lemmas[id].statement.table.scope.before())?],
+                vec![initial, self.violation(store, id, store.lemmas[id].scope.before(), Culprits::Chosen)?],
                 None,
             ),
             Obligation::LemmaStep(id) => {
-                let scope = store.lemmas[id].statement.table.scope;
-                let commits = (!matches!(scope, Scope::Loop(_))).then(|| Condition::at(committed, 1));
-                (commits.into_iter().chain([self.violation(store, id, scope.after())?]).collect(), None)
+                let scope = store.lemmas[id].scope;
+                let commits = (!scope.is_loop()).then(|| Condition::at(committed, 1));
+                (
+                    commits
+                        .into_iter()
+                        .chain([self.violation(store, id, scope.after(), Culprits::Chosen)?])
+                        .collect(),
+                    None,
+                )
             }
         };
         let is_step = matches!(obligation, Obligation::Step(_) | Obligation::LemmaStep(_));
         let mut meanings = vec![None; all.len()];
         for &id in assumed {
-            let (lemma, scope) = (&store.lemmas[id], store.lemmas[id].statement.table.scope);
+            let (lemma, scope) = (&store.lemmas[id], store.lemmas[id].scope);
             let places = [
                 (scope.before(), is_step || lemma.law.is_some()),
                 (scope.after(), is_step && lemma.law.is_some()),
             ];
             for (place, _) in places.into_iter().filter(|(_, applies)| *applies) {
-                all.push(!self.violation(store, id, place)?);
+                all.push(!self.violation(store, id, place, Culprits::Any)?);
+                meanings.push(Some(id));
+            }
+            // This instance of the induction hypothesis is nearly always needed, so the solver need not look for it.
+            if obligation == Obligation::LemmaStep(id) {
+                all.push(!self.violation(store, id, scope.before(), Culprits::Chosen)?);
                 meanings.push(Some(id));
             }
         }
@@ -201,7 +204,7 @@ impl<'m> ObligationSolver<'m> {
             self.solver.advance(aim.time);
         }
         self.solver.extend(self.translation.schema());
-        Some((Question { all, ..Question::default() }, meanings))
+        Some((Question { all, expects_none: true, ..Question::default() }, meanings))
     }
 
     /// `None` if there is a counterexample, which the solver then holds.
@@ -287,6 +290,7 @@ impl<'m> ObligationSolver<'m> {
                 return Ok(Some(UnsatCore { lemmas, hypothesis, origins: explanation.origins }));
             }
             Answer::Unknown(stop) => {
+                self.met_products |= self.solver.met_products();
                 self.restart_beyond(if matches!(stop, Stop::Memory | Stop::Incomplete) {
                     0
                 } else {
@@ -298,26 +302,29 @@ impl<'m> ObligationSolver<'m> {
         Ok(None)
     }
 
-    /// The rows of the last counterexample.
-    pub fn rows(
+    /// What the last counterexample has in each of the scopes, at the place that `at` picks.
+    pub fn observe(
         &mut self,
-        store: &LemmaStore,
-        samples: &Samples,
-        (site, time): (Site, usize),
-        budget: &mut Budget,
-    ) -> Result<Vec<Vec<bool>>, Stop> {
-        let rows = self.column(store, site, samples.table, None).ok_or(Stop::Incomplete)?;
-        self.solver.extend(self.translation.schema());
-        if self.solver.table(rows, &[], time, budget)?.is_empty() {
-            return Ok(Vec::new());
+        scopes: impl IntoIterator<Item = Scope>,
+        at: fn(Scope) -> (Site, usize),
+    ) -> Result<Vec<(Scope, Sample)>, Stop> {
+        let mut samples = Vec::new();
+        for scope in scopes {
+            let (site, time) = at(scope);
+            if !self.views.contains_key(&(site, time)) {
+                let view = self.translation.view(site, time, &scope.variables(self.problem.model));
+                self.views.insert((site, time), view.ok_or(Stop::Incomplete)?);
+            }
+            let sample = |Observation { first, state, bindings }| Sample {
+                state: State::from(&state),
+                before: scope.is_loop().then(|| State::from(&first)),
+                bindings: bindings.iter().map(|(variable, datum)| (*variable, datum.into())).collect(),
+            };
+            let observations =
+                self.translation.observe(&self.views[&(site, time)], time, &mut self.solver)?;
+            samples.extend(observations.into_iter().map(|observation| (scope, sample(observation))));
         }
-        let columns: Option<Vec<_>> = samples
-            .features
-            .iter()
-            .map(|&feature| self.column(store, site, samples.table, Some(feature)))
-            .collect();
-        self.solver.extend(self.translation.schema());
-        self.solver.table(rows, &columns.ok_or(Stop::Incomplete)?, time, budget)
+        Ok(samples)
     }
 
     /// The last counterexample as a state and an event.

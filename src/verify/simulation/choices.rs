@@ -6,8 +6,9 @@
 
 use bauml_lang::model::{ClassId, EventId, NodeKind, TaskId, Type, VariableId};
 use fastrand::Rng;
+use num_bigint::BigInt;
 
-use super::terms::Terms;
+use super::terms::{Terms, magnitude, of_type};
 use super::{Position, Simulator};
 use crate::interpret::scenario::ObjectId;
 use crate::interpret::{Act, Activation, Cause, Choice, Chooser, Next, Step, Value};
@@ -23,6 +24,8 @@ pub enum Values {
     Plainest,
     /// Boundary values first, starting with the one at this position, and then any at random.
     Varied(usize),
+    /// Small numbers and near dates, whatever the conditions say.
+    Scattered,
 }
 
 pub struct Trial {
@@ -75,6 +78,11 @@ impl<'a> Guesser<'a> {
         }
     }
 
+    /// Settles the arguments that are objects.
+    pub fn with_objects(self, inputs: Vec<(VariableId, Value)>) -> Self {
+        Guesser { inputs, ..self }
+    }
+
     pub fn attempt(mut self) -> Trial {
         ambient::count(price::MOVE);
         let outcome = self.occur();
@@ -96,7 +104,7 @@ impl<'a> Guesser<'a> {
     /// The error has the number of moves that were made.
     fn occur(&mut self) -> Result<Step, (Cause, usize)> {
         let (model, event) = (self.simulator.model, self.event);
-        for (parameter, classes) in self.simulator.sources(event) {
+        for (parameter, classes) in &self.simulator.sources(event)[self.inputs.len()..] {
             let object = self.object(classes).into();
             self.inputs.push((*parameter, object));
         }
@@ -149,6 +157,11 @@ impl<'a> Guesser<'a> {
         let position = match (ty, self.values) {
             (Type::Boolean, _) => return (self.digit(2) == 1).into(),
             (Type::Enum(id), _) => return Value::Enum(*id, self.digit(model[*id].literals.len())),
+            (Type::Integer | Type::Real | Type::Date, Values::Scattered) => {
+                let (origin, spread) = (magnitude(&plainest).unwrap_or_default(), self.random.i8(-3..10));
+                return of_type(ty, origin + BigInt::from(spread));
+            }
+            (_, Values::Scattered) => Some(0),
             (_, Values::Plainest) => None,
             (_, Values::Varied(position)) => Some(position),
         };

@@ -6,6 +6,7 @@
 
 mod choices;
 mod conditions;
+mod objects;
 mod position;
 mod solved;
 mod starts;
@@ -110,6 +111,14 @@ impl<'m> Simulator<'m> {
             combination += 1;
         }
         steps
+    }
+
+    /// One try at the event with random objects that meet its conditions, and with varied values.
+    pub fn sample_fitting(&self, at: &Position, event: EventId, random: &mut Rng) -> Option<Step> {
+        let objects = self.fitting_objects(at, event, random)?;
+        let combination = random.u32(..) as usize;
+        let values = if random.u8(..3) == 0 { Values::Varied(random.usize(..4)) } else { Values::Scattered };
+        Guesser::new(self, at, event, combination, values, random).with_objects(objects).attempt().step
     }
 
     /// One try at the event with random choices, which favour recent objects and plain values.

@@ -5,7 +5,7 @@
 
 use std::collections::BTreeMap;
 
-use bauml_lang::model::{ConstraintId, EventId, Goal, Model};
+use bauml_lang::model::{ConstraintId, EventId, Expr, Goal, Model, Slot};
 
 use super::Position;
 use crate::interpret::scenario::{Scenario, Snapshot};
@@ -13,7 +13,7 @@ use crate::runtime::cost::Activity;
 use crate::runtime::{Budget, Fault, Stop, ambient};
 use crate::solver::cqc::{Answer, Condition, Question, Solver};
 use crate::solver::datalog::{Clocks, Constant, Instance, PredicateId};
-use crate::translate::{Purpose, Translation};
+use crate::translate::{Purpose, Site, Translation};
 
 /// The iterations that each loop inside an event gets.
 const LOOP_ROUNDS: usize = 3;
@@ -79,6 +79,37 @@ impl<'m> Unroller<'m> {
             }
         }
         Ok(Some(unrolling.translation.decode(&unrolling.solver.instance()?, Goal::Consistent).initial))
+    }
+
+    /// An initial state that agrees with this state in these parts, or with `None` in all that no event changes.
+    pub fn start_like(
+        &mut self,
+        state: &Snapshot,
+        parts: Option<&[Slot]>,
+        budget: &mut Budget,
+    ) -> Result<Option<Snapshot>, Stop> {
+        if let Some(start) = &self.model.start {
+            return Ok(Some(start.state.clone()));
+        }
+        let unrolling = self.unrolling(Purpose::Search)?;
+        let facts = unrolling.translation.setting(state, parts);
+        let instance = unrolling.solve(0, facts, Vec::new(), budget)?;
+        Ok(instance.map(|instance| unrolling.translation.decode(&instance, Goal::Consistent).initial))
+    }
+
+    /// A run of up to `length` events, at whose end the closed formula is not true.
+    pub fn breaking(
+        &mut self,
+        formula: &Expr,
+        length: usize,
+        budget: &mut Budget,
+    ) -> Result<Option<Scenario>, Stop> {
+        let unrolling = self.unrolling(Purpose::Search)?;
+        let violation =
+            unrolling.translation.pinned_violation(Site::State, formula).ok_or(Stop::Incomplete)?;
+        let instance =
+            unrolling.solve(length, Facts::new(), vec![Condition::at(violation, length)], budget)?;
+        Ok(instance.map(|instance| unrolling.translation.decode(&instance, Goal::Consistent)))
     }
 
     /// A run to the goal that has these events and then `free` of any kind. The solver chooses all its data, that

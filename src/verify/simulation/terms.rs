@@ -114,7 +114,7 @@ pub fn magnitude(value: &Value) -> Option<BigRational> {
     }
 }
 
-fn of_type(ty: &Type, number: BigRational) -> Value {
+pub fn of_type(ty: &Type, number: BigRational) -> Value {
     match ty {
         Type::Real => Value::Number(number),
         Type::Date => Value::Date(number.floor().to_integer()),

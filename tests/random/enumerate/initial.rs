@@ -1,5 +1,7 @@
 //! The initial states: every population that has the right shape, filtered by the interpreter.
 
+use std::collections::BTreeSet;
+
 use bauml::interpret::scenario::{Link, ObjectId};
 use bauml::interpret::{State, Value, check_initial};
 use bauml_lang::model::{AssociationId, AttributeId, ClassId, ClassKind};
@@ -25,6 +27,9 @@ impl Space<'_> {
             .class_ids()
             .filter(|&class| model[class].parents.is_empty() && model[class].kind == ClassKind::Plain)
         {
+            if self.roots(root)[0] != root {
+                continue;
+            }
             let descriptions = self.descriptions(root);
             states = self.thinned(states, most / 4);
             // Objects are added in the order of their descriptions, since their identities do not matter.
@@ -61,9 +66,17 @@ impl Space<'_> {
         all.into_iter().step_by(stride).collect()
     }
 
+    /// The roots that share a subclass with this one, and itself, in order.
+    fn roots(&self, root: ClassId) -> Vec<ClassId> {
+        let above = self.model.descendants(root).into_iter().flat_map(|class| self.model.ancestors(class));
+        Vec::from_iter(above.filter(|&class| self.model[class].parents.is_empty()).collect::<BTreeSet<_>>())
+    }
+
     fn descriptions(&self, root: ClassId) -> Vec<Description> {
         let model = self.model;
-        let family = model.descendants(root).into_iter().filter(|&class| !model[class].starts_empty);
+        let family: BTreeSet<_> =
+            self.roots(root).into_iter().flat_map(|root| model.descendants(root)).collect();
+        let family = family.into_iter().filter(|&class| !model[class].starts_empty);
         let mut descriptions = Vec::new();
         for chosen in product(family.map(|class| vec![None, Some(class)])) {
             let classes: Vec<_> = chosen.into_iter().flatten().collect();

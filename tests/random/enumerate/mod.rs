@@ -21,7 +21,7 @@ pub struct Space<'a> {
     upkeep: Upkeep,
     domains: HashMap<Type, Vec<Value>>,
     /// The initial ones come first.
-    states: Vec<State>,
+    pub states: Vec<State>,
     initial: usize,
     /// For each state that has been expanded, the events that commit in it and the state that each leads to.
     edges: Vec<Vec<(Step, usize)>>,

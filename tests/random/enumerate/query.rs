@@ -34,7 +34,7 @@ fn rename(bindings: &mut Bindings, from: ObjectId, to: ObjectId) {
 }
 
 impl Space<'_> {
-    pub(super) fn query(&mut self, id: QueryId) {
+    pub fn query(&mut self, id: QueryId) {
         let query = &self.model[id];
         let mut pending = VecDeque::new();
         for state in 0..self.initial {

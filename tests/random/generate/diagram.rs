@@ -70,6 +70,16 @@ impl Generator {
         if count > 0 && self.chance(25) {
             extend(self, if overlapping { &children } else { &children[..1] });
         }
+        if self.chance(12) {
+            let (second, parent) = (self.add_class("C", &[]), self.pick(&children).unwrap_or(root));
+            let joint = extend(self, &[parent, second]);
+            let given = if self.chance(35) { "given " } else { "" };
+            heads.push((second, format!("{given}class {} {{", self.classes[second].name)));
+            let [a, b, both] = [root, second, joint]
+                .map(|class| format!("{}.allInstances()->size()", self.classes[class].name));
+            let few = format!("constraint fewInAll{second}: {a} + {b} - {both} <= {MOST_OBJECTS}");
+            self.lines.extend((self.size == Size::Finite).then_some(few));
+        }
     }
 
     fn association(&mut self, heads: &mut Vec<(usize, String)>) {

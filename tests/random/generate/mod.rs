@@ -13,6 +13,9 @@ use proptest::test_runner::{RngAlgorithm, TestRng};
 /// A finite model keeps each value in its [`Scalar::domain`], and each hierarchy to this many objects.
 pub const MOST_OBJECTS: usize = 2;
 
+/// The queries about two objects that are made for a model. Few of them are kept.
+const PAIR_QUERIES: usize = 8;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Size {
     Finite,
@@ -108,7 +111,7 @@ pub fn model(seed: u64, size: Size) -> (String, Model) {
         let text = generator.whole();
         let loaded = bauml_lang::load_text(&text);
         if let Some(model) = loaded.model.filter(|model| seed.is_multiple_of(10) || is_lively(model)) {
-            return (text, model);
+            return with_few_pairs(&text, &model);
         }
         // The generator does not look at what depends on what, at what starts empty, or at what a type rules out.
         let excuses = ["which is a cycle", "no effect writes it", "starts empty", "can never match"];
@@ -121,6 +124,21 @@ pub fn model(seed: u64, size: Size) -> (String, Model) {
         }
         rng = generator.rng;
     }
+}
+
+/// Keeps two of the queries about two objects: those that no short run breaks. They are the
+/// ones that need lemmas, and on which a false proof could show.
+fn with_few_pairs(text: &str, model: &Model) -> (String, Model) {
+    let mut space = crate::enumerate::glance(model);
+    let mut pairs: Vec<_> = model.query_ids().filter(|&id| model[id].name.starts_with("pair")).collect();
+    pairs.iter().for_each(|&id| space.query(id));
+    pairs.sort_by_key(|&id| space.shortest.get(&Goal::Query(id)).map_or(3, |&length| 2 * length));
+    let dropped = &pairs[..pairs.len() - 2];
+    let is_kept =
+        |line: &&str| !dropped.iter().any(|&id| line.starts_with(&format!("never {}(", model[id].name)));
+    let text: String = text.lines().filter(is_kept).map(|line| format!("{line}\n")).collect();
+    let model = bauml_lang::load_text(&text).model.unwrap();
+    (text, model)
 }
 
 fn is_lively(model: &Model) -> bool {
@@ -137,6 +155,7 @@ impl Generator {
         for _ in 0..self.between(2, 4) {
             self.query();
         }
+        (0..PAIR_QUERIES).for_each(|_| self.pair_query());
         let body =
             |class: usize| self.members[class].iter().map(|line| format!("  {line}\n")).collect::<String>();
         let mut text = String::from("enum Colour { red, green, blue }\n");

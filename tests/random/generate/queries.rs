@@ -27,6 +27,26 @@ impl Generator {
         self.lines.push(text);
     }
 
+    /// That two objects never meet some conditions together.
+    pub(super) fn pair_query(&mut self) {
+        let first = self.class();
+        let second = if self.chance(60) { self.relative(first) } else { self.class() };
+        let pair = [first, second].map(|class| (self.fresh("p"), Type::Object(class)));
+        self.old = 0;
+        let mut conditions = Vec::new();
+        for variables in [&pair[..1], &pair[1..], &pair] {
+            self.variables = variables.to_vec();
+            conditions.extend(
+                (variables.len() == 2 || self.chance(70)).then(|| format!("({})", self.condition(0))),
+            );
+        }
+        if self.root(first) == self.root(second) {
+            conditions.push(format!("{} <> {}", pair[0].0, pair[1].0));
+        }
+        let (name, signature) = (self.fresh("pair"), self.signature(&pair));
+        self.lines.push(format!("never {name}({signature}): {}", conditions.join(" and ")));
+    }
+
     fn step(&mut self, mut conditions: Vec<String>) -> String {
         let pattern = self.chance(50).then(|| self.pattern());
         self.old = if pattern.is_some() { 40 } else { 0 };
