@@ -46,7 +46,7 @@ pub trait Engine: Send {
 
 pub enum Discovery {
     /// A replayed run that settles the goal.
-    Witness(GoalId, Witness),
+    Witness(GoalId, Box<Witness>),
     Proof(GoalId, Proof),
     /// States of replayed runs.
     States(Vec<State>),

@@ -129,7 +129,7 @@ impl<'m> Scheduler<'m> {
             Discovery::Witness(goal, _) if self.proof(goal).is_some() => {
                 self.distrust(goal, Fault::WitnessAndProof);
             }
-            Discovery::Witness(goal, witness) => self.accept(goal, witness),
+            Discovery::Witness(goal, witness) => self.accept(goal, *witness),
             Discovery::Proof(goal, proof) => match &self.verdicts[goal] {
                 Some(Verdict::Unreachable(_)) => {}
                 None => self.decide(goal, Verdict::Unreachable(proof)),

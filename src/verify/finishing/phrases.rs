@@ -164,7 +164,8 @@ pub fn near_objects(model: &Model, variables: &[Expr]) -> Vec<Expr> {
     let mut objects: Vec<Expr> = variables.iter().filter(|one| one.ty.class().is_some()).cloned().collect();
     let mut done = 0;
     for _ in 0..NEAR {
-        for object in objects[std::mem::replace(&mut done, objects.len())..].to_vec() {
+        for at in std::mem::replace(&mut done, objects.len())..objects.len() {
+            let object = objects[at].clone();
             let steps = object.ty.class().map_or_else(Vec::new, |class| ocl::navigations(model, class));
             let single =
                 steps.into_iter().filter(|&step| model.leads_to_one(step) && !turns_back(&object, step));

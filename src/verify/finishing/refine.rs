@@ -131,7 +131,7 @@ impl Refinement<'_> {
                 self.work_on(at);
                 ready.insert(at);
                 // Those that hand over to a case that turns out to need supply may be able to do without.
-                if self.cases[at].has_failed() || self.cases[at].uses_supply() > used_supply {
+                if self.cases[at].has_failed() || (self.cases[at].uses_supply() && !used_supply) {
                     self.stop_relying_on(at).iter().for_each(|reopened| _ = ready.remove(reopened));
                 }
             }

@@ -141,7 +141,7 @@ impl Engine for Search<'_> {
         let proofs = self.open.iter().filter(|_| is_due).filter_map(refuted);
         witnesses
             .into_iter()
-            .map(|(goal, witness)| Discovery::Witness(goal, witness))
+            .map(|(goal, witness)| Discovery::Witness(goal, Box::new(witness)))
             .chain(proofs)
             .chain(states)
             .collect()
