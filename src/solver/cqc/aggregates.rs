@@ -303,6 +303,12 @@ impl Refinement<'_> {
             let value = terms.iter().fold(Value::ZERO, |sum, (term, factor)| {
                 store.combine(sum, &factor.over(&terms[0].1), *term)
             });
+            if self.seeks_refutation
+                && terms.len() > 2
+                && !self.lemmas.expansion_positions.contains_key(&value)
+            {
+                self.start_with_probe(value)?;
+            }
             self.expansion(value);
         }
         Ok(())
@@ -357,13 +363,19 @@ impl Refinement<'_> {
             };
             let mut suspects = suspects.into_iter().map(|suspect| combination(suspect.1));
             if let Some(new) = suspects.find(|value| !self.lemmas.expansion_positions.contains_key(value)) {
-                // If no member can have the sign, this probe ends the proof. So it stays, whatever is split off later.
-                let at = self.expansion(new);
-                self.probe(at)?;
-                let expansion = &mut self.lemmas.expansions[at];
-                expansion.splits.extend(expansion.probe);
+                self.start_with_probe(new)?;
             }
         }
+        Ok(())
+    }
+
+    /// If no member can have the sign of the combination, its first probe ends the proof. So that one stays, whatever is
+    /// split off later.
+    fn start_with_probe(&mut self, combination: Value) -> Result<(), Stop> {
+        let at = self.expansion(combination);
+        self.probe(at)?;
+        let expansion = &mut self.lemmas.expansions[at];
+        expansion.splits.extend(expansion.probe);
         Ok(())
     }
 

@@ -46,6 +46,9 @@ pub struct Observation {
     pub bindings: Vec<(VariableId, Datum)>,
 }
 
+/// A way to be at a site: its condition, and the variables there.
+type Place<'m> = (Prop, Env<'m>);
+
 impl<'m> Translation<'m> {
     /// The flags of a query's history.
     pub fn milestones(&mut self, query: QueryId) -> Vec<Milestone> {
@@ -176,8 +179,8 @@ impl<'m> Translation<'m> {
         Ok(observations)
     }
 
-    /// The clocks of a site, and each way to be there: its condition, and the variables there.
-    fn places(&mut self, site: Site) -> Option<(Vec<Var>, Vec<(Prop, Env<'m>)>)> {
+    /// The clocks of a site, and each way to be there.
+    fn places(&mut self, site: Site) -> Option<(Vec<Var>, Vec<Place<'m>>)> {
         let mut clocks = vec![self.time.clone()];
         let mut env = Env::new(&clocks, &State::at(&self.time));
         let (event, number) = match site {
