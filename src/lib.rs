@@ -38,6 +38,7 @@
 //! | print a report | [`report::text`], [`report::json`], [`report::junit`], [`report::sarif`], [`report::html`] |
 //! | generate test scenarios | [`generate_suite`] |
 //! | replay saved scenarios | [`saved::parse`] and [`saved::follow`] |
+//! | test a system against its model | [`conformance::test`] |
 //!
 //! | Feature, on by default | Adds |
 //! | --- | --- |
@@ -49,6 +50,7 @@
 
 #![warn(missing_docs)]
 
+pub mod conformance;
 #[doc(hidden)]
 pub mod export;
 #[doc(hidden)]

@@ -1,5 +1,6 @@
 //! Arguments, files and exit codes. Each command has a file with its `Args` and its `run`.
 
+mod adapter;
 mod check;
 mod compile;
 mod console;
@@ -11,6 +12,7 @@ mod fmt;
 mod replay;
 mod solve;
 mod suite;
+mod test;
 mod work;
 
 use std::process::ExitCode;
@@ -37,6 +39,7 @@ Examples:
   bauml check models/ --html report.html      check a folder, and write a page with diagrams
   bauml suite shop.bauml > suite.json         generate test scenarios
   bauml replay shop.bauml suite.json          see whether they still hold
+  bauml test shop.bauml -- ./adapter          run them against the real system
 
 Exit codes:
   0  every check passed
@@ -56,6 +59,7 @@ enum Command {
     Solve(solve::Args),
     Suite(suite::Args),
     Replay(replay::Args),
+    Test(test::Args),
     Faults(faults::Args),
     Eval(eval::Args),
     Fmt(fmt::Args),
@@ -101,6 +105,7 @@ fn run(command: Command) -> Exit {
         Command::Solve(args) => solve::run(args),
         Command::Suite(args) => suite::run(args),
         Command::Replay(args) => replay::run(args),
+        Command::Test(args) => test::run(args),
         Command::Faults(args) => faults::run(args),
         Command::Eval(args) => eval::run(args),
         Command::Fmt(args) => fmt::run(args),

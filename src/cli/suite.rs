@@ -8,7 +8,7 @@ use bauml::{Selection, Settings};
 
 use super::{Exit, console, files, work};
 
-/// Generate test scenarios that cover the model
+/// Generate test scenarios that catch the faults which a system could have
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:
@@ -54,7 +54,7 @@ pub fn run(args: Args) -> Exit {
     let settings =
         Settings { selection: Selection { only: args.only, skip: args.skip }, ..args.effort.settings()? };
     let suite = work::with_progress(|_| {}, |progress| bauml::generate_suite(&model, &settings, progress))?;
-    if suite.coverage.goals == 0 && suite.cases.is_empty() {
+    if suite.coverage.goals + suite.coverage.faults == 0 && suite.cases.is_empty() {
         return Err(settings.selection.no_match().into());
     }
     console::print(&match args.to {
@@ -69,13 +69,15 @@ fn summary(suite: &Suite) -> String {
     let of = |purpose| suite.cases.iter().filter(|case| case.purpose == purpose).count();
     let coverage = &suite.coverage;
     let head = format!(
-        "{} ({} allowed, {} refused, {}); goals covered: {} of {}\n",
+        "{} ({} allowed, {} refused, {}); goals covered: {} of {}; faults caught: {} of {}\n",
         count(suite.cases.len(), "scenario"),
         of(Purpose::Allowed),
         of(Purpose::Refused),
         count(of(Purpose::Flaw), "flaw"),
         coverage.covered,
         coverage.goals,
+        coverage.faults - coverage.not_caught.len(),
+        coverage.faults,
     );
     let gaps = coverage.left_out.iter().map(|gap| {
         format!(

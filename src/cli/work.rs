@@ -68,7 +68,7 @@ fn positive(text: &str) -> Result<f64, &'static str> {
     text.parse::<f64>().ok().filter(|&number| number > 0.0).ok_or("write a number above 0")
 }
 
-fn seconds(text: &str) -> Result<Duration, &'static str> {
+pub fn seconds(text: &str) -> Result<Duration, &'static str> {
     let seconds = positive(text).map_err(|_| "write a number of seconds above 0")?;
     Ok(Duration::from_secs_f64(seconds.min(LONGEST_TIMEOUT)))
 }

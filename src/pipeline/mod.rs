@@ -27,7 +27,8 @@ use crate::runtime::Limits;
 use crate::runtime::files::{Disk, Files};
 use crate::runtime::outcome::Status;
 use crate::runtime::threads::{self, on_pool};
-use crate::suite::Suite;
+use crate::suite::{Suite, Verifier};
+use crate::verify::Outcome;
 
 /// News from a run of checks. It may come from any thread.
 #[derive(Clone, Copy, Debug)]
@@ -84,15 +85,29 @@ pub fn generate_suite<'a>(
     progress: &(dyn Fn(Progress) + Sync),
 ) -> Result<Suite<'a>, String> {
     let checker = Checker::new(settings, progress);
-    let passes = passes::limits_by_pass(&settings.limits(), settings.total_timeout.is_some());
-    let settle_wanted = |mut checks: Vec<Check>| {
-        checks.retain(|check| checker.takes(&check.id));
-        let mut outcomes = checker.settle(model, &checks, &passes[0]);
-        passes[1..].iter().for_each(|limits| checker.settle_again(model, &mut outcomes, limits));
-        outcomes
-    };
-    let suite = on_pool(settings.jobs, || settings.tuning.during(|| Suite::generate(model, &settle_wanted)))?;
+    let verifier = SuiteVerifier { checker: &checker, limits: settings.limits() };
+    let generate = || Suite::generate(model, &verifier.limits, &verifier);
+    let suite = on_pool(settings.jobs, || settings.tuning.during(generate))?;
     checker.missing().map_or(Ok(suite), Err)
+}
+
+struct SuiteVerifier<'a> {
+    checker: &'a Checker<'a>,
+    limits: Limits,
+}
+
+impl Verifier for SuiteVerifier<'_> {
+    fn takes(&self, id: &str) -> bool {
+        self.checker.takes(id)
+    }
+
+    fn settle(&self, model: &Model, checks: Vec<Check>, shares: usize) -> Vec<Outcome> {
+        let limits = passes::divided(&self.limits, u32::try_from(shares.max(1)).unwrap_or(u32::MAX));
+        let passes = passes::limits_by_pass(&limits, self.checker.settings.total_timeout.is_some());
+        let mut outcomes = self.checker.settle(model, &checks, &passes[0]);
+        passes[1..].iter().for_each(|limits| self.checker.settle_again(model, &mut outcomes, limits));
+        outcomes
+    }
 }
 
 /// Reads a model file of any supported format, with what it imports.

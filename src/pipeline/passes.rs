@@ -13,12 +13,16 @@ use crate::verify::{Outcome, Verdict};
 const DIVISORS: [u32; 3] = [64, 8, 1];
 
 pub fn limits_by_pass(full: &Limits, has_total_timeout: bool) -> Vec<Limits> {
-    let part = |&divisor: &u32| Limits {
+    let divisors = DIVISORS.into_iter().filter(|&divisor| has_total_timeout || divisor == 1);
+    divisors.map(|divisor| divided(full, divisor)).collect()
+}
+
+pub fn divided(full: &Limits, divisor: u32) -> Limits {
+    Limits {
         effort: full.effort.map(|effort| effort / u64::from(divisor)),
         timeout: full.timeout.map(|timeout| timeout / divisor),
         ..full.clone()
-    };
-    DIVISORS.iter().filter(|&&divisor| has_total_timeout || divisor == 1).map(part).collect()
+    }
 }
 
 /// Whether more effort might settle the check, or give it better evidence.

@@ -67,12 +67,12 @@ fn suite(file: &FileReport) -> TestSuite {
 
 /// Jenkins takes all after the last dot for the class, and all before it for the package. So the folders
 /// make the package, and no other dot is left.
-fn class_name(path: &str) -> String {
+pub(crate) fn class_name(path: &str) -> String {
     let names = Path::new(path).components().filter(|part| matches!(part, Component::Normal(_)));
     names.map(|name| name.as_os_str().to_string_lossy().replace('.', "_")).collect::<Vec<_>>().join(".")
 }
 
-fn problem(kind: NonSuccessKind, word: &str, message: &str, details: &str) -> TestCaseStatus {
+pub(crate) fn problem(kind: NonSuccessKind, word: &str, message: &str, details: &str) -> TestCaseStatus {
     let mut status = TestCaseStatus::non_success(kind);
     status.set_type(word).set_message(printable(message).into_owned()).set_description(details);
     status

@@ -39,6 +39,12 @@ pub mod price {
     pub const RESIDUE: u64 = 3;
     /// One character of a term that lemmas may use, for building and spelling it.
     pub const LEMMA_CHARACTER: u64 = 150;
+    /// One move of an event that is played for a test suite, without the values that it computes.
+    pub const PLAYED_MOVE: u64 = 15_000;
+    /// Checking one object or link of a state in such an event.
+    pub const VALIDATED_FACT: u64 = 3_000;
+    /// Checking one class or association of the model there.
+    pub const VALIDATED_ELEMENT: u64 = 500;
     /// Reading or copying the count of one place, or looking at one transition.
     pub const NET_NODE: u64 = 3;
     /// Looking up one state of a net in a table.

@@ -11,7 +11,9 @@ use super::format::*;
 use super::prompt::{Prompter, guesses};
 use super::read::find;
 use super::write::rules_behind;
-use crate::interpret::{Activation, Cause, Next, Performed, State, Value, check_initial};
+use crate::interpret::{
+    Act, Activation, Attempt, Cause, Halt, Next, Performed, Run, State, Step, Value, check_initial,
+};
 
 /// How many moves the search may try beyond those that the saved event lists.
 const MAX_GUESSES: usize = 2_000;
@@ -29,23 +31,44 @@ pub struct Difference {
 
 /// Replays a saved run on the model as it is now.
 pub fn follow(model: &Model, saved: &SavedRun) -> Result<(), Difference> {
-    follow_from(model, saved, |state| check_initial(model, state)).map(|_| ())
+    play(model, saved, |state| check_initial(model, state)).map(drop)
 }
 
-/// The state that a saved run ends in, and the names of its objects. `may_start` judges its first state.
-pub(super) fn follow_from<'a>(
+/// A saved run, as the model has it now.
+pub(crate) struct Played<'a> {
+    /// It knows the names of the objects.
+    pub reader: Reader<'a>,
+    pub run: Run,
+    /// The events that are refused, each with the number that commit before it.
+    pub refusals: Vec<(usize, Attempt)>,
+}
+
+/// `may_start` judges the first state.
+pub(crate) fn play<'a>(
     model: &'a Model,
     saved: &'a SavedRun,
     may_start: impl FnOnce(&State) -> Result<(), Cause>,
-) -> Result<(Reader<'a>, State), Difference> {
+) -> Result<Played<'a>, Difference> {
     let differs = |step, why: Why| Difference { step, message: why.message, span: why.span };
     let mut reader = Reader::new(model);
-    let mut state = reader.state(&saved.initial).map_err(|message| differs(0, message.into()))?;
-    may_start(&state).map_err(|cause| differs(0, Why::of(&cause, &reader)))?;
+    let initial = reader.state(&saved.initial).map_err(|message| differs(0, message.into()))?;
+    may_start(&initial).map_err(|cause| differs(0, Why::of(&cause, &reader)))?;
+    let (mut run, mut refusals) = (Run { initial, ..Run::default() }, Vec::new());
     for (step, event) in (1..).zip(&saved.events) {
-        (reader, state) = occur(reader, state, event).map_err(|why| differs(step, why))?;
+        match occur(&mut reader, run.last_state(), event).map_err(|why| differs(step, why))? {
+            Occurred::Committed(step) => run.events.push(step),
+            Occurred::Refused(attempt) => refusals.push((run.events.len(), attempt)),
+            Occurred::Arrived => {}
+        }
     }
-    Ok((reader, state))
+    Ok(Played { reader, run, refusals })
+}
+
+enum Occurred {
+    Committed(Step),
+    Refused(Attempt),
+    /// The event was only to arrive at a task.
+    Arrived,
 }
 
 struct Why {
@@ -83,6 +106,9 @@ impl From<String> for DeadEnd {
     }
 }
 
+/// A path that failed: how far it got, why, the objects that it knew, and what it did.
+type Failed<'a> = ((usize, bool), DeadEnd, Reader<'a>, Vec<Act>);
+
 #[derive(Clone, Copy)]
 enum Cue<'a> {
     Task(NodeId, &'a SavedTask),
@@ -107,17 +133,17 @@ struct Walk<'a> {
     arrives: Option<(NodeId, &'a SavedTask)>,
 }
 
-fn occur<'a>(reader: Reader<'a>, state: State, saved: &'a SavedEvent) -> Result<(Reader<'a>, State), Why> {
+fn occur<'a>(reader: &mut Reader<'a>, state: &State, saved: &'a SavedEvent) -> Result<Occurred, Why> {
     let walk = Walk::new(reader.model, saved)?;
     let model = walk.model;
     let types: Vec<_> =
         model[walk.event].parameters.iter().map(|&id| (&*model[id].name, model[id].ty.clone())).collect();
     let arguments = reader.all(&saved.args, &types, "parameter")?;
     let mut dead_ends = Vec::new();
-    let mut paths = match Activation::start(model, &state, walk.event, &arguments) {
+    let mut paths = match Activation::start(model, state, walk.event, &arguments) {
         Ok(activation) => vec![Path { activation, reader: reader.clone(), met: 0 }],
         Err(cause) => {
-            dead_ends.push(((0, false), DeadEnd::Refused(cause), reader.clone()));
+            dead_ends.push(((0, false), DeadEnd::Refused(cause), reader.clone(), Vec::new()));
             Vec::new()
         }
     };
@@ -126,9 +152,14 @@ fn occur<'a>(reader: Reader<'a>, state: State, saved: &'a SavedEvent) -> Result<
         let options = walk.options(&path);
         if options.is_empty() {
             match walk.finish(&path) {
-                Ok(Some(after)) => return Ok((path.reader, after)),
-                Ok(None) => return Ok((reader, state)),
-                Err(dead_end) => dead_ends.push(((path.met, true), dead_end, path.reader)),
+                Ok(Some(step)) => {
+                    *reader = path.reader;
+                    return Ok(Occurred::Committed(step));
+                }
+                Ok(None) => return Ok(Occurred::Arrived),
+                Err(dead_end) => {
+                    dead_ends.push(((path.met, true), dead_end, path.reader, path.activation.acts().to_vec()))
+                }
             }
             continue;
         }
@@ -137,7 +168,12 @@ fn occur<'a>(reader: Reader<'a>, state: State, saved: &'a SavedEvent) -> Result<
                 let mut further = path.clone();
                 match walk.advance(&mut further, next, is_cued, guess) {
                     Ok(()) => paths.push(further),
-                    Err(dead_end) => dead_ends.push(((path.met, is_cued), dead_end, further.reader)),
+                    Err(dead_end) => dead_ends.push((
+                        (path.met, is_cued),
+                        dead_end,
+                        further.reader,
+                        path.activation.acts().to_vec(),
+                    )),
                 }
                 moves += 1;
             }
@@ -146,7 +182,14 @@ fn occur<'a>(reader: Reader<'a>, state: State, saved: &'a SavedEvent) -> Result<
             return Err("the event can go too many ways; list its `tasks` and `decisions`".to_owned().into());
         }
     }
-    walk.judge(dead_ends).map(|()| (reader, state))
+    let (cause, acts) = walk.judge(dead_ends)?;
+    Ok(Occurred::Refused(Attempt {
+        event: walk.event,
+        arguments,
+        acts,
+        halt: Halt::Refused(cause),
+        state: state.clone(),
+    }))
 }
 
 impl<'a> Walk<'a> {
@@ -256,8 +299,8 @@ impl<'a> Walk<'a> {
         Ok(())
     }
 
-    /// The state that the event commits, or `None` if it was only to arrive at a task.
-    fn finish(&self, path: &Path<'a>) -> Result<Option<State>, DeadEnd> {
+    /// The step that the event commits, or `None` if it was only to arrive at a task.
+    fn finish(&self, path: &Path<'a>) -> Result<Option<Step>, DeadEnd> {
         let (activity, activation) = (&self.model[self.event], &path.activation);
         if let Some(&cue) = self.cues.get(path.met) {
             let message = match cue {
@@ -302,7 +345,7 @@ impl<'a> Walk<'a> {
                 )
                 .into());
             }
-            outcome = Some(step.state);
+            outcome = Some(step);
         }
         if let Some(expected) = &self.saved.state {
             path.reader.compare(activation.state(), expected)?;
@@ -312,14 +355,14 @@ impl<'a> Walk<'a> {
 
     /// Judges an event in which every path has failed. That is a success only if the event was saved as
     /// refused, and the model refuses it for the saved reason.
-    fn judge(&self, mut dead_ends: Vec<((usize, bool), DeadEnd, Reader)>) -> Result<(), Why> {
+    fn judge(&self, mut dead_ends: Vec<Failed>) -> Result<(Cause, Vec<Act>), Why> {
         // A value that the saved event lacks, or a limit, is no refusal by the model.
         let is_refusal = |dead_end: &DeadEnd| matches!(dead_end, DeadEnd::Refused(cause) if !matches!(cause, Cause::Unchosen { .. } | Cause::NotNew(_) | Cause::Limit(_)));
         let furthest = dead_ends.iter().map(|((met, _), ..)| *met).max();
         dead_ends.retain(|((met, _), ..)| Some(*met) == furthest);
         let mut instead = None;
         if let Some(refused) = &self.saved.refused {
-            if dead_ends.iter().all(|(_, dead_end, _)| is_refusal(dead_end)) {
+            if dead_ends.iter().all(|(_, dead_end, ..)| is_refusal(dead_end)) {
                 let is_meant = |dead_end: &DeadEnd| match (dead_end, refused.by) {
                     (DeadEnd::Refused(cause), Some(by)) => {
                         rules_behind(self.model, cause).iter().any(|&(rule, name)| {
@@ -328,12 +371,14 @@ impl<'a> Walk<'a> {
                     }
                     _ => true,
                 };
-                if dead_ends.iter().any(|(_, dead_end, _)| is_meant(dead_end)) {
-                    return Ok(());
+                if let Some((_, DeadEnd::Refused(cause), _, acts)) =
+                    dead_ends.iter().find(|(_, dead_end, ..)| is_meant(dead_end))
+                {
+                    return Ok((cause.clone(), acts.clone()));
                 }
                 instead = Some("the event is refused, but for another reason: ");
             } else {
-                dead_ends.retain(|(_, dead_end, _)| !is_refusal(dead_end));
+                dead_ends.retain(|(_, dead_end, ..)| !is_refusal(dead_end));
             }
         }
         // Report the path that got furthest. Among equals, prefer one that a rule of the model stopped, which
@@ -341,10 +386,10 @@ impl<'a> Walk<'a> {
         let best = dead_ends
             .into_iter()
             .rev()
-            .max_by_key(|(progress, dead_end, _)| (progress.0, is_refusal(dead_end), progress.1));
+            .max_by_key(|(progress, dead_end, ..)| (progress.0, is_refusal(dead_end), progress.1));
         let mut why = match best {
-            Some((_, DeadEnd::Refused(cause), reader)) => Why::of(&cause, &reader),
-            Some((_, DeadEnd::Differs(why), _)) => why,
+            Some((_, DeadEnd::Refused(cause), reader, _)) => Why::of(&cause, &reader),
+            Some((_, DeadEnd::Differs(why), ..)) => why,
             None => "the event cannot run".to_owned().into(),
         };
         why.message.insert_str(0, instead.unwrap_or_default());

@@ -15,6 +15,7 @@ mod write;
 
 pub use collection::parse;
 pub use follow::{Difference, follow};
+pub(crate) use follow::{Played, play};
 pub use format::*;
 pub use origin::Origin;
 #[doc(hidden)]

@@ -9,7 +9,7 @@ use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::from_str;
 
-use super::follow::follow_from;
+use super::follow::{Played, play};
 use super::read::find;
 use super::{Difference, Reader, SavedRun, Writer, parse};
 use crate::interpret::{Cause, State, evaluate, violations};
@@ -62,10 +62,10 @@ impl Origin {
             broken.truncate(1);
             if broken.is_empty() { Ok(()) } else { Err(Cause::Invalid(broken)) }
         };
-        let (reader, state) = follow_from(model, &self.run, is_valid).map_err(|why| self.refusal(why))?;
+        let Played { reader, run, .. } = play(model, &self.run, is_valid).map_err(|why| self.refusal(why))?;
         // `initially` no longer applies, but every proof assumes that one object holds the clock and the constants.
         for class in model.class_ids().filter(|&class| model[class].kind == ClassKind::Singleton) {
-            if state.members(class).count() != 1 {
+            if run.last_state().members(class).count() != 1 {
                 let message =
                     format!("it needs exactly one `{}`, for the clock and the constants", model[class].name);
                 return Err(self.refusal(Difference { step: 0, message, span: Some(model[class].span) }));
@@ -74,7 +74,7 @@ impl Origin {
         // A witness lists these objects in order, so it is read back with the same ids if they have no gaps.
         let (writer, mut reader) = (Writer { model, names: reader.names }, Reader::new(model));
         let state = reader
-            .state(&writer.state(&state))
+            .state(&writer.state(run.last_state()))
             .map_err(|message| self.refusal(Difference { step: 0, message, span: None }))?;
         let names = state.objects().into_iter().map(|object| (object, reader.names.of(object))).collect();
         let start = Start { state: state.to_snapshot(model), names };

@@ -145,7 +145,7 @@ impl<'a> Reader<'a> {
         types.iter().map(read).collect()
     }
 
-    pub(super) fn value(&self, name: &str, json: &Json, ty: &Type) -> Result<Value, String> {
+    pub(crate) fn value(&self, name: &str, json: &Json, ty: &Type) -> Result<Value, String> {
         let text = json.as_number().map(|number| number.as_str()).or(json.as_str()).unwrap_or_default();
         if matches!(ty, Type::Integer | Type::Real | Type::Date) && text.len() > DATA_DIGITS {
             return Err(format!("`{name}` has more than {DATA_DIGITS} digits"));

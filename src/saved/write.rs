@@ -5,7 +5,7 @@ use serde_json::Value as Json;
 
 use super::format::*;
 use crate::interpret::scenario::{Link, ObjectId};
-use crate::interpret::{Act, Attempt, Cause, Halt, Names, Performed, Run, State, Value, Violation};
+use crate::interpret::{Act, Attempt, Cause, Halt, Names, Performed, Run, State, Step, Value, Violation};
 
 pub struct Writer<'a> {
     pub model: &'a Model,
@@ -24,16 +24,29 @@ impl Writer<'_> {
 
     fn run_with(model: &Model, run: &Run, has_states: bool) -> SavedRun {
         let writer = Writer { model, names: Names::in_run(model, run) };
-        let committed = run.events.iter().map(|step| SavedEvent {
+        writer.steps(run, run.events.iter().map(Ok).chain(run.attempt.iter().map(Err)), has_states)
+    }
+
+    /// The run with these events, among which some may be refused.
+    pub fn steps<'r>(
+        &self,
+        run: &Run,
+        steps: impl IntoIterator<Item = Result<&'r Step, &'r Attempt>>,
+        has_states: bool,
+    ) -> SavedRun {
+        let committed = |step: &Step| SavedEvent {
             tag: Some(step.tag.into()),
-            state: has_states.then(|| writer.state(&step.state)),
-            ..writer.event(step.event, &step.arguments, &step.acts)
-        });
+            state: has_states.then(|| self.state(&step.state)),
+            ..self.event(step.event, &step.arguments, &step.acts)
+        };
         let (variables, values): (Vec<_>, Vec<_>) = run.bindings.iter().cloned().unzip();
         SavedRun {
-            initial: writer.state(&run.initial),
-            events: committed.chain(run.attempt.iter().map(|attempt| writer.attempt(attempt))).collect(),
-            bindings: writer.arguments(&variables, &values),
+            initial: self.state(&run.initial),
+            events: steps
+                .into_iter()
+                .map(|step| step.map_or_else(|attempt| self.attempt(attempt), committed))
+                .collect(),
+            bindings: self.arguments(&variables, &values),
             ..SavedRun::default()
         }
     }
@@ -60,7 +73,7 @@ impl Writer<'_> {
             .collect()
     }
 
-    fn value(&self, value: &Value, ty: &Type) -> Json {
+    pub(crate) fn value(&self, value: &Value, ty: &Type) -> Json {
         match value {
             Value::Null | Value::Collection(_) | Value::Tuple(_) => Json::Null,
             Value::String(text) => text.as_ref().into(),

@@ -5,7 +5,7 @@ use bauml_lang::model::{EventId, NodeId, NodeKind, VariableId};
 use unicode_width::UnicodeWidthStr;
 
 use super::{Case, Purpose, Suite};
-use crate::interpret::{Act, Cause, Halt, State, Value};
+use crate::interpret::{Act, Attempt, Cause, Halt, State, Value};
 use crate::report::printable::printable;
 use crate::report::story::{Mark, Teller};
 
@@ -23,8 +23,11 @@ impl Suite<'_> {
         );
         lines.push(format!("Feature: {}", printable(self.model.name.as_deref().unwrap_or("Model"))));
         for case in &self.cases {
-            let mut script =
-                Script { teller: Teller::of_run(self.model, &case.run), lines: &mut lines, keyword: "" };
+            let mut script = Script {
+                teller: Teller { model: self.model, names: case.names(self.model) },
+                lines: &mut lines,
+                keyword: "",
+            };
             script.case(case);
         }
         lines.join("\n") + "\n"
@@ -52,12 +55,20 @@ impl Script<'_> {
         ]);
         self.step("Given", "an empty database".into());
         self.tables("Given", "holds", &State::default(), &run.initial);
-        for (step, before) in run.events.iter().zip(run.states()) {
-            self.event(step.event, &step.arguments, &step.acts);
-            self.step("Then", format!("the event ends in {}", quoted(step.tag.word())));
-            self.tables("Then", "is now", before, &step.state);
+        let mut before = &run.initial;
+        for step in case.steps() {
+            match step {
+                Ok(step) => {
+                    self.event(step.event, &step.arguments, &step.acts);
+                    self.step("Then", format!("the event ends in {}", quoted(step.tag.word())));
+                    self.tables("Then", "is now", std::mem::replace(&mut before, &step.state), &step.state);
+                }
+                Err(attempt) => self.attempt(attempt),
+            }
         }
-        let Some(attempt) = &run.attempt else { return };
+    }
+
+    fn attempt(&mut self, attempt: &Attempt) {
         self.event(attempt.event, &attempt.arguments, &attempt.acts);
         let Halt::Refused(cause) = &attempt.halt else { return };
         if let Cause::Precondition { node, arguments, .. } = cause {

@@ -16,7 +16,7 @@ mod round;
 mod scheduler;
 mod search;
 mod settle;
-mod simulation;
+pub(crate) mod simulation;
 mod slice;
 #[cfg(test)]
 mod tests;

@@ -151,7 +151,7 @@ fn warnings_can_be_denied() {
 #[test]
 fn help_has_examples_and_completions_know_the_options() {
     let sandbox = Sandbox::new();
-    for command in ["check", "compile", "suite", "replay", "eval"] {
+    for command in ["check", "compile", "suite", "replay", "test", "eval"] {
         sandbox.run(&[command, "--help"]).says(0, &["Examples:", &format!("  bauml {command} ")]);
     }
     sandbox.run(&["completions", "bash"]).says(0, &["--redundancy", "gherkin"]);

@@ -31,6 +31,12 @@ fn scenarios() {
 }
 
 #[test]
+#[ignore = "it needs Python; .ci/checks/service.sh runs it"]
+fn testing_a_system() {
+    page("docs/testing.md");
+}
+
+#[test]
 fn continuous_integration() {
     page("docs/ci.md");
 }

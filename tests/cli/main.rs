@@ -2,8 +2,10 @@
 
 #![allow(clippy::unwrap_used, clippy::panic, reason = "a test's helpers fail as the test does")]
 
+mod adapters;
 mod brief;
 mod check;
+mod conformance;
 mod docs;
 mod effort;
 mod eval;

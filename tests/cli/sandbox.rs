@@ -25,12 +25,10 @@ impl Sandbox {
         static COUNT: AtomicUsize = AtomicUsize::new(0);
         let name = format!("cli-{}-{}", std::process::id(), COUNT.fetch_add(1, Ordering::Relaxed));
         let sandbox = Self(Path::new(env!("CARGO_TARGET_TMPDIR")).join(name));
-        for path in std::fs::read_dir(project("examples")).unwrap().map(|entry| entry.unwrap().path()) {
-            if path.is_file() {
-                sandbox.write(
-                    &format!("examples/{}", path.file_name().unwrap().display()),
-                    std::fs::read(&path).unwrap(),
-                );
+        for entry in walkdir::WalkDir::new(project("examples")).into_iter().map(Result::unwrap) {
+            if entry.file_type().is_file() {
+                let name = entry.path().strip_prefix(project("")).unwrap();
+                sandbox.write(name.to_str().unwrap(), std::fs::read(entry.path()).unwrap());
             }
         }
         sandbox

@@ -191,6 +191,19 @@ thresholds! {
     RestartConflicts "restart-conflicts" = 100 in POSITIVE, "The conflicts before the SAT core first restarts. Later intervals are multiples of this, by Luby's sequence."
     LearntClauses "learnt-clauses" = 4_000 in ANY, "The clauses that the SAT core learns before it first drops the unused ones."
 
+    // Test suites, and tests of a system.
+    SuiteRounds "suite-rounds" = 60 in 0..=100_000, "How often the search for scenarios aims at each goal and fault, if its effort lasts."
+    SuiteEvents "suite-events" = 40 in POSITIVE, "With more events in the model, a suite's effort grows in proportion."
+    SuitePursuit "suite-pursuit" = 16 in 1..=1_000, "The events that this search may try for in order to make one event possible."
+    SuiteWalk "suite-walk" = 4 in 1..=1_000, "The events in one random walk of that search."
+    SuiteLength "suite-length" = 40 in 1..=10_000, "That search does not build on longer runs."
+    SuiteSeed "suite-seed" = 1 in ANY, "The seed of that search. Another gives another suite."
+    SuiteFirstShares "suite-first-shares" = 10 in POSITIVE, "A suite's first questions to the verifier get the limits of a check, divided by this."
+    FlawBindings "flaw-bindings" = 64 in POSITIVE, "The values of a broken query's variables with which a scenario is tested for having that flaw."
+    PlayedMoves "played-moves" = 300 in POSITIVE, "The tasks and decisions after which a random event is given up."
+    TestedWays "tested-ways" = 2_000 in POSITIVE, "The ways through one event that `test` holds against a system's answer."
+    TestedStates "tested-states" = 64 in POSITIVE, "The states that `test` keeps while a system has not shown which of them it is in."
+
     // The net engine.
     FirstStates "first-states" = 1_000 in ANY, "The markings that are searched before any other technique."
     SecondStates "second-states" = 30_000 in ANY, "The markings that are searched before the proofs for unbounded nets."
