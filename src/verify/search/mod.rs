@@ -120,11 +120,15 @@ impl Engine for Search<'_> {
             self.construct(round, allowance);
         }
         let is_far = |goal: &GoalId| self.bounded.least_events(*goal) > Threshold::LengthBeforeLemmas.get();
-        if is_crowded
+        // Most goals that have come through one deep search are true, so the first lemmas do not wait for a second.
+        let awaits_lemmas = round.proving == Proving::WhatIsExpected
+            && self.deep.is_some()
+            && !self.open.iter().any(|&goal| problem.expects_reachable(goal));
+        let is_deep = is_crowded
             || self.deep.is_some()
             || round.length > Threshold::FirstLength.get()
-            || self.open.iter().any(is_far)
-        {
+            || self.open.iter().any(is_far);
+        if is_deep && !awaits_lemmas {
             self.search_deeply(round, allowance);
         }
         self.shorten(round, allowance);
