@@ -117,6 +117,13 @@ def scale(bench: Bench) -> None:
         row(model.stem, cost.output.strip().rpartition(": ")[2], cost.seconds(), cost.memory())
 
 
+def protocols(bench: Bench) -> None:
+    heading("Protocols: the proof of safety, with no hint", "protocol", "status", "CPU s", "MB")
+    for model in sorted(path for path in (ROOT / "bench" / "protocols").glob("*.bauml") if bench.wants(path.stem)):
+        own = bench.meter.check(model, "--only", "query:safe")
+        row(model.stem, next((check["status"] for check in own.checks()), "stopped"), own.seconds(), own.memory())
+
+
 def nets(bench: Bench) -> None:
     heading("Workflow nets", "nets", "peer", "unknown", *PEER_COLUMNS)
     for branches in (size for size in (10, 100, 1000) if bench.wants(f"fork-join-{size}")):
@@ -171,7 +178,7 @@ def cores(bench: Bench) -> None:
             row(jobs, f"{cost.wall:.2f}", cost.seconds(), cost.memory(), f"{costs[1].wall / cost.wall:.2f}")
 
 
-GROUPS = {group.__name__: group for group in (models, families, growth, scale, nets, alloy, cores)}
+GROUPS = {group.__name__: group for group in (models, families, growth, scale, protocols, nets, alloy, cores)}
 
 
 def main() -> None:
