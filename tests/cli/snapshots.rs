@@ -78,8 +78,9 @@ fn verdicts_of_the_examples() {
     let mut text = String::new();
     let mut paths: Vec<_> =
         project("examples").read_dir().unwrap().map(|entry| entry.unwrap().path()).collect();
-    // The payment design takes minutes, and has a test of its own.
-    let is_wanted = |name: &str| name != "README.md" && !name.starts_with("payments");
+    // The payment design takes minutes, and has a test of its own. The service is a program, and no model.
+    let is_wanted =
+        |name: &str| !["README.md", "bank-service"].contains(&name) && !name.starts_with("payments");
     paths.retain(|path| is_wanted(&path.file_name().unwrap().to_string_lossy()));
     paths.sort();
     for file in bauml::check(&paths, &Settings::default()).files {

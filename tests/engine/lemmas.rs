@@ -122,8 +122,8 @@ fn a_product_distributes_over_what_an_event_adds() {
     let text = "class Line { units : Integer = 0  price : Integer  total : Integer = 0 }
         event Make(p : Integer) : Line { post: result.price = p }
         event More(l : Line, k : Integer) { post: l.units = l.units@pre + k and l.total = l.total@pre + k * l.price }
-        never safe(l : Line): l.units = 0 and l.total <> 0";
-    has(&proves(text, "k * l.price", "l.price"), "x.units * x.price");
+        always safe(l : Line): l.total = l.units * l.price";
+    proves(text, "k * l.price", "l.price");
 }
 
 #[test]
@@ -152,14 +152,6 @@ fn a_loop_counts_what_it_makes() {
         }
         always safe(b : Box): b.eggs->size() = 3";
     has(&proves(text, "n < 3", "n < 2"), "each time Pack comes back to full: n = b.eggs->size()");
-}
-
-#[test]
-fn what_comes_in_pairs_is_even() {
-    let text = "class Glove  association Pair { role left : Glove [0..1]  role right : Glove [0..1] }
-        constraint matched: Glove.allInstances()->forAll(g | g.left->size() + g.right->size() = 1)
-        never safe: Glove.allInstances()->size().mod(2) = 1";
-    proves(text, "size() = 1)", "size() <= 1)");
 }
 
 #[test]

@@ -247,6 +247,30 @@ fn reading_a_subject_that_final_deletes_gets_a_warning() {
 }
 
 #[test]
+fn reading_the_state_that_was_left_gets_a_warning() {
+    let found = |value: &str| {
+        let loaded = load_text(&format!(
+            "artifact Order {{ state Open {{ coupon : Integer }}  state Paid {{ off : Integer }}  Open -> Paid on Pay }}
+             event Pay(o : Open) {{ post: o.off = {value} }}"
+        ));
+        loaded.warnings.iter().map(|warning| crate::shown(&loaded, warning)).collect::<Vec<_>>()
+    };
+    assert_only(&found("o.coupon"), "o.coupon", "out of `Open`");
+    assert_eq!(found("o.coupon@pre"), [""; 0]);
+}
+
+#[test]
+fn a_subclass_that_is_entered_under_a_condition_leaves_the_move_implied() {
+    let text = "
+        artifact Order { state Open  state Shipped  initial -> Open on Place  Open -> Shipped on Ship }
+        class Insured extends Shipped
+        event Place() : Order
+        event Ship(o : Order, insure : Boolean) { post: insure implies o.oclIsKindOf(Insured) }
+        always allInsured(o : Shipped): o.oclIsKindOf(Insured)";
+    assert_eq!(failures(&model(text)), ["query:allInsured"]);
+}
+
+#[test]
 fn a_lemma_may_compare_an_attribute_with_the_clock() {
     let text = "
         clock now : Integer

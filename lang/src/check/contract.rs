@@ -48,11 +48,19 @@ fn stands_for(expr: &Expr, variable: VariableId, scope: &[Binder]) -> bool {
 }
 
 /// Whether an effect says which class the variable's object is in afterwards.
-fn sets_class(model: &Model, effects: &[Effect], variable: VariableId) -> bool {
+///
+/// With a single target the object must get there in any case. An effect that may not apply, or that only leaves a class,
+/// does not see to that.
+fn sets_class(model: &Model, effects: &[Effect], variable: VariableId, moves: &[Move]) -> bool {
+    let has_one_target = moves.windows(2).all(|pair| pair[0].target == pair[1].target);
+    let is_certain = |effect: &Effect| effect.scope.iter().all(|binder| matches!(binder, Binder::Let(..)));
     effects.iter().any(|effect| match &effect.action {
         Action::Create { variable: new, class, .. } => {
             *new == variable && model[*class].kind != ClassKind::Artifact
         }
+        Action::Leave { .. } if has_one_target => false,
+        Action::Enter { .. } | Action::Delete { .. } if has_one_target && !is_certain(effect) => false,
+        Action::Enter { class, .. } if has_one_target && model[*class].kind == ClassKind::Artifact => false,
         Action::Enter { object, .. } | Action::Leave { object, .. } | Action::Delete { object, .. } => {
             stands_for(object, variable, &effect.scope)
         }
@@ -99,8 +107,8 @@ impl Checker<'_> {
                 task.parameters.iter().copied().zip(moves).chain(task.result.zip(starts)).collect();
             let mut implied = Vec::new();
             for (object, moves) in objects {
-                if !sets_class(this.model, &task.effects, object) {
-                    this.warn_of_reading_the_deleted(task, object, &moves);
+                if !sets_class(this.model, &task.effects, object, &moves) {
+                    this.warn_of_late_reads(task, object, &moves);
                     implied.extend(this.implied_moves(task, object, &moves));
                 }
             }
@@ -199,32 +207,47 @@ impl Checker<'_> {
         implied
     }
 
-    /// Nothing in the contract shows that `final` deletes the subject, so it is easy to read it too late.
-    fn warn_of_reading_the_deleted(&mut self, task: &Task, subject: VariableId, moves: &[Move]) {
-        if moves.is_empty() || moves.iter().any(|one| one.target.is_some()) {
-            return;
-        }
-        let name = self.model[subject].name.clone();
-        for post in &task.post {
+    /// Nothing in the contract shows that the subject leaves its state or is deleted, so it is easy to read it too late.
+    fn warn_of_late_reads(&mut self, task: &Task, subject: VariableId, moves: &[Move]) {
+        let (model, mut late) = (&*self.model, Vec::new());
+        for post in task.post.iter().filter(|_| !moves.is_empty()) {
             post.walk(&mut |part| {
-                use ExprKind::{Attribute, Call, Navigate};
-                if let Attribute { object, moment, .. }
-                | Navigate { object, moment, .. }
-                | Call { object, moment, .. } = &part.kind
-                    && *moment == Moment::Now
-                    && object.as_variable() == Some(subject)
-                {
-                    let message = format!(
-                        "`{}` leads to `final`, so `{name}` is deleted and has no properties here",
-                        task.name
-                    );
-                    self.warn(
-                        part.span,
-                        message,
-                        "read the old value: put `@pre` after the name of the property",
-                    );
+                let (object, owner) = match &part.kind {
+                    ExprKind::Attribute { object, attribute, moment: Moment::Now } => {
+                        (object, model[*attribute].owner)
+                    }
+                    ExprKind::Call { object, def, moment: Moment::Now, .. } => (object, model[*def].owner),
+                    ExprKind::Navigate {
+                        object,
+                        navigation:
+                            Navigation::ToEnd { association, from, .. }
+                            | Navigation::ToLinks { association, from },
+                        moment: Moment::Now,
+                    } => (object, model[*association].roles[*from].class),
+                    _ => return,
+                };
+                let is_lost = |one: &Move| match one.target {
+                    None => true,
+                    Some(target) => {
+                        one.source.is_some_and(|source| source != target && model.inherits(owner, source))
+                    }
+                };
+                if stands_for(object, subject, &[]) && moves.iter().all(is_lost) {
+                    late.push((part.span, owner));
                 }
             });
+        }
+        let (event, name) = (&task.name, self.model[subject].name.clone());
+        for (span, owner) in late {
+            let message = if moves.iter().all(|one| one.target.is_none()) {
+                format!("`{event}` leads to `final`, so `{name}` is deleted and has no properties here")
+            } else {
+                format!(
+                    "`{event}` moves `{name}` out of `{}`, so it has lost this property here",
+                    self.model[owner].name
+                )
+            };
+            self.warn(span, message, "read the old value: put `@pre` after the name of the property");
         }
     }
 

@@ -4,6 +4,8 @@
 //! facts at all until the last time. Every other predicate keeps its rules. That is sound as far as those are *local*:
 //! they speak of one time and the one before, and compare the time only with small constants. Then the end of an
 //! instance, moved back in time, is an instance of the window. What is not local is left out.
+//!
+//! Cutting an instance off at a time is sound only because no function has a time as its value, which the parser checks.
 
 use std::sync::Arc;
 

@@ -140,7 +140,7 @@ fn settle_claims(slice: &Slice, checks: &[&Check], request: &Request) -> Vec<Out
             _ => {}
         }
     }
-    let supply = Supply::add_to(&mut model);
+    let supply = Supply::add_to(&mut model, slice);
     let mut with_supply = model.clone();
     let supply_event = supply.add_event(&mut with_supply);
     let sessions = Sessions {

@@ -81,6 +81,8 @@ pub fn is_ordered(ty: &Type) -> bool {
 pub fn arithmetic(left: &Expr, op: Op, right: &Expr) -> Expr {
     let ty = match (&left.ty, &right.ty) {
         (Type::Date, Type::Date) => Type::Integer,
+        // It may be no whole day, so it must not stand for any input.
+        (Type::Date, Type::Real) | (Type::Real, Type::Date) => Type::Void,
         (Type::Date, _) => Type::Date,
         (Type::Real, _) | (_, Type::Real) => Type::Real,
         _ => Type::Integer,

@@ -12,6 +12,7 @@ use bauml_lang::source::Span;
 
 use super::ocl;
 use super::wiring::Wiring;
+use crate::verify::slice::Slice;
 
 /// The most objects of one class, and links of one kind at each, that one step offers.
 const MOST_ALIKE: u64 = 3;
@@ -44,44 +45,47 @@ pub struct Supply {
     pub deeds: BTreeMap<TaskId, Deed>,
 }
 
+/// What may have content at the start, that no task adds to and no `initially` fixes.
+fn reference_data(model: &Model) -> (BTreeSet<ClassId>, BTreeSet<AssociationId>) {
+    let DeclaredStart { mut classes, mut associations, conditions } = model.declared_start();
+    associations.retain(|&id| model[id].class.is_none());
+    for effect in model.tasks.iter().flat_map(|task| &task.effects) {
+        match &effect.action {
+            Action::Create { .. } => classes.retain(|class| !effect.enters.contains(class)),
+            Action::Enter { class, .. } if !effect.enters.is_empty() && !model[*class].parents.is_empty() => {
+                classes.remove(class);
+            }
+            Action::Link { navigation, change, targets, .. }
+                if *change != LinkChange::Remove && !targets.is_nothing() =>
+            {
+                associations.remove(&navigation.association());
+            }
+            _ => {}
+        }
+    }
+    for conjunct in conditions.iter().flat_map(Expr::conjuncts) {
+        let promise = Promise::of(conjunct);
+        ocl::walk_with_defs(model, promise.as_ref().map_or(conjunct, |promise| &promise.body), &mut |part| {
+            if let ExprKind::AllInstances { class, .. } = part.kind {
+                model.descendants(class).iter().for_each(|fixed| _ = classes.remove(fixed));
+            }
+        });
+    }
+    (classes, associations)
+}
+
 impl Supply {
-    /// Adds the tasks to the model.
-    pub fn add_to(model: &mut Model) -> Supply {
+    /// Adds the tasks to the model, which is a copy of the slice's.
+    pub fn add_to(model: &mut Model, slice: &Slice) -> Supply {
         let DeclaredStart { mut classes, mut associations, conditions } = model.declared_start();
         // A given start may have nothing of these, and a proof must not conclude that they stay empty.
         classes.iter().for_each(|&id| model[id].starts_empty = false);
         associations.iter().for_each(|&id| model[id].starts_empty = false);
-        associations.retain(|&id| model[id].class.is_none());
-        for effect in model.tasks.iter().flat_map(|task| &task.effects) {
-            match &effect.action {
-                Action::Create { .. } => classes.retain(|class| !effect.enters.contains(class)),
-                Action::Enter { class, .. }
-                    if !effect.enters.is_empty() && !model[*class].parents.is_empty() =>
-                {
-                    classes.remove(class);
-                }
-                Action::Link { navigation, change, targets, .. }
-                    if *change != LinkChange::Remove && !targets.is_nothing() =>
-                {
-                    associations.remove(&navigation.association());
-                }
-                _ => {}
-            }
-        }
-        let mut promises = Vec::new();
-        for conjunct in conditions.iter().flat_map(Expr::conjuncts) {
-            let promise = Promise::of(conjunct);
-            ocl::walk_with_defs(
-                model,
-                promise.as_ref().map_or(conjunct, |promise| &promise.body),
-                &mut |part| {
-                    if let ExprKind::AllInstances { class, .. } = part.kind {
-                        model.descendants(class).iter().for_each(|fixed| _ = classes.remove(fixed));
-                    }
-                },
-            );
-            promises.extend(promise);
-        }
+        // The task or the `initially` that rules supply out may lie outside the slice.
+        let (growing, linking) = reference_data(slice.whole);
+        classes.retain(|&id| growing.contains(&slice.widen(id)));
+        associations.retain(|&id| linking.contains(&slice.widen(id)));
+        let promises = conditions.iter().flat_map(Expr::conjuncts).filter_map(Promise::of).collect();
         let written = model.tasks.iter().flat_map(|task| task.writes.iter().copied()).collect();
         let mut supply = Supply { classes, associations, promises, written, deeds: BTreeMap::new() };
         supply.add_tasks(model);
