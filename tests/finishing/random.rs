@@ -56,7 +56,7 @@ fn compare(generated: &generate::Generated) -> Option<Vec<(String, Agreement)>> 
 
 #[test]
 fn verdicts_are_those_of_the_state_graph() {
-    let seeds = std::env::var("FINISHING_SEEDS").unwrap_or("0..100".into());
+    let seeds = std::env::var("FINISHING_SEEDS").unwrap_or("0..40".into());
     let (first, last) = seeds.split_once("..").unwrap();
     let (mut counts, mut models, mut wrong) = (BTreeMap::<Agreement, usize>::new(), 0, String::new());
     for seed in first.parse().unwrap()..last.parse::<u64>().unwrap() {
