@@ -94,6 +94,28 @@ fn a_query_of_several_steps_is_followed_through_a_long_run() {
 }
 
 #[test]
+fn a_guard_that_takes_many_rounds_of_a_lifecycle_is_met() {
+    let text = "class Depot { strict : Boolean }
+        artifact Parcel { tries : Integer = 0  state Waiting  state Loaded  state Out  state Held  state Collected
+            initial -> Waiting on Accept  Waiting -> Loaded on Load  Loaded -> Out on Leave
+            Out -> Waiting on Miss  Out -> Held on Miss  Held -> Collected on Collect }
+        association At { role depot : Depot [1]  role parcels : Parcel [*] }
+        task accept(d : Depot) : Waiting { post: result.oclIsNew() and result.depot = d }
+        task load(p : Parcel) { post: p.oclIsTypeOf(Loaded) }
+        task leave(p : Parcel) { post: p.oclIsTypeOf(Out) }
+        task retry(p : Parcel) { post: p.oclIsTypeOf(Waiting) and p.tries = p.tries@pre + 1 }
+        task hold(p : Parcel) { post: p.oclIsTypeOf(Held) }
+        task collect(p : Parcel) { post: p.oclIsTypeOf(Collected) }
+        event Accept(d : Depot) { start -> accept(d) -> success }
+        event Load(p : Parcel) { start -> load(p) -> success }
+        event Leave(p : Parcel) { start -> leave(p) -> success }
+        event Collect(p : Parcel) { start -> collect(p) -> success }
+        event Miss(p : Parcel) { decision again  start -> again
+            again -> [p.tries >= 12 and p.depot.strict] hold(p) -> success  again -> [else] retry(p) -> success }";
+    assert_eq!(witness(text, "transition:Held").events.len(), 1 + 13 * 3 + 1);
+}
+
+#[test]
 fn data_from_the_first_event_is_chosen_afresh_for_the_last() {
     let text = process(18, "pre: 7 * x.a + x.b = 1000 and x.a - x.b = 104");
     let run = witness(&text, "live:S18");

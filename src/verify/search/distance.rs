@@ -5,7 +5,8 @@
 //! goal's own and for those of the landmarks that could happen next.
 
 use bauml_lang::model::{
-    EdgeId, EventId, Expr, ExprKind, Goal, Loop, Matcher, Model, Op, QueryId, QueryKind, VariableId,
+    ClassId, EdgeId, EventId, Expr, ExprKind, Goal, Guard, Loop, Matcher, Model, NodeKind, Op, QueryId,
+    QueryKind, VariableId,
 };
 use num_traits::ToPrimitive;
 
@@ -24,6 +25,40 @@ pub struct Guide<'a> {
     pub model: &'a Model,
     pub simulator: &'a Simulator<'a>,
     pub goal: Goal,
+    pub gate: Option<&'a Gate>,
+}
+
+/// A class that must have an instance before the goal can be reached, and the ways into it.
+pub struct Gate {
+    pub class: ClassId,
+    /// Each event with a task that fills it, and the edge that leads to that task.
+    pub entries: Vec<(EventId, Option<EdgeId>)>,
+}
+
+impl Gate {
+    pub fn of(model: &Model, goal: Goal) -> Option<Gate> {
+        let class = match goal {
+            Goal::LiveClass(class) => class,
+            Goal::Transition(id) => model[id].source?,
+            _ => return None,
+        };
+        let mut entries = Vec::new();
+        for event in model.event_ids() {
+            for node in &model[event].nodes {
+                let NodeKind::Call { task, .. } = node.kind else { continue };
+                if model[task].effects.iter().any(|effect| effect.enters.contains(&class)) {
+                    let is_guarded =
+                        |&edge: &EdgeId| matches!(model[event].edges[edge].guard, Guard::When(_));
+                    entries.push((event, node.incoming.iter().copied().find(is_guarded)));
+                }
+            }
+        }
+        Some(Gate { class, entries })
+    }
+
+    pub fn is_shut(&self, state: &State) -> bool {
+        state.members(self.class).next().is_none()
+    }
 }
 
 /// A distance, and the objects that come nearest.
@@ -71,10 +106,10 @@ impl Guide<'_> {
         let mut total = match self.goal {
             Goal::Query(query) => self.to_query(at, query, threads, others),
             Goal::Branch(event, edge) => self.to_event(at, event, Some(edge), others),
-            Goal::Transition(id)
-                if self.model[id].source.is_some_and(|state| at.state.members(state).next().is_none()) =>
-            {
-                Measure::of(2.0)
+            _ if let Some(gate) = self.gate.filter(|gate| gate.is_shut(&at.state)) => {
+                let ways = gate.entries.iter().map(|&(event, edge)| self.to_event(at, event, edge, others));
+                let nearest = Measure::least(ways).unwrap_or(Measure::of(1.0));
+                Measure { distance: 1.0 + nearest.distance, ..nearest }
             }
             Goal::Violates(id) => {
                 let (constraint, this) =
@@ -148,13 +183,16 @@ impl Guide<'_> {
     /// From 0 to 1: how far the conditions of the event are from being met, as far as they are about objects.
     fn to_event(&self, at: &Position, event: EventId, edge: Option<EdgeId>, others: usize) -> Measure {
         let (model, simulator) = (self.model, self.simulator);
-        if !simulator.is_ready(&at.state, event) {
+        // A guard may take many rounds of a lifecycle to meet, so it is measured in whatever state its objects are.
+        if edge.is_none() && !simulator.is_ready(&at.state, event) {
             return Measure::of(1.0);
         }
         let conditions: Vec<_> =
             simulator.conditions(event).iter().filter(|one| one.edge.is_none() || one.edge == edge).collect();
         let mut all = vec![Vec::new()];
         for (parameter, classes) in simulator.sources(event) {
+            let declared = model[*parameter].ty.class();
+            let classes = if edge.is_some() { declared.as_slice() } else { classes };
             all = product(&all, *parameter, &at.objects(classes, others, 0));
         }
         let mut chosen: Vec<_> = conditions.iter().flat_map(|condition| &condition.inputs).copied().collect();

@@ -161,8 +161,12 @@ impl<'m> DeepSearch<'m> {
         quota: u64,
         budget: &Budget,
     ) {
-        let mut tree = self.pursuits.remove(&goal).unwrap_or_else(|| Tree::aiming_at(goal, landmarks));
+        let mut tree = self
+            .pursuits
+            .remove(&goal)
+            .unwrap_or_else(|| Tree::aiming_at(self.scout.problem.model, goal, landmarks));
         self.plant(&mut tree);
+        tree.adopt_nearest(&self.survey, &mut self.scout);
         self.solved.iter().rev().take(KEPT_RUNS).for_each(|run| tree.adopt(run, &mut self.scout));
         for _ in 0..EXTENSIONS {
             // The first half of a turn often just catches up, so only the second shows progress.
@@ -176,23 +180,36 @@ impl<'m> DeepSearch<'m> {
         // The nearest states are tried in turn with random ones, since a distance can mislead.
         let (mut nearest, turn) = (tree.archive.clone(), Turn::of(budget, quota / SOLVER_SHARE));
         nearest.sort_by_key(|&id| (tree.nodes[id].distance, tree.nodes[id].novelty, tree.nodes[id].depth));
-        let last = last_event(self.scout.problem.model, goal);
         for (rank, near) in nearest.into_iter().enumerate() {
             if !turn.lasts() || !self.scout.monitor.is_open(goal) {
                 break;
             }
             let node =
                 self.scout.random.choice(&tree.archive).copied().filter(|_| rank % 2 == 1).unwrap_or(near);
-            if last.is_some_and(|event| !self.scout.simulator.is_ready(&tree.nodes[node].at.state, event)) {
-                continue;
-            }
-            for free in 0..=usize::from(last.is_none()) {
-                self.solve(&mut tree, node, last, free, goal, &turn);
-            }
+            self.solve_towards(&mut tree, node, goal, &turn);
         }
         let kept: usize = self.pursuits.values().chain([&tree]).map(Tree::size).sum();
         if kept < Threshold::ExploredStates.get() && self.scout.monitor.is_open(goal) {
             self.pursuits.insert(goal, tree);
+        }
+    }
+
+    /// Asks the solver for the goal after the events up to the node, or else for a way through its gate.
+    fn solve_towards(&mut self, tree: &mut Tree, node: NodeId, goal: Goal, turn: &Turn) {
+        let state = tree.nodes[node].at.state.clone();
+        let questions = match (&tree.gate, last_event(self.scout.problem.model, goal)) {
+            (Some(gate), _) if gate.is_shut(&state) => {
+                gate.entries.iter().map(|&(event, _)| (Some(event), 0, Goal::LiveClass(gate.class))).collect()
+            }
+            (_, None) => vec![(None, 0, goal), (None, 1, goal)],
+            (_, last) => vec![(last, 0, goal)],
+        };
+        for (last, free, aim) in questions {
+            if self.scout.monitor.is_open(goal)
+                && last.is_none_or(|event| self.scout.simulator.is_ready(&state, event))
+            {
+                self.solve(tree, node, last, free, aim, turn);
+            }
         }
     }
 

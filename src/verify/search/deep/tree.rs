@@ -8,10 +8,10 @@
 //! facts count as new again. So it climbs greedily, crosses a plateau by novelty, and backtracks when that runs out.
 
 use std::cmp::Reverse;
-use std::collections::BinaryHeap;
+use std::collections::{BTreeSet, BinaryHeap};
 use std::sync::Arc;
 
-use bauml_lang::model::{EventId, Goal};
+use bauml_lang::model::{EventId, Goal, Model};
 
 use super::Scout;
 use super::novelty::{Description, Novelty, Seen};
@@ -19,7 +19,7 @@ use crate::interpret::{Change, Run, State, Step};
 use crate::runtime::cost::price;
 use crate::runtime::tuning::Threshold;
 use crate::runtime::{ambient, id_type};
-use crate::verify::search::distance::Guide;
+use crate::verify::search::distance::{Gate, Guide};
 use crate::verify::simulation::Position;
 use crate::verify::witness::monitor::{Observation, Thread};
 
@@ -29,6 +29,8 @@ const PRECISION: f64 = 1e12;
 const TOURNAMENT: usize = 4;
 /// The table of what was seen takes as much memory as this many nodes.
 const SEEN_AS_NODES: usize = 200;
+/// The runs of the survey that a pursuit starts each turn with.
+const ADOPTED_RUNS: usize = 4;
 /// A rollout ends when this many tries in a row do not commit.
 const TRIES: usize = 12;
 
@@ -59,18 +61,20 @@ pub struct Tree {
     pub nodes: Vec<Node>,
     /// The nodes that are new in any way.
     pub archive: Vec<NodeId>,
-    /// Those that are yet to be expanded.
-    frontier: BinaryHeap<Reverse<(u64, Novelty, usize, NodeId)>>,
+    /// Those that are yet to be expanded. A new way of control comes first even if it is further from the goal,
+    /// which is how the search backs out of a dead end.
+    frontier: BinaryHeap<Reverse<(bool, u64, Novelty, usize, NodeId)>>,
     /// The least record of any node.
     pub best: Option<u64>,
     seen: Seen,
     /// The goal to aim at, with its landmarks.
     aim: Option<(Goal, Arc<[EventId]>)>,
+    pub gate: Option<Gate>,
 }
 
 impl Tree {
-    pub fn aiming_at(goal: Goal, landmarks: impl Iterator<Item = EventId>) -> Tree {
-        Tree { aim: Some((goal, landmarks.collect())), ..Tree::default() }
+    pub fn aiming_at(model: &Model, goal: Goal, landmarks: impl Iterator<Item = EventId>) -> Tree {
+        Tree { aim: Some((goal, landmarks.collect())), gate: Gate::of(model, goal), ..Tree::default() }
     }
 
     pub fn log(&self, what: &str) {
@@ -97,7 +101,7 @@ impl Tree {
 
     /// How new the state is that would be expanded next, and whether it is as near to the goal as any.
     pub fn next_novelty(&self) -> Option<(Novelty, bool)> {
-        self.frontier.peek().map(|Reverse((record, novelty, ..))| (*novelty, Some(*record) == self.best))
+        self.frontier.peek().map(|Reverse((_, record, novelty, ..))| (*novelty, Some(*record) == self.best))
     }
 
     /// The nodes on the way to this one, from the root.
@@ -168,7 +172,13 @@ impl Tree {
         let (id, novelty) = (NodeId(self.nodes.len()), if is_first { Novelty::Control } else { rating });
         self.best = Some(self.best.map_or(record, |best| best.min(record)));
         self.archive.extend((novelty < Novelty::None).then_some(id));
-        self.frontier.extend((novelty < Novelty::Pair).then_some(Reverse((record, novelty, depth, id))));
+        self.frontier.extend((novelty < Novelty::Pair).then_some(Reverse((
+            novelty > Novelty::Control,
+            record,
+            novelty,
+            depth,
+            id,
+        ))));
         self.nodes.push(Node {
             parent,
             at,
@@ -198,18 +208,61 @@ impl Tree {
     ) -> (Arc<[EventId]>, u64) {
         let Some((goal, landmarks)) = &self.aim else { return (Arc::default(), 0) };
         let pending = match before {
-            Some((node, step)) if node.pending.contains(&step.event) => {
+            // An event that fails and changes nothing has not done what made it a landmark.
+            Some((node, step)) if node.pending.contains(&step.event) && step.state != node.at.state => {
                 node.pending.iter().copied().filter(|&event| event != step.event).collect()
             }
             Some((node, _)) => node.pending.clone(),
             None => landmarks.clone(),
         };
-        let guide = Guide { model: scout.problem.model, simulator: &scout.simulator, goal: *goal };
-        let measure = guide.measure(at, threads, &pending, before.is_none());
+        let measure = self.guide(*goal, scout).measure(at, threads, &pending, before.is_none());
         if before.is_none() {
             at.touch(measure.bindings.iter().filter_map(|(_, value)| value.as_object()).collect());
         }
         (pending, (measure.distance * PRECISION) as u64)
+    }
+
+    fn guide<'a>(&'a self, goal: Goal, scout: &'a Scout) -> Guide<'a> {
+        Guide { model: scout.problem.model, simulator: &scout.simulator, goal, gate: self.gate.as_ref() }
+    }
+
+    /// Takes in the few runs of a tree without a goal that come nearest to this one's.
+    pub fn adopt_nearest(&mut self, survey: &Tree, scout: &mut Scout) {
+        let Some((goal, landmarks)) = &self.aim else { return };
+        let measure = |&id: &NodeId| {
+            let (node, done) = (&survey.nodes[id], BTreeSet::from_iter(survey.events(id)));
+            let pending: Vec<_> = landmarks.iter().copied().filter(|event| !done.contains(event)).collect();
+            let distance =
+                self.guide(*goal, scout).measure(&node.at, &node.threads, &pending, false).distance;
+            ((distance * PRECISION) as u64, node.depth, id)
+        };
+        let is_new_control = |id: &&NodeId| survey.nodes[**id].novelty == Novelty::Control;
+        let mut nearest: Vec<_> = survey.archive.iter().filter(is_new_control).map(measure).collect();
+        nearest.sort_unstable();
+        let is_root = |id: &NodeId| self.nodes[*id].parent.is_none();
+        let roots: Vec<_> = (0..self.nodes.len()).map(NodeId).filter(is_root).take(ADOPTED_RUNS).collect();
+        for (.., id) in nearest.into_iter().take(ADOPTED_RUNS) {
+            let run = survey.run(id);
+            self.adopt(&run, scout);
+            // The survey has kept only the first run that went this way. The same events may come nearer from
+            // another initial state.
+            for &root in &roots {
+                self.repeat(&run, root, scout);
+            }
+        }
+    }
+
+    /// Plays the events of a run from a node, as far as they commit.
+    fn repeat(&mut self, run: &Run, mut node: NodeId, scout: &mut Scout) {
+        for step in &run.events {
+            let (at, occurrence) = (&self.nodes[node].at, step.occurrence(scout.problem.model));
+            let is_new = step.created().all(|object| object.0 >= at.next_id);
+            let Some(step) = is_new.then(|| scout.simulator.player().step(&at.state, &occurrence)).flatten()
+            else {
+                return;
+            };
+            node = self.grow(node, step, scout);
+        }
     }
 
     /// Drops the newest nodes, as far as none is in the archive.
