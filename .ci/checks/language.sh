@@ -9,3 +9,4 @@ rustfmt --check --edition 2024 tests/fuzz/target.rs
 "$SHARED/accept" errors ocl --bauml "$BAUML" --disputed tests/disputed.tsv
 "$SHARED/accept" classes --bauml "$BAUML"
 "$SHARED/accept" use --bauml "$BAUML" --timeout 1
+"$SHARED/accept" shorthand vacuity --bauml "$BAUML" --timeout 60 --long 0
