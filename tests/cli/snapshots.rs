@@ -83,7 +83,10 @@ fn verdicts_of_the_examples() {
         |name: &str| !["README.md", "bank-service"].contains(&name) && !name.starts_with("payments");
     paths.retain(|path| is_wanted(&path.file_name().unwrap().to_string_lossy()));
     paths.sort();
-    for file in bauml::check(&paths, &Settings::default()).files {
+    // The checks of finishing take minutes here, and have tests of their own.
+    let mut settings = Settings::default();
+    settings.selection.skip = ["finishes:*", "decides:*", "agrees:*"].map(String::from).into();
+    for file in bauml::check(&paths, &settings).files {
         let (passed, others): (Vec<_>, Vec<_>) =
             file.entries().partition(|entry| entry.status() == Status::Pass);
         assert!(file.errors.is_empty(), "{:?}", file.errors);

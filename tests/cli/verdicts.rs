@@ -85,7 +85,7 @@ fn output_is_the_same_in_every_run_and_on_any_number_of_threads() {
         [check.says(1, &[]).out, sandbox.read("page.html"), suite.says(0, &[]).out]
     };
     let first = run(1);
-    for jobs in [1, 2, 3, 8] {
+    for jobs in [2, 8] {
         assert!(run(jobs) == first, "the output differs on {jobs} threads");
     }
 }

@@ -44,6 +44,17 @@ fn each_check_has_the_answer_that_its_model_gives() {
 }
 
 #[test]
+fn no_plan_passes_a_date_with_a_fraction_of_a_day() {
+    let report = check(&model("../fractional-day.bauml"), &["finishes:Open"]);
+    let statuses: Vec<_> = report.entries().map(|entry| entry.status()).collect();
+    assert!(
+        matches!(statuses[..], [Status::Fail | Status::Unknown]),
+        "{}",
+        in_full(&report, "finishes:Open")
+    );
+}
+
+#[test]
 fn every_format_says_what_blocks_a_stuck_instance() {
     let report = check(&model("outside-rule.bauml"), &["finishes:*"]);
     for rendered in
