@@ -22,7 +22,10 @@ EXAMPLES = ROOT / "examples"
 POOLS = {"conference": ["Researcher=5", "Assignment=6"]}
 # The largest reports come last, since reading them swells this script, which counts in each later peak.
 GROWING = {"chain": (20, 40, 80), "relay": (20, 40, 80), "wide": (40, 80, 160, 320, 640)}
-SCALED = "loyalty:3 loyalty:5 loyalty:20 leak:3 leak:30 enterprise:10 enterprise:30 chain:320 relay:320".split()
+SCALED = [
+    *("loyalty:3", "loyalty:5", "loyalty:20", "leak:3", "leak:30"),
+    *("enterprise:10", "enterprise:30", "chain:320", "relay:320"),
+]
 
 
 @dataclass(frozen=True)

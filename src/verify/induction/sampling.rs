@@ -137,6 +137,8 @@ impl<'m> Sampler<'m> {
 
     /// Makes one more run: from where an earlier one found something new, or from a variation of an initial state.
     fn roam(&mut self, budget: &mut Budget) -> Result<(), Stop> {
+        // Where no event can happen a run would be free, and the credit would never be used up.
+        ambient::charge(price::EXPLORED_STATE)?;
         self.runs_made += 1;
         let newer = self.frontier.len() / 2..self.frontier.len();
         if let Some(at) = self.random.choice(newer).filter(|_| self.runs_made.is_multiple_of(3)) {

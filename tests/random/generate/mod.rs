@@ -113,8 +113,10 @@ pub fn model(seed: u64, size: Size) -> (String, Model) {
         if let Some(model) = loaded.model.filter(|model| seed.is_multiple_of(10) || is_lively(model)) {
             return with_few_pairs(&text, &model);
         }
-        // The generator does not look at what depends on what, at what starts empty, or at what a type rules out.
-        let excuses = ["which is a cycle", "no effect writes it", "starts empty", "can never match"];
+        // The generator does not look at what depends on what, at what starts empty, at what a type rules out,
+        // or at the names that a class gets from two parents.
+        let excuses =
+            ["which is a cycle", "no effect writes it", "starts empty", "can never match", "is ambiguous"];
         for error in loaded.errors {
             let place = error.span.map(|span| &text[span.start..span.end]);
             assert!(

@@ -56,6 +56,9 @@ pub struct Node {
     rollouts: usize,
 }
 
+/// The place of a node in the frontier, with the node last.
+type Rank = (bool, u64, Novelty, usize, NodeId);
+
 #[derive(Default)]
 pub struct Tree {
     pub nodes: Vec<Node>,
@@ -63,7 +66,7 @@ pub struct Tree {
     pub archive: Vec<NodeId>,
     /// Those that are yet to be expanded. A new way of control comes first even if it is further from the goal,
     /// which is how the search backs out of a dead end.
-    frontier: BinaryHeap<Reverse<(bool, u64, Novelty, usize, NodeId)>>,
+    frontier: BinaryHeap<Reverse<Rank>>,
     /// The least record of any node.
     pub best: Option<u64>,
     seen: Seen,
