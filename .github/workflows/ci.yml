@@ -13,6 +13,9 @@ jobs:
     timeout-minutes: 45
     steps:
       - uses: actions/checkout@v4
+      - uses: actions/setup-node@v4
+        with:
+          node-version: 22
       - name: Install what .ci/run starts from
         run: |
           apt-get update -qq
