@@ -65,9 +65,11 @@ pub fn run(args: Args) -> Exit {
     let (model, sources) = files::model(&args.file)?;
     let figures = || {
         let mut figures = diagram::figures(&model, &sources, &|_| Tone::Plain);
-        figures.extend(model.workflows.iter().map(|workflow| {
+        figures.extend(model.workflows.iter().flat_map(|workflow| {
             let diagram = &workflow.diagram;
-            WorkflowFigure::new(&workflow.name, diagram, diagram.elements.len(), &|_| Tone::Plain).figure
+            let drawn =
+                WorkflowFigure::new(&workflow.name, diagram, diagram.elements.len(), &|_| Tone::Plain);
+            drawn.panels.into_iter().filter(|panel| !panel.is_called).map(|panel| panel.figure)
         }));
         if figures.is_empty() {
             Err(format!("there is nothing to draw in {}", args.file.display()))

@@ -392,7 +392,7 @@ fn names_are_tidied_and_a_tools_own_attributes_are_ignored() {
 }
 
 #[test]
-fn a_second_plane_is_placed_below_the_first() {
+fn each_element_keeps_its_plane() {
     let plane = |id| {
         format!(
             "<BPMNDiagram><BPMNPlane><BPMNShape bpmnElement='{id}'><Bounds x='10' y='20' width='100' height='80'/></BPMNShape></BPMNPlane></BPMNDiagram>"
@@ -401,7 +401,7 @@ fn a_second_plane_is_placed_below_the_first() {
     let text = process("S", &sub("S", "A", ""))
         .replace("</definitions>", &(plane("S") + &plane("A") + "</definitions>"));
     let diagram = read(&text).workflows.remove(0).diagram;
-    let layout = |id| diagram.elements.iter().find(|element| element.id == id).unwrap().layout.clone();
-    assert_eq!(layout("S"), [Point { x: 10.0, y: 20.0 }, Point { x: 110.0, y: 100.0 }]);
-    assert!(layout("A")[0].y > 100.0);
+    let drawing = |id| diagram.elements.iter().find(|one| one.id == id).unwrap().drawing.clone().unwrap();
+    assert_eq!(drawing("S").points, [Point { x: 10.0, y: 20.0 }, Point { x: 110.0, y: 100.0 }]);
+    assert_eq!((drawing("S").plane.1, drawing("A").plane.1), (0, 1));
 }

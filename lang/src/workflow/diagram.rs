@@ -1,8 +1,11 @@
 //! What the user drew: nodes, containers and flows in one table, with the file's layout if it has one.
 
+use std::sync::Arc;
+
 use ahash::AHashMap;
 
 use super::Shared;
+use super::drawing::Drawing;
 use crate::source::Span;
 
 /// Position in [`Diagram::elements`].
@@ -35,8 +38,8 @@ pub struct Element {
     pub parent: Option<ElementId>,
     /// Whether it gets a `runs` check. It passes if a [`super::Transition::executing`] it can fire.
     pub must_run: bool,
-    /// The file's layout: a node's top left and bottom right corners, or a flow's waypoints. May be empty.
-    pub layout: Vec<Point>,
+    /// How the file draws it, if the file says.
+    pub drawing: Option<Arc<Drawing>>,
 }
 
 /// What an element is, as far as drawing it and explaining a failure go.
@@ -72,6 +75,8 @@ pub enum ElementKind {
     Pin,
     /// A place of a net file.
     Place,
+    /// A text annotation or a group, which is only drawn.
+    Artifact,
     /// A sequence flow, control flow, object flow, link or arc.
     Flow {
         /// The element at which it starts.
@@ -123,6 +128,7 @@ impl ElementKind {
             Self::Data => "object node",
             Self::Pin => "pin",
             Self::Place => "place",
+            Self::Artifact => "artifact",
             Self::Flow { .. } => "flow",
             Self::Message { .. } => "message flow",
         }
@@ -133,8 +139,8 @@ impl Element {
     /// An element with the kind's usual noun. Only an action starts out as `must_run`.
     pub fn new(kind: ElementKind, id: impl Into<String>, name: impl Into<String>, span: Span) -> Self {
         let (id, name, must_run) = (id.into(), name.into(), kind == ElementKind::Action);
-        let (description, parent, layout) = Default::default();
-        Self { kind, id, name, noun: kind.noun(), description, span, parent, must_run, layout }
+        let (description, parent, drawing) = Default::default();
+        Self { kind, id, name, noun: kind.noun(), description, span, parent, must_run, drawing }
     }
 
     /// Whether a query or an injection may name it.

@@ -26,6 +26,7 @@
 
 mod activity;
 mod diagram;
+pub mod drawing;
 mod formula;
 mod net;
 mod shared;

@@ -9,8 +9,8 @@ use roxmltree::{Node, NodeId};
 
 use super::calls::Callables;
 use super::layout::Layout;
-use super::unknown;
 use super::vocabulary::is_flow_node;
+use super::{artifacts, unknown};
 use crate::import::budget::count_drawn;
 use crate::import::xml::{self, Xml, children, tag};
 
@@ -25,6 +25,8 @@ pub struct Document<'a> {
     pub callables: Callables<'a>,
     /// The associations that a collaboration holds, by the process in which they start.
     pub associations: AHashMap<NodeId, Vec<Node<'a, 'a>>>,
+    /// The annotations and groups that are drawn with each process, and their associations.
+    pub artifacts: AHashMap<NodeId, Vec<Node<'a, 'a>>>,
     ids: AHashMap<&'a str, Node<'a, 'a>>,
     /// Those that hold a flow node.
     processes: Vec<Node<'a, 'a>>,
@@ -71,7 +73,7 @@ impl<'a> Document<'a> {
             processes.iter().map(|&process| (process.id(), unknown::in_process(xml, process))).collect();
         let (layout, callables) = (Layout::new(root), Callables::of(root));
         let ids = index(xml).map_err(|error| vec![error])?;
-        let (pools, messages, associations) = Default::default();
+        let (pools, messages, associations, artifacts) = Default::default();
         let mut document = Self {
             xml,
             layout,
@@ -80,6 +82,7 @@ impl<'a> Document<'a> {
             unmodelled_in,
             callables,
             associations,
+            artifacts,
             ids,
             processes,
             pools,
@@ -108,6 +111,7 @@ impl<'a> Document<'a> {
             }
             document.messages.push(MessageFlow { flow, from, to });
         }
+        document.artifacts = artifacts::by_process(&document, &document.processes);
         Ok(document)
     }
 

@@ -1,91 +1,116 @@
 //! The file's own drawing. A workflow may be spread over several planes, such as one per collapsed
-//! subprocess; each further plane is moved below those before it.
+//! subprocess.
+
+use std::sync::Arc;
 
 use ahash::{AHashMap, AHashSet};
+use bauml_lang::workflow::drawing::Drawing;
 use bauml_lang::workflow::{Diagram, Point};
-use indexmap::IndexMap;
 use roxmltree::Node;
 
 use super::document::Document;
-use crate::import::xml::{self, child, children, tag};
+use super::symbols;
+use crate::import::xml::{self, child, children, flag, tag};
 
-const GAP_BETWEEN_PLANES: f64 = 60.0;
+/// For each id, the shapes or edges that draw it.
+pub struct Layout<'a>(AHashMap<&'a str, Vec<Figure<'a>>>);
 
-/// For each id, the planes that draw it and its points there.
-pub struct Layout<'a>(AHashMap<&'a str, Vec<(usize, Vec<Point>)>>);
+struct Figure<'a> {
+    source: Node<'a, 'a>,
+    plane: usize,
+    /// Whether the plane is the one that shows what this element holds.
+    is_on_own_plane: bool,
+    points: Vec<Point>,
+}
 
 impl<'a> Layout<'a> {
     pub fn new(root: Node<'a, 'a>) -> Self {
         let mut figures: AHashMap<_, Vec<_>> = AHashMap::new();
+        let subject = |node| xml::attribute(node, "bpmnElement").map(xml::local);
         let planes = children(root, "BPMNDiagram").flat_map(|diagram| children(diagram, "BPMNPlane"));
         for (plane, node) in planes.enumerate() {
-            for figure in node.children() {
-                if let Some((id, points)) = xml::attribute(figure, "bpmnElement").zip(points(figure)) {
-                    figures.entry(xml::local(id)).or_default().push((plane, points));
+            for source in node.children() {
+                if let Some((id, points)) = subject(source).zip(points(source)) {
+                    let is_on_own_plane = subject(node) == Some(id);
+                    figures.entry(id).or_default().push(Figure { source, plane, is_on_own_plane, points });
                 }
             }
         }
         Self(figures)
     }
 
-    fn figures(&self, node: Node) -> &[(usize, Vec<Point>)] {
+    fn figures(&self, node: Node) -> &[Figure<'a>] {
         xml::attribute(node, "id").and_then(|id| self.0.get(xml::local(id))).map_or(&[], Vec::as_slice)
     }
 
     pub fn shows(&self, node: Node) -> bool {
         !self.figures(node).is_empty()
     }
+
+    /// Whether two shapes overlap.
+    pub fn overlap(&self, one: Node, other: Node) -> bool {
+        let Some((one, other)) = self.figures(one).first().zip(self.figures(other).first()) else {
+            return false;
+        };
+        let (&[a, b], &[c, d]) = (&one.points[..], &other.points[..]) else { return false };
+        one.plane == other.plane && a.x < d.x && c.x < b.x && a.y < d.y && c.y < b.y
+    }
 }
 
-/// Places a diagram's elements. `sources` has the file and the XML of each. Of several copies of one, the
-/// first is placed.
+/// Gives each element its drawing. `sources` has the file and the XML of each. An element that is on several
+/// planes is taken from the one that has most of the workflow.
 pub fn apply(diagram: &mut Diagram, sources: &[(&Document, Node)]) {
-    let mut seen = AHashSet::new();
-    let firsts = sources
-        .iter()
-        .enumerate()
-        .filter(|(_, (document, source))| seen.insert((document.file(), source.id())));
-    let drawings: Vec<_> = firsts
-        .map(|(element, (document, source))| (element, document.file(), document.layout.figures(*source)))
-        .collect();
-    let mut sizes: AHashMap<_, usize> = AHashMap::new();
-    for &(_, file, figures) in &drawings {
-        figures.iter().for_each(|&(plane, _)| *sizes.entry((file, plane)).or_default() += 1);
-    }
-    let mut planes: IndexMap<_, Vec<usize>> = IndexMap::new();
-    for (element, file, figures) in drawings {
-        if let Some((plane, points)) = figures.iter().rev().max_by_key(|(plane, _)| sizes[&(file, *plane)]) {
-            diagram[element].layout.clone_from(points);
-            planes.entry((file, *plane)).or_default().push(element);
+    let (mut seen, mut sizes) = (AHashSet::new(), AHashMap::<_, usize>::new());
+    for (document, source) in sources {
+        if seen.insert((document.file(), source.id())) {
+            for figure in document.layout.figures(*source) {
+                *sizes.entry((document.file(), figure.plane)).or_default() += 1;
+            }
         }
     }
-    let mut floor = None;
-    for elements in planes.values() {
-        let heights = elements.iter().flat_map(|&element| &diagram[element].layout).map(|point| point.y);
-        let (top, bottom) =
-            heights.fold((f64::MAX, f64::MIN), |(top, bottom), y| (top.min(y), bottom.max(y)));
-        let shift = floor.map_or(0.0, |floor| floor + GAP_BETWEEN_PLANES - top);
-        for &element in elements {
-            diagram[element].layout.iter_mut().for_each(|point| point.y += shift);
-        }
-        floor = Some(bottom + shift);
+    // The copies of a called process share their drawings.
+    let mut drawings = AHashMap::new();
+    for (element, &(document, source)) in sources.iter().enumerate() {
+        let drawing = drawings.entry((document.file(), source.id())).or_insert_with(|| {
+            let rank = |figure: &&Figure| (!figure.is_on_own_plane, sizes[&(document.file(), figure.plane)]);
+            Arc::new(drawing(document, source, document.layout.figures(source).iter().rev().max_by_key(rank)))
+        });
+        diagram[element].drawing = Some(Arc::clone(drawing));
+    }
+}
+
+fn drawing(document: &Document, source: Node, figure: Option<&Figure>) -> Drawing {
+    let Some(Figure { source: shape, plane, points, .. }) = figure else {
+        return Drawing { symbol: Some(symbols::of(document, source, false)), ..Drawing::default() };
+    };
+    let is_tall = matches!(points[..], [near, far] if far.y - near.y > far.x - near.x);
+    let is_vertical = flag(*shape, "isHorizontal").map_or(is_tall, |is_horizontal| !is_horizontal);
+    Drawing {
+        symbol: Some(symbols::of(document, source, is_vertical)),
+        plane: (document.file(), *plane),
+        points: points.clone(),
+        label: child(*shape, "BPMNLabel").and_then(corners),
+        is_expanded: flag(*shape, "isExpanded"),
     }
 }
 
 fn points(figure: Node) -> Option<Vec<Point>> {
-    let number =
-        |node: Node, name| xml::attribute(node, name)?.trim().parse().ok().filter(|n: &f64| n.abs() < 1e9);
-    let point = |node| Some(Point { x: number(node, "x")?, y: number(node, "y")? });
-    if tag(figure) == "BPMNEdge" {
-        return children(figure, "waypoint")
-            .map(point)
-            .collect::<Option<Vec<_>>>()
-            .filter(|line| line.len() > 1);
+    if tag(figure) != "BPMNEdge" {
+        return corners(figure).map(Vec::from);
     }
-    let bounds = child(figure, "Bounds")?;
-    let corner = point(bounds)?;
-    Some(vec![
-        corner,
-        Point { x: corner.x + number(bounds, "width")?, y: corner.y + number(bounds, "height")? },
-    ])
+    children(figure, "waypoint").map(point).collect::<Option<Vec<_>>>().filter(|line| line.len() > 1)
+}
+
+fn corners(holder: Node) -> Option<[Point; 2]> {
+    let bounds = child(holder, "Bounds")?;
+    let near = point(bounds)?;
+    Some([near, Point { x: near.x + number(bounds, "width")?, y: near.y + number(bounds, "height")? }])
+}
+
+fn point(node: Node) -> Option<Point> {
+    Some(Point { x: number(node, "x")?, y: number(node, "y")? })
+}
+
+fn number(node: Node, name: &str) -> Option<f64> {
+    xml::attribute(node, name)?.trim().parse().ok().filter(|number: &f64| number.abs() < 1e9)
 }

@@ -4,6 +4,7 @@
 //! with its calls flattened, and `net` gives that graph the standard's token semantics. `files` finds
 //! the processes that calls name in other files, and `unknown` whatever the reader does not model.
 
+mod artifacts;
 mod calls;
 mod catchers;
 mod contacts;
@@ -20,6 +21,7 @@ mod read;
 mod recursion;
 mod repetition;
 mod split;
+mod symbols;
 mod triggers;
 mod unknown;
 mod vocabulary;

@@ -30,7 +30,7 @@ pub struct Reader<'r, 'a> {
     pub open_processes: Vec<(XmlNode<'a, 'a>, ScopeId)>,
     pub budget: SizeBudget,
     /// The file and the XML of each element.
-    drawn: Vec<(&'r Document<'a>, XmlNode<'a, 'a>)>,
+    pub drawn: Vec<(&'r Document<'a>, XmlNode<'a, 'a>)>,
     /// An unnamed node is described by its neighbours, so these are worded once the whole graph is read.
     unworded: Vec<(NodeId, Remark, String)>,
 }
@@ -96,6 +96,7 @@ pub fn group<'r, 'a>(
     contacts::find(&mut reader.graph);
     repetition::tie_counts(&mut reader.graph);
     recursion::find_endless(&mut reader);
+    reader.artifacts(group);
     layout::apply(&mut reader.graph.diagram, &reader.drawn);
     if !reader.budget.is_spent() {
         reader.word_remarks();

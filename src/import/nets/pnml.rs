@@ -2,6 +2,7 @@
 
 use ahash::{AHashMap, AHashSet};
 use bauml_lang::source::Diagnostic;
+use bauml_lang::workflow::drawing::Drawing;
 use bauml_lang::workflow::{
     Affects, Arc, Condition, ElementId, Note, PlaceId, Point, TransitionId, Unmodelled, Workflow,
     unique_labels,
@@ -210,7 +211,8 @@ impl<'a> Reader<'a> {
         if let Some(centre) = part("position") {
             let size = part("dimension").unwrap_or(Point { x: 30.0, y: 30.0 });
             let corner = |side: f64| Point { x: centre.x + side * size.x, y: centre.y + side * size.y };
-            self.draft.diagram[element].layout = vec![corner(-0.5), corner(0.5)];
+            let drawing = Drawing { points: vec![corner(-0.5), corner(0.5)], ..Drawing::default() };
+            self.draft.diagram[element].drawing = Some(drawing.into());
         }
     }
 

@@ -55,7 +55,7 @@ pub(super) fn activity(model: &Model, sources: &Sources, id: EventId, tone: &dyn
             NodeKind::Start => (Form::Start, ""),
             NodeKind::End(tag) => (Form::Stop, tag.word()),
             NodeKind::Decision => (Form::Hexagon, &*node.name),
-            NodeKind::Merge => (Form::Diamond(""), ""),
+            NodeKind::Merge => (Form::Diamond, ""),
             NodeKind::Fork | NodeKind::Join => (Form::Bar, ""),
             NodeKind::Call { .. } => (Form::Rounded, &*node.name),
         };

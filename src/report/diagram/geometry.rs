@@ -1,10 +1,12 @@
 //! Where the parts of a figure are.
 
+use std::collections::BTreeMap;
+
 use super::measure::{self, Block};
 use super::{Figure, Form, Point};
 
 /// Room around a figure, for strokes and halos.
-const MARGIN: f64 = 10.0;
+const MARGIN: f64 = 12.0;
 
 #[derive(Clone, Debug, Default)]
 pub struct Layout {
@@ -12,6 +14,8 @@ pub struct Layout {
     pub edges: Vec<Route>,
     /// Whether the titles of small shapes stand to their right, and not beneath or above them.
     pub captions_beside: bool,
+    /// For each node whose title the file places, the title and its centre.
+    pub(super) titles: BTreeMap<usize, (Point, Block)>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -44,12 +48,12 @@ impl Rect {
         Self::around(self.centre(), (self.width + 2.0 * by, self.height + 2.0 * by))
     }
 
-    /// Whether the other is smaller and touches it, as a boundary event does.
-    pub(super) fn can_hold(self, other: Self) -> bool {
-        let both = self.union(other);
-        other.width < self.width
-            && both.width <= self.width + other.width
-            && both.height <= self.height + other.height
+    pub fn between([near, far]: [Point; 2]) -> Self {
+        Self::around(near, (0.0, 0.0)).union(Self::around(far, (0.0, 0.0)))
+    }
+
+    pub(super) fn contains(self, Point { x, y }: Point) -> bool {
+        (self.x..=self.x + self.width).contains(&x) && (self.y..=self.y + self.height).contains(&y)
     }
 
     /// Whether the straight line between two points passes through it.
@@ -63,7 +67,7 @@ impl Rect {
         across.0.max(down.0).max(0.0) < across.1.min(down.1).min(1.0)
     }
 
-    fn union(self, other: Self) -> Self {
+    pub(super) fn union(self, other: Self) -> Self {
         let (x, y) = (self.x.min(other.x), self.y.min(other.y));
         let right = (self.x + self.width).max(other.x + other.width);
         let bottom = (self.y + self.height).max(other.y + other.height);
@@ -76,7 +80,7 @@ impl Rect {
         let (dx, dy) = (towards.x - centre.x, towards.y - centre.y);
         let (across, down) = (2.0 * dx.abs() / self.width.max(1.0), 2.0 * dy.abs() / self.height.max(1.0));
         let reach = match form {
-            Form::Diamond(_) => across + down,
+            Form::Diamond | Form::RingedDiamond => across + down,
             Form::Start | Form::End | Form::Stop | Form::Circle => across.hypot(down),
             _ => across.max(down),
         };
@@ -86,12 +90,10 @@ impl Rect {
 
 impl Route {
     /// Straight lines through the points, with the label above the longest of them.
-    pub(super) fn through(points: Vec<Point>, label: &str) -> Self {
+    pub(super) fn through(points: Vec<Point>, label: Option<Block>) -> Self {
         let length = |pair: &[Point]| (pair[1].x - pair[0].x).hypot(pair[1].y - pair[0].y);
-        let longest =
-            points.windows(2).max_by(|a, b| length(a).total_cmp(&length(b))).filter(|_| !label.is_empty());
-        let labels = longest.map(|pair| {
-            let block = Block::new(label, measure::CAPTION_WIDTH);
+        let longest = points.windows(2).max_by(|a, b| length(a).total_cmp(&length(b)));
+        let labels = longest.zip(label).map(|(pair, block)| {
             let (x, y) = (pair[0].x.midpoint(pair[1].x), pair[0].y.midpoint(pair[1].y));
             let is_level = (pair[0].y - pair[1].y).abs() < (pair[0].x - pair[1].x).abs();
             (Point { x, y: if is_level { y - block.size().1 / 2.0 - 2.0 } else { y } }, block)
@@ -115,19 +117,20 @@ impl Route {
     }
 
     /// A little before the end, where a token waits for its target.
-    pub fn waiting_point(&self) -> Option<Point> {
-        let &[before, end] = self.points.last_chunk()?;
+    pub fn waiting_point(&self) -> Point {
+        let end = self.points.last().copied().unwrap_or(Point { x: 0.0, y: 0.0 });
+        let is_apart = |point: &&Point| (end.x - point.x).hypot(end.y - point.y) > 2.0;
+        let before = self.points.iter().rev().find(is_apart).unwrap_or(&end);
         let length = (end.x - before.x).hypot(end.y - before.y).max(1.0);
         let back = (20.0 / length).min(1.0);
-        Some(Point { x: end.x + (before.x - end.x) * back, y: end.y + (before.y - end.y) * back })
+        Point { x: end.x + (before.x - end.x) * back, y: end.y + (before.y - end.y) * back }
     }
 }
 
 impl Layout {
     /// All that is drawn, with a margin.
     pub fn bounds(&self, figure: &Figure) -> Rect {
-        let captions =
-            figure.nodes.iter().zip(&self.nodes).filter_map(|(node, &rect)| self.caption(node, rect));
+        let captions = (0..figure.nodes.len()).filter_map(|node| self.caption(figure, node));
         let labels = self.edges.iter().flat_map(|route| route.labels.iter().cloned());
         let texts = captions.chain(labels).map(|(centre, block)| Rect::around(centre, block.size()));
         let points =
@@ -142,9 +145,13 @@ impl Layout {
             .grown(MARGIN)
     }
 
-    /// The title of a shape that is too small to hold it, and its centre.
-    pub(super) fn caption(&self, node: &super::Node, rect: Rect) -> Option<(Point, Block)> {
-        let block = measure::caption(node, rect.width)?;
+    /// The title and its centre, if the file places it or the shape is too small to hold it.
+    pub(super) fn caption(&self, figure: &Figure, node: usize) -> Option<(Point, Block)> {
+        if let Some(placed) = self.titles.get(&node) {
+            return Some(placed.clone());
+        }
+        let rect = self.nodes[node];
+        let block = measure::caption(&figure.nodes[node], rect.width)?;
         let (Point { x, y }, (width, height)) = (rect.centre(), block.size());
         if self.captions_beside {
             return Some((Point { x: x + (rect.width + width) / 2.0 + measure::GAP, y }, block));

@@ -6,7 +6,7 @@
 use dugong::graphlib::{Graph, GraphOptions};
 use dugong::{EdgeLabel, GraphLabel, LabelPos, NodeLabel, RankDir, WorkControl, WorkError};
 
-use super::measure::{self, Block, GAP, LABEL_WIDTH, PADDING};
+use super::measure::{self, Block, GAP, LABEL_WIDTH, LINE_HEIGHT, PADDING};
 use super::{Figure, Form, Kind, Layout, Point, Rect, Route, Stroke};
 
 /// A larger figure takes too long to lay out, and nobody could read it.
@@ -39,15 +39,15 @@ impl Layout {
         let figure = series
             .first()
             .filter(|first| first.nodes.len() <= MOST_NODES && first.edges.len() <= 2 * MOST_NODES)?;
-        let across = figure.kind == Kind::Objects;
+        let across = matches!(figure.kind, Kind::Objects | Kind::Process);
         let largest = |node: usize| {
             let sizes = series.iter().map(|figure| measure::size(&figure.nodes[node], across));
             let (width, height) = sizes.fold((0.0, 0.0), |a: (f64, f64), b| (a.0.max(b.0), a.1.max(b.1)));
             Rect { width, height, ..Rect::default() }
         };
         let nodes = (0..figure.nodes.len()).map(largest).collect();
-        let layout =
-            Self { nodes, edges: vec![Route::default(); figure.edges.len()], captions_beside: !across };
+        let edges = vec![Route::default(); figure.edges.len()];
+        let layout = Self { nodes, edges, captions_beside: !across, ..Self::default() };
         let mut layering = Layering { figure, layout, across, work: WorkLeft(MOST_WORK) };
         for frame in (0..figure.nodes.len()).rev().filter(|&node| figure.nodes[node].form == Form::Frame) {
             layering.frame(frame)?;
@@ -79,9 +79,12 @@ impl Layering<'_> {
     }
 
     /// The edge's ends, each lifted to the frame around it until both lie directly in the same frame. `None`
-    /// if that makes them the same node.
+    /// if one of them holds the other.
     fn siblings(&self, edge: usize) -> Option<(usize, usize)> {
         let (edge, nodes) = (&self.figure.edges[edge], &self.figure.nodes);
+        if edge.from == edge.to {
+            return Some((edge.from, edge.to));
+        }
         let pairs =
             self.outwards(edge.from).flat_map(|from| self.outwards(edge.to).map(move |to| (from, to)));
         pairs
@@ -103,8 +106,12 @@ impl Layering<'_> {
             let Rect { width, height, .. } = self.layout.nodes[node];
             let (wide, high) =
                 measure::caption(&figure.nodes[node], width).map_or((0.0, 0.0), |block| block.size());
-            let room =
-                if wide > 0.0 { (width + 2.0 * (wide + GAP), height.max(high)) } else { (width, height) };
+            // A caption needs room on both sides, since edges aim at the middle.
+            let room = match wide > 0.0 {
+                true if self.across => (width.max(wide), height + 2.0 * high + GAP),
+                true => (width + 2.0 * (wide + GAP), height.max(high)),
+                false => (width, height),
+            };
             add_node(&mut graph, node.to_string(), room);
         }
         let routed = (0..figure.edges.len()).filter_map(|edge| Some((edge, self.siblings(edge)?)));
@@ -114,6 +121,7 @@ impl Layering<'_> {
 
         let (rankdir, nodesep, ranksep) = match figure.kind {
             Kind::Objects => (RankDir::LR, 18.0, 36.0),
+            Kind::Process => (RankDir::LR, 20.0, 44.0),
             Kind::Classes => (RankDir::TB, 28.0, 36.0),
             Kind::Lifecycle => (RankDir::TB, 30.0, 64.0),
             _ => (RankDir::TB, 24.0, 34.0),
@@ -140,28 +148,37 @@ impl Layering<'_> {
         Some(extent)
     }
 
-    /// An edge with text at its ends gets a node for its name, so that each text has room of its own.
+    /// An edge with text at its ends gets a node for its name, so that each text has room of its own. So does
+    /// an edge from a node to itself, which goes out to that name and comes back.
     fn add_edge(&self, graph: &mut Layered, id: usize, from: usize, to: usize) -> Vec<Leg> {
         let (edge, from, to) = (&self.figure.edges[id], from.to_string(), to.to_string());
-        let leg = |from: &str, to: &str, text: &str| Leg {
+        let leg = |number: usize, from: &str, to: &str, text: &str| Leg {
+            name: format!("{id}.{number}"),
             from: from.into(),
             to: to.into(),
             label: Block::new(text, LABEL_WIDTH),
+            is_return: false,
         };
-        let legs = match &edge.ends {
-            Some([near, far]) => {
-                let middle = format!("e{id}");
-                add_node(graph, middle.clone(), Block::new(&edge.label, LABEL_WIDTH).size());
-                vec![leg(&from, &middle, near), leg(&middle, &to, far)]
-            }
-            None => vec![leg(&from, &to, &edge.label)],
+        let legs = if edge.ends.is_some() || from == to {
+            let (middle, [near, far]) = (format!("e{id}"), edge.ends.clone().unwrap_or_default());
+            add_node(graph, middle.clone(), Block::new(&edge.label, LABEL_WIDTH).size());
+            let second = match from == to {
+                true => Leg { is_return: true, ..leg(1, &to, &middle, &far) },
+                false => leg(1, &middle, &to, &far),
+            };
+            vec![leg(0, &from, &middle, &near), second]
+        } else {
+            vec![leg(0, &from, &to, &edge.label)]
         };
         for leg in &legs {
             let (width, height) = leg.label.size();
+            // The two legs of a loop stay apart even if they have no text.
+            let least = if from == to { LINE_HEIGHT } else { 0.0 };
+            let (width, height) = (width.max(least), height.max(least));
             let (minlen, weight) = if edge.stroke == Stroke::Generalisation { (2, 3.0) } else { (1, 1.0) };
             let label =
                 EdgeLabel { width, height, minlen, weight, labelpos: LabelPos::C, ..EdgeLabel::default() };
-            graph.set_edge_named(&leg.from, &leg.to, Some(id.to_string()), Some(label));
+            graph.set_edge_named(&leg.from, &leg.to, Some(leg.name.clone()), Some(label));
         }
         legs
     }
@@ -169,15 +186,18 @@ impl Layering<'_> {
     fn route(&self, graph: &Layered, id: usize, legs: Vec<Leg>) -> Route {
         let mut route = Route { is_smooth: true, ..Route::default() };
         for leg in legs {
-            let Some(placed) = graph.edge(&leg.from, &leg.to, Some(&id.to_string())) else { continue };
-            let (start, _) = place_of(graph, &leg.from);
-            if route.points.pop().is_some() {
-                route.labels.push((start, Block::new(&self.figure.edges[id].label, LABEL_WIDTH)));
-            }
+            let Some(placed) = graph.edge(&leg.from, &leg.to, Some(&leg.name)) else { continue };
             let inner = placed.points.iter().take(placed.points.len().saturating_sub(1)).skip(1);
-            route.points.push(start);
-            route.points.extend(inner.map(|point| Point { x: point.x, y: point.y }));
-            route.points.push(place_of(graph, &leg.to).0);
+            let mut points = vec![place_of(graph, &leg.from).0];
+            points.extend(inner.map(|point| Point { x: point.x, y: point.y }));
+            points.push(place_of(graph, &leg.to).0);
+            if leg.is_return {
+                points.reverse();
+            }
+            if let Some(middle) = route.points.pop() {
+                route.labels.push((middle, Block::new(&self.figure.edges[id].label, LABEL_WIDTH)));
+            }
+            route.points.extend(points);
             route.labels.extend(placed.x.zip(placed.y).map(|(x, y)| (Point { x, y }, leg.label)));
         }
         route
@@ -229,7 +249,7 @@ impl Layering<'_> {
                 Some((outer, _)) => {
                     figure.nodes[outer].parent.into_iter().for_each(|frame| route.shift(origins[frame]))
                 }
-                None => route = inward(edge, from.1, to.1),
+                None => route = inward(from.1, to.1),
             }
             for end in [edge.from, edge.to] {
                 self.detour(&mut route.points, end);
@@ -243,31 +263,19 @@ impl Layering<'_> {
 }
 
 struct Leg {
+    name: String,
     from: String,
     to: String,
     label: Block,
+    /// Whether the edge runs against it, from `to` to `from`.
+    is_return: bool,
 }
 
-/// An edge from a node to itself, or between a frame and something in it.
-fn inward(edge: &super::Edge, from: Rect, to: Rect) -> Route {
-    if edge.from != edge.to {
-        let (outer, inner) = if from.width > to.width { (from, to) } else { (to, from) };
-        let side = if outer == from { outer.y } else { outer.y + outer.height };
-        let border = Point { x: inner.centre().x, y: side };
-        return Route::through(vec![from.centre(), border, to.centre()], "");
-    }
-    let (centre, right) = (from.centre(), from.x + from.width + 24.0);
-    let points =
-        vec![centre, Point { x: right, y: centre.y - 18.0 }, Point { x: right, y: centre.y + 18.0 }, centre];
-    let texts = edge.ends.iter().flatten().map(String::as_str);
-    let block = Block(
-        std::iter::once(&*edge.label).chain(texts).flat_map(|text| Block::new(text, LABEL_WIDTH).0).collect(),
-    );
-    Route {
-        points,
-        is_smooth: true,
-        labels: vec![(Point { x: right + block.size().0 / 2.0 + GAP, y: centre.y }, block)],
-    }
+/// An edge between a frame and something in it.
+fn inward(from: Rect, to: Rect) -> Route {
+    let (outer, inner) = if from.width > to.width { (from, to) } else { (to, from) };
+    let side = if outer == from { outer.y } else { outer.y + outer.height };
+    Route::through(vec![from.centre(), Point { x: inner.centre().x, y: side }, to.centre()], None)
 }
 
 fn add_node(graph: &mut Layered, name: String, (width, height): (f64, f64)) {

@@ -4,10 +4,13 @@
 //! them, by the file's own coordinates or in layers, and [`svg`] draws them. [`plantuml`] needs no layout.
 
 mod behaviour;
+mod bpmn;
 mod classes;
 mod geometry;
+mod icons;
 mod layers;
 mod measure;
+mod placement;
 pub mod plantuml;
 pub mod svg;
 mod workflow;
@@ -15,9 +18,10 @@ mod workflow;
 use bauml_lang::model::{ClassKind, Goal, Model};
 use bauml_lang::source::{Sources, Span};
 pub use bauml_lang::workflow::Point;
+use bauml_lang::workflow::drawing::Symbol;
 pub use geometry::{Layout, Rect, Route};
 pub use layers::MOST_NODES;
-pub use workflow::{Shown, WorkflowFigure};
+pub use workflow::{Panel, Shown, WorkflowFigure};
 
 /// A guard is cut after this many characters.
 const LONGEST_GUARD: usize = 90;
@@ -39,11 +43,15 @@ pub enum Kind {
     Lifecycle,
     Activity,
     Workflow,
+    /// A workflow in BPMN's symbols.
+    Process,
 }
 
 #[derive(Clone, Debug)]
 pub struct Node {
     pub form: Form,
+    /// BPMN's symbol, which is drawn in place of the form's plain outline.
+    pub symbol: Option<Symbol>,
     pub title: String,
     /// Written in guillemets above the title.
     pub stereotype: &'static str,
@@ -62,8 +70,10 @@ pub enum Form {
     Rounded,
     /// A decision that shows its name inside.
     Hexagon,
-    /// With the sign that it holds, if any.
-    Diamond(&'static str),
+    /// A decision or a merge, or a gateway.
+    Diamond,
+    /// A decision that may take several ways.
+    RingedDiamond,
     Bar,
     Start,
     /// A flow final node.
@@ -72,10 +82,8 @@ pub enum Form {
     Stop,
     /// A place or an event.
     Circle,
-    /// A subprocess or scope.
+    /// A subprocess, scope, pool or lane, around what it holds.
     Frame,
-    /// A pool or lane in a file's layout, with its title along the side.
-    Lane,
 }
 
 #[derive(Clone, Debug)]
@@ -83,6 +91,8 @@ pub struct Edge {
     pub from: usize,
     pub to: usize,
     pub stroke: Stroke,
+    /// BPMN's symbol, which is drawn in place of the stroke.
+    pub symbol: Option<Symbol>,
     pub label: String,
     /// What is written at `from` and at `to`.
     pub ends: Option<[String; 2]>,
@@ -132,21 +142,20 @@ impl Figure {
     }
 }
 
-impl Form {
-    fn holds_nodes(self) -> bool {
-        matches!(self, Self::Frame | Self::Lane)
-    }
-}
-
 impl Node {
+    /// Whether it only comments on the figure.
+    fn is_artifact(&self) -> bool {
+        matches!(self.symbol, Some(Symbol::Annotation | Symbol::Group))
+    }
+
     pub fn new(form: Form, title: impl Into<String>, tone: Tone) -> Self {
-        Self { form, title: title.into(), stereotype: "", rows: Vec::new(), tone, parent: None }
+        Self { form, symbol: None, title: title.into(), stereotype: "", rows: Vec::new(), tone, parent: None }
     }
 }
 
 impl Edge {
     pub fn new(from: usize, to: usize, stroke: Stroke, label: impl Into<String>, tone: Tone) -> Self {
-        Self { from, to, stroke, label: label.into(), ends: None, tone }
+        Self { from, to, stroke, symbol: None, label: label.into(), ends: None, tone }
     }
 }
 

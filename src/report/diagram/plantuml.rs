@@ -18,12 +18,14 @@ fn block(figure: &Figure) -> String {
     } else {
         lines.push("hide empty description".into());
         let mut held = BTreeMap::<_, Vec<_>>::new();
-        for (id, node) in figure.nodes.iter().enumerate().filter(|&(id, _)| Some(id) != initial) {
+        let nodes = figure.nodes.iter().enumerate();
+        for (id, node) in nodes.filter(|&(id, node)| Some(id) != initial && !node.is_artifact()) {
             held.entry(node.parent).or_default().push(id);
         }
         states(figure, &held, None, &mut lines);
     }
-    lines.extend(figure.edges.iter().map(|one| edge(one, initial)));
+    let is_remark = |one: &&Edge| figure.nodes[one.from].is_artifact() || figure.nodes[one.to].is_artifact();
+    lines.extend(figure.edges.iter().filter(|one| !is_remark(one)).map(|one| edge(one, initial)));
     lines.join("\n") + "\n@enduml\n"
 }
 
@@ -53,7 +55,7 @@ fn states(
             Form::Start => " <<start>>",
             // These shapes would hide a name.
             Form::End | Form::Stop if node.title.is_empty() => " <<end>>",
-            Form::Diamond(_) | Form::Hexagon => " <<choice>>",
+            Form::Diamond | Form::RingedDiamond | Form::Hexagon => " <<choice>>",
             Form::Bar => " <<fork>>",
             _ => "",
         };

@@ -2,8 +2,8 @@
 
 use maud::{Markup, PreEscaped, html};
 
-use super::measure::{self, Block, LINE_HEIGHT, PADDING};
-use super::{Edge, Figure, Form, Layout, MOST_NODES, Node, Point, Rect, Route, Stroke, Tone};
+use super::measure::{self, Block, FONT_SIZE, PADDING};
+use super::{Edge, Figure, Form, Layout, MOST_NODES, Node, Point, Rect, Route, Stroke, Tone, bpmn};
 use crate::report::printable::printable;
 
 pub const STYLE: &str = include_str!("diagram.css");
@@ -24,7 +24,7 @@ pub fn sheet(figures: &[Figure]) -> Result<String, String> {
         };
         let layout = Layout::of(figure).ok_or_else(too_large)?;
         let bounds = layout.bounds(figure);
-        let width = bounds.width.max(1.3 * Block::new(&figure.title, f64::MAX).size().0) + 3.0 * PADDING;
+        let width = bounds.width.max(heading_width(&figure.title)) + PADDING;
         if cursor.x + width > SHEET_WIDTH {
             cursor = Point { x: 0.0, y: size.1 };
         }
@@ -48,15 +48,12 @@ pub fn sheet(figures: &[Figure]) -> Result<String, String> {
     Ok(page.into_string() + "\n")
 }
 
-/// An `svg` element for a page, which shows the `bounds` of its content.
+/// An `svg` element for a page, which shows the `bounds` of its content. The page's style sets its size.
 pub fn picture(title: &str, bounds: Rect, content: Markup) -> Markup {
     let Rect { x, y, width, height } = bounds;
-    // It may shrink to fit, but not until it cannot be read.
-    let sizes = format!("width:{}px;min-width:{}px", n(width), n(0.7 * width));
     html! {
-        svg role="img" aria-label=(printable(title)) style=(sizes) viewBox={ (n(x)) " " (n(y)) " " (n(width)) " " (n(height)) } {
-            (content)
-        }
+        svg role="img" aria-label=(printable(title)) style={ "--width:" (n(width)) "px" }
+            viewBox={ (n(x)) " " (n(y)) " " (n(width)) " " (n(height)) } { (content) }
     }
 }
 
@@ -68,21 +65,42 @@ pub fn drawing(figure: &Figure, layout: &Layout) -> Markup {
 pub fn parts<'a>(figure: &'a Figure, layout: &'a Layout) -> impl Iterator<Item = Markup> + 'a {
     let nodes = move |frames: bool| {
         let all =
-            figure.nodes.iter().zip(&layout.nodes).filter(move |(node, _)| node.form.holds_nodes() == frames);
-        all.map(|(one, &rect)| toned("node", one.tone, node(one, rect, layout)))
+            figure.nodes.iter().enumerate().filter(move |(_, node)| (node.form == Form::Frame) == frames);
+        all.map(|(id, one)| toned("node", one.tone, node(one, layout.nodes[id], layout.caption(figure, id))))
     };
     let edges = || figure.edges.iter().zip(&layout.edges);
     let lines = edges().map(|(one, route)| toned("edge", one.tone, edge(one, route)));
     let labels = edges().map(|(one, route)| {
-        let texts = route.labels.iter().filter(|(_, block)| !block.0.is_empty());
-        toned("label", one.tone, html! { @for (centre, block) in texts { (label(*centre, block)) } })
+        let texts = route.labels.iter().filter(|(_, block)| !block.lines.is_empty());
+        toned("label", one.tone, html! { @for (centre, block) in texts { (label(*centre, block, route)) } })
     });
     nodes(true).chain(lines).chain(nodes(false)).chain(labels)
 }
 
+/// The room that a figure's title takes.
+pub fn heading_width(title: &str) -> f64 {
+    1.3 * Block::new(title, f64::MAX).size().0 + 2.0 * PADDING
+}
+
+/// The frame and the title of a figure that stands beside another in one picture.
+pub fn inset(title: &str, room: Rect) -> Markup {
+    html! {
+        g.inset { (rectangle(room, 6.0)) }
+        text.heading x=(n(room.x + PADDING)) y=(n(room.y + TITLE_HEIGHT - 1.5 * PADDING)) { (printable(title)) }
+    }
+}
+
+/// A short text on a plate, whose left end is at the point.
+pub fn tag(at: Point, text: &str) -> Markup {
+    let block = Block::new(text, f64::MAX);
+    let (width, height) = block.size();
+    let centre = Point { x: at.x + width / 2.0, ..at };
+    html! { g.tag { (rectangle(Rect::around(centre, (width + PADDING, height)), 4.0)) (lines("centred", centre, &block)) } }
+}
+
 /// A glow around a node.
-pub fn halo(class: &str, rect: Rect) -> Markup {
-    html! { g class=(class) { (rectangle(rect.grown(5.0), 10.0)) } }
+pub fn halo(class: &str, rect: Rect, distance: f64) -> Markup {
+    html! { g class=(class) { (rectangle(rect.grown(distance), 8.0 + distance)) } }
 }
 
 /// A glow along an edge.
@@ -93,7 +111,7 @@ pub fn trail(class: &str, route: &Route) -> Markup {
 pub fn token(at: Point, count: u64) -> Markup {
     html! {
         g.token {
-            circle cx=(n(at.x)) cy=(n(at.y)) r="9" {}
+            circle cx=(n(at.x)) cy=(n(at.y)) r="8.5" {}
             @if count > 1 { text.centred x=(n(at.x)) y=(n(at.y + 4.0)) { (count) } }
         }
     }
@@ -123,37 +141,41 @@ fn class(tone: Tone) -> &'static str {
     }
 }
 
-fn node(node: &Node, rect: Rect, layout: &Layout) -> Markup {
-    let (Rect { x, y, width, height }, centre) = (rect, rect.centre());
-    let circle = |class: &str, scale: f64| {
-        html! {
-            circle class=(class) cx=(n(centre.x)) cy=(n(centre.y)) r=(n(scale * width.min(height) / 2.0)) {}
+fn node(node: &Node, rect: Rect, caption: Option<(Point, Block)>) -> Markup {
+    html! {
+        @match node.symbol {
+            Some(symbol) => (bpmn::shape(symbol, node.form == Form::Frame, rect)),
+            None => (shape(node.form, rect)),
         }
-    };
-    let polygon = |corners: &[(f64, f64)]| html! { polygon.shape points=(points(corners)) {} };
-    let (right, bottom) = (x + width, y + height);
-    let shape = match node.form {
+        @match (caption, node.symbol) {
+            (Some((centre, block)), _) => (lines("centred caption", centre, &block)),
+            (None, Some(symbol)) => (bpmn::title(symbol, node, rect)),
+            (None, None) => (contents(node, rect)),
+        }
+    }
+}
+
+fn shape(form: Form, rect: Rect) -> Markup {
+    let (Rect { x, y, width, height }, centre) = (rect, rect.centre());
+    let disc = |class: &str, scale: f64| circle(class, centre, scale * width.min(height) / 2.0);
+    match form {
         Form::Box => html! { g.shape { (rectangle(rect, 0.0)) } },
         Form::Rounded => html! { g.shape.soft { (rectangle(rect, 9.0)) } },
-        Form::Frame | Form::Lane => html! { g.shape.frame { (rectangle(rect, 4.0)) } },
+        Form::Frame => html! { g.shape.frame { (rectangle(rect, 4.0)) } },
         Form::Bar => html! { g.solid { (rectangle(rect, 2.0)) } },
-        Form::Start => circle("solid", if width > 24.0 { 0.8 } else { 1.0 }),
-        Form::Circle => circle("shape", 1.0),
-        Form::Stop => html! { (circle("shape", 1.0)) (circle("solid", 0.6)) },
-        Form::End => circle("shape thick", 1.0),
+        Form::Start => disc("solid", 1.0),
+        Form::Circle => disc("shape", 1.0),
+        Form::Stop => html! { (disc("shape", 1.0)) (disc("solid", 0.6)) },
+        Form::End => disc("shape thick", 1.0),
         Form::Hexagon => {
+            let (right, bottom) = (x + width, y + height);
             let (left, near) = (x + 1.5 * PADDING, right - 1.5 * PADDING);
-            polygon(&[(x, centre.y), (left, y), (near, y), (right, centre.y), (near, bottom), (left, bottom)])
+            let corners =
+                [(x, centre.y), (left, y), (near, y), (right, centre.y), (near, bottom), (left, bottom)];
+            html! { polygon.shape points=(points(&corners)) {} }
         }
-        Form::Diamond(sign) => html! {
-            (polygon(&[(x, centre.y), (centre.x, y), (right, centre.y), (centre.x, bottom)]))
-            @if !sign.is_empty() { text.centred.sign x=(n(centre.x)) y=(n(centre.y + 7.0)) { (sign) } }
-        },
-    };
-    html! {
-        (shape)
-        @if let Some((centre, block)) = layout.caption(node, rect) { (lines("centred caption", centre, &block)) }
-        @else { (contents(node, rect)) }
+        Form::Diamond => diamond(rect),
+        Form::RingedDiamond => html! { (diamond(rect)) (disc("shape", 0.45)) },
     }
 }
 
@@ -162,14 +184,10 @@ fn contents(node: &Node, rect: Rect) -> Markup {
     if node.form == Form::Frame {
         return lines("title", Point { x: rect.x + PADDING, y: rect.y + head / 2.0 }, &title);
     }
-    if node.form == Form::Lane {
-        let (x, y) = (rect.x + 1.5 * PADDING, rect.centre().y);
-        let title = lines("centred title", Point { x, y }, &Block::new(&node.title, f64::MAX));
-        return html! { g transform={ "rotate(-90 " (n(x)) " " (n(y)) ")" } { (title) } };
-    }
     let top = if node.rows.is_empty() { rect.centre().y - head / 2.0 } else { rect.y };
     let stereotype =
-        Block(Vec::from_iter((!node.stereotype.is_empty()).then(|| format!("«{}»", node.stereotype))));
+        if node.stereotype.is_empty() { String::new() } else { format!("«{}»", node.stereotype) };
+    let stereotype = Block::new(&stereotype, f64::MAX);
     let (x, middle) = (rect.centre().x, top + head / 2.0);
     let mut y = rect.y + head + PADDING / 2.0;
     let rows = node.rows.iter().map(|(text, tone)| {
@@ -183,7 +201,7 @@ fn contents(node: &Node, rect: Rect) -> Markup {
     });
     let is_plain = node.form != Form::Box && node.rows.is_empty();
     html! {
-        (lines("centred caption", Point { x, y: middle - title.size().1 / 2.0 }, &stereotype))
+        (lines("centred", Point { x, y: middle - title.size().1 / 2.0 }, &stereotype))
         (lines(if is_plain { "centred" } else { "centred title" }, Point { x, y: middle + stereotype.size().1 / 2.0 }, &title))
         @if !node.rows.is_empty() { path.rule d={ "M" (n(rect.x)) " " (n(rect.y + head)) "h" (n(rect.width)) } {} }
         @for row in rows { (row) }
@@ -191,6 +209,9 @@ fn contents(node: &Node, rect: Rect) -> Markup {
 }
 
 fn edge(edge: &Edge, route: &Route) -> Markup {
+    if let Some(symbol) = edge.symbol {
+        return bpmn::connection(symbol, route);
+    }
     let head = |class: &str, from: Point, tip: Point, length: f64, spread: f64| {
         let distance = (tip.x - from.x).hypot(tip.y - from.y).max(0.01);
         let (dx, dy) = ((tip.x - from.x) / distance, (tip.y - from.y) / distance);
@@ -209,7 +230,7 @@ fn edge(edge: &Edge, route: &Route) -> Markup {
     }
 }
 
-fn path(route: &Route) -> String {
+pub(super) fn path(route: &Route) -> String {
     let at = |point: Point| format!("{} {}", n(point.x), n(point.y));
     let between = |a: Point, b: Point| at(Point { x: a.x.midpoint(b.x), y: a.y.midpoint(b.y) });
     let (Some(&first), Some(&last)) = (route.points.first(), route.points.last()) else {
@@ -222,22 +243,37 @@ fn path(route: &Route) -> String {
     format!("M{}{}L{}", at(first), bends.collect::<String>(), at(last))
 }
 
-fn label(centre: Point, block: &Block) -> Markup {
-    html! { g.backing { (rectangle(Rect::around(centre, block.size()), 3.0)) } (lines("centred", centre, block)) }
+/// A layout in layers runs the edge through its label, so the label hides that stretch.
+fn label(centre: Point, block: &Block, route: &Route) -> Markup {
+    html! {
+        @if route.is_smooth { g.backing { (rectangle(Rect::around(centre, block.size()), 3.0)) } }
+        (lines(if route.is_smooth { "centred" } else { "centred caption" }, centre, block))
+    }
 }
 
 /// `at.y` is the middle of the block.
-fn lines(class: &str, at: Point, block: &Block) -> Markup {
-    let first = at.y - block.size().1 / 2.0 + 0.75 * LINE_HEIGHT;
+pub(super) fn lines(class: &str, at: Point, block: &Block) -> Markup {
+    let first = at.y - (block.size().1 - block.line_height) / 2.0 + block.font_size / 3.0;
+    let size = (block.font_size != FONT_SIZE).then(|| format!("font-size:{}px", block.font_size));
     html! {
-        @for (number, line) in block.0.iter().enumerate() {
-            text class=(class) x=(n(at.x)) y=(n(first + number as f64 * LINE_HEIGHT)) { (line) }
+        @for (number, line) in block.lines.iter().enumerate() {
+            text class=(class) style=[&size] x=(n(at.x)) y=(n(first + number as f64 * block.line_height)) { (line) }
         }
     }
 }
 
-fn rectangle(rect: Rect, radius: f64) -> Markup {
+pub(super) fn rectangle(rect: Rect, radius: f64) -> Markup {
     html! { rect x=(n(rect.x)) y=(n(rect.y)) width=(n(rect.width)) height=(n(rect.height)) rx=(n(radius)) {} }
+}
+
+pub(super) fn circle(class: &str, centre: Point, radius: f64) -> Markup {
+    html! { circle class=(class) cx=(n(centre.x)) cy=(n(centre.y)) r=(n(radius.max(0.0))) {} }
+}
+
+pub(super) fn diamond(rect: Rect) -> Markup {
+    let (Rect { x, y, width, height }, centre) = (rect, rect.centre());
+    let corners = [(x, centre.y), (centre.x, y), (x + width, centre.y), (centre.x, y + height)];
+    html! { polygon.shape points=(points(&corners)) {} }
 }
 
 fn points(corners: &[(f64, f64)]) -> String {
@@ -245,6 +281,6 @@ fn points(corners: &[(f64, f64)]) -> String {
 }
 
 /// A coordinate, to half a pixel.
-fn n(number: f64) -> f64 {
+pub fn n(number: f64) -> f64 {
     (2.0 * number).round() / 2.0 + 0.0
 }

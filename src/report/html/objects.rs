@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use bauml_lang::model::Role;
 use maud::Markup;
 
 use super::stepper::Film;
@@ -28,15 +29,15 @@ pub(super) fn picture(teller: &Teller, moves: &[(&State, &State)]) -> Option<Mar
         for link in &links {
             let tone = tone(before.has_link(link), after.has_link(link));
             let edges = edges(teller, link).into_iter();
-            figure.edges.extend(edges.filter_map(|(from, to, label)| {
-                Some(Edge::new(*objects.get(&from)?, *objects.get(&to)?, Stroke::Plain, label, tone))
+            figure.edges.extend(edges.filter_map(|(from, to, stroke, label)| {
+                Some(Edge::new(*objects.get(&from)?, *objects.get(&to)?, stroke, label, tone))
             }));
         }
         figure
     };
     let series: Vec<_> = moves.iter().map(figure).collect();
     let (first, layout) = (series.first()?, Layout::of_series(&series)?);
-    let mut film = Film::new();
+    let mut film = Film::new(series.len() - 1);
     for (step, figure) in series.iter().enumerate() {
         svg::parts(figure, &layout).enumerate().for_each(|(slot, part)| film.show(step, slot, part));
     }
@@ -60,18 +61,25 @@ fn node(teller: &Teller, before: &State, after: &State, object: ObjectId) -> Nod
     }
 }
 
-/// The instance of an association class has a line to each of its ends.
-fn edges<'a>(teller: &Teller<'a>, link: &Link) -> Vec<(ObjectId, ObjectId, &'a str)> {
-    let association = &teller.model[link.association];
-    match (link.object, link.ends.as_slice()) {
-        (Some(object), ends) => {
-            let line = |(position, (&end, role)): (usize, (&ObjectId, &'a bauml_lang::model::Role))| {
-                if position == 0 { (end, object, &*role.name) } else { (object, end, &*role.name) }
+/// The instance of an association class has a line to each of its ends. Where the classes of two linked objects
+/// do not tell which end is which, an arrow points at the object that has the second role.
+fn edges(teller: &Teller, link: &Link) -> Vec<(ObjectId, ObjectId, Stroke, String)> {
+    let (model, association) = (teller.model, &teller.model[link.association]);
+    match (link.object, link.ends.as_slice(), association.roles.as_slice()) {
+        (Some(object), ends, roles) => {
+            let line = |(position, (&end, role)): (usize, (&ObjectId, &Role))| {
+                let (from, to) = if position == 0 { (end, object) } else { (object, end) };
+                (from, to, Stroke::Plain, role.name.clone())
             };
-            ends.iter().zip(&association.roles).enumerate().map(line).collect()
+            ends.iter().zip(roles).enumerate().map(line).collect()
         }
-        (None, &[from, to]) => vec![(from, to, &association.name)],
-        (None, _) => Vec::new(),
+        (None, &[from, to], [first, second])
+            if model.inherits(first.class, second.class) || model.inherits(second.class, first.class) =>
+        {
+            vec![(from, to, Stroke::Arrow, format!("{} ({})", second.name, association.name))]
+        }
+        (None, &[from, to], _) => vec![(from, to, Stroke::Plain, association.name.clone())],
+        (None, ..) => Vec::new(),
     }
 }
 

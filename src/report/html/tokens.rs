@@ -1,158 +1,136 @@
-//! A workflow's diagram, and its counterexamples played on it.
+//! The evidence of a workflow's check: its run, played with tokens on the diagram, or what its pass means.
 
-use std::cell::OnceCell;
-use std::collections::{BTreeMap, BTreeSet};
-
-use bauml_lang::workflow::ElementId;
+use bauml_lang::workflow::{ElementId, ElementKind};
 use maud::{Markup, html};
 
-use super::stepper::{Film, stepper};
-use super::{framed, prose};
-use crate::net::{Finding, Status, Tokens, Trace, WorkflowReport};
-use crate::report::diagram::{Layout, Point, Rect, Shown, Tone, WorkflowFigure, svg};
-use crate::report::{printable, workflow};
+use super::board::{Board, Marks};
+use super::stepper::{Scene, stepper};
+use super::{on_demand, prose};
+use crate::net::{Engine, Finding, Status, Trace, WorkflowReport};
+use crate::report::{printable, wording, workflow};
+use crate::runtime::outcome::CheckKind;
 
 /// The longest run that gets a stepper. Nobody would click through more.
 const MOST_STEPS: usize = 2_000;
 
-/// A workflow's diagram, on which counterexamples are played. It is on the page once, under `id`, and each
-/// finding lays its marks over it.
-pub(super) struct Board<'a> {
-    pub workflow: &'a WorkflowReport,
-    id: String,
-    drawn: WorkflowFigure,
-    /// The layout and its bounds, computed when first needed.
-    layout: OnceCell<Option<(Layout, Rect)>>,
+/// Without a board there is no picture. `is_minor` says that few will open the check.
+pub(super) fn evidence(
+    report: &WorkflowReport,
+    finding: &Finding,
+    board: Option<&Board>,
+    is_minor: bool,
+) -> Markup {
+    let picture = |board: &Board| match &finding.trace {
+        Some(trace) if trace.steps.len() > MOST_STEPS => listing(board, finding, trace),
+        Some(trace) => play(board, finding, trace),
+        None => {
+            let subjects = if finding.status == Status::Fail { Vec::new() } else { subjects(board, finding) };
+            let picture =
+                board.picture(&Marks { culprits: &finding.culprits, subjects: &subjects, steps: &[] });
+            if is_minor { on_demand(picture) } else { picture }
+        }
+    };
+    html! {
+        @if let Some(cause) = &finding.cause { p { b { "Likely cause: " } (prose(cause)) } }
+        @match (finding.status, finding.engine) {
+            (Status::Pass, Some(engine)) => {
+                p { b { "What this means: " } (meaning(finding.kind)) }
+                p {
+                    b { "How it was shown: " } (method(engine))
+                    @if !report.notes.is_empty() { " It rests on the readings of the file that the warnings name." }
+                }
+            }
+            (Status::Unknown, _) => p { b { "What was to be shown: " } (meaning(finding.kind)) },
+            _ => {}
+        }
+        @if let Some(board) = board { (picture(board)) }
+    }
 }
 
-impl<'a> Board<'a> {
-    pub fn new(workflow: &'a WorkflowReport, id: String) -> Self {
-        let (labels, prefix) = (workflow.diagram.labels(), format!("runs:{}.", workflow.name));
-        let statuses: BTreeMap<_, _> = workflow
-            .findings
-            .iter()
-            .filter_map(|finding| Some((finding.id.strip_prefix(&prefix)?, finding.status)))
-            .collect();
-        let tone = |element: ElementId| match statuses
-            .get(&*labels[element])
-            .filter(|_| workflow.diagram[element].must_run)
-        {
-            Some(Status::Fail) => Tone::Dead,
-            Some(Status::Unknown) => Tone::Unknown,
-            _ => Tone::Plain,
+fn meaning(kind: CheckKind) -> &'static str {
+    match kind {
+        CheckKind::Completes => {
+            "From every state that the workflow can reach, some run goes on to a proper end. So it has no deadlock, and no loop without a way out."
+        }
+        CheckKind::Proper => {
+            "No run, however long, ends improperly, as it would by ending twice or while other work goes on."
+        }
+        CheckKind::Safe => {
+            "In no run, however long, does a second token come to a flow while the first is still on it."
+        }
+        CheckKind::Runs => "At least one run comes to this step and takes it. Other runs may leave it out.",
+        CheckKind::Initialised => {
+            "In every run, however long, each read of this variable comes after a write."
+        }
+        CheckKind::Query => "The formula is true of the workflow, with runs of any length.",
+        other => wording::purpose(other),
+    }
+}
+
+fn method(engine: Engine) -> &'static str {
+    match engine {
+        Engine::Reduction => {
+            "By simplifying the workflow with rules that keep the answer, until that was plain."
+        }
+        Engine::Sat => "By putting the question about the workflow's runs to a SAT solver.",
+        Engine::Search => "By a search of the states that the workflow can reach.",
+    }
+}
+
+/// The action that a check is about, or the shapes of its variable.
+fn subjects(board: &Board, finding: &Finding) -> Vec<ElementId> {
+    let Some(variable) = finding.id.strip_prefix(&format!("initialised:{}.", board.workflow.name)) else {
+        return board.actions.get(&finding.id).copied().into_iter().collect();
+    };
+    let elements = board.workflow.diagram.elements.iter().take(board.workflow.own_elements).zip(0..);
+    let shapes = elements.filter(|(one, _)| one.kind == ElementKind::Data && one.title() == variable);
+    shapes.map(|(_, id)| id).collect()
+}
+
+fn play(board: &Board, finding: &Finding, trace: &Trace) -> Markup {
+    let diagram = &board.workflow.diagram;
+    let moves = trace.steps.iter().map(|step| Some(step.element)).zip(trace.tokens());
+    let steps: Vec<_> = std::iter::once((None, trace.initial.clone())).chain(moves).collect();
+    let scenes = steps.iter().enumerate().map(|(number, (_, tokens))| {
+        let story = html! { p { (printable(&workflow::tokens(diagram, tokens))) } };
+        let Some(position) = number.checked_sub(1) else {
+            return Scene { label: html! { b { "Start" } }, title: html! { "At the start" }, story };
         };
-        let drawn = WorkflowFigure::new(&workflow.name, &workflow.diagram, workflow.own_elements, &tone);
-        Self { workflow, id, drawn, layout: OnceCell::new() }
-    }
+        let title = step(board, trace, position);
+        Scene { label: title.clone(), title, story }
+    });
+    let picture = board.picture(&Marks { culprits: &finding.culprits, subjects: &[], steps: &steps });
+    stepper(&scenes.collect::<Vec<_>>(), flaw(finding, trace), picture)
+}
 
-    pub fn has_dead_elements(&self) -> bool {
-        self.drawn.figure.nodes.iter().any(|node| node.tone != Tone::Plain)
+fn listing(board: &Board, finding: &Finding, trace: &Trace) -> Markup {
+    let end = [(None, trace.last_tokens())];
+    html! {
+        p.faint { "The run is too long to step through. The picture shows how it ends." }
+        ol.listing tabindex="0" { @for position in 0..trace.steps.len() { li { (step(board, trace, position)) } } }
+        @if let Some(flaw) = flaw(finding, trace) { p.flaw { b { "What went wrong: " } (flaw) } }
+        (board.picture(&Marks { culprits: &finding.culprits, subjects: &[], steps: &end }))
     }
+}
 
-    /// Whether a finding is shown on it.
-    pub fn is_played(&self) -> bool {
-        self.workflow.findings.iter().any(|finding| finding.trace.is_some() || !finding.culprits.is_empty())
+fn step(board: &Board, trace: &Trace, position: usize) -> Markup {
+    html! {
+        (printable(&workflow::step(&board.workflow.diagram, &trace.steps[position])))
+        @if trace.loop_from.is_some_and(|from| from <= position) { span.faint { " ↻ repeats for ever" } }
     }
+}
 
-    pub fn figure(&self) -> Markup {
-        let figure = &self.drawn.figure;
-        framed(
-            &figure.title,
-            self.picture(|layout| html! { g id=(self.id) { (svg::drawing(figure, layout)) } }),
-        )
-    }
-
-    pub fn evidence(&self, finding: &Finding) -> Markup {
-        let trace = finding.trace.as_ref().filter(|trace| trace.steps.len() <= MOST_STEPS);
-        let overlay = |layout: &Layout| {
-            html! {
-                @for shown in self.shown(finding.culprits.iter().copied()) { (glow("culprit", layout, shown)) }
-                use href={ "#" (self.id) } {}
-                @if let Some(trace) = trace { (self.play(layout, trace)) }
-            }
-        };
-        let picture = (finding.trace.is_some() || !finding.culprits.is_empty())
-            .then(|| self.picture(overlay))
-            .flatten();
-        let picture = html! { @if let Some(picture) = picture { div.canvas tabindex="0" { (picture) } } };
+fn flaw(finding: &Finding, trace: &Trace) -> Option<Markup> {
+    let last = trace.steps.len();
+    (finding.status == Status::Fail).then(|| {
         html! {
-            @if let Some(cause) = &finding.cause { p { b { "Likely cause: " } (prose(cause)) } }
-            @if trace.is_none() && finding.trace.is_some() { p.faint { "The run is too long to step through. The other formats have it." } }
-            @match trace {
-                Some(trace) => (self.stepper(trace, picture)),
-                None => (picture),
+            (prose(&finding.message)) "."
+            @match trace.loop_from {
+                Some(from) if from == last => " Nothing more happens after this step.",
+                Some(from) if from + 1 == last => " This step repeats for ever.",
+                Some(from) => { " Steps " (from + 1) " to " (last) " repeat for ever." }
+                None => {}
             }
         }
-    }
-
-    fn stepper(&self, trace: &Trace, picture: Markup) -> Markup {
-        let diagram = &self.workflow.diagram;
-        let mut steps = vec![html! { b { "Start" } }];
-        steps.extend(trace.steps.iter().enumerate().map(|(position, step)| html! {
-            b { (position + 1) ". " } (printable(&workflow::step(diagram, step)))
-            @if trace.loop_from.is_some_and(|from| from <= position) { span.faint { " ↻ repeats for ever" } }
-        }));
-        let mut story = Film::new();
-        for (step, tokens) in markings(trace).enumerate() {
-            story.show(step, (), html! { p { (printable(&workflow::tokens(diagram, &tokens))) } });
-        }
-        stepper(&steps, html! { div aria-live="polite" { (story.html()) } (picture) })
-    }
-
-    fn play(&self, layout: &Layout, trace: &Trace) -> Markup {
-        let mut film = Film::new();
-        for (step, tokens) in markings(trace).enumerate() {
-            let fired = step.checked_sub(1).map(|last| trace.steps[last].element);
-            for shown in self.shown(fired.into_iter()) {
-                film.show(step, None, glow("fired", layout, shown));
-            }
-            let mut counts = BTreeMap::<Shown, u64>::new();
-            for (element, count) in tokens {
-                self.shown([element].into_iter())
-                    .into_iter()
-                    .for_each(|shown| *counts.entry(shown).or_default() += count);
-            }
-            for (shown, count) in counts {
-                let at = match shown {
-                    Shown::Edge(edge) => layout.edges[edge].waiting_point(),
-                    Shown::Node(node) => {
-                        let rect = layout.nodes[node];
-                        Some(if rect.width < 56.0 {
-                            rect.centre()
-                        } else {
-                            Point { x: rect.x + rect.width - 4.0, y: rect.y + 2.0 }
-                        })
-                    }
-                };
-                film.show(step, Some(shown), html! { @if let Some(at) = at { (svg::token(at, count)) } });
-            }
-        }
-        film.svg()
-    }
-
-    fn shown(&self, elements: impl Iterator<Item = ElementId>) -> BTreeSet<Shown> {
-        elements.filter_map(|element| *self.drawn.shown.get(element)?).collect()
-    }
-
-    fn picture(&self, content: impl FnOnce(&Layout) -> Markup) -> Option<Markup> {
-        let figure = &self.drawn.figure;
-        let lay_out = || {
-            let layout = Layout::of(figure)?;
-            let bounds = layout.bounds(figure);
-            Some((layout, bounds))
-        };
-        let (layout, bounds) = self.layout.get_or_init(lay_out).as_ref()?;
-        Some(svg::picture(&figure.title, *bounds, content(layout)))
-    }
-}
-
-fn markings(trace: &Trace) -> impl Iterator<Item = Tokens> {
-    std::iter::once(trace.initial.clone()).chain(trace.tokens())
-}
-
-fn glow(class: &str, layout: &Layout, shown: Shown) -> Markup {
-    match shown {
-        Shown::Node(node) => svg::halo(class, layout.nodes[node]),
-        Shown::Edge(edge) => svg::trail(class, &layout.edges[edge]),
-    }
+    })
 }

@@ -3,45 +3,48 @@
 use bauml_lang::model::Model;
 use maud::{Markup, html};
 
-use super::objects;
-use super::stepper::{Film, stepper};
+use super::legend::{Key, legend};
+use super::stepper::{Film, Scene, stepper};
+use super::{objects, prose, viewer};
 use crate::interpret::{Run, State};
 use crate::report::printable;
 use crate::report::story::{Mark, Teller};
 use crate::report::tables::Table;
 use crate::verify::InductionCounterexample;
 
-pub(super) fn render(model: &Model, run: &Run) -> Markup {
+/// `flaw` says what is wrong at the end of the run, if anything is.
+pub(super) fn render(model: &Model, run: &Run, flaw: Option<Markup>) -> Markup {
     let teller = Teller::of_run(model, run);
     let chapters = teller.chapters(run);
-    let mut steps = vec![html! { b { "Start" } }];
-    let (mut titles, mut story) = (Film::new(), Film::new());
     let is_empty = run.initial.objects().is_empty();
-    titles.show(0, (), html! { h3 { "At the start" @if is_empty { ", the database is empty" } } });
-    for (number, (chapter, event)) in (1..).zip(chapters.iter().zip(run.event_ids())) {
-        steps.push(html! { b { (number) ". " } (printable(&model[event].name)) });
-        titles.show(
-            number,
-            (),
-            html! { h3 { (printable(&chapter.call)) ": " (super::prose(&chapter.ending)) } },
-        );
-        let changes = teller.changes(chapter.before, chapter.after);
-        story.show(number, (), html! {
+    let mut scenes = vec![Scene {
+        label: html! { b { "Start" } },
+        title: html! { "At the start" @if is_empty { ", the database is empty" } },
+        // Paper has only the last state, so it needs the first beside the changes.
+        story: html! {
+            @if !chapters.is_empty() {
+                div.tables.on-paper { @for one in teller.tables(&run.initial, &run.initial) { div { (table(&one)) } } }
+            }
+        },
+    }];
+    scenes.extend(chapters.iter().zip(run.event_ids()).map(|(chapter, event)| Scene {
+        label: html! { (printable(&model[event].name)) },
+        title: html! { (printable(&chapter.call)) ": " (prose(&chapter.ending)) },
+        story: html! {
             @if !chapter.acts.is_empty() { ol.acts { @for act in &chapter.acts { li { (printable(act)) } } } }
             ul.changes {
-                @for (mark, change) in changes { li class=(class(mark)) { (mark.sign()) " " (printable(&change)) } }
+                @for (mark, change) in teller.changes(chapter.before, chapter.after) {
+                    li class=(class(mark)) { (mark.sign()) " " (printable(&change)) }
+                }
             }
-        });
-    }
+        },
+    }));
     let moves = chapters.iter().map(|chapter| (chapter.before, chapter.after));
     let moves: Vec<_> = std::iter::once((&run.initial, &run.initial)).chain(moves).collect();
     let bindings = teller.bindings(run.bindings.iter().map(|(variable, value)| (variable, value)));
     html! {
         @if !bindings.is_empty() { p { b { "With " } (printable(&bindings)) } }
-        (stepper(&steps, html! {
-            div.story aria-live="polite" { (titles.html()) }
-            (database(&teller, &moves, story.html()))
-        }))
+        (stepper(&scenes, flaw, database(&teller, &moves)))
     }
 }
 
@@ -49,19 +52,18 @@ pub(super) fn open_step(model: &Model, step: &InductionCounterexample) -> Markup
     let (teller, state, call) = Teller::of_open_step(model, step);
     html! {
         p { b { "The proof could not rule out " } (printable(&call)) " in this state, which is valid but perhaps never reached." }
-        (database(&teller, &[(&state, &state)], html! {}))
+        (database(&teller, &[(&state, &state)]))
     }
 }
 
 pub(super) fn open_state(model: &Model, state: &State) -> Markup {
-    database(&Teller::of_state(model, state), &[(state, state)], html! {})
+    database(&Teller::of_state(model, state), &[(state, state)])
 }
 
 /// The object diagram and tables for each step, which is a pair of states: the second is shown, with its
-/// changes from the first. The story goes under the picture, so that the picture stays in place from step to
-/// step.
-fn database(teller: &Teller, moves: &[(&State, &State)], story: Markup) -> Markup {
-    let (mut tables, mut order) = (Film::new(), Vec::new());
+/// changes from the first.
+fn database(teller: &Teller, moves: &[(&State, &State)]) -> Markup {
+    let (mut tables, mut order) = (Film::new(moves.len() - 1), Vec::new());
     for (step, (before, after)) in moves.iter().enumerate() {
         for one in teller.tables(before, after) {
             if !order.contains(&one.header[0]) {
@@ -71,8 +73,8 @@ fn database(teller: &Teller, moves: &[(&State, &State)], story: Markup) -> Marku
         }
     }
     html! {
-        @if let Some(picture) = objects::picture(teller, moves) { div.canvas tabindex="0" { (picture) } }
-        (story)
+        @if let Some(picture) = objects::picture(teller, moves) { (viewer(picture)) }
+        @if moves.len() > 1 { (legend([Key::Added, Key::Changed, Key::Removed])) }
         div.tables { (tables.html()) }
     }
 }
