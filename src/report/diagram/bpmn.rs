@@ -126,7 +126,7 @@ pub(super) fn connection(symbol: Symbol, route: &Route) -> Markup {
     let (line, start, end) = match symbol {
         Symbol::MessageFlow => {
             let head = html! { path.shape d="M10-4.5 0 0 10 4.5z" {} };
-            ("line dashed", Some(html! { circle.shape r="3.5" {} }), Some(head))
+            ("line dashed", Some(html! { circle.shape cx="3.5" r="3.5" {} }), Some(head))
         }
         Symbol::Association { heads: [at_start, at_end] } => {
             ("line dotted", at_start.then(|| open_head.clone()), at_end.then_some(open_head))

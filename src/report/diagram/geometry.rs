@@ -7,6 +7,8 @@ use super::{Figure, Form, Point};
 
 /// Room around a figure, for strokes and halos.
 const MARGIN: f64 = 12.0;
+/// In a figure with more nodes and edges, it would take too long to look for a free place for each title.
+const MOST_OBSTACLES: usize = 3_000;
 
 #[derive(Clone, Debug, Default)]
 pub struct Layout {
@@ -48,12 +50,17 @@ impl Rect {
         Self::around(self.centre(), (self.width + 2.0 * by, self.height + 2.0 * by))
     }
 
-    pub fn between([near, far]: [Point; 2]) -> Self {
+    pub(super) fn between([near, far]: [Point; 2]) -> Self {
         Self::around(near, (0.0, 0.0)).union(Self::around(far, (0.0, 0.0)))
     }
 
     pub(super) fn contains(self, Point { x, y }: Point) -> bool {
         (self.x..=self.x + self.width).contains(&x) && (self.y..=self.y + self.height).contains(&y)
+    }
+
+    fn overlaps(self, other: Self) -> bool {
+        let both = self.union(other);
+        both.width < self.width + other.width && both.height < self.height + other.height
     }
 
     /// Whether the straight line between two points passes through it.
@@ -67,7 +74,7 @@ impl Rect {
         across.0.max(down.0).max(0.0) < across.1.min(down.1).min(1.0)
     }
 
-    pub(super) fn union(self, other: Self) -> Self {
+    pub fn union(self, other: Self) -> Self {
         let (x, y) = (self.x.min(other.x), self.y.min(other.y));
         let right = (self.x + self.width).max(other.x + other.width);
         let bottom = (self.y + self.height).max(other.y + other.height);
@@ -156,15 +163,21 @@ impl Layout {
         if self.captions_beside {
             return Some((Point { x: x + (rect.width + width) / 2.0 + measure::GAP, y }, block));
         }
-        let offset = (rect.height + height + measure::GAP) / 2.0;
-        let is_crossed = |y| {
-            let room = Rect::around(Point { x, y }, (width, height));
-            self.edges
-                .iter()
-                .flat_map(|route| route.points.windows(2))
-                .any(|line| room.cuts(line[0], line[1]))
+        let (down, right) = ((rect.height + height + measure::GAP) / 2.0, (rect.width + width + measure::GAP) / 2.0);
+        let places = [(x, y + down), (x, y - down), (x + right, y), (x - right, y)].map(|(x, y)| Point { x, y });
+        // To cover a shape is worse than to be crossed by a line.
+        let clutter = |&centre: &Point| {
+            let room = Rect::around(centre, (width, height));
+            let mut shapes = figure.nodes.iter().zip(&self.nodes).filter(|(one, _)| one.form != Form::Frame);
+            let mut lines = self.edges.iter().flat_map(|route| route.points.windows(2));
+            (shapes.any(|(_, &shape)| room.overlaps(shape)), lines.any(|line| room.cuts(line[0], line[1])))
         };
-        let y = if is_crossed(y + offset) && !is_crossed(y - offset) { y - offset } else { y + offset };
-        Some((Point { x, y }, block))
+        // A layout in layers leaves room only beneath and above.
+        let choices = match figure.layout {
+            _ if self.nodes.len() + self.edges.len() > MOST_OBSTACLES => return Some((places[0], block)),
+            Some(_) => &places[..],
+            None => &places[..2],
+        };
+        Some((choices.iter().copied().min_by_key(clutter)?, block))
     }
 }

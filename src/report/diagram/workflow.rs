@@ -18,7 +18,7 @@ pub struct WorkflowFigure {
 pub struct Panel {
     pub figure: Figure,
     /// The subprocess or call whose inside it shows.
-    holder: Option<ElementId>,
+    pub holder: Option<ElementId>,
     /// Whether it shows a copy of a workflow that is called, or a part of one.
     pub is_called: bool,
 }

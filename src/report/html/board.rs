@@ -6,32 +6,35 @@
 use std::cell::OnceCell;
 use std::collections::{BTreeMap, BTreeSet};
 
-use bauml_lang::workflow::ElementId;
+use bauml_lang::workflow::{ElementId, ElementKind};
 use indexmap::IndexSet;
 use maud::{Markup, html};
 
 use super::legend::{Key, legend};
 use super::stepper::Film;
 use super::{framed, viewer};
-use crate::net::{Status, Tokens, WorkflowReport};
+use crate::net::{Finding, Status, Tokens, WorkflowReport};
 use crate::report::diagram::svg::{self, n};
-use crate::report::diagram::{Figure, Form, Layout, Point, Rect, Shown, Tone, WorkflowFigure};
+use crate::report::diagram::{Figure, Form, Layout, Panel, Point, Rect, Shown, Tone, WorkflowFigure};
+use crate::runtime::outcome::CheckKind;
 
 /// In a picture with more panels than this, nothing could be found. The rest stay collapsed.
 const MOST_PANELS: usize = 12;
-/// The room for the title of a panel, and between two panels.
+/// The room for the title of a panel.
 const HEADING: f64 = 30.0;
 /// On paper, a node names this many of the steps that were taken at it.
 const MOST_NUMBERS: usize = 4;
 
 pub(super) struct Board<'a> {
     pub workflow: &'a WorkflowReport,
-    /// The elements that have a `runs` check, by the id of that check.
-    pub actions: BTreeMap<String, ElementId>,
+    /// By the id of their check.
+    subjects: BTreeMap<String, Vec<ElementId>>,
     id: String,
     drawn: WorkflowFigure,
     /// For each panel, its layout and bounds, computed when first needed.
     layouts: Vec<OnceCell<Option<(Layout, Rect)>>>,
+    /// For each panel, what its legend says of its tones.
+    tones: Vec<BTreeSet<Key>>,
 }
 
 /// What is laid over the diagram.
@@ -48,12 +51,17 @@ pub(super) struct Marks<'a> {
 impl<'a> Board<'a> {
     pub fn new(workflow: &'a WorkflowReport, id: String) -> Self {
         let diagram = &workflow.diagram;
-        let labels = diagram.labels().into_iter().zip(0..).filter(|&(_, element)| diagram[element].must_run);
-        let actions: BTreeMap<_, _> =
-            labels.map(|(label, element)| (format!("runs:{}.{label}", workflow.name), element)).collect();
-        let findings = workflow.findings.iter();
+        let mut subjects = BTreeMap::<_, Vec<_>>::new();
+        for ((label, element), id) in diagram.labels().into_iter().zip(&diagram.elements).zip(0..) {
+            if element.must_run {
+                subjects.entry(format!("runs:{}.{label}", workflow.name)).or_default().push(id);
+            } else if element.kind == ElementKind::Data && id < workflow.own_elements {
+                subjects.entry(format!("initialised:{}.{label}", workflow.name)).or_default().push(id);
+            }
+        }
+        let runs = workflow.findings.iter().filter(|finding| finding.kind == CheckKind::Runs);
         let statuses: BTreeMap<_, _> =
-            findings.filter_map(|finding| Some((*actions.get(&finding.id)?, finding.status))).collect();
+            runs.filter_map(|finding| Some((*subjects.get(&finding.id)?.first()?, finding.status))).collect();
         let tone = |element: ElementId| match statuses.get(&element) {
             Some(Status::Fail) => Tone::Dead,
             Some(Status::Unknown) => Tone::Unknown,
@@ -61,7 +69,13 @@ impl<'a> Board<'a> {
         };
         let drawn = WorkflowFigure::new(&workflow.name, diagram, workflow.own_elements, &tone);
         let layouts = drawn.panels.iter().map(|_| OnceCell::new()).collect();
-        Self { workflow, actions, id, drawn, layouts }
+        let tones = drawn.panels.iter().map(|panel| tone_keys(&panel.figure).collect()).collect();
+        Self { workflow, subjects, id, drawn, layouts, tones }
+    }
+
+    /// The action that a check is about, or the shapes of its variable.
+    pub fn subjects(&self, finding: &Finding) -> &[ElementId] {
+        self.subjects.get(&finding.id).map_or(&[], Vec::as_slice)
     }
 
     /// The figures of its own panels. A workflow that it calls has a board of its own.
@@ -86,43 +100,59 @@ impl<'a> Board<'a> {
 
     fn layout(&self, panel: usize) -> Option<&(Layout, Rect)> {
         let figure = &self.drawn.panels[panel].figure;
-        let lay_out = || Layout::of(figure).map(|layout| (layout.bounds(figure), layout));
-        self.layouts[panel].get_or_init(|| lay_out().map(|(bounds, layout)| (layout, bounds))).as_ref()
+        let lay_out = || {
+            let layout = Layout::of(figure)?;
+            let bounds = layout.bounds(figure);
+            Some((layout, bounds))
+        };
+        self.layouts[panel].get_or_init(lay_out).as_ref()
     }
 
     /// The diagram with the marks, and their legend.
     pub fn picture(&self, marks: &Marks) -> Markup {
         let panels = self.panels(marks);
-        let placed: Vec<_> = panels.iter().filter_map(|&panel| Some((panel, self.layout(panel)?))).collect();
-        let Some(&(_, &(_, first))) = placed.first() else {
+        if !panels.contains(&0) {
             return html! { p.faint { "The workflow is too large to draw." } };
-        };
-        // The panels go beneath a wide diagram, and beside a tall one.
-        let is_row = first.height > first.width;
-        let (mut size, mut keys, mut parts) = (Point { x: 0.0, y: 0.0 }, BTreeSet::new(), Vec::new());
-        for (panel, (layout, bounds)) in placed {
+        }
+        let (mut keys, mut parts, mut whole) = (BTreeSet::new(), Vec::new(), None::<Rect>);
+        for (panel, (layout, bounds)) in panels.iter().filter_map(|&panel| Some((panel, self.layout(panel)?)))
+        {
             let figure = &self.drawn.panels[panel].figure;
-            let corner = if is_row { Point { y: 0.0, ..size } } else { Point { x: 0.0, ..size } };
-            let (heading, margin) = if panel > 0 { (HEADING, HEADING / 2.0) } else { (0.0, 0.0) };
-            let left = corner.x + if is_row { margin } else { 0.0 };
-            let top = corner.y + if is_row { 0.0 } else { margin };
-            let width =
-                if panel > 0 { bounds.width.max(svg::heading_width(&figure.title)) } else { bounds.width };
-            let room = Rect { x: left + 1.0, y: top + 1.0, width, height: heading + bounds.height };
-            size = Point { x: size.x.max(room.x + width + 1.0), y: size.y.max(room.y + room.height + 1.0) };
+            let room = whole.map_or(*bounds, |taken| self.room(panel, *bounds, taken));
+            whole = Some(whole.map_or(room, |taken| taken.union(room.grown(HEADING / 4.0))));
+            let shift = (room.x - bounds.x, room.y + room.height - bounds.y - bounds.height);
             let mut overlay = Overlay { board: self, panels: &panels, panel, layout, keys: &mut keys };
             parts.push(html! {
                 @if panel > 0 { (svg::inset(&figure.title, room)) }
-                g transform={ "translate(" (n(room.x - bounds.x)) " " (n(room.y + heading - bounds.y)) ")" } {
+                g transform={ "translate(" (n(shift.0)) " " (n(shift.1)) ")" } {
                     use href={ "#" (self.id) "-" (panel) } {}
                     (overlay.marks(marks))
                 }
             });
-            keys.extend(tone_keys(figure));
+            keys.extend(&self.tones[panel]);
         }
-        let (title, bounds) =
-            (&self.drawn.panels[0].figure.title, Rect::between([Point { x: 0.0, y: 0.0 }, size]));
-        html! { (viewer(svg::picture(title, bounds, html! { @for part in parts { (part) } }))) (legend(keys)) }
+        let (title, parts) = (&self.drawn.panels[0].figure.title, html! { @for part in parts { (part) } });
+        html! { (viewer(svg::picture(title, whole.unwrap_or_default(), parts))) (legend(keys)) }
+    }
+
+    /// Where a further panel goes, with its title: beneath a wide diagram and beside a tall one, in line with the
+    /// shape that it belongs to.
+    fn room(&self, panel: usize, bounds: Rect, taken: Rect) -> Rect {
+        let Panel { figure, holder, .. } = &self.drawn.panels[panel];
+        let (width, height) = (bounds.width.max(svg::heading_width(&figure.title)), bounds.height + HEADING);
+        let Some((layout, first)) = self.layout(0) else { return bounds };
+        let middle = match holder.and_then(|holder| self.drawn.outwards(holder).last()) {
+            Some((_, Shown::Node(node))) => layout.nodes[node].centre(),
+            _ => first.centre(),
+        };
+        let in_line = |middle: f64, size: f64, start: f64, length: f64| {
+            (middle - size / 2.0).min(start + length - size).max(start)
+        };
+        let (x, y) = match first.height > first.width {
+            true => (taken.x + taken.width + HEADING / 4.0, in_line(middle.y, height, first.y, first.height)),
+            false => (in_line(middle.x, width, first.x, first.width), taken.y + taken.height + HEADING / 4.0),
+        };
+        Rect { x, y, width, height }
     }
 
     /// The panels to show. Those with the failure in them are chosen before those that the run only passes.

@@ -23,6 +23,8 @@ use crate::verify::{Outcome, Proof, Verdict};
 
 /// The witnesses of a file's passing checks are included until they have this many events in all.
 const MOST_EVENTS: usize = 3_000;
+/// After this many failures of a file, the picture of one that has no run is built only when it is opened.
+const MOST_STILL_PICTURES: usize = 20;
 
 pub(super) struct Section<'a> {
     file: &'a FileReport,
@@ -34,6 +36,8 @@ pub(super) struct Section<'a> {
     /// The witnesses of the passing checks on the page so far, which several of them may share.
     witnesses: Vec<&'a Run>,
     events: usize,
+    /// How many failures are on the page so far, without those that fall with another.
+    failures: usize,
 }
 
 /// How much of a check is seen at first.
@@ -50,7 +54,7 @@ impl<'a> Section<'a> {
         let workflows = file.workflows.iter().filter(|_| is_in_full).enumerate();
         let boards = workflows.map(|(position, one)| Board::new(one, format!("~board-{number}-{position}")));
         let (places, boards) = (Places::new(&file.sources), boards.collect());
-        Self { file, places, number, anchors, is_in_full, boards, witnesses: Vec::new(), events: 0 }
+        Self { file, places, number, anchors, is_in_full, boards, witnesses: Vec::new(), events: 0, failures: 0 }
     }
 
     /// Also gives the headings that follow the findings.
@@ -129,6 +133,9 @@ impl<'a> Section<'a> {
             entry.witness().is_some() || matches!(entry, Entry::Flow(_, finding) if finding.trace.is_some());
         // A check that only falls with another, and has no run of its own, is one line on paper.
         let is_printed = entry.status() != Status::Pass && (has_run || prominence != Prominence::Minor);
+        let is_main_failure = entry.status() == Status::Fail && prominence != Prominence::Minor;
+        self.failures += usize::from(is_main_failure);
+        let is_deferred = !is_main_failure || self.failures > MOST_STILL_PICTURES;
         html! {
             details class={ "check " (status) @if is_printed { " printed" } } id=(anchor) open[prominence == Prominence::Open] {
                 summary {
@@ -143,7 +150,7 @@ impl<'a> Section<'a> {
                 @match entry {
                     Entry::Flow(workflow, finding) => {
                         @let board = self.boards.iter().find(|board| std::ptr::eq(board.workflow, workflow));
-                        (tokens::evidence(workflow, finding, board, prominence == Prominence::Minor))
+                        (tokens::evidence(workflow, finding, board, is_deferred))
                     }
                     Entry::Data(model, outcome) if self.is_in_full => (self.evidence(entry, model, outcome)),
                     Entry::Data(_, outcome) => (in_brief(outcome)),
@@ -170,7 +177,7 @@ impl<'a> Section<'a> {
                 Verdict::Reachable(run) if entry.status() == Status::Pass => (self.shared_witness(model, run)),
                 Verdict::Reachable(run) => {
                     @let flaw = ending.as_ref().map_or_else(|| entry.message(), |ending| ending.summary.clone());
-                    (witness::render(model, run, Some(html! { (prose(&flaw)) "." })))
+                    (witness::render(model, run, (run.length() > 0).then(|| html! { (prose(&flaw)) "." })))
                 }
             }
             @if let Some(ending) = ending {

@@ -1,33 +1,32 @@
 //! The evidence of a workflow's check: its run, played with tokens on the diagram, or what its pass means.
 
-use bauml_lang::workflow::{ElementId, ElementKind};
 use maud::{Markup, html};
 
 use super::board::{Board, Marks};
 use super::stepper::{Scene, stepper};
 use super::{on_demand, prose};
 use crate::net::{Engine, Finding, Status, Trace, WorkflowReport};
-use crate::report::{printable, wording, workflow};
+use crate::report::{wording, workflow};
 use crate::runtime::outcome::CheckKind;
 
 /// The longest run that gets a stepper. Nobody would click through more.
 const MOST_STEPS: usize = 2_000;
 
-/// Without a board there is no picture. `is_minor` says that few will open the check.
+/// Without a board there is no picture. `is_deferred` says that one with no run is built only on demand.
 pub(super) fn evidence(
     report: &WorkflowReport,
     finding: &Finding,
     board: Option<&Board>,
-    is_minor: bool,
+    is_deferred: bool,
 ) -> Markup {
     let picture = |board: &Board| match &finding.trace {
         Some(trace) if trace.steps.len() > MOST_STEPS => listing(board, finding, trace),
         Some(trace) => play(board, finding, trace),
         None => {
-            let subjects = if finding.status == Status::Fail { Vec::new() } else { subjects(board, finding) };
+            let subjects = if finding.status == Status::Fail { &[] } else { board.subjects(finding) };
             let picture =
-                board.picture(&Marks { culprits: &finding.culprits, subjects: &subjects, steps: &[] });
-            if is_minor { on_demand(picture) } else { picture }
+                board.picture(&Marks { culprits: &finding.culprits, subjects, steps: &[] });
+            if is_deferred { on_demand(picture) } else { picture }
         }
     };
     html! {
@@ -53,7 +52,7 @@ fn meaning(kind: CheckKind) -> &'static str {
             "From every state that the workflow can reach, some run goes on to a proper end. So it has no deadlock, and no loop without a way out."
         }
         CheckKind::Proper => {
-            "No run, however long, ends improperly, as it would by ending twice or while other work goes on."
+            "No run, however long, ends improperly. What is improper depends on the notation: in BPMN, for one, it is to reach an end event twice."
         }
         CheckKind::Safe => {
             "In no run, however long, does a second token come to a flow while the first is still on it."
@@ -77,22 +76,12 @@ fn method(engine: Engine) -> &'static str {
     }
 }
 
-/// The action that a check is about, or the shapes of its variable.
-fn subjects(board: &Board, finding: &Finding) -> Vec<ElementId> {
-    let Some(variable) = finding.id.strip_prefix(&format!("initialised:{}.", board.workflow.name)) else {
-        return board.actions.get(&finding.id).copied().into_iter().collect();
-    };
-    let elements = board.workflow.diagram.elements.iter().take(board.workflow.own_elements).zip(0..);
-    let shapes = elements.filter(|(one, _)| one.kind == ElementKind::Data && one.title() == variable);
-    shapes.map(|(_, id)| id).collect()
-}
-
 fn play(board: &Board, finding: &Finding, trace: &Trace) -> Markup {
     let diagram = &board.workflow.diagram;
     let moves = trace.steps.iter().map(|step| Some(step.element)).zip(trace.tokens());
     let steps: Vec<_> = std::iter::once((None, trace.initial.clone())).chain(moves).collect();
     let scenes = steps.iter().enumerate().map(|(number, (_, tokens))| {
-        let story = html! { p { (printable(&workflow::tokens(diagram, tokens))) } };
+        let story = html! { p { (prose(&workflow::tokens(diagram, tokens))) } };
         let Some(position) = number.checked_sub(1) else {
             return Scene { label: html! { b { "Start" } }, title: html! { "At the start" }, story };
         };
@@ -115,7 +104,7 @@ fn listing(board: &Board, finding: &Finding, trace: &Trace) -> Markup {
 
 fn step(board: &Board, trace: &Trace, position: usize) -> Markup {
     html! {
-        (printable(&workflow::step(&board.workflow.diagram, &trace.steps[position])))
+        (prose(&workflow::step(&board.workflow.diagram, &trace.steps[position])))
         @if trace.loop_from.is_some_and(|from| from <= position) { span.faint { " ↻ repeats for ever" } }
     }
 }

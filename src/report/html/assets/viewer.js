@@ -86,7 +86,7 @@ document.addEventListener("pointermove", (event) => {
 
 /**
  * The marks that a picture shows, with those that matter most first: at the end of a run what went wrong, and
- * before that what has just happened.
+ * before that what has just happened. Last comes the inside of the subprocess where that is.
  * @param {Element} canvas
  * @returns {DOMRect[]}
  */
@@ -95,7 +95,12 @@ function marks(canvas) {
   const kinds = [".fired", ".token", ".node.added", ".node.changed", ".node.removed"];
   if (isAtEnd) kinds.unshift(".culprit.first", ".subject", ".token", ".culprit");
   const all = kinds.flatMap((kind) => [...canvas.querySelectorAll(`${kind}:not([hidden] *)`)]);
-  return all.map((mark) => mark.getBoundingClientRect());
+  const boxes = all.map((mark) => mark.getBoundingClientRect());
+  const insets = [...canvas.querySelectorAll(".inset")].map((inset) => inset.getBoundingClientRect());
+  /** @param {DOMRect} inset */
+  const holdsFirst = ({ left, top, right, bottom }) =>
+    boxes.slice(0, 1).some(({ x, y }) => left <= x && x <= right && top <= y && y <= bottom);
+  return [...boxes, ...insets.filter(holdsFirst)];
 }
 
 /**
