@@ -163,8 +163,10 @@ impl Layout {
         if self.captions_beside {
             return Some((Point { x: x + (rect.width + width) / 2.0 + measure::GAP, y }, block));
         }
-        let (down, right) = ((rect.height + height + measure::GAP) / 2.0, (rect.width + width + measure::GAP) / 2.0);
-        let places = [(x, y + down), (x, y - down), (x + right, y), (x - right, y)].map(|(x, y)| Point { x, y });
+        let (down, right) =
+            ((rect.height + height + measure::GAP) / 2.0, (rect.width + width + measure::GAP) / 2.0);
+        let places =
+            [(x, y + down), (x, y - down), (x + right, y), (x - right, y)].map(|(x, y)| Point { x, y });
         // To cover a shape is worse than to be crossed by a line.
         let clutter = |&centre: &Point| {
             let room = Rect::around(centre, (width, height));

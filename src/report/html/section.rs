@@ -54,7 +54,17 @@ impl<'a> Section<'a> {
         let workflows = file.workflows.iter().filter(|_| is_in_full).enumerate();
         let boards = workflows.map(|(position, one)| Board::new(one, format!("~board-{number}-{position}")));
         let (places, boards) = (Places::new(&file.sources), boards.collect());
-        Self { file, places, number, anchors, is_in_full, boards, witnesses: Vec::new(), events: 0, failures: 0 }
+        Self {
+            file,
+            places,
+            number,
+            anchors,
+            is_in_full,
+            boards,
+            witnesses: Vec::new(),
+            events: 0,
+            failures: 0,
+        }
     }
 
     /// Also gives the headings that follow the findings.

@@ -24,8 +24,7 @@ pub(super) fn evidence(
         Some(trace) => play(board, finding, trace),
         None => {
             let subjects = if finding.status == Status::Fail { &[] } else { board.subjects(finding) };
-            let picture =
-                board.picture(&Marks { culprits: &finding.culprits, subjects, steps: &[] });
+            let picture = board.picture(&Marks { culprits: &finding.culprits, subjects, steps: &[] });
             if is_deferred { on_demand(picture) } else { picture }
         }
     };
