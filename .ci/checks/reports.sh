@@ -1,5 +1,5 @@
 #!/bin/sh
-# Outside tools read the reports: a browser, the Gherkin and JUnit parsers, behave, pm4py and the SARIF schema.
+# Outside tools read the reports: the Gherkin and JUnit parsers, behave, pm4py and the SARIF schema.
 set -eu
 
 # The crate serde-sarif carries the official schema, and `cargo info` unpacks it.

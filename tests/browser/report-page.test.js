@@ -79,7 +79,7 @@ test("a link leads to a check and its step, and Back returns to the contents", a
   assert.match(title, /^2\. /);
 
   await page.goBack();
-  assert.deepEqual([page.url(), await failure.isVisible(), await page.evaluate(() => scrollY)], [url, false, 0]);
+  assert.deepEqual([page.url(), await shown(failure, ".stage").count(), await page.evaluate(() => scrollY)], [url, 0, 0]);
   await page.locator("summary", { hasText: "sound.bauml" }).click();
   await page.goBack();
   assert.deepEqual([page.url(), await page.locator(".file.pass[open]").count()], [url, 0]);
@@ -92,6 +92,7 @@ test("a link leads to a check and its step, and Back returns to the contents", a
 test("the filter finds checks by their words and their status", async (t) => {
   const { page } = await open(t, [mixedFolder()]);
   const ids = () => shown(page, ".check > summary > code").allInnerTexts();
+  const atFirst = await ids();
   await page.getByRole("searchbox").fill("SAFE:");
   assert.deepEqual(await ids(), ["safe:Twice", "safe:Sound"]);
   await page.getByRole("combobox").selectOption("pass");
@@ -99,7 +100,7 @@ test("the filter finds checks by their words and their status", async (t) => {
   assert.equal(await shown(page, "#contents a").count(), 1);
   assert.match(await page.locator("output").innerText(), /^1 of \d+ checks$/);
   await page.getByRole("searchbox").press("Escape");
-  assert.deepEqual([await ids(), await shown(page, ".file").count()], [[], 3]);
+  assert.deepEqual([await ids(), await shown(page, ".file").count()], [atFirst, 3]);
 });
 
 test("it works in a frame that has no history and no storage", async (t) => {

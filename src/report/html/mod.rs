@@ -19,7 +19,7 @@ use self::anchors::Anchors;
 use self::overview::Standing;
 use self::section::Section;
 use super::diagram::svg;
-use super::{Report, count, printable};
+use super::{Report, Status, count, printable};
 use crate::runtime::threads;
 
 /// In a report on more files than this, those that pass get no diagrams and no witnesses.
@@ -56,6 +56,7 @@ pub fn render(report: &Report) -> String {
         let is_in_full = standing.needs_attention() || files.len() <= MOST_FILES_IN_FULL;
         Section::new(file, number, anchors, is_in_full).render()
     });
+    let first_failed = files.iter().position(|file| file.1 == Standing::Checked(Status::Fail));
     let page = html! {
         (DOCTYPE)
         html lang="en" {
@@ -74,7 +75,7 @@ pub fn render(report: &Report) -> String {
                     @if let Some(error) = &report.error { p.flaw { (prose(error)) } }
                     @for (position, (&(file, standing, anchors), (section, _))) in files.iter().zip(&sections).enumerate() {
                         @if is_single { (section) } @else {
-                            details class={ "file " (standing.class()) } id=(anchors.file()) open[position == 0] {
+                            details class={ "file " (standing.class()) } id=(anchors.file()) open[position == 0 || Some(position) == first_failed] {
                                 summary { b { (printable(&file.path)) } " " (overview::badges(file)) }
                                 (section)
                             }

@@ -38,6 +38,15 @@ function heightInView(element) {
 }
 
 /**
+ * Scrolls the page to a stepper. `scrollIntoView` would also move a page that has this one in a frame.
+ * @param {Element} stepper
+ */
+function bringUp(stepper) {
+  const clearance = parseFloat(getComputedStyle(document.documentElement).scrollPaddingTop);
+  scrollBy(0, stepper.getBoundingClientRect().top - clearance);
+}
+
+/**
  * The run that the keys are meant for: that of the check with the focus, while it is in view; else the one of which
  * most is in view; else the next one down the page.
  * @param {Element} focus
@@ -57,6 +66,9 @@ document.addEventListener("click", ({ target }) => {
   if (!(button instanceof HTMLButtonElement) || !stepper) return;
   const move = button.matches(".next") ? 1 : -1;
   show(stepper, button.matches(".step") ? stepsOf(stepper).indexOf(button) : currentStep(stepper) + move);
+  // The button would move away from under the pointer, so the page scrolls only if the step cannot be seen.
+  const mark = stepper.querySelector(".fired:not([hidden] *)");
+  if (mark && heightInView(mark) === 0) bringUp(stepper);
 });
 
 document.addEventListener("keydown", (event) => {
@@ -73,11 +85,8 @@ document.addEventListener("keydown", (event) => {
   if (!key.startsWith("Arrow") && isIdle && !target.closest(".check[open]")) return;
   event.preventDefault();
   show(stepper, wanted);
-  const stage = stepper.querySelector(".stage");
-  if (stage && heightInView(stage) < 0.8 * Math.min(stage.clientHeight, innerHeight)) {
-    const clearance = parseFloat(getComputedStyle(document.documentElement).scrollPaddingTop);
-    scrollBy(0, stepper.getBoundingClientRect().top - clearance);
-  }
+  const stage = stepper.querySelector(".canvas") ?? stepper;
+  if (heightInView(stage) < stage.clientHeight) bringUp(stepper);
 });
 
 document.addEventListener("step-wanted", (event) => {
