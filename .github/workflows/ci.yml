@@ -21,5 +21,6 @@ jobs:
           apt-get update -qq
           apt-get install -y -qq python3-venv
           rustup component add clippy rustfmt
+          rustup target add wasm32-unknown-unknown
           git config --global --add safe.directory "$GITHUB_WORKSPACE"
       - run: .ci/run

@@ -55,6 +55,8 @@ impl Limits {
 
     /// Whether the run as a whole may go on.
     pub fn check_run(&self) -> Result<(), Stop> {
+        #[cfg(target_family = "wasm")]
+        super::interrupt::poll(&self.cancel);
         if self.cancel.load(Relaxed) {
             Err(Stop::Interrupted)
         } else if self.deadline.has_passed() {

@@ -1,6 +1,9 @@
 //! The wall clock. It limits work only when the user gives a timeout.
 
-use std::time::{Duration, Instant};
+use std::time::Duration;
+
+// The standard library's own, except in a browser, where that one panics.
+use web_time::Instant;
 
 /// A moment by which work must end. The default is never.
 #[derive(Clone, Copy, Debug, Default)]

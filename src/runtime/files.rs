@@ -75,16 +75,18 @@ impl<P: AsRef<Path>, T: Into<Vec<u8>>> FromIterator<(P, T)> for InMemory {
     }
 }
 
+fn not_found() -> io::Error {
+    io::Error::new(io::ErrorKind::NotFound, "there is no such file")
+}
+
 impl Files for InMemory {
     fn read(&self, path: &Path, limit: usize) -> io::Result<Vec<u8>> {
-        let bytes = self.0.get(&without_dots(path)).ok_or(io::ErrorKind::NotFound)?;
+        let bytes = self.0.get(&without_dots(path)).ok_or_else(not_found)?;
         Ok(bytes[..limit.min(bytes.len())].to_vec())
     }
 
     fn real_path(&self, path: &Path) -> io::Result<PathBuf> {
-        Some(without_dots(path))
-            .filter(|path| self.0.contains_key(path))
-            .ok_or(io::ErrorKind::NotFound.into())
+        Some(without_dots(path)).filter(|path| self.0.contains_key(path)).ok_or_else(not_found)
     }
 
     fn list(&self, folder: &Path) -> Option<Vec<Result<PathBuf, Unlisted>>> {

@@ -9,8 +9,11 @@ pub mod clock;
 pub mod cost;
 pub mod files;
 mod id;
+#[cfg(target_family = "wasm")]
+pub mod interrupt;
 pub(crate) mod memory;
 pub mod outcome;
+pub(crate) mod random;
 pub(crate) mod stack;
 pub mod threads;
 pub mod tuning;

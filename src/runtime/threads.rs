@@ -4,8 +4,8 @@
 
 use rayon::prelude::*;
 
-use super::memory;
 use super::tuning::Tuning;
+use super::{memory, stack};
 
 /// The solver and the printers recurse over the user's expressions.
 const STACK_SIZE: usize = 32 << 20;
@@ -21,7 +21,7 @@ pub fn on_pool<T: Send>(jobs: Option<usize>, work: impl FnOnce() -> T + Send) ->
     let with_room = || (0..wanted).map_while(|_| memory::reserve(THREAD_ROOM)).collect::<Vec<_>>().len();
     let threads = if wanted > 1 { with_room() } else { 1 };
     if threads <= 1 {
-        return Ok(stacker::maybe_grow(STACK_SIZE / 2, STACK_SIZE, work));
+        return Ok(stack::with_room(STACK_SIZE / 2, STACK_SIZE, work));
     }
     let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).stack_size(STACK_SIZE).build();
     let tuning = Tuning::current();

@@ -11,6 +11,11 @@ use bauml::{Technique, Threshold};
 use crate::sandbox::{BINARY, Ran, Sandbox, project};
 
 #[test]
+fn readme() {
+    page("README.md");
+}
+
+#[test]
 fn tutorial() {
     page("docs/tutorial.md");
 }

@@ -8,6 +8,7 @@ use super::Detector;
 use crate::net::game::{Answer, Fired, Game, Goal};
 use crate::net::{Budget, Engine, Stop};
 use crate::runtime::cost::price;
+use crate::runtime::random::Rng;
 use crate::runtime::tuning::Threshold;
 
 /// A run is first given up at this many times the net's size, enough for a few rounds of each loop.
@@ -20,7 +21,7 @@ const LEAST_PASSES: usize = 1_000;
 pub fn walk(game: &Game, goal: Goal, fired: &mut Fired, budget: &Budget) -> Answer {
     let detector = Detector::new(game, goal);
     let size = game.net.places.len() + game.net.transitions.len();
-    let mut random = fastrand::Rng::with_seed(0);
+    let mut random = Rng::with_seed(0);
     let mut order: Vec<usize> = (0..game.net.transitions.len()).collect();
     let (mut marking, mut run) = (game.net.initial_marking(), Vec::<usize>::new());
     let mut longest = FIRST_LENGTH_PER_NODE * size;

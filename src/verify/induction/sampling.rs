@@ -7,7 +7,6 @@ use std::collections::BTreeMap;
 
 use ahash::{AHashSet, RandomState};
 use bauml_lang::model::{ClassId, EventId, Model, NodeId, QueryId, VariableId};
-use fastrand::Rng;
 
 use super::Tools;
 use super::conjecture::{REACHABLE, Sample};
@@ -16,6 +15,7 @@ use super::settings;
 use crate::interpret::scenario::Snapshot;
 use crate::interpret::{Next, Run, State, Step, Value, check_initial, replay, waiting_steps};
 use crate::runtime::cost::price;
+use crate::runtime::random::Rng;
 use crate::runtime::tuning::Threshold;
 use crate::runtime::{Budget, Stop, ambient};
 use crate::translate::{Milestone, Translation};

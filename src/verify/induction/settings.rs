@@ -5,12 +5,12 @@
 //! changed one at a time, as far as it stays one.
 
 use bauml_lang::model::{AssociationId, ClassId, ClassKind, Literal, Model, Slot, Type};
-use fastrand::Rng;
 
 use crate::interpret::scenario::{Link, Object, ObjectId, Snapshot};
 use crate::interpret::{State, Value, check_initial};
 use crate::runtime::ambient;
 use crate::runtime::cost::price;
+use crate::runtime::random::Rng;
 
 /// The most objects that are drawn of a class.
 const MOST_OBJECTS: usize = 4;

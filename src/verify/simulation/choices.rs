@@ -5,7 +5,6 @@
 //! hand.
 
 use bauml_lang::model::{ClassId, EventId, NodeKind, TaskId, Type, VariableId};
-use fastrand::Rng;
 use num_bigint::BigInt;
 
 use super::terms::{Terms, magnitude, of_type};
@@ -14,6 +13,7 @@ use crate::interpret::scenario::ObjectId;
 use crate::interpret::{Act, Activation, Cause, Choice, Chooser, Next, Step, Value};
 use crate::runtime::ambient;
 use crate::runtime::cost::price;
+use crate::runtime::random::Rng;
 use crate::runtime::tuning::Threshold;
 
 /// The objects of a class that are tried besides the recent ones.

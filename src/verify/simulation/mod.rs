@@ -16,7 +16,6 @@ use std::collections::BTreeSet;
 
 use bauml_lang::model::{ClassId, ClassKind, EventId, Model, NodeKind, Slot, VariableId};
 pub use conditions::Condition;
-use fastrand::Rng;
 pub use position::Position;
 pub use solved::Unroller;
 
@@ -25,6 +24,7 @@ pub use self::terms::{Terms, comparisons, conditions_in, magnitude};
 use crate::interpret::{Change, Player, State, Step, Upkeep, reads};
 use crate::runtime::ambient;
 use crate::runtime::cost::price;
+use crate::runtime::random::Rng;
 use crate::runtime::tuning::Threshold;
 
 /// Where the plainest values do not commit, this many times as many others are tried.

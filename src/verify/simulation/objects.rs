@@ -4,10 +4,10 @@
 //! server. Guessing them all at once would almost never hit such a combination.
 
 use bauml_lang::model::{EventId, VariableId};
-use fastrand::Rng;
 
 use super::{Position, Simulator};
 use crate::interpret::{Value, evaluate};
+use crate::runtime::random::Rng;
 
 /// The objects of a class that are tried besides the recent ones.
 const OTHER_OBJECTS: usize = 16;

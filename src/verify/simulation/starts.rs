@@ -5,7 +5,6 @@
 //! as far as the state stays an initial one.
 
 use bauml_lang::model::{Literal, Type};
-use fastrand::Rng;
 use num_rational::BigRational;
 use num_traits::{One, Signed};
 
@@ -14,6 +13,7 @@ use crate::interpret::scenario::{Datum, Scenario, Snapshot};
 use crate::interpret::{State, Value, check_initial};
 use crate::runtime::ambient;
 use crate::runtime::cost::price;
+use crate::runtime::random::Rng;
 use crate::translate::add_copies;
 
 /// A generous number is this many times the largest that the model names.

@@ -8,13 +8,13 @@ use std::collections::BTreeMap;
 
 use ahash::AHashMap;
 use bauml_lang::model::{Expr, Op, Type};
-use fastrand::Rng;
 
 use super::affine::Hull;
 use super::block::{self, Slot};
 use super::cube::{Cube, Literal, Operand, Relation, Variable, WORLD};
 use super::diagram::Diagram;
 use super::samples::Samples;
+use crate::runtime::random::Rng;
 use crate::runtime::tuning::Threshold;
 use crate::runtime::{Stop, ambient};
 use crate::solver::datalog::Number;

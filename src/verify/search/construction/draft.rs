@@ -5,12 +5,12 @@ use std::cmp::Reverse;
 use std::collections::BTreeSet;
 
 use bauml_lang::model::{AssociationId, ClassId, ClassKind, Goal, Model, Navigation, Spoils, Type};
-use fastrand::Rng;
 
 use crate::interpret::scenario::{Link, ObjectId};
 use crate::interpret::{State, Value};
 use crate::runtime::ambient;
 use crate::runtime::cost::price;
+use crate::runtime::random::Rng;
 use crate::runtime::tuning::Threshold;
 use crate::verify::simulation::Terms;
 

@@ -16,7 +16,6 @@ mod suspects;
 use ahash::AHashMap;
 use bauml_lang::model::{Expr, Goal, Model, VariableId};
 use bauml_lang::source::Span;
-use fastrand::Rng;
 
 use self::counting::Counting;
 use self::draft::{Catalogue, Draft};
@@ -27,6 +26,7 @@ use crate::interpret::scenario::Scenario;
 use crate::interpret::{Bindings, State, Value, Violation, evaluate, violations};
 use crate::runtime::ambient;
 use crate::runtime::cost::price;
+use crate::runtime::random::Rng;
 use crate::runtime::tuning::Threshold;
 use crate::translate::Census;
 use crate::verify::Proof;

@@ -4,11 +4,11 @@
 //! `forAll` fails. Where several do, it takes one at random.
 
 use bauml_lang::model::{AttributeId, ClassId, Expr, ExprKind, Loop, Model, Navigation, Op, VariableId};
-use fastrand::Rng;
 
 use crate::interpret::scenario::ObjectId;
 use crate::interpret::{Bindings, State, Value, evaluate};
 use crate::runtime::ambient;
+use crate::runtime::random::Rng;
 use crate::runtime::stack::deep;
 
 /// How many calls of a `def` within each other are followed.

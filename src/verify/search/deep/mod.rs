@@ -13,7 +13,6 @@ mod tree;
 
 use ahash::{AHashMap, AHashSet};
 use bauml_lang::model::{EventId, Goal};
-use fastrand::Rng;
 
 use self::coverage::Coverage;
 use self::novelty::{Describer, Novelty};
@@ -22,6 +21,7 @@ use super::distance::last_event;
 use super::turn::Turn;
 use crate::interpret::scenario::{Scenario, Snapshot};
 use crate::interpret::{Run, State};
+use crate::runtime::random::Rng;
 use crate::runtime::tuning::{Technique, Threshold};
 use crate::runtime::{Budget, Stop, ambient};
 use crate::verify::problem::Problem;
