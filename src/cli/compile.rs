@@ -77,7 +77,16 @@ pub fn run(args: Args) -> Exit {
             Ok(figures)
         }
     };
-    let net = || args.choice.subject(&model, Detail::Soundness).map(|(subject, _)| subject);
+    let subject = |detail| {
+        args.choice.subject(&model, detail).inspect(|(subject, _)| {
+            if subject.has_conditions() {
+                console::note(
+                    "This format has no values, so each condition that can hold is a free choice in it.\n",
+                );
+            }
+        })
+    };
+    let net = || subject(Detail::Soundness).map(|(subject, _)| subject);
     let checks = || {
         let selection = Selection { only: args.only.clone(), skip: Vec::new() };
         let checks: Vec<_> =
@@ -105,7 +114,7 @@ pub fn run(args: Args) -> Exit {
         Form::Lola => lola::render(&net()?, &limits()?)?,
         Form::Dimacs => dimacs::render(&net()?, args.sweeps.into())?,
         Form::Promela => {
-            let (subject, position) = args.choice.subject(&model, Detail::Steps)?;
+            let (subject, position) = subject(Detail::Steps)?;
             promela::render(&subject, model.temporal.iter().filter(|query| Some(query.workflow) == position))?
         }
         Form::Datalog => bauml::translate::datalog_text(&model, &checks()?, &sources)

@@ -189,7 +189,12 @@ impl<'q> Model<'_, 'q> {
             .zip(&self.net.places)
             .map(|(name, place)| format!("{counter} {name} = {};", place.initial))
             .collect();
-        lines.extend(self.variables.iter().map(|name| format!("byte {name} = UNWRITTEN;")));
+        let first = self
+            .subject
+            .variables
+            .iter()
+            .map(|variable| if variable.starts_written { "WRITTEN" } else { "UNWRITTEN" });
+        lines.extend(self.variables.iter().zip(first).map(|(name, first)| format!("byte {name} = {first};")));
         for fault in 0..self.faults.len() {
             lines.extend(self.places.iter().map(|name| format!("{counter} f{fault}_{name};")));
             lines.extend(self.variables.iter().map(|name| format!("bool f{fault}_{name};")));

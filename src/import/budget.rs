@@ -35,7 +35,11 @@ impl SizeBudget {
     }
 
     pub fn spend_on(&mut self, step: &Transition) {
-        let lists = step.consume.len() + step.produce.len() + step.reset.len() + step.accesses.len();
+        let lists = step.consume.len()
+            + step.produce.len()
+            + step.reset.len()
+            + step.accesses.len()
+            + step.updates.len();
         self.spend(ITEM + lists + size(&step.guard));
     }
 

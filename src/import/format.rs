@@ -57,7 +57,7 @@ impl Syntax {
             "ocl" => Self::Ocl,
             "lola" => Self::Lola,
             "tpn" => Self::Tpn,
-            "xml" | "pnml" | "bpmn" | "bpmn2" | "bpel" | "xmi" | "uml" => Self::Xml,
+            "xml" | "pnml" | "pnmlx" | "bpmn" | "bpmn2" | "bpel" | "xmi" | "uml" => Self::Xml,
             _ => return None,
         })
     }

@@ -4,6 +4,7 @@ pub mod bpel;
 pub mod bpmn;
 mod budget;
 pub mod classes;
+pub mod conditions;
 mod format;
 mod loader;
 mod nets;

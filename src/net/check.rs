@@ -5,8 +5,8 @@ use std::cell::{LazyCell, OnceCell};
 use bauml_lang::source::Span;
 use bauml_lang::workflow::{Atom, ElementId, Note, TemporalQuery, Workflow};
 
+use super::conditions::{DataDecider, Values};
 use super::data::Initialisation;
-use super::decide::Decider;
 use super::explain::{Account, Explainer};
 use super::game::{Game, Goal};
 use super::{
@@ -58,9 +58,10 @@ pub fn check_workflows(
 /// Settles the generated checks of one net.
 pub fn check_subject(subject: Subject, options: &Options, wanted: Wanted) -> WorkflowReport {
     let game = Game::new(&subject.net);
+    let values = Values::new(&game, &options.budget());
     let checker = Checker {
         subject: &subject,
-        explainer: Explainer::new(&subject, &game),
+        explainer: Explainer::new(&subject, &game, values.as_ref()),
         decider: OnceCell::new(),
         has_every_run: OnceCell::new(),
         options,
@@ -68,6 +69,7 @@ pub fn check_subject(subject: Subject, options: &Options, wanted: Wanted) -> Wor
     };
     let findings = checker.findings();
     drop(checker);
+    drop(values);
     let Subject { name, span, diagram, own_elements, mut notes, unmodelled, .. } = subject;
     let unmodelled = unmodelled
         .into_iter()
@@ -122,7 +124,7 @@ fn answer(subject: &Subject, id: String, query: &TemporalQuery, options: &Option
 struct Checker<'a> {
     subject: &'a Subject,
     explainer: Explainer<'a>,
-    decider: OnceCell<Decider<'a>>,
+    decider: OnceCell<DataDecider<'a>>,
     has_every_run: OnceCell<Result<(), UnknownReason>>,
     options: &'a Options,
     wanted: Wanted<'a>,
@@ -130,8 +132,9 @@ struct Checker<'a> {
 
 impl<'a> Checker<'a> {
     /// The first check that needs the reductions pays for them.
-    fn decider(&self, budget: &Budget) -> &Decider<'a> {
-        self.decider.get_or_init(|| Decider::new(self.explainer.game, self.options.strategy, budget))
+    fn decider(&self, budget: &Budget) -> &DataDecider<'a> {
+        let Explainer { game, values, .. } = self.explainer;
+        self.decider.get_or_init(|| DataDecider::new(game, values, self.options.strategy, budget))
     }
 
     /// A verdict that no run exists needs a net that leaves none out.
@@ -188,6 +191,7 @@ impl<'a> Checker<'a> {
 
     fn settle(&self, about_data: bool, work: impl FnOnce(&Budget) -> Settled) -> (Settled, Cost) {
         metered(self.subject, about_data, self.options, |budget| {
+            self.explainer.values.iter().for_each(|values| values.charge(budget));
             let settled = work(budget)?;
             if settled.0 == Status::Pass {
                 self.has_every_run(budget)?;

@@ -5,7 +5,7 @@
 //! nets. Each has a turn that is counted in work, not time, so that results repeat. The state search gets the rest
 //! of the budget, and if it runs out of memory, the SAT encoding gets what is left.
 
-use std::cell::OnceCell;
+use std::cell::{Cell, OnceCell};
 
 use bauml_lang::workflow::{Net, PlaceId};
 
@@ -23,6 +23,8 @@ pub struct Decider<'g> {
     /// The net reduced without preserving safety. It is often bounded where the original is not.
     coarser: OnceCell<Reduced>,
     strategy: Strategy,
+    /// Whether it gives up before the turns that may take all the effort.
+    is_brief: Cell<bool>,
 }
 
 /// What became of a goal on one net.
@@ -45,7 +47,15 @@ impl<'g> Decider<'g> {
 
     pub fn with_reductions(game: &'g Game<'g>, strategy: Strategy, reduce: bool, budget: &Budget) -> Self {
         let reduced = reduce.then(|| Reduced::new(game, Safety::Preserved, budget));
-        Self { game, reduced, coarser: OnceCell::new(), strategy }
+        Self { game, reduced, coarser: OnceCell::new(), strategy, is_brief: Cell::new(false) }
+    }
+
+    /// Asks for answers that take a bounded effort, since another technique comes next.
+    pub fn briefly<T>(&self, ask: impl FnOnce(&Self) -> T) -> T {
+        self.is_brief.set(true);
+        let answer = ask(self);
+        self.is_brief.set(false);
+        answer
     }
 
     /// A run to the goal if there is one, and the engine that settled it.
@@ -157,6 +167,9 @@ impl<'g> Decider<'g> {
             let proof =
                 if goal == Goal::Stuck { descend(game, budget) } else { cover(game, goal, fired, budget) };
             answer = searched(inconclusive(proof));
+        }
+        if self.is_brief.get() {
+            return answer;
         }
         if is_open(&answer) {
             answer = solve(sat_turn.saturating_mul(Threshold::SatTurnGrowth.get()), fired);

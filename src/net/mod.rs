@@ -2,10 +2,11 @@
 //!
 //! `translate` turns a workflow into a [`Subject`]: one net, its calls flattened. `decide` hands each
 //! question about it to the reductions, the SAT encoding and the state search, and `explain` replays
-//! their runs and words them in the diagram's names. Variables and faults are in `data`, and `ltl` and
+//! their runs and words them in the diagram's names. Values are in `conditions`, reads and faults in `data`, and `ltl` and
 //! `ctl` queries in `temporal`.
 
 mod check;
+mod conditions;
 #[doc(hidden)]
 mod data;
 mod decide;

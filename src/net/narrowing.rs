@@ -6,7 +6,7 @@
 use ahash::AHashSet;
 use bauml_lang::workflow::{Access, Atom, Condition, Formula, ImproperEnd, Loss, Narrowing, Net};
 
-use super::decide::Decider;
+use super::conditions::{DataDecider, Values};
 use super::game::{Game, Goal};
 use super::{Budget, Stop, Strategy, Subject};
 use crate::runtime::Fault;
@@ -82,13 +82,18 @@ fn doubt(net: &Net, matters: impl Fn(&Narrowing) -> bool, budget: &Budget) -> Re
         transitions: net.transitions.clone(),
         proper_end: Condition::TRUE,
         improper_ends: narrowings.iter().map(end).collect(),
-        narrowings: Vec::new(),
+        slots: net.slots.clone(),
+        ..Net::default()
     };
     net.places.iter_mut().for_each(|place| place.must_be_safe = false);
     let game = Game::new(&net);
     let reached = || -> Result<Option<usize>, Stop> {
-        let (run, _) = Decider::new(&game, Strategy::Auto, budget).find(Goal::Improper, budget)?;
-        run.map(|run| game.improper_end(&game.replay(&run)?).ok_or(Stop::Fault(Fault::Replay))).transpose()
+        let values = Values::new(&game, budget);
+        let (found, _) =
+            DataDecider::new(&game, values.as_ref(), Strategy::Auto, budget).find(Goal::Improper, budget)?;
+        found
+            .map(|found| game.improper_end(&game.replay(&found.run)?).ok_or(Stop::Fault(Fault::Replay)))
+            .transpose()
     };
     match reached()? {
         Some(end) => Err(reason(narrowings[end])),

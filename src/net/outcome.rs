@@ -73,6 +73,8 @@ pub enum Engine {
     Sat,
     /// A search of the markings.
     Search,
+    /// A search of the markings together with their values, on the SMT solver.
+    Solver,
 }
 
 impl Engine {
@@ -82,6 +84,7 @@ impl Engine {
             Self::Reduction => "reduction",
             Self::Sat => "sat",
             Self::Search => "search",
+            Self::Solver => "solver",
         }
     }
 }
@@ -115,6 +118,10 @@ pub struct Step {
     pub choice: Option<ElementId>,
     /// The elements whose number of tokens changed, each with its new number.
     pub changes: Vec<(ElementId, u64)>,
+    /// The variables that its conditions and assignments read, each with its value in words.
+    pub reads: Vec<(String, String)>,
+    /// The same for the variables that it writes.
+    pub writes: Vec<(String, String)>,
 }
 
 impl Trace {

@@ -24,6 +24,8 @@ pub struct Subject {
     pub net: Net,
     /// Why the net could not be built, in which case it means nothing.
     pub unbuilt: Option<Stop>,
+    /// The flows and steps that no values allow, each with a clause that says why.
+    pub closed: Vec<(ElementId, String)>,
     pub duties: Duties,
     pub notes: Vec<Note>,
     pub unmodelled: Vec<Unmodelled>,
@@ -52,6 +54,7 @@ impl Subject {
             own_variables: workflow.variables.len(),
             net: Net::default(),
             unbuilt: None,
+            closed: Vec::new(),
             duties,
             notes: workflow.notes.clone(),
             unmodelled: workflow.unmodelled.clone(),
@@ -64,6 +67,12 @@ impl Subject {
         let unmodelled =
             self.unmodelled.iter().find(|part| about_data || part.affects == Affects::Everything);
         self.unbuilt.map(Into::into).or(unmodelled.map(|part| UnknownReason::Unmodelled(part.what.clone())))
+    }
+
+    /// Whether some step depends on a value.
+    pub fn has_conditions(&self) -> bool {
+        let mut updates = self.net.transitions.iter().chain(&self.net.excuses).flat_map(|step| &step.updates);
+        updates.any(|update| update.test.as_constant() != Some(true))
     }
 
     /// The workflow's own actions of this name. If it has none, the copies of called actions with that name.

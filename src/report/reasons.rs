@@ -49,6 +49,7 @@ fn of_stop(stop: Stop) -> &'static str {
         Stop::TokenCount => "a place gets more tokens than can be counted",
         Stop::NotOneSafe => "a place can hold two tokens, which the SAT encoding cannot follow",
         Stop::Cyclic => "there is no deadlock, but the SAT encoding cannot rule out a livelock",
+        Stop::Unsettled => "its values keep changing around a loop, and no bound on them was found",
         Stop::RunLength => "the run that would show it is too long to replay",
         Stop::FormulaSize => "the formula's automaton is too large",
         Stop::NetSize => "the net would be too large, with its calls flattened and its alternatives listed",

@@ -28,10 +28,28 @@ struct StepFields<'a> {
     name: &'a str,
     #[serde(flatten)]
     place: Option<Place>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    reads: Vec<ValueFields<'a>>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    writes: Vec<ValueFields<'a>>,
+}
+
+#[derive(Serialize)]
+struct ValueFields<'a> {
+    name: &'a str,
+    value: &'a str,
 }
 
 pub(super) fn json<'a>(places: &Places, finding: &'a Finding) -> Fields<'a> {
-    let step = |step: &'a Step| StepFields { id: &step.id, name: &step.name, place: places.of(step.span) };
+    let values =
+        |list: &'a [(String, String)]| list.iter().map(|(name, value)| ValueFields { name, value }).collect();
+    let step = |step: &'a Step| StepFields {
+        id: &step.id,
+        name: &step.name,
+        place: places.of(step.span),
+        reads: values(&step.reads),
+        writes: values(&step.writes),
+    };
     Fields {
         cause: finding.cause.as_deref(),
         engine: finding.engine.map(|engine| engine.name()),
@@ -61,8 +79,17 @@ pub(super) fn trace(page: &mut Page, report: &WorkflowReport, finding: &Finding)
     }
 }
 
-/// A step of a trace in words: its element, and the alternative that it chose.
+/// A step of a trace in words, with the values that it reads and writes.
 pub(super) fn step(diagram: &Diagram, step: &Step) -> String {
+    let reads = step.reads.iter().map(|(name, value)| format!("{name} = {value}"));
+    let values: Vec<_> =
+        reads.chain(step.writes.iter().map(|(name, value)| format!("{name} := {value}"))).collect();
+    let route = route(diagram, step);
+    if values.is_empty() { route } else { format!("{route} ({})", values.join(", ")) }
+}
+
+/// The element of a step, and the alternative that it chose.
+fn route(diagram: &Diagram, step: &Step) -> String {
     let Some(choice) = step.choice else { return step.name.clone() };
     match diagram[choice].kind.ends() {
         Some((_, to)) if diagram[choice].name.is_empty() => format!("{} -> {}", step.name, node(diagram, to)),

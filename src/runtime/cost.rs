@@ -49,6 +49,10 @@ pub mod price {
     pub const NET_NODE: u64 = 3;
     /// Looking up one state of a net in a table.
     pub const NET_STATE: u64 = 200;
+    /// One edge of a decision diagram that is built or visited.
+    pub const DIAGRAM_EDGE: u64 = 70;
+    /// One constraint of a small question about such a diagram, with its share of setting up a solver.
+    pub const SMALL_SOLVER: u64 = 1_500;
     /// One byte of the proof that the SAT solver for nets writes as it learns, in a small formula.
     pub const PROOF_BYTE: u64 = 150;
     /// Giving one literal to that solver.

@@ -143,6 +143,8 @@ pub enum Stop {
     NotOneSafe,
     /// The net has a cycle, so the SAT encoding cannot rule out a livelock.
     Cyclic,
+    /// The sets of a workflow's values keep growing, and what was guessed of them settles nothing.
+    Unsettled,
     /// The run that would show the answer is too long to replay.
     RunLength,
     /// The automaton of a temporal formula is too large.

@@ -26,6 +26,7 @@ mod task;
 mod temporal;
 mod types;
 mod workflow;
+mod workflow_values;
 
 use ahash::AHashSet;
 

@@ -2,8 +2,9 @@
 
 use super::Checker;
 use super::names::{Table, enter, keys};
+use super::workflow_values::Typed;
 use crate::source::{Span, closest};
-use crate::syntax::{self, Control, Declaration, Name};
+use crate::syntax::{self, Control, Declaration, Name, WorkflowGuardKind};
 use crate::workflow::*;
 
 #[derive(Default)]
@@ -13,6 +14,8 @@ struct Builder {
     variables: Vec<Variable>,
     nodes: Table<NodeId>,
     variable_ids: Table<VariableId>,
+    /// The guards of each decision, one for each edge that leaves it.
+    guards: std::collections::BTreeMap<NodeId, Vec<(EdgeId, Guard)>>,
 }
 
 impl Builder {
@@ -34,6 +37,18 @@ impl Builder {
                 (access(self.variable_ids[text]), &mut self.activity.nodes[node].accesses);
             if !accesses.contains(&access) {
                 accesses.push(access);
+            }
+        }
+    }
+
+    /// Lets a node read what a condition does, before anything that it writes.
+    fn read_by_condition(&mut self, node: NodeId, condition: &Expression) {
+        for read in
+            condition.variables().filter_map(|name| self.variable_ids.get(name)).map(|&id| Access::Read(id))
+        {
+            let accesses = &mut self.activity.nodes[node].accesses;
+            if !accesses.contains(&read) {
+                accesses.insert(0, read);
             }
         }
     }
@@ -86,7 +101,13 @@ impl Checker<'_> {
     }
 
     fn workflow(&mut self, written: &syntax::Workflow) -> Workflow {
-        let mut builder = Builder::default();
+        let (mut builder, mut typed) = (Builder::default(), self.typed_variables(&written.variables));
+        for syntax::WorkflowVariable { name, initial, .. } in &written.variables {
+            if enter(&mut builder.variable_ids, &name.text, builder.variables.len()) {
+                let variable = Variable::new(&name.text, name.span, false);
+                builder.variables.push(Variable { starts_written: initial.is_some(), ..variable });
+            }
+        }
         let declared = || {
             written
                 .controls
@@ -117,10 +138,15 @@ impl Checker<'_> {
             let node = builder.node(&action.name, (ElementKind::Action, kind));
             builder.access(node, &action.reads, Access::Read);
             builder.access(node, &action.writes, Access::Write);
+            self.action_contract(&mut builder, &mut typed, node, action);
         }
         for edge in &written.edges {
-            self.workflow_edge(&mut builder, edge);
+            self.workflow_edge(&mut builder, &mut typed, edge);
         }
+        for (&node, guards) in &builder.guards {
+            builder.activity.guard(node, guards, &mut typed.lowering);
+        }
+        builder.activity.slots = typed.lowering.slots;
         if !builder.nodes.contains_key("start") {
             let help = match closest("start", keys(&builder.nodes)) {
                 Some(similar) => format!("is `{similar}` meant to be `start`?"),
@@ -152,7 +178,63 @@ impl Checker<'_> {
         }
     }
 
-    fn workflow_edge(&mut self, builder: &mut Builder, written: &syntax::WorkflowEdge) {
+    fn action_contract(
+        &mut self,
+        builder: &mut Builder,
+        typed: &mut Typed,
+        node: NodeId,
+        action: &syntax::Action,
+    ) {
+        let [pre, post] =
+            [(&action.pre, &[][..]), (&action.post, &action.writes)].map(|(clauses, written)| {
+                let checked: Vec<_> = clauses
+                    .iter()
+                    .filter_map(|clause| self.workflow_condition(clause, typed, written))
+                    .collect();
+                checked.iter().for_each(|(condition, _)| builder.read_by_condition(node, condition));
+                Test::all(checked.into_iter().map(|(_, test)| test))
+            });
+        let slots = action.writes.iter().flat_map(|name| {
+            typed
+                .lowering
+                .slots_of(&name.text)
+                .into_iter()
+                .filter(|&slot| typed.lowering.slots[slot].name == name.text)
+        });
+        let updates =
+            [Update::require(pre, Basis::Stated), typed.lowering.write(slots.collect(), post, Basis::Stated)];
+        builder.activity.nodes[node].updates.extend(updates.into_iter().flatten());
+    }
+
+    /// A guard, and its label on the diagram.
+    fn workflow_guard(
+        &mut self,
+        builder: &mut Builder,
+        typed: &mut Typed,
+        node: NodeId,
+        guard: &syntax::WorkflowGuard,
+    ) -> (Guard, String) {
+        let condition = match &guard.kind {
+            WorkflowGuardKind::Else => return (Guard::Else, "else".to_owned()),
+            WorkflowGuardKind::Label(name, reads)
+                if reads.is_empty() && typed.types.contains_key(&name.text) =>
+            {
+                &syntax::Expr::name(name.clone())
+            }
+            WorkflowGuardKind::Label(name, reads) => {
+                builder.access(node, reads, Access::Read);
+                return (Guard::Free, name.text.clone());
+            }
+            WorkflowGuardKind::Condition(condition) => condition,
+        };
+        let Some((expression, _)) = self.workflow_condition(condition, typed, &[]) else {
+            return (Guard::Free, String::new());
+        };
+        builder.read_by_condition(node, &expression);
+        (Guard::Holds(expression), guard.text.clone())
+    }
+
+    fn workflow_edge(&mut self, builder: &mut Builder, typed: &mut Typed, written: &syntax::WorkflowEdge) {
         let [from, to] = [&written.from, &written.to].map(|name| builder.node(name, undeclared(name)));
         let span: Span = written.from.span.to(written.to.span);
         let (source, target) = (&builder.activity.nodes[from], &builder.activity.nodes[to]);
@@ -169,12 +251,11 @@ impl Checker<'_> {
         }
         let shape = ElementKind::Flow { from: source.element, to: target.element };
         let id = format!("{} -> {}", written.from.text, written.to.text);
-        let label = written.guard.as_ref().map_or("", |guard| &guard.label);
+        let read = written.guard.as_ref().map(|guard| self.workflow_guard(builder, typed, from, guard));
+        let (guard, label) = read.unwrap_or((Guard::Free, String::new()));
         let edge =
             builder.activity.add_edge(builder.diagram.add(Element::new(shape, id, label, span)), from, to);
-        if let Some(guard) = &written.guard {
-            builder.activity.edges[edge].guarded = true;
-            builder.access(from, &guard.reads, Access::Read);
-        }
+        builder.activity.edges[edge].guarded = written.guard.is_some();
+        builder.guards.entry(from).or_default().push((edge, guard));
     }
 }

@@ -9,7 +9,7 @@ use crate::model::Tag;
 use crate::syntax::*;
 
 /// `pre:` or `post:`, and whether it is the latter.
-fn is_post<'a>() -> Rule<'a, bool> {
+pub fn is_post<'a>() -> Rule<'a, bool> {
     word_for(&[("pre", false), ("post", true)]).then_ignore(symbol(":")).boxed()
 }
 

@@ -14,6 +14,8 @@ pub mod ocl;
 mod query;
 mod workflow;
 
+pub use literal::number;
+
 use chumsky::prelude::*;
 
 use self::combinators::*;
@@ -96,9 +98,9 @@ fn declaration<'a>() -> Rule<'a, Declaration> {
         word("initially").ignore_then(expr.clone()).map(Declaration::Initially).boxed(),
         behaviour::task(expr.clone()).map(Declaration::Task).boxed(),
         behaviour::event(expr.clone()).map(Declaration::Event).boxed(),
-        query::declared(expr).map(Declaration::Query).boxed(),
+        query::declared(expr.clone()).map(Declaration::Query).boxed(),
         query::expect().map(Declaration::Expect).boxed(),
-        workflow::workflow().map(Declaration::Workflow).boxed(),
+        workflow::workflow(expr).map(Declaration::Workflow).boxed(),
         workflow::temporal().map(Declaration::Temporal).boxed(),
     ])
     .boxed()

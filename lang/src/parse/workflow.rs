@@ -3,11 +3,12 @@
 use chumsky::pratt::{infix, left, right};
 use chumsky::prelude::*;
 
-use super::behaviour::controls;
-use super::block;
+use super::behaviour::{controls, is_post};
 use super::combinators::*;
 use super::lexer::Token;
 use super::mistake::OPERATOR;
+use super::ocl::type_name;
+use super::{block, optional_block};
 use crate::model::{Literal, Op};
 use crate::source::Span;
 use crate::syntax::*;
@@ -15,27 +16,57 @@ use crate::workflow::Logic;
 
 const PREFIXES: [&str; 9] = ["G", "F", "X", "AG", "AF", "AX", "EG", "EF", "EX"];
 
-pub fn workflow<'a>() -> Rule<'a, Workflow> {
+pub fn workflow<'a>(expr: Rule<'a, Expr>) -> Rule<'a, Workflow> {
     enum Part {
         Controls(Vec<(Control, Name)>),
+        Variable(WorkflowVariable),
         Action(Action),
         Edges(Vec<WorkflowEdge>),
     }
     let calls = word("calls").ignore_then(name()).or_not();
-    let action =
-        group((word("action").ignore_then(name()), names_after("reads"), names_after("writes"), calls))
-            .map(|(name, reads, writes, calls)| Action { name, reads, writes, calls });
-    let part = choice((controls().map(Part::Controls), action.map(Part::Action), edges().map(Part::Edges)));
-    let resume = controls().ignored().or(word("action").then(name()).ignored());
+    let contract = optional_block(is_post().then(expr.clone()).boxed(), is_post().ignored().boxed());
+    let action = group((
+        word("action").ignore_then(name()),
+        names_after("reads"),
+        names_after("writes"),
+        calls,
+        contract,
+    ))
+    .map(|(name, reads, writes, calls, clauses)| {
+        let of_kind = |is_post| {
+            clauses.iter().filter(|clause| clause.0 == is_post).map(|clause| clause.1.clone()).collect()
+        };
+        Action { name, reads, writes, calls, pre: of_kind(false), post: of_kind(true) }
+    });
+    let declared = || word("var").ignore_then(name());
+    let variable = group((
+        declared(),
+        symbol(":").ignore_then(type_name()),
+        symbol("=").ignore_then(expr.clone()).or_not(),
+    ))
+    .map(|(name, ty, initial)| WorkflowVariable { name, ty, initial });
+    let part = choice((
+        controls().map(Part::Controls),
+        variable.map(Part::Variable),
+        action.map(Part::Action),
+        edges(expr).map(Part::Edges),
+    ));
+    let resume = choice((controls().ignored(), declared().ignored(), word("action").then(name()).ignored()));
     word("workflow")
         .ignore_then(name())
         .then(block(part.boxed(), resume.boxed()))
         .map(|(name, parts)| {
-            let mut workflow =
-                Workflow { name, controls: Vec::new(), actions: Vec::new(), edges: Vec::new() };
+            let mut workflow = Workflow {
+                name,
+                variables: Vec::new(),
+                controls: Vec::new(),
+                actions: Vec::new(),
+                edges: Vec::new(),
+            };
             for part in parts {
                 match part {
                     Part::Controls(controls) => workflow.controls.extend(controls),
+                    Part::Variable(variable) => workflow.variables.push(variable),
                     Part::Action(action) => workflow.actions.push(action),
                     Part::Edges(edges) => workflow.edges.extend(edges),
                 }
@@ -45,11 +76,23 @@ pub fn workflow<'a>() -> Rule<'a, Workflow> {
         .boxed()
 }
 
-fn edges<'a>() -> Rule<'a, Vec<WorkflowEdge>> {
-    let otherwise = word("else").map(|()| ("else".to_string(), Vec::new()));
-    let condition = name().map(|name| name.text).then(names_after("reads"));
-    let guard = between("[", otherwise.or(condition).boxed(), "]")
-        .map_with(|(label, reads), extra| WorkflowGuard { label, reads, span: extra.span() });
+fn edges<'a>(expr: Rule<'a, Expr>) -> Rule<'a, Vec<WorkflowEdge>> {
+    let label = name().then(names_after("reads")).then_ignore(symbol("]").rewind());
+    let kind = choice((
+        word("else").map(|()| WorkflowGuardKind::Else),
+        label.map(|(name, reads)| WorkflowGuardKind::Label(name, reads)),
+        expr.map(WorkflowGuardKind::Condition),
+    ));
+    let spelt = none_of([Token::Symbol("["), Token::Symbol("]")])
+        .map_with(|token, extra| (token, extra.span()))
+        .repeated()
+        .collect();
+    let spelt = spelt.rewind().map(|tokens: Vec<_>| spelling(&tokens));
+    let guard = between("[", spelt.then(kind).boxed(), "]").map_with(|(text, kind), extra| WorkflowGuard {
+        kind,
+        text,
+        span: extra.span(),
+    });
     let step = symbol("->").ignore_then(guard.or_not()).then(name());
     name()
         .then(step.repeated().at_least(1).collect())
@@ -62,6 +105,15 @@ fn edges<'a>() -> Rule<'a, Vec<WorkflowEdge>> {
             steps.into_iter().map(edge).collect()
         })
         .boxed()
+}
+
+/// The tokens as one line, with a space wherever the file has white space.
+fn spelling(tokens: &[(Token<'_>, Span)]) -> String {
+    let gaps = std::iter::once(false).chain(tokens.windows(2).map(|pair| pair[0].1.end < pair[1].1.start));
+    let spell = |((token, _), has_gap): (&(Token, Span), bool)| {
+        format!("{}{}", if has_gap { " " } else { "" }, token.to_string().trim_matches('`'))
+    };
+    tokens.iter().zip(gaps).map(spell).collect()
 }
 
 fn names_after<'a>(keyword: &'static str) -> Rule<'a, Vec<Name>> {

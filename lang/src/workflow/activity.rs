@@ -1,6 +1,6 @@
 //! A UML-style activity graph: what `.bauml` workflows, XMI activities and WBM processes become.
 
-use super::{Access, ElementId};
+use super::{Access, ElementId, Slot, Updates};
 
 /// Position in [`Activity::nodes`].
 pub type NodeId = usize;
@@ -22,6 +22,8 @@ pub struct Activity {
     pub output_sets: Vec<Vec<NodeId>>,
     /// For each output set, the positions of the input sets that it can follow. With none, any.
     pub related: Vec<Vec<usize>>,
+    /// The values that its guards depend on. A subprocess uses those of the whole activity.
+    pub slots: Vec<Slot>,
 }
 
 /// The notation of an activity, which decides the default token flow and what a proper end is.
@@ -45,6 +47,10 @@ pub struct Node {
     pub kind: NodeKind,
     /// What it does to variables, in order.
     pub accesses: Vec<Access>,
+    /// What it needs of the values, and what it does to them.
+    pub updates: Updates,
+    /// For a decision, the unexpected values with which no guard holds. See [`Net::excuses`](super::Net::excuses).
+    pub excuse: Option<Updates>,
     /// Alternative sets of incoming edges. With none, the kind says which edges the node needs.
     pub input_sets: Vec<PinSet>,
     /// Alternative sets of outgoing edges. With none, the kind says which edges the node marks.
@@ -173,9 +179,12 @@ pub struct Edge {
     pub from: NodeId,
     /// The node at which it ends.
     pub to: NodeId,
-    /// Whether it has a guard. Data has no values here, so a guarded edge is a free choice. What a guard
-    /// reads is in its node's accesses.
+    /// Whether it has a guard. What a guard reads is in its node's accesses.
     pub guarded: bool,
+    /// What the guard needs of the values. With nothing, the edge is a free choice.
+    pub updates: Updates,
+    /// What a fork needs of them to leave the edge out.
+    pub unmet: Updates,
     /// The interruptible region that is emptied when a token leaves along this edge.
     pub interrupts: Option<usize>,
     /// The multiplicity of the pin at which it starts, if there is one.
@@ -192,6 +201,8 @@ impl Node {
             element,
             kind,
             accesses,
+            updates: Vec::new(),
+            excuse: None,
             input_sets,
             output_sets,
             starts: false,
@@ -220,6 +231,8 @@ impl Activity {
             from,
             to,
             guarded: false,
+            updates: Vec::new(),
+            unmet: Vec::new(),
             interrupts: None,
             gives: None,
             takes: None,

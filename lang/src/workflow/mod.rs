@@ -1,4 +1,4 @@
-//! Workflows: control flow with abstract data, whatever file it came from.
+//! Workflows: control flow with data, whatever file it came from.
 //!
 //! A [`Workflow`] has two halves. Its [`Diagram`] is what the user drew; every finding names and
 //! points at those elements. Its [`Behaviour`] is what it does, in one of two forms:
@@ -27,16 +27,24 @@
 mod activity;
 mod diagram;
 pub mod drawing;
+mod expression;
 mod formula;
+mod guards;
+mod lowering;
 mod net;
 mod shared;
 mod unnamed;
+mod values;
 
 pub use activity::*;
 pub use diagram::*;
+pub use expression::{Expression, Operator};
 pub use formula::*;
+pub use guards::Guard;
+pub use lowering::{Branching, Lowering, Nulls, Spoken};
 pub use net::*;
 pub use shared::Shared;
+pub use values::*;
 
 use crate::source::Span;
 
@@ -49,7 +57,7 @@ pub struct Workflow {
     pub span: Span,
     /// The elements that the user drew.
     pub diagram: Diagram,
-    /// Its data, of which only reads and writes are modelled.
+    /// What its steps read and write. The values that conditions depend on are in its behaviour's slots.
     pub variables: Vec<Variable>,
     /// How control moves through it.
     pub behaviour: Behaviour,
@@ -89,7 +97,7 @@ pub enum Behaviour {
 /// Position in [`Workflow::variables`].
 pub type VariableId = usize;
 
-/// An abstract piece of data. It has no value, but can be unwritten, written or faulty.
+/// A piece of data, which can be unwritten, written or faulty. Its value, if it matters, is in a [`Slot`].
 #[derive(Clone, Debug)]
 pub struct Variable {
     /// Unique in the workflow; [`unique_labels`] makes it so.
@@ -101,12 +109,14 @@ pub struct Variable {
     pub hidden: bool,
     /// For a hidden variable that is one part of a message, the message. Its check covers its parts.
     pub part_of: Option<VariableId>,
+    /// Whether it is declared with a first value, and so starts written.
+    pub starts_written: bool,
 }
 
 impl Variable {
     /// A variable that is no part of a message.
     pub fn new(name: impl Into<String>, span: Span, hidden: bool) -> Self {
-        Self { name: name.into(), span, hidden, part_of: None }
+        Self { name: name.into(), span, hidden, part_of: None, starts_written: false }
     }
 }
 

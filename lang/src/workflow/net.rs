@@ -15,6 +15,7 @@
 //! | `a` has priority over `b` | give `b` the guard `!a.enabling()` |
 //! | a proper end | [`Net::proper_end`], usually `Any([Drained, marked(terminated)])` |
 //! | an improper end | [`Net::improper_ends`], such as `AtLeast(reached_end, 2)` |
+//! | a condition on data, or an assignment | [`Transition::updates`], from a [`Lowering`](super::Lowering) |
 //! | a behaviour that is left out, such as a second instance | a [`Narrowing`] |
 //!
 //! The verifier shrinks and searches plain arcs best, so use guards and resets only where they
@@ -24,7 +25,7 @@
 //! Keep the net finite where the notation allows, for example by not counting past two. In an
 //! unbounded net failures are still found, but `completes` may be unknown.
 
-use super::{Access, ElementId};
+use super::{Access, ElementId, Slot, Updates};
 
 /// Position in [`Net::places`].
 pub type PlaceId = usize;
@@ -44,6 +45,13 @@ pub struct Net {
     pub improper_ends: Vec<ImproperEnd>,
     /// Where the net does less than its source.
     pub narrowings: Vec<Narrowing>,
+    /// The values that its steps depend on.
+    pub slots: Vec<Slot>,
+    /// The gaps in conditions that only an unexpected value falls into, such as null. Each is written as the step that
+    /// would take the token. It never fires, and a state that it would stop is left out of the checks.
+    pub excuses: Vec<Transition>,
+    /// Elements that the reader has given no step, each with a clause that says why.
+    pub closed: Vec<(ElementId, String)>,
 }
 
 /// A place where the net does less than its source, such as making a second instance wait for the first.
@@ -135,6 +143,11 @@ impl Place {
         Self { halts: true, ..Self::flag() }
     }
 
+    /// Where the token stays, and the whole net stops, when no flow leaves an element.
+    pub fn gap(element: ElementId) -> Self {
+        Self { halts: true, must_be_safe: false, ..Self::control(element) }
+    }
+
     /// The same place, with this many tokens at the start.
     #[must_use]
     pub fn marked(self, initial: u32) -> Self {
@@ -168,6 +181,10 @@ pub struct Transition {
     pub accesses: Vec<Access>,
     /// Whether what it reads steers control, so that a faulty value makes its tokens faulty.
     pub decides: bool,
+    /// What it needs of the values, and what it does to them.
+    pub updates: Updates,
+    /// Whether it stands for no flow leaving its element, and marks a [`Place::gap`].
+    pub is_gap: bool,
 }
 
 impl Transition {
@@ -209,6 +226,13 @@ impl Transition {
         self
     }
 
+    /// Also applies these updates, after those that it has.
+    #[must_use]
+    pub fn updating(mut self, updates: impl IntoIterator<Item = std::sync::Arc<super::Update>>) -> Self {
+        self.updates.extend(updates);
+        self
+    }
+
     /// The markings that enable it, halting aside, provided that `consume` lists no place twice.
     pub fn enabling(&self) -> Condition {
         let tokens = self.consume.iter().map(|&(place, weight)| Condition::AtLeast(place, weight));
@@ -217,7 +241,7 @@ impl Transition {
 }
 
 /// A statement about a marking. It is walked recursively, so a reader must bound its depth.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Condition {
     /// The place has at least this many tokens.
     AtLeast(PlaceId, u32),

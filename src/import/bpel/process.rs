@@ -2,7 +2,7 @@
 
 use ahash::AHashMap;
 use bauml_lang::workflow::{
-    Access, Condition, Diagram, ElementId, Narrowing, Note, Unmodelled, Variable, VariableId,
+    Access, Condition, Diagram, ElementId, Expression, Narrowing, Note, Unmodelled, Variable, VariableId,
 };
 
 pub type ActivityId = usize;
@@ -25,6 +25,10 @@ pub struct Process {
     pub has_start: bool,
     pub diagram: Diagram,
     pub variables: Vec<Variable>,
+    /// What expressions call each declared variable. Two of one name get different ones.
+    pub paths: AHashMap<VariableId, String>,
+    /// The paths of the variables that have a type of whole numbers.
+    pub whole: Vec<String>,
     pub notes: Vec<Note>,
     pub narrowings: Vec<Narrowing>,
     pub unmodelled: Vec<Unmodelled>,
@@ -88,6 +92,16 @@ pub struct Copy {
     pub may_miss: bool,
     /// Its source and target, if it copies one whole variable to another.
     pub message: Option<(VariableId, VariableId)>,
+    pub assignment: Option<Assignment>,
+}
+
+/// What a copy does to values.
+#[derive(Clone)]
+pub struct Assignment {
+    /// The variable or part that it writes, or writes into.
+    pub holder: String,
+    /// The path that gets a value, and that value, if both are plain.
+    pub exact: Option<(String, Expression)>,
 }
 
 #[derive(Default)]
@@ -120,6 +134,8 @@ pub struct Branch {
     pub reads: Vec<Access>,
     pub writes: Vec<Access>,
     pub inbound: Option<Inbound>,
+    /// That of a case of an `if` or `switch`.
+    pub condition: Option<Expression>,
     /// False if constant conditions rule it out.
     pub is_possible: bool,
     /// Whether an event handler can fire again.
@@ -144,10 +160,11 @@ pub struct Round {
     pub body: ActivityId,
 }
 
-/// A condition: a constant, or a free choice.
+/// A condition: a constant, a test of values, or a free choice.
 #[derive(Clone, Default)]
 pub struct Guard {
     pub value: Option<bool>,
+    pub condition: Option<Expression>,
     pub reads: Vec<Access>,
 }
 
@@ -155,6 +172,8 @@ pub struct Guard {
 pub struct Scope {
     pub name: String,
     pub opening: Vec<Access>,
+    /// The variables that are declared with a value.
+    pub first_values: Vec<Assignment>,
     pub body: ActivityId,
     pub events: Vec<Branch>,
     pub catches: Vec<Catch>,
@@ -219,7 +238,7 @@ pub struct Request {
 
 impl Guard {
     pub const fn constant(value: bool) -> Self {
-        Self { value: Some(value), reads: Vec::new() }
+        Self { value: Some(value), condition: None, reads: Vec::new() }
     }
 
     pub fn may_be(&self, value: bool) -> bool {

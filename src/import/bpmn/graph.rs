@@ -1,7 +1,11 @@
 //! One workflow's processes, with every reference resolved and every call replaced by a copy.
 
+use std::sync::Arc;
+
 use bauml_lang::source::Diagnostic;
-use bauml_lang::workflow::{Access, Diagram, ElementId, Note, Unmodelled, Variable, VariableId};
+use bauml_lang::workflow::{
+    Access, Diagram, ElementId, Note, Slot, Test, Unmodelled, Update, Updates, Variable, VariableId,
+};
 use indexmap::IndexSet;
 
 use super::contacts::Contacts;
@@ -21,6 +25,7 @@ pub struct Graph {
     pub inboxes: Vec<Inbox>,
     pub diagram: Diagram,
     pub variables: Vec<Variable>,
+    pub slots: Vec<Slot>,
     pub remarks: Remarks,
 }
 
@@ -45,6 +50,8 @@ pub struct Scope {
     pub event_subprocesses: Vec<NodeId>,
     /// What entering it does to its data.
     pub opening: Vec<Access>,
+    /// For a process, the update by which each instance starts with any values.
+    pub fresh: Option<Arc<Update>>,
     pub is_called: bool,
     /// Whether it is, or lies in, the copy of a called process.
     pub is_copy: bool,
@@ -129,6 +136,22 @@ pub struct Node {
     /// Carries a fault from the reads at an activity's start to the writes at its end.
     pub carrier: Option<VariableId>,
     pub contacts: Contacts,
+    /// What it does to values when it starts, and when it ends.
+    pub before: Updates,
+    pub after: Updates,
+    /// Set if some flow that leaves it has a test.
+    pub gate: Option<Gate>,
+    /// For a timer, a shorter one that starts with it and always cancels it.
+    pub outrun_by: Option<NodeId>,
+}
+
+/// What the conditions of one node have in common. See [`bauml_lang::workflow::Branching`].
+pub struct Gate {
+    pub evaluation: Option<Arc<Update>>,
+    /// For a wide split, the updates that note which conditions hold.
+    pub noting: Updates,
+    pub is_ordinary: Test,
+    pub entangled: Option<[String; 2]>,
 }
 
 /// What a terminate event ends. The standard has only the first; engines add the others.
@@ -199,12 +222,19 @@ pub enum RaisedKind {
 }
 
 /// A sequence flow, or the jump from a link event to its target.
+#[derive(Default)]
 pub struct Flow {
     pub element: ElementId,
     pub from: NodeId,
     pub to: NodeId,
     pub is_conditional: bool,
     pub is_default: bool,
+    /// That its condition holds. With `None` it is a free choice.
+    pub test: Option<Test>,
+    /// At a wide split, that its condition held when the split began.
+    pub noted: Option<Test>,
+    /// Whether it leads from an event-based gateway to a timer that never wins there.
+    pub is_outrun: bool,
 }
 
 /// Where the messages for one receiver wait.

@@ -7,6 +7,7 @@
 mod artifacts;
 mod calls;
 mod catchers;
+mod conditions;
 mod contacts;
 mod data;
 mod document;
@@ -22,10 +23,12 @@ mod recursion;
 mod repetition;
 mod split;
 mod symbols;
+mod timers;
 mod triggers;
 mod unknown;
 mod vocabulary;
 mod wiring;
+mod writes;
 
 use bauml_lang::source::Diagnostic;
 use bauml_lang::workflow::{Behaviour, Workflow, unique_labels};

@@ -1,13 +1,13 @@
 //! From a group's XML to its [`Graph`]: the nodes of each process first, then what refers to them.
 
-use ahash::AHashMap;
+use ahash::{AHashMap, AHashSet};
 use bauml_lang::source::{Diagnostic, FileId};
 use bauml_lang::workflow::{Affects, Element, ElementId, ElementKind, Note, Unmodelled, VariableId};
 use roxmltree::{Node as XmlNode, NodeId as XmlId};
 
 use super::calls::Finder;
 use super::document::{Document, Group, has_flow_nodes};
-use super::graph::{Graph, Kind, Node, NodeId, Scope, ScopeId, Trigger};
+use super::graph::{FlowId, Graph, Kind, Node, NodeId, Scope, ScopeId, Trigger};
 use super::vocabulary::{listeners, meaning, work};
 use super::{catchers, contacts, layout, recursion, repetition};
 use crate::import::budget::{ITEM, SizeBudget};
@@ -56,6 +56,10 @@ pub struct Instance<'a> {
     pub order: Vec<NodeId>,
     pub associations: Vec<XmlNode<'a, 'a>>,
     pub flows: Vec<XmlNode<'a, 'a>>,
+    /// The `conditionExpression` of each flow that has one, default flows aside.
+    pub conditions: AHashMap<FlowId, XmlNode<'a, 'a>>,
+    /// The flows at which an engine runs a listener's code.
+    pub listening_flows: AHashSet<FlowId>,
 }
 
 pub fn group<'r, 'a>(
@@ -180,6 +184,8 @@ impl<'a> Reader<'_, 'a> {
         self.local_signals(&instance);
         self.compensations(&instance);
         self.data(&mut instance);
+        self.conditions(process, &instance);
+        self.race_timers(&instance);
         for &node in &instance.order {
             self.settle(node);
         }

@@ -2,6 +2,9 @@
 
 use super::graph::{FlowId, Graph, Kind, NodeId};
 
+/// Up to this many flows, each subset of them is a step. Past it, they are handled one by one.
+pub const MAX_SUBSET_FLOWS: usize = 5;
+
 /// A node marks `always`, and either one of `choices`, some of `conditional`, or `default`.
 #[derive(Default)]
 pub struct Split {
@@ -35,6 +38,11 @@ impl Split {
                 Self { always, choices: Vec::new(), conditional, default }
             }
         }
+    }
+
+    /// How many places it needs for choosing its conditional flows one by one.
+    pub fn stages(&self) -> usize {
+        if self.conditional.len() > MAX_SUBSET_FLOWS { self.conditional.len() } else { 0 }
     }
 
     pub fn is_choice(&self) -> bool {

@@ -11,7 +11,7 @@ use crate::import::xml::{self, children, flag, tag};
 
 impl<'a> Reader<'_, 'a> {
     /// An event's definitions, whether it holds them or refers to them.
-    fn definitions(&self, node: NodeId) -> Vec<XmlNode<'a, 'a>> {
+    pub fn definitions(&self, node: NodeId) -> Vec<XmlNode<'a, 'a>> {
         let event = self.sources[node];
         let held = event.children().filter(|child| tag(*child).ends_with("EventDefinition"));
         held.chain(self.document.referents(event, "eventDefinitionRef")).collect()
@@ -166,7 +166,7 @@ impl<'a> Reader<'_, 'a> {
                 ),
                 [to] => {
                     let element = self.graph.nodes[to].element;
-                    self.connect(Flow { element, from, to, is_conditional: false, is_default: false });
+                    self.connect(Flow { element, from, to, ..Flow::default() });
                 }
                 _ => self.remark(from, Remark::Unmodelled, "the choice among several links for"),
             }

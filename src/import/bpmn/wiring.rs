@@ -7,7 +7,7 @@ use roxmltree::Node as XmlNode;
 use super::graph::{Flow, Graph, Kind, NodeId};
 use super::read::{Instance, Reader, Remark};
 use super::unknown::is_known_in_process;
-use super::vocabulary::LOOSE_END;
+use super::vocabulary::{LOOSE_END, listeners};
 use crate::import::xml::{child, tag};
 
 impl<'a> Reader<'_, 'a> {
@@ -87,8 +87,18 @@ impl<'a> Reader<'_, 'a> {
             ElementKind::Flow { from: self.graph.nodes[from].element, to: self.graph.nodes[to].element };
         let element = self.draw(flow, kind, "sequence flow", Some(self.graph.scopes[scope].element));
         let is_default = self.document.referent(self.sources[from], "default") == Some(flow);
-        let is_conditional = !is_default && child(flow, "conditionExpression").is_some();
-        self.connect(Flow { element, from, to, is_conditional, is_default });
+        let (id, condition) =
+            (self.graph.flows.len(), child(flow, "conditionExpression").filter(|_| !is_default));
+        instance.conditions.extend(condition.map(|condition| (id, condition)));
+        instance.listening_flows.extend(listeners(flow).any().then_some(id));
+        self.connect(Flow {
+            element,
+            from,
+            to,
+            is_conditional: condition.is_some(),
+            is_default,
+            ..Flow::default()
+        });
     }
 
     pub fn connect(&mut self, flow: Flow) {

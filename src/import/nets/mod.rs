@@ -1,6 +1,7 @@
 //! Petri-net files: PNML, LoLA and Woflan's TPN. Each reader fills a [`Draft`], which finds the net's
 //! start and its ends.
 
+mod data;
 pub mod lola;
 pub mod pnml;
 mod scanner;

@@ -4,14 +4,13 @@ use ahash::{AHashMap, AHashSet};
 use bauml_lang::source::Diagnostic;
 use bauml_lang::workflow::drawing::Drawing;
 use bauml_lang::workflow::{
-    Affects, Arc, Condition, ElementId, Note, PlaceId, Point, TransitionId, Unmodelled, Workflow,
-    unique_labels,
+    Affects, Arc, Condition, ElementId, PlaceId, Point, TransitionId, Unmodelled, Workflow, unique_labels,
 };
 use indexmap::IndexMap;
 use roxmltree::Node;
 
 use super::vocabulary::{PNML, is_plain};
-use super::{ArcKind, Draft, count};
+use super::{ArcKind, Draft, count, data};
 use crate::import::Workflows;
 use crate::import::vocabulary::lists;
 use crate::import::xml::{Xml, child, children, tag, text, tidy};
@@ -58,6 +57,15 @@ fn content(annotation: Node) -> String {
     )
 }
 
+/// DPNVerifier counts tokens in an attribute, and names the types of variables without Java's package.
+fn is_from_dpn_verifier(net: Node) -> bool {
+    net.descendants().any(|node| match tag(node) {
+        "initialMarking" | "finalMarking" => node.has_attribute("tokens"),
+        "variable" => matches!(node.attribute("type"), Some("Real" | "Integer" | "Boolean")),
+        _ => false,
+    })
+}
+
 /// A transition's priority in PIPE, where a timed one comes after all others.
 fn priority(transition: Node) -> String {
     let timed = label(transition, "timed").filter(|timed| timed == "true");
@@ -96,14 +104,15 @@ struct Reader<'a> {
     capacities: Vec<Arc>,
     /// Each transition's element, and its priority as the file writes it.
     priorities: Vec<(Node<'a, 'a>, String)>,
-    notes: Vec<Note>,
+    /// Whether an arc's `name` is its weight, as in DPNVerifier's files.
+    names_are_weights: bool,
     unmodelled: Vec<Unmodelled>,
 }
 
 impl<'a> Reader<'a> {
     fn new(xml: &'a Xml<'a>) -> Self {
-        let (draft, ids, capacities, priorities, notes, unmodelled) = Default::default();
-        Self { xml, draft, ids, capacities, priorities, notes, unmodelled }
+        let (draft, ids, capacities, priorities, names_are_weights, unmodelled) = Default::default();
+        Self { xml, draft, ids, capacities, priorities, names_are_weights, unmodelled }
     }
 
     fn unmodelled(&mut self, node: Node, what: String) {
@@ -160,6 +169,9 @@ impl<'a> Reader<'a> {
                 return Err(self.xml.diagnostic(node, format!("the id `{id}` is used twice")));
             }
         }
+        self.names_are_weights = is_from_dpn_verifier(net);
+        let transitions: Vec<_> = self.priorities.iter().map(|(source, _)| *source).collect();
+        self.unmodelled.extend(data::read(self.xml, &all, &transitions, &mut self.draft.net)?);
         named("arc").try_for_each(|arc| self.arc(arc))?;
         self.keep_capacities();
         self.compare_priorities();
@@ -180,8 +192,8 @@ impl<'a> Reader<'a> {
             self.draft.final_markings.push(tokens);
         }
         self.draft.final_markings.push(marked_as_final);
-        let Self { draft, notes, unmodelled, xml, .. } = self;
-        Ok(Workflow { notes, unmodelled, ..draft.finish(name, xml.span(net))? })
+        let Self { draft, unmodelled, xml, .. } = self;
+        Ok(Workflow { unmodelled, ..draft.finish(name, xml.span(net))? })
     }
 
     fn marking(&mut self, marking: Node<'a, 'a>) -> Result<Vec<Arc>, Diagnostic> {
@@ -235,11 +247,6 @@ impl<'a> Reader<'a> {
         let (id, span) = (self.id(node)?, self.xml.span(node));
         let transition = self.draft.transition(id, &label(node, "name").unwrap_or_default(), span);
         self.draw(self.draft.diagram.elements.len() - 1, node);
-        if node.attribute("guard").is_some_and(|guard| !matches!(guard.trim(), "" | "true"))
-            && self.notes.is_empty()
-        {
-            self.notes.push(Note { span, message: "guards on data are read as free choices".into() });
-        }
         if let Some(kind) = label(node, "type").filter(|kind| !kind.eq_ignore_ascii_case("and")) {
             self.unmodelled(node, format!("the {kind} transition `{id}`"));
         }
@@ -290,7 +297,11 @@ impl<'a> Reader<'a> {
             }
         };
         let as_attribute = node.attribute("weight").map(|weight| count(weight.trim(), span)).transpose()?;
-        let weight = self.tokens(child(node, "inscription"))?.or(as_attribute).unwrap_or(1);
+        let is_count =
+            |name: &Node| self.names_are_weights && content(*name).bytes().all(|byte| byte.is_ascii_digit());
+        let written =
+            child(node, "inscription").or(child(node, "weight")).or(child(node, "name").filter(is_count));
+        let weight = self.tokens(written)?.or(as_attribute).unwrap_or(1);
         for &kind in kinds {
             // PIPE gives an inhibitor arc the weight 0.
             let weight = if kind == ArcKind::Inhibits { weight.max(1) } else { weight };

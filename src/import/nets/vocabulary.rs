@@ -3,7 +3,7 @@
 use crate::import::vocabulary::Vocabulary;
 
 const LABELS: &str =
-    "initialMarking finalMarking marking capacity inscription arctype type priority timed place";
+    "initialMarking finalMarking marking capacity inscription weight arctype type priority timed place";
 
 pub const PNML: Vocabulary = Vocabulary {
     modelled: &[
@@ -16,11 +16,11 @@ pub const PNML: Vocabulary = Vocabulary {
         ("marking", "place"),
         ("place", "initialMarking finalMarking marking capacity type"),
         ("transition", "type priority timed"),
-        ("arc", "inscription arctype type"),
+        ("arc", "inscription weight arctype type"),
         (LABELS, "text value"),
     ],
-    // Guards on data are free choices, so the variables that they speak of are harmless too. Rates and
-    // delays rule out no run. The rest is layout and tools' own records.
+    // `data` reads the variables and writes, and what else they hold is layout. Rates and delays rule out no
+    // run. The rest is layout and tools' own records.
     harmless: "name graphics toolspecific description labels variables readVariable writeVariable rate \
         infiniteServer orientation arcpath token tokenclass definition stategroup tagged",
     closed: "",

@@ -11,6 +11,7 @@ use bauml_lang::source::Span;
 use bauml_lang::workflow::{Access, ElementId, TransitionId, VariableId};
 
 use super::machine::{Firing, Injection, Machine};
+use crate::net::conditions::{DataDecider, Values};
 use crate::net::game::{Game, weight};
 use crate::net::graph::Frontier;
 use crate::net::store::Store;
@@ -68,6 +69,22 @@ pub fn confinement<'n>(
     names: &'n [String],
     options: &Options,
 ) -> Result<Confinement, &'n str> {
+    let (game, budget) = (Game::new(&subject.net), options.budget());
+    let values = Values::new(&game, &budget).filter(|_| subject.doubt(true).is_none());
+    match values.map(|values| DataDecider::quotient(&values, &budget)) {
+        Some(Ok(quotient)) => region(&Subject { net: quotient.net, ..subject.clone() }, names, None, &budget),
+        Some(Err(stop)) => region(subject, names, Some(stop), &budget),
+        None => region(subject, names, None, &budget),
+    }
+}
+
+/// With a `stop`, the net has runs that the values may rule out, so its suspects stay open.
+fn region<'n>(
+    subject: &Subject,
+    names: &'n [String],
+    stop: Option<Stop>,
+    budget: &Budget,
+) -> Result<Confinement, &'n str> {
     let (injection, game) = (Injection::new(subject, names)?, Game::new(&subject.net));
     let mut labels: Vec<_> = subject.diagram.labels();
     subject.called_actions.iter().for_each(|(label, element)| labels[*element] = label.clone());
@@ -88,7 +105,7 @@ pub fn confinement<'n>(
             open.values_mut().for_each(|suspect| *suspect = true);
             Some(reason)
         }
-        None => spread.search(&mut open, &mut region.reached, &options.budget()).err().map(Into::into),
+        None => stop.or_else(|| spread.search(&mut open, &mut region.reached, budget).err()).map(Into::into),
     };
     let unsure = open
         .into_iter()
@@ -156,7 +173,7 @@ impl Spread<'_> {
         reached: &mut Vec<Reached>,
         budget: &Budget,
     ) -> Result<(), Stop> {
-        let machine = Machine::new(self.subject.variables.len(), self.game, Some(self.injection), &[]);
+        let machine = Machine::new(&self.subject.variables, self.game, Some(self.injection), &[]);
         let (mut store, mut frontier, mut state) = (Store::default(), Frontier::default(), machine.initial());
         let mut parents = vec![(0, Firing::default())];
         frontier.push(store.insert(&state).0);

@@ -6,9 +6,9 @@
 
 use std::cell::OnceCell;
 
-use bauml_lang::workflow::{Access, Condition, ImproperEnd, Net, Place, TransitionId, VariableId};
+use bauml_lang::workflow::{Access, Condition, ImproperEnd, Net, Place, TransitionId, Variable, VariableId};
 
-use crate::net::decide::Decider;
+use crate::net::conditions::{DataDecider, Values};
 use crate::net::game::{Game, Goal, Run, normalise};
 use crate::net::{Budget, Engine, Stop, Strategy, Subject};
 
@@ -54,6 +54,7 @@ pub struct Initialisation<'a> {
     /// For each variable, its parts.
     parts: Vec<Vec<VariableId>>,
     forgotten: Vec<bool>,
+    variables: &'a [Variable],
     /// For each group of 64 variables, a bit for each one whose reads all come after a write.
     guarded: Vec<OnceCell<u64>>,
 }
@@ -75,7 +76,15 @@ impl<'a> Initialisation<'a> {
         for (id, variable) in subject.variables.iter().enumerate() {
             variable.part_of.into_iter().for_each(|whole| parts[whole].push(id));
         }
-        Self { net, game, readers, parts, forgotten, guarded: vec![OnceCell::new(); count.div_ceil(64)] }
+        Self {
+            net,
+            game,
+            readers,
+            parts,
+            forgotten,
+            variables: &subject.variables,
+            guarded: vec![OnceCell::new(); count.div_ceil(64)],
+        }
     }
 
     /// Whether the structure alone shows that no read is early.
@@ -125,7 +134,9 @@ impl<'a> Initialisation<'a> {
         budget: &Budget,
     ) -> Result<(Option<Run>, Engine), Stop> {
         budget.check()?;
-        if strategy == Strategy::Auto && self.is_evident(variable) {
+        if self.variables[variable].starts_written
+            || (strategy == Strategy::Auto && self.is_evident(variable))
+        {
             return Ok((None, Engine::Reduction));
         }
         let mut net = Net { proper_end: Condition::TRUE, improper_ends: Vec::new(), ..self.net.clone() };
@@ -153,9 +164,11 @@ impl<'a> Initialisation<'a> {
         }
         net.transitions.iter_mut().for_each(normalise);
         let game = Game::new(&net);
-        let (run, engine) = Decider::new(&game, strategy, budget).find(Goal::Improper, budget)?;
+        let values = Values::new(&game, budget);
+        let (found, engine) =
+            DataDecider::new(&game, values.as_ref(), strategy, budget).find(Goal::Improper, budget)?;
         let original =
             |id: TransitionId| id.checked_sub(self.net.transitions.len()).map_or(id, |twin| twins[twin]);
-        Ok((run.map(|run| run.into_iter().map(original).collect()), engine))
+        Ok((found.map(|found| found.run.into_iter().map(original).collect()), engine))
     }
 }

@@ -4,7 +4,7 @@
 //! for each proposition about the last step whether it is true. What nobody asks about is not kept.
 
 use bauml_lang::workflow::{
-    Access, Atom, Condition, ElementId, ElementKind, PlaceId, TransitionId, VariableId,
+    Access, Atom, Condition, ElementId, ElementKind, PlaceId, TransitionId, Variable, VariableId,
 };
 
 use crate::net::game::Game;
@@ -83,7 +83,12 @@ impl Proposition {
                 )
             }
             Atom::Finished => Self::Marking(subject.net.proper_end.clone()),
-            Atom::Stopped => Self::Marking(!subject.net.running()),
+            Atom::Stopped => {
+                // A gap halts the net too, but keeps its token.
+                let places =
+                    subject.net.places.iter().zip(0..).filter(|(place, _)| place.halts && !place.must_drain);
+                Self::Marking(Condition::Any(places.map(|(_, id)| Condition::marked(id)).collect()))
+            }
             Atom::Written(name) => Self::Written(variable(name)?),
             Atom::Read(name) => Self::Read(variable(name)?),
             Atom::Faulty(name) => Self::Faulty(variable(name)?),
@@ -117,6 +122,7 @@ pub struct Machine<'a> {
     pub game: &'a Game<'a>,
     pub injection: Option<&'a Injection>,
     pub propositions: &'a [Proposition],
+    pub variables: &'a [Variable],
     /// The flags that are kept of each variable.
     kept: Vec<u32>,
     /// Where the faulty tokens, the variables and the propositions start in a state.
@@ -125,12 +131,12 @@ pub struct Machine<'a> {
 
 impl<'a> Machine<'a> {
     pub fn new(
-        variables: usize,
+        variables: &'a [Variable],
         game: &'a Game<'a>,
         injection: Option<&'a Injection>,
         propositions: &'a [Proposition],
     ) -> Self {
-        let mut kept = vec![if injection.is_some() { FAULTY } else { 0 }; variables];
+        let mut kept = vec![if injection.is_some() { FAULTY } else { 0 }; variables.len()];
         for proposition in propositions {
             match *proposition {
                 Proposition::Written(variable) => kept[variable] |= WRITTEN,
@@ -139,13 +145,16 @@ impl<'a> Machine<'a> {
             }
         }
         let places = game.net.places.len();
-        let variables = if injection.is_some() { 2 * places } else { places };
-        Self { game, injection, propositions, offsets: [places, variables, variables + kept.len()], kept }
+        let flags = if injection.is_some() { 2 * places } else { places };
+        Self { game, injection, propositions, variables, offsets: [places, flags, flags + kept.len()], kept }
     }
 
     pub fn initial(&self) -> Vec<u32> {
         let mut state = self.game.net.initial_marking();
         state.resize(self.offsets[2] + self.propositions.len(), 0);
+        for (id, _) in self.variables.iter().enumerate().filter(|(_, variable)| variable.starts_written) {
+            state[self.offsets[1] + id] = WRITTEN & self.kept[id];
+        }
         state
     }
 

@@ -181,6 +181,7 @@ impl Explainer<'_> {
         deep: bool,
     ) -> Account {
         let cause = match transitions.first() {
+            None if let Some(reason) = self.closure(action) => Some((reason.to_owned(), Vec::new())),
             None if self.is_set_off_by_others(action) => {
                 Some(("nothing throws what it catches".to_owned(), Vec::new()))
             }
@@ -219,9 +220,23 @@ impl Explainer<'_> {
                     else {
                         return self.element_of(id).map(|node| self.waits_in_vain(node));
                     };
-                    return Some((format!("no token ever comes to {}", self.describe(spot)), vec![spot]));
+                    let source = self.subject.diagram[spot].kind.ends().map(|(from, _)| from);
+                    let reason = self.closure(spot).or_else(|| self.closure(source?));
+                    let reason = reason.map_or(String::new(), |reason| format!(": {reason}"));
+                    return Some((
+                        format!("no token ever comes to {}{reason}", self.describe(spot)),
+                        vec![spot],
+                    ));
                 }
             }
+        }
+        let step = &net.transitions[id];
+        if step.consume.len() == 1 && step.updates.iter().any(|update| update.test.as_constant().is_none()) {
+            let spot = step.choice.or(step.element)?;
+            return Some((
+                format!("the values that come to {} never meet its condition", self.describe(spot)),
+                vec![spot],
+            ));
         }
         // A call or a scope waits for its inside to drain, so the trouble may be a join in there.
         let is_stuck_join = |&inner: &TransitionId| {

@@ -4,7 +4,7 @@
 use ahash::AHashSet;
 use bauml_lang::workflow::{ElementId, ElementKind, PlaceId, TransitionId};
 
-use super::history::{History, without_cycles};
+use super::history::History;
 use super::{Account, Cause, Explainer};
 use crate::net::Stop;
 use crate::net::game::Run;
@@ -20,13 +20,13 @@ impl Explainer<'_> {
     pub(super) fn overflow(&self, run: Run) -> Result<Account, Stop> {
         let game = self.game;
         let crowded = |run: &[TransitionId]| game.unsafe_place(&game.replay(run).ok()?);
-        let mut run = without_cycles(game, run)?;
+        let mut run = self.without_cycles(run)?;
         let history = History::of(game, &run);
         let origins = history.origins(crowded(&run).ok_or(Stop::Fault(Fault::Replay))?);
         // The two tokens may have travelled one behind the other, so look for where they first met.
         let candidates = [history.first_meeting(&origins), Some(origins)].into_iter().flatten();
         let mut shorter = candidates.filter_map(|steps| up_to_overflow(game, history.slice(&steps)).ok());
-        run = shorter.next().unwrap_or(run.clone());
+        run = shorter.find(|shorter| self.allows(shorter)).unwrap_or(run.clone());
 
         let place = crowded(&run).ok_or(Stop::Fault(Fault::Replay))?;
         let (spot, cause) = (game.net.places[place].element, self.lack_of_synchronisation(&run, place));

@@ -6,6 +6,7 @@ mod crowding;
 mod history;
 mod lasso;
 mod trace;
+mod values;
 mod words;
 
 use std::cell::{Cell, OnceCell};
@@ -13,9 +14,11 @@ use std::cell::{Cell, OnceCell};
 use ahash::AHashSet;
 use bauml_lang::workflow::{Access, Arc, ElementId, Loss, Narrowing, PlaceId, TransitionId, VariableId};
 use history::{History, without_cycles};
-use lasso::Fate;
+pub use lasso::Fate;
+pub use values::when;
 use words::Flows;
 
+use super::conditions::{self, Found, Values};
 use super::data::reads_unwritten;
 use super::game::{Game, Goal, Run, weight};
 use super::observers::places_in;
@@ -23,6 +26,7 @@ use super::sat::up_to_overflow;
 use super::{Stop, Subject, Trace, narrowing};
 use crate::runtime::Fault;
 use crate::runtime::outcome::UnknownReason;
+use crate::solver::sets::Set;
 
 /// How many steps the long runs of one workflow's checks may have together, or those of one query.
 const MOST_STEPS_SHOWN: usize = 200_000;
@@ -44,6 +48,10 @@ pub struct Account {
     /// Set if the run may not be a failure of the source, because it gets stuck where the net leaves out some
     /// behaviour.
     pub doubt: Option<UnknownReason>,
+    /// The run of the trace, until it has been given its values.
+    pub run: Run,
+    /// Whether nothing can follow that run.
+    pub is_deadlock: bool,
 }
 
 impl Account {
@@ -65,22 +73,41 @@ type Cause = (String, Vec<ElementId>);
 pub struct Explainer<'a> {
     pub subject: &'a Subject,
     pub game: &'a Game<'a>,
+    pub values: Option<&'a Values<'a>>,
     steps_left: Cell<usize>,
     flows: OnceCell<Flows>,
 }
 
 impl<'a> Explainer<'a> {
-    pub fn new(subject: &'a Subject, game: &'a Game<'a>) -> Self {
-        Self { subject, game, steps_left: Cell::new(MOST_STEPS_SHOWN), flows: OnceCell::new() }
+    pub fn new(subject: &'a Subject, game: &'a Game<'a>, values: Option<&'a Values<'a>>) -> Self {
+        Self { subject, game, values, steps_left: Cell::new(MOST_STEPS_SHOWN), flows: OnceCell::new() }
     }
 
-    pub fn failure(&self, goal: Goal, run: Run) -> Result<Account, Stop> {
-        match goal {
-            _ if run.len() > LONGEST_EXPLAINED => self.unexplained(goal, &run),
-            Goal::Unsafe => self.overflow(up_to_overflow(self.game, run)?),
-            Goal::Improper => self.improper(without_cycles(self.game, run)?),
-            Goal::Stuck | Goal::Firings => self.stuck(without_cycles(self.game, run)?),
+    pub fn failure(&self, goal: Goal, mut found: Found) -> Result<Account, Stop> {
+        // A marking is a goal whatever its values, unless they are what leaves it stuck.
+        found.within.retain(|within| goal == Goal::Stuck && within.1 != Set::ALL);
+        if found.within.is_empty() && goal != Goal::Unsafe && found.run.len() <= LONGEST_EXPLAINED {
+            found.run = self.without_cycles(found.run)?;
         }
+        let account = match goal {
+            _ if found.run.len() > LONGEST_EXPLAINED => self.unexplained(goal, &found.run),
+            Goal::Unsafe => self.overflow(up_to_overflow(self.game, found.run)?),
+            Goal::Improper => self.improper(found.run),
+            Goal::Stuck | Goal::Firings => {
+                let fate = match self.values {
+                    Some(values) => conditions::follow(values, &mut found)?,
+                    None => lasso::follow(self.game, &mut found.run)?,
+                };
+                self.stuck(found.run, fate)
+            }
+        };
+        self.with_values(account?, found.within)
+    }
+
+    fn without_cycles(&self, run: Run) -> Result<Run, Stop> {
+        Ok(Some(without_cycles(self.game, run.clone())?)
+            .filter(|shorter| self.allows(shorter))
+            .unwrap_or(run))
     }
 
     fn unexplained(&self, goal: Goal, run: &[TransitionId]) -> Result<Account, Stop> {
@@ -122,10 +149,16 @@ impl<'a> Explainer<'a> {
         let Some(left) = self.steps_left.get().checked_sub(cost) else {
             self.game.replay(run)?;
             let message = format!("{message} (the run has {} steps, and is left out)", run.len());
-            return Ok(Account { culprits, doubt, ..Account::plain(message) });
+            return Ok(Account { culprits, doubt, run: run.to_vec(), ..Account::plain(message) });
         };
         self.steps_left.set(left);
-        Ok(Account { culprits, doubt, trace: Some(self.trace(run, loop_from)?), ..Account::plain(message) })
+        Ok(Account {
+            culprits,
+            doubt,
+            run: run.to_vec(),
+            trace: Some(self.trace(run, loop_from)?),
+            ..Account::plain(message)
+        })
     }
 
     fn improper(&self, mut run: Run) -> Result<Account, Stop> {
@@ -138,7 +171,7 @@ impl<'a> Explainer<'a> {
             .filter(|&place| !game.net.places[place].must_drain);
         let origins: Vec<_> = counted.flat_map(|place| history.origins(place)).collect();
         run = Some(history.slice(&origins))
-            .filter(|shorter| improper(shorter).is_some())
+            .filter(|shorter| improper(shorter).is_some() && self.allows(shorter))
             .unwrap_or(run.clone());
 
         let marking = game.replay(&run)?;
@@ -168,8 +201,7 @@ impl<'a> Explainer<'a> {
         Ok(account)
     }
 
-    fn stuck(&self, mut run: Run) -> Result<Account, Stop> {
-        let mut fate = lasso::follow(self.game, &mut run)?;
+    fn stuck(&self, mut run: Run, mut fate: Fate) -> Result<Account, Stop> {
         let marking = self.game.replay(&run)?;
         if self.game.finished(&marking) {
             return Err(Stop::Fault(Fault::Replay));
@@ -214,7 +246,7 @@ impl<'a> Explainer<'a> {
             (Fate::GoesOn, _) => (format!("{STUCK}{at}"), None, cause),
         };
         let account = self.shown(message, spots, &run, loop_from)?.because(cause);
-        Ok(Account { doubt: self.narrowed_at(&marking), ..account })
+        Ok(Account { doubt: self.narrowed_at(&marking), is_deadlock: matches!(fate, Fate::Rests), ..account })
     }
 
     /// Those of the places from which none of these steps removes a token. Taking one and putting it back
@@ -230,7 +262,9 @@ impl<'a> Explainer<'a> {
     /// Explains a read of a variable that has not been written. `run` ends with that read.
     pub fn early_read(&self, variable: VariableId, run: Run) -> Result<Account, Stop> {
         let (net, name) = (self.game.net, &self.subject.variables[variable].name);
-        let shows = |run: &Run| self.game.replay(run).is_ok() && reads_unwritten(net, run, variable);
+        let shows = |run: &Run| {
+            self.game.replay(run).is_ok() && reads_unwritten(net, run, variable) && self.allows(run)
+        };
         let shorter = History::of(self.game, &run).slice(&[run.len().saturating_sub(1)]);
         let run = [shorter, run].into_iter().find(shows).ok_or(Stop::Fault(Fault::Replay))?;
         let (&read, before) = run.split_last().ok_or(Stop::Fault(Fault::Replay))?;
@@ -267,6 +301,6 @@ impl<'a> Explainer<'a> {
             .shown(format!("{subject} can read `{name}` before it is written"), Vec::new(), &run, None)?
             .because(Some(cause));
         account.culprits.splice(0..0, reader);
-        Ok(account)
+        self.with_values(account, Vec::new())
     }
 }

@@ -49,6 +49,8 @@ impl Explainer<'_> {
                     span: drawn.span,
                     choice: transition.choice,
                     changes,
+                    reads: Vec::new(),
+                    writes: Vec::new(),
                 });
             } else if let Some(step) = trace.steps.last_mut() {
                 // Bookkeeping shows as part of the step before it.

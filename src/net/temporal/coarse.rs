@@ -17,7 +17,6 @@ use crate::runtime::tuning::Threshold;
 /// `None` if the formula holds. Else a run that may refute it, with any loop taken twice.
 pub fn suspect(
     exact: &Machine,
-    variables: usize,
     formula: &Formula,
     atoms: &[&Atom],
     budget: &Budget,
@@ -57,7 +56,7 @@ pub fn suspect(
         variables: injection.variables.clone(),
     });
     let game = Game::new(&net);
-    let machine = Machine::new(variables, &game, injection.as_ref(), &propositions);
+    let machine = Machine::new(exact.variables, &game, injection.as_ref(), &propositions);
     let pace = if reduced.hides_loops { Pace::LooseForEver } else { Pace::Loose };
     let path = counterexample(
         &mut Space::new(&machine, Threshold::ReducedTemporalStates.get()),

@@ -57,6 +57,7 @@ impl Site<'_> {
     ) -> Result<TransitionId, Stop> {
         let mut transition = intake.clone();
         transition.produce.extend(&output.transition.produce);
+        transition.updates.extend(output.transition.updates.iter().cloned());
         transition.choice = output.transition.choice.or(transition.choice);
         let id = builder.add(transition)?;
         self.interruptions.extend(output.interrupts.iter().map(|&region| (id, region)));
@@ -73,6 +74,11 @@ impl Site<'_> {
         if node.may_wait {
             let waiting = intakes.iter().flat_map(|intake| &intake.transition.consume);
             waiting.for_each(|&(place, _)| builder.subject.net.places[place].must_drain = false);
+        }
+        for (excuse, intake) in
+            node.excuse.iter().flat_map(|excuse| intakes.iter().map(move |intake| (excuse, intake)))
+        {
+            builder.subject.net.excuses.push(intake.transition.clone().updating(self.frame.updates(excuse)));
         }
         if let Some(callee) = builder.callee(node, self.frame)? {
             builder.call(self, element, &callee, &intakes, &outputs)?;
@@ -121,7 +127,8 @@ impl Site<'_> {
     fn choose_one(&mut self, builder: &mut Builder, intakes: &[Half], outputs: &[Half]) -> Result<(), Stop> {
         let many = intakes.len().min(outputs.len()) > 2 && intakes.len() * outputs.len() > FEW;
         let is_router =
-            intakes.iter().all(|intake| intake.transition.decides && intake.transition.accesses.is_empty());
+            intakes.iter().all(|intake| intake.transition.decides && intake.transition.accesses.is_empty())
+                && outputs.iter().all(|output| output.transition.updates.is_empty());
         if let Some(element) = intakes.first().and_then(|intake| intake.transition.element)
             && many
             && is_router

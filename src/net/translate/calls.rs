@@ -64,8 +64,15 @@ impl Builder {
         }
         self.subject.unmodelled.extend(workflow.unmodelled.iter().cloned());
         let variables = workflow.variables.iter().map(|variable| self.share(variable)).collect();
-        let frame =
-            Frame { workflow: position, offset, variables, depth: frame.depth + 1, library: frame.library };
+        let slots = self.adopt_slots(&workflow.behaviour, workflow.span).into();
+        let frame = Frame {
+            workflow: position,
+            offset,
+            variables,
+            slots,
+            depth: frame.depth + 1,
+            library: frame.library,
+        };
         let inside = match &workflow.behaviour {
             Behaviour::Activity(activity) => Inside::Activity(activity),
             Behaviour::Net(net) | Behaviour::NetFile(net) => Inside::Net(net),
@@ -125,6 +132,11 @@ impl Builder {
         let accesses = intakes.first().map_or(&[][..], |intake| &intake.transition.accesses);
         let [on_entry, on_return] = self.split_accesses(accesses, call);
         returning.accesses = on_return;
+        // Likewise, it tests values when it starts and writes them when it returns.
+        let updates = intakes.first().map_or(&[][..], |intake| &intake.transition.updates);
+        let mut tests;
+        (tests, returning.updates) = updates.iter().cloned().partition(|update| update.writes.is_empty());
+        Vec::extend(&mut tests, self.fresh_slots(callee.node, &callee.frame));
 
         // The node's pinsets correspond to the body's by position, if there are as many.
         let Node { input_sets, output_sets, .. } = callee.node;
@@ -135,8 +147,12 @@ impl Builder {
                 .get(intake.set..=intake.set)
                 .filter(|_| input_sets.len() == body.border.starts.len());
             for marking in matching.unwrap_or(&body.border.starts).iter().flatten() {
-                let entry = Transition { accesses: on_entry.clone(), ..intake.transition.clone() }
-                    .produces(entered.get(intake.set).copied());
+                let entry = Transition {
+                    accesses: on_entry.clone(),
+                    updates: tests.clone(),
+                    ..intake.transition.clone()
+                }
+                .produces(entered.get(intake.set).copied());
                 let mut entry = entry.when(Condition::Empty(vec![running])).produces([running]);
                 entry.produce.extend(marking);
                 self.add(entry)?;
@@ -286,7 +302,8 @@ impl Builder {
             };
             start.extend(Some((self.place(copy), place.initial)).filter(|arc| arc.1 > 0));
         }
-        for transition in &net.transitions {
+        let steps = net.transitions.iter().map(|step| (step, false));
+        for (transition, is_excuse) in steps.chain(net.excuses.iter().map(|excuse| (excuse, true))) {
             let arcs = |arcs: &[(PlaceId, u32)]| {
                 arcs.iter().map(|&(place, weight)| (first + place, weight)).collect()
             };
@@ -302,6 +319,7 @@ impl Builder {
                     .iter()
                     .map(|access| access.renumbered(&frame.variables))
                     .collect(),
+                updates: frame.updates(&transition.updates),
                 ..*transition
             };
             if transition.consume.is_empty() {
@@ -310,9 +328,16 @@ impl Builder {
             if !halts.is_empty() {
                 copy = copy.when(Condition::Empty(halts.clone()));
             }
-            let id = self.add(copy)?;
-            self.patient.push(id);
+            if is_excuse {
+                self.subject.net.excuses.push(copy);
+            } else {
+                let id = self.add(copy)?;
+                self.patient.push(id);
+            }
         }
+        self.subject
+            .closed
+            .extend(net.closed.iter().map(|(element, reason)| (frame.offset + element, reason.clone())));
         for narrowing in &net.narrowings {
             let mut loss = narrowing.loss.clone();
             if let Loss::Steps(elements) = &mut loss {

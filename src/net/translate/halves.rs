@@ -36,7 +36,8 @@ impl Site<'_> {
     ) -> Result<Vec<Half>, Stop> {
         let wiring = &self.wiring;
         let choice = choice.map(|element| self.frame.offset + element);
-        let mut steps = vec![Transition { choice, ..Transition::default() }];
+        let updates = edges.iter().flat_map(|&edge| self.frame.updates(&wiring.activity.edges[edge].updates));
+        let mut steps = vec![Transition { choice, ..Transition::default() }.updating(updates)];
         for &edge in edges {
             let Some(place) = wiring.landing[edge] else { continue };
             // A node that holds tokens has already received as many as its pin gives, and passes them on one
@@ -61,7 +62,13 @@ impl Site<'_> {
             for skipped in builder.subsets(&set.optional, set.edges.len())? {
                 let edges: Vec<_> =
                     set.edges.iter().copied().filter(|edge| !skipped.contains(edge)).collect();
-                let ways = self.giving(builder, &edges, choice)?.into_iter();
+                let mut ways = self.giving(builder, &edges, choice)?;
+                let unmet: Vec<_> = skipped
+                    .iter()
+                    .flat_map(|&edge| self.frame.updates(&activity.edges[edge].unmet))
+                    .collect();
+                ways.iter_mut().for_each(|way| way.transition.updates.extend(unmet.iter().cloned()));
+                let ways = ways.into_iter();
                 outputs.extend(ways.map(|way| Half { set: position, follows: set.follows.clone(), ..way }));
             }
         }
@@ -78,6 +85,7 @@ impl Site<'_> {
         let node = &self.wiring.activity.nodes[id];
         let mut base = Transition::executing(self.frame.offset + node.element).consumes(seed);
         base.accesses = node.accesses.iter().map(|access| access.renumbered(&self.frame.variables)).collect();
+        base.updates = self.frame.updates(&node.updates);
         base.decides =
             matches!(node.kind, NodeKind::Decision | NodeKind::InclusiveDecision | NodeKind::Merge);
         let sets = self.wiring.rules[id].input_sets(node, &self.wiring.incoming[id]);

@@ -16,17 +16,20 @@ mod listeners;
 mod offers;
 mod recursion;
 mod rules;
+mod slots;
 
 use ahash::AHashMap;
 use bauml_lang::workflow::{
-    Activity, Arc, Behaviour, Condition, Dialect, ElementId, ImproperEnd, Place, PlaceId, Transition,
+    Activity, Arc, Behaviour, Condition, Dialect, ElementId, ImproperEnd, Place, PlaceId, SlotId, Transition,
     TransitionId, VariableId, Workflow,
 };
 pub use event::of_event;
 
+use super::conditions::prepare;
 use super::game::normalise;
 use super::graph::Graph;
 use super::{Budget, Duties, Options, Semantics, Soundness, Stop, Subject, size_of_step};
+use crate::runtime::{Limits, cost};
 
 /// The limit on the size of a translation, in units: diagram elements, places, transitions and arcs together.
 const LARGEST_NET: usize = 4_000_000;
@@ -55,6 +58,8 @@ pub struct Library<'w> {
     /// For each workflow, whether every run of it makes another recursive call.
     is_endless: Vec<bool>,
     budget: Budget,
+    /// For the work on each subject that its size does not bound.
+    limits: Limits,
 }
 
 impl<'w> Library<'w> {
@@ -77,12 +82,20 @@ impl<'w> Library<'w> {
         }
         let is_endless =
             recursion::find_endless(workflows, &calls, &circles, |name| positions.get(name).copied());
-        Self { workflows, positions, circles, copies, is_endless, budget: Options::default().unlimited() }
+        Self {
+            workflows,
+            positions,
+            circles,
+            copies,
+            is_endless,
+            budget: Options::default().unlimited(),
+            limits: Limits::default(),
+        }
     }
 
     #[must_use]
     pub fn interruptible(self, options: &Options) -> Self {
-        Self { budget: options.unlimited(), ..self }
+        Self { budget: options.unlimited(), limits: options.limits.clone(), ..self }
     }
 
     /// For a workflow with calls to inline, a subject that lists its checks but has no net yet.
@@ -96,7 +109,8 @@ impl<'w> Library<'w> {
     /// The workflow at `position`, and then each of its parts that the IBM study checks on its own.
     pub fn subjects(&self, position: usize, options: &Options) -> Vec<Subject> {
         let workflow = &self.workflows[position];
-        let by_ibm = (options.soundness == Soundness::Ibm).then(|| ibm::subjects(workflow)).flatten();
+        let mut by_ibm = (options.soundness == Soundness::Ibm).then(|| ibm::subjects(workflow)).flatten();
+        by_ibm.iter_mut().flatten().for_each(|subject| prepare(subject, &options.budget()));
         by_ibm.unwrap_or_else(|| vec![self.subject(position, options.semantics, Detail::Soundness)])
     }
 
@@ -116,10 +130,14 @@ impl<'w> Library<'w> {
             }
             Behaviour::Activity(activity) => {
                 let variables = (0..workflow.variables.len()).collect();
-                let frame = Frame { library: self, workflow: position, offset: 0, variables, depth: 0 };
+                let slots = builder.adopt_slots(&workflow.behaviour, workflow.span).into();
+                let frame =
+                    Frame { library: self, workflow: position, offset: 0, variables, slots, depth: 0 };
                 builder.subject.unbuilt = builder.whole(activity, &frame).err();
+                builder.write_shared_slots();
             }
         }
+        prepare(&mut builder.subject, &Budget::start(&self.limits, cost::Activity::Translation));
         builder.subject
     }
 
@@ -140,6 +158,7 @@ struct Frame<'w> {
     workflow: usize,
     offset: ElementId,
     variables: Vec<VariableId>,
+    slots: std::rc::Rc<[SlotId]>,
     depth: usize,
 }
 
@@ -154,11 +173,13 @@ struct Builder {
     patient: Vec<TransitionId>,
     /// The variables that are not hidden, by name; filled at the first call.
     shared_variables: AHashMap<String, VariableId>,
+    /// The slots of the typed variables of `.bauml` workflows, by name.
+    shared_slots: AHashMap<String, SlotId>,
 }
 
 impl Builder {
     fn new(subject: Subject) -> Self {
-        let (records, patient, shared_variables) = Default::default();
+        let (records, patient, shared_variables, shared_slots) = Default::default();
         Self {
             subject,
             semantics: None,
@@ -167,6 +188,7 @@ impl Builder {
             records,
             patient,
             shared_variables,
+            shared_slots,
         }
     }
 

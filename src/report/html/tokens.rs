@@ -67,6 +67,9 @@ fn meaning(kind: CheckKind) -> &'static str {
 
 fn method(engine: Engine) -> &'static str {
     match engine {
+        Engine::Solver => {
+            "By a search of the states that the workflow can reach, with all the values of each."
+        }
         Engine::Reduction => {
             "By simplifying the workflow with rules that keep the answer, until that was plain."
         }

@@ -70,6 +70,7 @@ settings! {
         StubbornSets "stubborn-sets" "Fires only a stubborn set of transitions in each marking."
         RandomWalks "random-walks" "Looks for a flaw in a net by seeded random runs."
         NetSat "net-sat" "Gives the SAT encoding turns beside the state search."
+        FreeChoicesFirst "free-choices-first" "Tries a net that has values without them first."
         UnboundedProofs "unbounded-proofs" "Tries coverability and descent on nets with very many markings."
     }
 }
@@ -206,6 +207,8 @@ thresholds! {
 
     // The net engine.
     FirstStates "first-states" = 1_000 in ANY, "The markings that are searched before any other technique."
+    FirstValuedMarkings "first-valued-markings" = 2_000 in POSITIVE, "The markings in the first fixpoint over a net's values."
+    WideningDelay "widening-delay" = 12 in 1..=1_000, "How often a marking's values may grow there before they are widened."
     SecondStates "second-states" = 30_000 in ANY, "The markings that are searched before the proofs for unbounded nets."
     SatTurn "sat-turn" = 1_048_576 in POSITIVE, "The bytes of proof in the SAT encoding's first turn."
     SatTurnPerTransition "sat-turn-per-transition" = 1_000 in 0..=100_000, "The bytes that each transition adds to that turn."

@@ -8,7 +8,7 @@ use crate::import::bpel::process::{Basic, Copy};
 
 /// A step of an `assign` while its copies are gathered.
 struct Stage {
-    /// The alternative transitions for this step, so far with only their guards and accesses.
+    /// The alternative transitions for this step, so far with only their guards, accesses and updates.
     variants: Vec<Transition>,
     /// The accesses that every variant makes, and each `Forget` that any variant makes.
     certain: Vec<Access>,
@@ -56,31 +56,41 @@ impl Builder<'_> {
         self.budget.spend(copy.needs.len() * stage.certain.len() / 8);
         let mut doubtful = copy.needs.clone();
         doubtful.retain(|needed| !self.surely_written.contains(needed));
+        let updates =
+            copy.assignment.as_ref().map(|assignment| self.assigning(assignment)).unwrap_or_default();
         if doubtful.is_empty() && !copy.may_miss {
-            stage.variants.iter_mut().for_each(|variant| variant.accesses.extend(&copy.accesses));
+            for variant in &mut stage.variants {
+                variant.accesses.extend(&copy.accesses);
+                variant.updates.extend(updates.iter().cloned());
+            }
             return stage.certain.extend(&copy.accesses);
         }
         let has_needs = self.all_written(doubtful.iter().copied());
         let before = stage.variants.pop().unwrap_or_default();
-        let mut variant = |guard: Condition, accesses: &[Access]| {
-            let accesses = [&before.accesses, accesses].concat();
-            stage.variants.push(Transition { accesses, guard, ..Transition::default() });
+        let mut variant = |guard: Condition, accesses: &[Access], updates: &[_]| {
+            let (accesses, updates) =
+                ([&before.accesses, accesses].concat(), [&before.updates[..], updates].concat());
+            stage.variants.push(Transition { accesses, guard, updates, ..Transition::default() });
         };
-        variant(has_needs.clone(), &copy.accesses);
+        variant(has_needs.clone(), &copy.accesses, &updates);
         if copy.may_miss {
             let is_read = |access: &Access| matches!(access, Access::Read(_));
-            variant(has_needs.clone(), &copy.accesses.iter().copied().filter(is_read).collect::<Vec<_>>());
+            variant(
+                has_needs.clone(),
+                &copy.accesses.iter().copied().filter(is_read).collect::<Vec<_>>(),
+                &[],
+            );
         }
         if !doubtful.is_empty() {
-            variant(!has_needs, &copy.otherwise);
+            variant(!has_needs, &copy.otherwise, &[]);
             stage.certain.extend(&copy.otherwise);
         }
     }
 
     fn add_stage(&mut self, stage: Stage, step: &Transition, to: PlaceId) {
-        for Transition { accesses, guard, .. } in stage.variants {
+        for Transition { accesses, guard, updates, .. } in stage.variants {
             let variant = self.require_written(Transition { accesses, guard, ..step.clone() });
-            self.add(variant.produces([to]));
+            self.add_exactly(variant.updating(updates).produces([to]));
         }
         self.note_writes(&stage.certain);
     }

@@ -17,7 +17,8 @@ pub fn failing(step: &Transition) -> Transition {
             false
         }
     };
-    Transition { accesses: step.accesses.iter().copied().filter(is_first_read).collect(), ..step.clone() }
+    let accesses = step.accesses.iter().copied().filter(is_first_read).collect();
+    Transition { accesses, updates: Vec::new(), ..step.clone() }
 }
 
 impl Builder<'_> {

@@ -6,6 +6,7 @@
 use bauml_lang::workflow::{Access, Condition, Place, PlaceId, Transition};
 
 use super::Builder;
+use super::values::outcomes;
 use crate::import::bpel::process::{ActivityId, Fault, LinkId};
 
 #[derive(Clone, Copy, Default)]
@@ -72,7 +73,12 @@ impl Builder<'_> {
     /// Adds a step per outgoing link after an activity. Returns the place at which the activity proper ends.
     pub(super) fn set_links(&mut self, id: ActivityId, mut to: PlaceId) -> PlaceId {
         let activity = &self.process.activities[id];
-        for (link, guard) in activity.links.sources.iter().rev() {
+        let (tests, evaluation) =
+            self.evaluate(activity.links.sources.iter().map(|(_, guard)| &guard.condition));
+        for (position, ((link, guard), test)) in activity.links.sources.iter().zip(tests).enumerate().rev() {
+            // The first link evaluates the opaque parts for all.
+            let [fails, holds] =
+                outcomes(test, &evaluation.iter().filter(|_| position == 0).cloned().collect());
             let (from, status, link) =
                 (self.place(activity.exit), self.links[*link], &self.process.links[*link]);
             let accesses = guard.reads.iter().copied().chain([Access::Write(link.variable)]).collect();
@@ -82,11 +88,11 @@ impl Builder<'_> {
                 .resets([status.open])
                 .produces([to]);
             if guard.may_be(false) {
-                self.add(step.clone());
+                self.add(step.clone().updating(fails));
             }
             if guard.may_be(true) {
                 let choice = self.process.diagram[link.element].kind.ends().map(|(_, target)| target);
-                self.add(Transition { choice, ..step }.produces([status.truth]));
+                self.add(Transition { choice, ..step }.updating(holds).produces([status.truth]));
             }
             to = from;
         }

@@ -9,10 +9,11 @@ mod links;
 mod messages;
 mod scope;
 mod structured;
+mod values;
 
 use ahash::AHashMap;
 use bauml_lang::workflow::{
-    Access, Condition, ElementId, ImproperEnd, Net, Place, PlaceId, Transition, VariableId,
+    Access, Condition, ElementId, ImproperEnd, Lowering, Net, Place, PlaceId, Transition, VariableId,
 };
 use indexmap::IndexMap;
 
@@ -23,6 +24,7 @@ struct Builder<'a> {
     process: &'a Process,
     budget: &'a mut SizeBudget,
     net: Net,
+    lowering: Lowering,
     /// The places that a fault empties, in order of creation. So those of the activity that is being built
     /// are a suffix of the list.
     cancellable: Vec<PlaceId>,
@@ -96,6 +98,7 @@ pub fn build(process: &Process, budget: &mut SizeBudget) -> Net {
         process,
         budget,
         net,
+        lowering: values::survey(process),
         cancellable,
         handling,
         raised,
@@ -121,11 +124,16 @@ pub fn build(process: &Process, budget: &mut SizeBudget) -> Net {
     builder.find_conflicts();
     builder.track_written();
     builder.isolate();
-    builder.net
+    Net { slots: builder.lowering.slots, ..builder.net }
 }
 
 impl Builder<'_> {
     fn add(&mut self, step: Transition) {
+        self.add_exactly(self.with_any_values(step));
+    }
+
+    /// For a step whose updates say all that it writes.
+    fn add_exactly(&mut self, step: Transition) {
         if !self.budget.is_spent() {
             self.budget.spend_on(&step);
             self.net.add_transition(step);

@@ -71,6 +71,8 @@ impl<'a> Builder<'a> {
             accesses: scope.opening.clone(),
             ..Transition::default()
         };
+        let enter =
+            scope.first_values.iter().fold(enter, |enter, value| enter.updating(self.assigning(value)));
         let marks = [Some(start), listening, flags.active, lock].into_iter().flatten().chain(alarms.clone());
         self.isolated.extend(lock.map(|lock| (self.net.transitions.len(), lock)));
         self.add(enter.consumes([from]).resets(stale).produces(marks));

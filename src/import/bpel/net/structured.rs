@@ -1,7 +1,7 @@
 //! Choices and loops.
 
 use ahash::AHashSet;
-use bauml_lang::workflow::{Access, ElementId, PlaceId, Transition};
+use bauml_lang::workflow::{Access, Basis, ElementId, PlaceId, Test, Transition, Update};
 
 use super::{Builder, Context};
 use crate::import::bpel::process::{Branch, Guard, Loop, Round};
@@ -46,7 +46,9 @@ impl Builder<'_> {
         // order, up to the one that holds.
         let mut reads: Vec<_> =
             branches.iter().filter(|_| is_pick).flat_map(|branch| &branch.reads).copied().collect();
-        for branch in branches {
+        let (tests, evaluation) = self.evaluate(branches.iter().map(|branch| &branch.condition));
+        let known: Vec<_> = tests.iter().map(|test| test.clone().unwrap_or(Test::constant(false))).collect();
+        for ((branch, test), none_before) in branches.iter().zip(tests).zip(Test::none_before(&known)) {
             reads.extend(branch.reads.iter().filter(|_| !is_pick));
             if !branch.is_possible || self.budget.is_spent() {
                 continue;
@@ -60,7 +62,12 @@ impl Builder<'_> {
             let step = deciding(element, &[&reads[..], &branch.writes].concat()).consumes([from]);
             let step = self.require_written(Transition { choice: Some(branch.element), ..step });
             let step = self.receive(step, branch.inbound, context);
-            self.add(step.resets(dead).produces([start]));
+            let step = step
+                .updating(evaluation.clone())
+                .updating(test.and_then(|test| Update::require(test, Basis::Stated)));
+            self.add(
+                step.updating(Update::require(none_before, Basis::Precedence)).resets(dead).produces([start]),
+            );
         }
     }
 
@@ -121,9 +128,10 @@ impl Builder<'_> {
         if guard.value.is_none() {
             self.risk_standard(&step, EXPRESSION_RISKS, None);
         }
+        let [fails, holds] = self.outcomes(guard);
         if guard.may_be(false) {
-            self.add(step.clone().produces([to]));
+            self.add(step.clone().updating(fails).produces([to]));
         }
-        guard.may_be(true).then_some(step)
+        guard.may_be(true).then(|| step.updating(holds))
     }
 }

@@ -18,6 +18,8 @@ pub struct Variables<'a> {
     /// Each variable's declaration.
     sources: Vec<Node<'a, 'a>>,
     pub parts: parts::Named,
+    /// How many variables have had each name.
+    pub namesakes: AHashMap<&'a str, usize>,
 }
 
 /// The type that a variable, event handler or `catch` declares.
@@ -47,6 +49,7 @@ impl<'a> Reader<'_, 'a> {
     pub(super) fn declare(&mut self, source: Node<'a, 'a>, attribute: &str) -> Option<VariableId> {
         let name = named(source, attribute)?;
         let variable = self.new_variable(source, name, self.is_second_instance);
+        self.declare_path(source, name, variable);
         if self.variables.frames.last_mut()?.insert(name, variable).is_some() {
             self.refuse(
                 source,
@@ -142,11 +145,12 @@ impl<'a> Reader<'_, 'a> {
 
     pub(super) fn guard(&mut self, node: Node, name: &'static str) -> Guard {
         let value = expression(node, name).and_then(|text| xpath::constant(&text));
-        Guard { value, reads: self.reads(node, &[name]) }
+        let condition = expression(node, name).filter(|_| value.is_none()).and_then(|text| self.xpath(&text));
+        Guard { value, condition, reads: self.reads(node, &[name]) }
     }
 
     /// The expression that is the text of a `from` or `to`. In 1.1, such text is a literal.
-    fn own_expression(&self, node: Node) -> String {
+    pub(super) fn own_expression(&self, node: Node) -> String {
         Some(xml::text(node))
             .filter(|text| !self.process.is_legacy || text.trim_start().starts_with('$'))
             .unwrap_or_default()
@@ -200,6 +204,7 @@ impl<'a> Reader<'_, 'a> {
         let written = variables.next();
         copy.accesses.extend(variables.map(Access::Read).chain(self.reads(to, &["query"])));
         copy.accesses.extend(written.map(Access::Write));
+        copy.assignment = written.map(|written| self.assignment(from, to, written));
         let is_message = |variable: VariableId| {
             self.process.variables[variable].part_of.is_none()
                 && matches!(self.type_of(variable), DataType::Message(_))

@@ -7,6 +7,7 @@ mod linkage;
 mod messages;
 mod scope;
 mod structured;
+mod values;
 mod vocabulary;
 
 use ahash::{AHashMap, AHashSet};

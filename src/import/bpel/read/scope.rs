@@ -52,6 +52,7 @@ impl<'a> Reader<'_, 'a> {
             if let Some(from) = child(source, "from") {
                 scope.opening.extend(self.source_reads(from));
                 scope.opening.push(Access::Write(variable));
+                scope.first_values.push(self.first_value(from, variable));
             }
         }
         scope.body = if tag(node) == "invoke" {

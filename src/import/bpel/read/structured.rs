@@ -80,6 +80,7 @@ impl<'a> Reader<'_, 'a> {
             is_open &= guard.may_be(false);
             branches.push(Branch {
                 element,
+                condition: guard.condition,
                 reads: guard.reads,
                 writes: Vec::new(),
                 inbound: None,
@@ -127,6 +128,7 @@ impl<'a> Reader<'_, 'a> {
             reads,
             writes,
             inbound,
+            condition: None,
             is_possible: true,
             repeats,
             is_second_instance: false,
@@ -140,7 +142,15 @@ impl<'a> Reader<'_, 'a> {
         let (first, again) = match tag(node) {
             "while" => (condition.clone(), condition),
             "repeatUntil" => {
-                (Guard::constant(true), Guard { value: condition.value.map(|stops| !stops), ..condition })
+                let Guard { value, condition, reads } = condition;
+                (
+                    Guard::constant(true),
+                    Guard {
+                        value: value.map(|stops| !stops),
+                        condition: condition.map(|stops| !stops),
+                        reads,
+                    },
+                )
             }
             _ => self.counting(node),
         };
@@ -191,6 +201,6 @@ impl<'a> Reader<'_, 'a> {
         }
         let awaits_one = branches.is_none_or(|text| text.trim().parse::<u32>().is_ok_and(|count| count > 0));
         let first = order.map(|order| order.is_le()).filter(|&runs| awaits_one || !runs);
-        (Guard { value: first, reads }, Guard { value: again, reads: Vec::new() })
+        (Guard { value: first, reads, condition: None }, Guard { value: again, ..Guard::default() })
     }
 }

@@ -9,9 +9,10 @@ use ahash::AHashMap;
 use bauml_lang::workflow::{Condition, ElementId, ImproperEnd, Place, PlaceId, Transition};
 use indexmap::{IndexMap, IndexSet};
 
-use super::routing::{MAX_SUBSET_FLOWS, subsets};
+use super::routing::subsets;
 use super::{Builder, set};
 use crate::import::bpmn::graph::{NodeId, ScopeId};
+use crate::import::bpmn::split::MAX_SUBSET_FLOWS;
 
 /// For each place that holds tokens in a scope whose ends are counted: the scope, and the place's twin if it
 /// has one.

@@ -27,6 +27,7 @@ impl Builder<'_> {
         let node = &self.graph.nodes[id];
         if node.is_start {
             step.accesses.extend(&self.graph.scopes[node.scope].opening);
+            step.updates.extend(self.graph.scopes[node.scope].fresh.clone());
         }
         step
     }
@@ -38,7 +39,10 @@ impl Builder<'_> {
         let step = self.opening(id, step);
         if node.host.is_some() || (node.is_start && graph.event_subprocess(node.scope).is_some()) {
             let awaited = Condition::All(self.awaited(id).into_iter().map(Condition::marked).collect());
-            return (!node.only_thrown).then(|| self.catch(id, step, awaited)).into_iter().collect();
+            return (!node.only_thrown && node.outrun_by.is_none())
+                .then(|| self.catch(id, step, awaited))
+                .into_iter()
+                .collect();
         }
         if !node.is_start {
             return Vec::new();

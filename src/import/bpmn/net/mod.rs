@@ -1,8 +1,8 @@
-//! BPMN's token semantics as a net. Conditions, timers and the outside world are free choices.
+//! BPMN's token semantics as a net. Timers and the outside world are free choices.
 //!
 //! A sequence flow is a place. Most nodes are one step, which is put together in three parts:
 //! how the node takes its token (`routing`), what it does (here and in `events`), and which flows it
-//! marks (`routing` again). An activity that something can watch or wait for has a start and an end.
+//! marks (`routing` again, as its `gates` allow). An activity that something can watch or wait for has a start and an end.
 //!
 //! A subprocess, a handler or a process has one set of places, so its instances take turns. `narrowings`
 //! records where that leaves something out.
@@ -10,6 +10,7 @@
 mod compensation;
 mod ends;
 mod events;
+mod gates;
 mod inclusive;
 mod narrowings;
 mod places;
@@ -36,7 +37,7 @@ struct Builder<'a> {
 }
 
 pub fn build(graph: &Graph, budget: &mut SizeBudget) -> Net {
-    let mut net = Net { proper_end: Condition::Drained, ..Net::default() };
+    let mut net = Net { proper_end: Condition::Drained, slots: graph.slots.clone(), ..Net::default() };
     if budget.is_spent() {
         return net;
     }
@@ -51,6 +52,10 @@ pub fn build(graph: &Graph, budget: &mut SizeBudget) -> Net {
             }
         }
     }
+    let outrun = graph.nodes.iter().filter_map(|node| Some((node.element, graph.describe(node.outrun_by?))));
+    builder.net.closed.extend(
+        outrun.map(|(timer, winner)| (timer, format!("{winner} starts with it, and always fires first"))),
+    );
     builder.cap_piles();
     builder.deliver_signals();
     builder.time_signals();
@@ -89,7 +94,7 @@ impl Builder<'_> {
                 entries.iter().for_each(|&entry| self.add(Transition::default().consumes([entry])));
             }
             let step = Transition { accesses: scope.opening.clone(), ..Transition::default() };
-            self.add(step.consumes([ready]).produces(entries));
+            self.add(step.updating(scope.fresh.clone()).consumes([ready]).produces(entries));
         }
     }
 
@@ -165,6 +170,7 @@ impl Builder<'_> {
     fn begin(&mut self, id: NodeId, mut step: Transition) -> Transition {
         let node = &self.graph.nodes[id];
         self.narrow_compensations(id, &step);
+        step.updates.extend(node.before.iter().cloned());
         step.accesses.extend(node.reads.iter().map(|&variable| Access::Read(variable)));
         step.accesses
             .extend(node.carrier.filter(|_| self.places.nodes[id].running.is_some()).map(Access::Write));
@@ -207,6 +213,7 @@ impl Builder<'_> {
                 self.graph.scopes[node.scope].owner.and_then(|owner| self.places.nodes[owner].running);
             step = step.consumes(running).produces(running);
         }
+        let step = step.updating(node.after.iter().cloned());
         let step = set(self.send_signal(id, step), self.places.nodes[id].completed);
         let writing = |omitted: &[VariableId]| {
             let (mut step, omitted) = (step.clone(), AHashSet::<_>::from_iter(omitted));

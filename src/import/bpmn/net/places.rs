@@ -4,10 +4,9 @@ use ahash::{AHashMap, AHashSet};
 use bauml_lang::workflow::{Net, Place, PlaceId};
 use indexmap::IndexSet;
 
-use super::routing::{MAX_SUBSET_FLOWS, stages};
 use super::side_paths::SidePaths;
 use crate::import::bpmn::graph::{FlowId, Graph, Kind, NodeId, RaisedKind, ScopeId, Trigger};
-use crate::import::bpmn::split::Split;
+use crate::import::bpmn::split::{MAX_SUBSET_FLOWS, Split};
 use crate::import::budget::SizeBudget;
 
 pub struct Places {
@@ -139,7 +138,7 @@ impl Places {
                 gathered: gathers.then(&mut token),
                 running: takes_two_steps(graph, id).then(&mut token),
                 joining: (0..if is_join { node.incoming.len() + 1 } else { 0 }).map(|_| token()).collect(),
-                splitting: (0..stages(&split)).map(|_| token()).collect(),
+                splitting: (0..split.stages()).map(|_| token()).collect(),
                 ..NodePlaces::default()
             };
             let has_limit = node.kind == Kind::EventSubprocess

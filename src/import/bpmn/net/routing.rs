@@ -6,14 +6,6 @@ use super::Builder;
 use crate::import::bpmn::graph::{FlowId, Kind, NodeId};
 use crate::import::bpmn::split::Split;
 
-/// Up to this many flows, each subset of them is a step. Past it, they are handled one by one.
-pub const MAX_SUBSET_FLOWS: usize = 5;
-
-/// How many places a split needs for choosing its conditional flows one by one.
-pub fn stages(split: &Split) -> usize {
-    if split.conditional.len() > MAX_SUBSET_FLOWS { split.conditional.len() } else { 0 }
-}
-
 /// The non-empty subsets of a short list.
 pub fn subsets(items: &[usize]) -> impl Iterator<Item = Vec<usize>> {
     (1..1_usize << items.len())
@@ -29,7 +21,8 @@ impl Builder<'_> {
             ..Transition::executing(node.element)
         };
         let (entry, gathered) = (places.entry, places.gathered);
-        let mut flows: Vec<PlaceId> = node.incoming.iter().map(|&flow| self.places.flows[flow]).collect();
+        let incoming = node.incoming.iter().filter(|&&flow| !self.graph.flows[flow].is_outrun);
+        let mut flows: Vec<PlaceId> = incoming.map(|&flow| self.places.flows[flow]).collect();
         let mut steps = match (node.kind, gathered) {
             _ if flows.is_empty() => Vec::new(),
             (Kind::Parallel, _) => vec![step.clone().consumes(flows)],
@@ -52,21 +45,31 @@ impl Builder<'_> {
 
     /// Adds a node's last step, once for each set of flows that it may mark.
     pub fn depart(&mut self, id: NodeId, step: Transition) {
-        let split = Split::of(self.graph, id);
+        let (split, gate) = (Split::of(self.graph, id), self.graph.nodes[id].gate.as_ref());
+        let step = step.updating(gate.and_then(|gate| gate.evaluation.clone()));
+        gate.into_iter().for_each(|gate| self.gap(id, &split, gate, &step));
         let step = self.marking(id, step, &split.always);
-        let mut options: Vec<Vec<FlowId>> = split.choices.iter().map(|&flow| vec![flow]).collect();
+        let mut options: Vec<_> =
+            split.choices.iter().map(|&flow| vec![flow]).zip(self.exclusive_tests(&split)).collect();
+        let mut sets = Vec::new();
         match self.places.nodes[id].splitting.first() {
-            Some(&first) => self.add(step.clone().produces([first])),
-            None => options.extend(subsets(&split.conditional)),
+            Some(&first) => {
+                let tests = gate.map(|gate| self.first_stage_tests(&split, gate)).unwrap_or_default();
+                self.add(step.clone().updating(tests).produces([first]));
+            }
+            None => sets.extend(subsets(&split.conditional)),
         }
-        options.extend(split.may_skip().then(|| split.default.into_iter().collect()));
+        sets.extend(split.may_skip().then(|| split.default.into_iter().collect()));
+        options.extend(
+            sets.into_iter().map(|flows: Vec<_>| (flows.clone(), self.inclusive_tests(&split, &flows))),
+        );
         let is_choice = options.len() > 1;
-        for flows in options {
+        for (flows, tests) in options {
             let choice = flows
                 .first()
                 .filter(|_| is_choice && flows.len() == 1)
                 .map(|&flow| self.graph.flows[flow].element);
-            self.add(Transition { choice, ..self.marking(id, step.clone(), &flows) });
+            self.add(Transition { choice, ..self.marking(id, step.clone().updating(tests), &flows) });
         }
     }
 
@@ -79,15 +82,21 @@ impl Builder<'_> {
     /// From stage 0 any flow may be the first that is marked. Stage `i` then marks flow `i` or not.
     pub fn split_in_stages(&mut self, id: NodeId) {
         let stages = self.places.nodes[id].splitting.clone();
-        for (i, &flow) in Split::of(self.graph, id).conditional.iter().enumerate().take(stages.len()) {
+        if stages.is_empty() {
+            return;
+        }
+        let split = Split::of(self.graph, id);
+        for (i, (&flow, [is_first, holds, fails])) in
+            split.conditional.iter().zip(self.stage_tests(&split)).enumerate()
+        {
             let onwards = Transition::default().produces(stages.get(i + 1).copied());
             let (element, choice) =
                 (Some(self.graph.nodes[id].element), Some(self.graph.flows[flow].element));
             let marks = Transition { element, choice, ..self.marking(id, onwards.clone(), &[flow]) };
-            self.add(marks.clone().consumes([stages[0]]));
+            self.add(marks.clone().updating(is_first).consumes([stages[0]]));
             if i > 0 {
-                self.add(marks.consumes([stages[i]]));
-                self.add(onwards.consumes([stages[i]]));
+                self.add(marks.updating(holds).consumes([stages[i]]));
+                self.add(onwards.updating(fails).consumes([stages[i]]));
             }
         }
     }

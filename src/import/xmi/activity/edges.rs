@@ -1,14 +1,14 @@
 //! Adding a plan's edges. One that crosses the border of a structured node is cut there, as if at a pin.
 
 use ahash::{AHashMap, AHashSet};
-use bauml_lang::workflow::{Element, ElementKind, Multiplicity, NodeKind};
+use bauml_lang::workflow::{Element, ElementKind, Guard, Multiplicity, NodeKind};
 use roxmltree::{Node as XmlNode, NodeId as XmlId};
 
 use super::kinds::is_output;
 use super::nodes::holders;
 use super::pins::multiplicity;
 use super::survey::Wire;
-use super::{BodyId, Builder, Spot};
+use super::{BodyId, Builder, Spot, guards};
 use crate::import::xmi::model::{metaclass, value};
 use crate::import::xml::{self, child};
 
@@ -182,6 +182,9 @@ impl<'a> Builder<'_, 'a> {
         });
         let guard = guard.filter(|guard| has_input || !guard.eq_ignore_ascii_case("true"));
         let guarded = guard.is_some() || has_input || (decides && !xml::name(edge).is_empty());
+        // A decision with an input compares that with its guards, and bauml does not follow it.
+        let condition =
+            child(edge, "guard").filter(|_| guard.is_some() && !has_input).map_or(Guard::Free, guards::read);
         let kind = ElementKind::Flow { from: self.element(from.spot), to: self.element(to.spot) };
         let mut element = self.xmi.xml.element(edge, kind);
         element.name = guard.map_or(element.name, |guard| xml::tidy(&guard));
@@ -193,6 +196,9 @@ impl<'a> Builder<'_, 'a> {
         (body.activity.edges[id].guarded, body.activity.edges[id].interrupts) = (guarded, interrupts);
         body.details[from.spot.node].outgoing.push((id, from.pin));
         body.details[to.spot.node].incoming.push((id, to.pin));
+        if guarded || decides {
+            self.guards.push((from.spot, id, condition));
+        }
     }
 
     /// Puts a buffer and a join before the end of a weighted edge, so that its tokens cross together.

@@ -4,6 +4,7 @@
 mod bounds;
 mod edges;
 mod exceptions;
+mod guards;
 mod kinds;
 mod nodes;
 mod pins;
@@ -14,8 +15,8 @@ mod vocabulary;
 use ahash::AHashMap;
 use bauml_lang::source::Diagnostic;
 use bauml_lang::workflow::{
-    Activity, Affects, Behaviour, Dialect, EdgeId, Element, ElementId, ElementKind, Node, NodeId, NodeKind,
-    Note, Unmodelled, VariableId, Workflow,
+    Activity, Affects, Behaviour, Dialect, EdgeId, Element, ElementId, ElementKind, Guard, Node, NodeId,
+    NodeKind, Note, Unmodelled, VariableId, Workflow,
 };
 use indexmap::IndexMap;
 use roxmltree::{Node as XmlNode, NodeId as XmlId};
@@ -65,6 +66,8 @@ struct Builder<'b, 'a> {
     bodies: Vec<Body<'a>>,
     spots: AHashMap<XmlId, Spot>,
     variables: IndexMap<XmlId, (VariableId, String)>,
+    /// Each edge with the node that it leaves, and its guard.
+    guards: Vec<(Spot, EdgeId, Guard)>,
     warnings: &'b mut Vec<Diagnostic>,
     budget: &'b mut SizeBudget,
 }
@@ -78,7 +81,7 @@ pub fn read(xmi: &Xmi) -> Result<Workflows, Vec<Diagnostic>> {
         let span = xmi.xml.span(plan.title);
         let workflow =
             Workflow::new(&plan.name, span, Default::default(), Behaviour::Activity(Activity::default()));
-        let (bodies, spots, variables) = Default::default();
+        let (bodies, spots, variables, guards) = Default::default();
         let (warnings, spent) = (&mut warnings, &mut budget);
         let builder = Builder {
             xmi,
@@ -88,6 +91,7 @@ pub fn read(xmi: &Xmi) -> Result<Workflows, Vec<Diagnostic>> {
             bodies,
             spots,
             variables,
+            guards,
             warnings,
             budget: spent,
         };
@@ -114,6 +118,7 @@ impl<'a> Builder<'_, 'a> {
         self.report_low_bounds();
         self.report_dead_ends();
         self.count_ends();
+        self.apply_guards();
         name_variables(&mut self.workflow.variables, self.variables.values().map(|(_, id)| id));
         while let Some(body) = self.bodies.pop() {
             match body.owner {

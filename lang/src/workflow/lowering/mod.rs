@@ -1,0 +1,255 @@
+//! From the [`Expression`]s of one process to slots and updates.
+//!
+//! Most files declare no types, so a variable gets one slot for each way in which it is used: as a truth value, a
+//! number or a text. [`Lowering::survey`] finds those first, since a write must know every slot that it changes.
+//! `terms` has the meaning of each operator.
+
+mod terms;
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use ahash::{AHashMap, AHashSet};
+
+use super::{Basis, Expression, Linear, Operand, Order, Slot, SlotId, Sort, Test, Update, Updates, code};
+
+/// A chain of assignments that is longer than this ends in an opaque value.
+const MOST_PASSES: usize = 16;
+
+/// What a language does with null.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Nulls {
+    /// Any variable may be null. Arithmetic, order and `not` then give null, which is not true. This is FEEL.
+    Spread,
+    /// Any variable may be null. It then counts as false or 0, and is neither less nor greater than a number. This is
+    /// JUEL.
+    Coerced,
+    /// The same, but only a variable that the file compares with null can be null.
+    WhereTested,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+enum Kind {
+    Null,
+    Boolean,
+    Number,
+    Text,
+}
+
+impl Sort {
+    fn kind(&self) -> Kind {
+        match self {
+            Self::Null => Kind::Null,
+            Self::Boolean => Kind::Boolean,
+            Self::Integer | Self::Real | Self::Enum(_) => Kind::Number,
+            Self::Text => Kind::Text,
+        }
+    }
+}
+
+/// An expression, and the rules of its language.
+pub type Spoken<'e> = (&'e Expression, Nulls);
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Phase {
+    /// New uses get slots, but an equation between variables of unknown type waits for other evidence.
+    Evident,
+    /// Such variables are taken to be texts.
+    Assumed,
+    /// The slots of variables are complete.
+    Closed,
+}
+
+/// The conditions of one decision, which are evaluated together.
+pub struct Branching {
+    /// Gives the opaque parts their values. It comes before any of the tests.
+    pub evaluation: Option<Arc<Update>>,
+    /// For each condition, that it is true.
+    pub holds: Vec<Test>,
+    /// That no value is null, or a code outside the conditions' list of plain equalities, unless the file writes it.
+    pub is_ordinary: Test,
+    /// Two of its values that may depend on each other in a way that is not known, since one is opaque.
+    pub entangled: Option<[String; 2]>,
+}
+
+/// Builds the slots and the updates of one process.
+pub struct Lowering {
+    /// Those that it was given, then its own.
+    pub slots: Vec<Slot>,
+    phase: Phase,
+    nulls: Nulls,
+    /// The slots of each variable and of the paths that start at it.
+    families: BTreeMap<String, Vec<SlotId>>,
+    by_use: AHashMap<(String, Kind), SlotId>,
+    declared: AHashSet<String>,
+    whole: AHashSet<String>,
+    /// The opaque texts that are compared with null.
+    nullable: AHashSet<String>,
+    /// The literals that the file writes to each variable. `None` if it writes a computed number.
+    offered: AHashMap<String, Option<Vec<Expression>>>,
+    /// The slots of the opaque parts that are being evaluated.
+    opaque: BTreeMap<(String, u8), SlotId>,
+    /// The slots that those conditions read, each with its codes if it is only ever equated with one.
+    codes: BTreeMap<SlotId, Option<Vec<Linear>>>,
+}
+
+fn root(path: &str) -> &str {
+    path.split(['.', '/']).next().unwrap_or(path)
+}
+
+/// What `path` adds to `holder`, if it is that path or lies within it.
+fn within<'p>(path: &'p str, holder: &str) -> Option<&'p str> {
+    path.strip_prefix(holder).filter(|rest| rest.is_empty() || rest.starts_with(['.', '/']))
+}
+
+impl Lowering {
+    /// Its slots will come after these.
+    pub fn new(slots: Vec<Slot>) -> Self {
+        let (families, by_use, declared, whole, nullable, offered, opaque, codes) = Default::default();
+        let (phase, nulls) = (Phase::Evident, Nulls::WhereTested);
+        Self { slots, phase, nulls, families, by_use, declared, whole, nullable, offered, opaque, codes }
+    }
+
+    /// Gives a variable its one slot. A use of it as another type is opaque.
+    pub fn declare(&mut self, slot: Slot) -> SlotId {
+        self.declared.insert(slot.name.clone());
+        self.add(slot)
+    }
+
+    /// Records that a variable is whole where it is used as a number.
+    pub fn declare_whole(&mut self, name: &str) {
+        self.whole.insert(name.to_owned());
+    }
+
+    /// Records that the file can give a variable this value.
+    pub fn offer(&mut self, name: &str, value: &Expression) {
+        let offered = match value {
+            Expression::If(parts) => return parts[1..].iter().for_each(|part| self.offer(name, part)),
+            Expression::Null | Expression::Number(_) | Expression::Text(_) => Some(vec![value.clone()]),
+            Expression::Variable(source) => self.offered.get(source).cloned().unwrap_or(Some(Vec::new())),
+            Expression::Arithmetic(..) => None,
+            _ => return,
+        };
+        let known = self.offered.entry(name.to_owned()).or_insert(Some(Vec::new()));
+        *known = known.take().zip(offered).map(|(mut known, more)| {
+            known.extend(more.into_iter().filter(|value| !known.contains(value)).collect::<Vec<_>>());
+            known
+        });
+    }
+
+    fn add(&mut self, slot: Slot) -> SlotId {
+        let id = self.slots.len();
+        self.families.entry(root(&slot.name).to_owned()).or_default().push(id);
+        self.by_use.insert((slot.name.clone(), slot.sort.kind()), id);
+        self.slots.push(slot);
+        id
+    }
+
+    /// Finds the slots that these conditions need, and those that the assignments to them need in turn. It comes
+    /// before any update is built.
+    pub fn survey(&mut self, conditions: &[Spoken], assignments: &[(&str, Spoken)]) {
+        for phase in [Phase::Evident, Phase::Assumed] {
+            self.phase = phase;
+            for _ in 0..MOST_PASSES {
+                let known = (self.slots.len(), self.nullable.len());
+                conditions.iter().for_each(|&condition| _ = self.condition(condition));
+                for &(target, source) in assignments {
+                    self.offer(target, source.0);
+                    self.assignment(target, source);
+                }
+                if known == (self.slots.len(), self.nullable.len()) {
+                    break;
+                }
+            }
+        }
+        self.phase = Phase::Closed;
+        self.codes.clear();
+    }
+
+    /// That a condition is true. Its opaque parts wait for [`Self::evaluation`].
+    pub fn condition(&mut self, (condition, nulls): Spoken) -> Test {
+        self.nulls = nulls;
+        self.truth(condition, true).holds
+    }
+
+    /// The update that gives a value to each opaque part met since the last call, if there was any.
+    pub fn evaluation(&mut self) -> Option<Arc<Update>> {
+        self.codes.clear();
+        let slots = std::mem::take(&mut self.opaque).into_values().collect();
+        self.write(slots, Test::constant(true), Basis::Unseen)
+    }
+
+    /// The conditions of one decision. Equal opaque texts among them have equal values.
+    pub fn branching(&mut self, conditions: &[Spoken]) -> Branching {
+        let holds = conditions.iter().map(|&condition| self.condition(condition)).collect();
+        let is_ordinary = Test::all(self.codes.iter().map(|(&slot, codes)| self.is_ordinary(slot, codes)));
+        let names = || self.codes.keys().map(|&slot| &self.slots[slot].name);
+        let entangled = self.opaque.keys().next().and_then(|(text, _)| {
+            let is_opaque = |name: &String| self.opaque.keys().any(|(other, _)| other == name);
+            let mentions = |name: &str| {
+                text.split(|c: char| !c.is_alphanumeric() && c != '_').any(|word| word == root(name))
+            };
+            let other = names().find(|name| *name != text && (is_opaque(name) || mentions(name)))?;
+            Some([text.clone(), other.clone()])
+        });
+        Branching { evaluation: self.evaluation(), holds, is_ordinary, entangled }
+    }
+
+    fn is_ordinary(&self, slot: SlotId, codes: &Option<Vec<Linear>>) -> Test {
+        let (Slot { name, sort, .. }, value) = (&self.slots[slot], Operand::Old(slot));
+        let offered = self.offered.get(name).map_or(Some(&[][..]), Option::as_deref);
+        if *sort == Sort::Null {
+            let is_offered = offered.is_some_and(|values| values.contains(&Expression::Null));
+            return if is_offered { Test::constant(true) } else { !&Test::is_set(value) };
+        }
+        let Some((codes, offered)) = codes.as_ref().zip(offered) else { return Test::constant(true) };
+        let offered = offered.iter().filter_map(|literal| match (literal, sort.kind()) {
+            (Expression::Number(number), Kind::Number) => Some(number.clone().into()),
+            (Expression::Text(text), Kind::Text) => Some(code(text).into()),
+            _ => None,
+        });
+        let is = |code: Linear| Test::compare(&value.into(), Order::Equal, &code);
+        let is_null =
+            self.by_use.get(&(name.clone(), Kind::Null)).map(|&flag| Test::is_set(Operand::Old(flag)));
+        Test::any(codes.iter().cloned().chain(offered).map(is).chain(is_null))
+    }
+
+    /// The slots that a write to this variable or path may change.
+    pub fn slots_of(&self, path: &str) -> Vec<SlotId> {
+        let family = self.families.get(root(path)).into_iter().flatten().copied();
+        let is_touched = |name: &str| within(name, path).or(within(path, name)).is_some();
+        family.filter(|&slot| is_touched(&self.slots[slot].name)).collect()
+    }
+
+    /// The slots of all its variables.
+    pub fn variables(&self) -> Vec<SlotId> {
+        self.families.values().flatten().copied().collect()
+    }
+
+    /// Gives these slots any values that their limits and the test allow. `None` if that does nothing.
+    pub fn write(&self, mut writes: Vec<SlotId>, test: Test, basis: Basis) -> Option<Arc<Update>> {
+        writes.sort_unstable();
+        writes.dedup();
+        let test =
+            Test::all(writes.iter().map(|&slot| self.slots[slot].allows(Operand::New(slot))).chain([test]));
+        (!writes.is_empty() || test.as_constant() != Some(true))
+            .then(|| Arc::new(Update { writes, test, basis }))
+    }
+
+    /// The updates that give a variable or path the value of an expression.
+    pub fn assignment(&mut self, target: &str, (source, nulls): Spoken) -> Updates {
+        self.nulls = nulls;
+        let (writes, mut tests) = (self.slots_of(target), Vec::new());
+        for &slot in &writes {
+            let name = self.slots[slot].name.clone();
+            match (within(&name, target), source) {
+                (Some(""), _) => tests.push(self.gets(slot, source)),
+                (Some(rest), Expression::Variable(copied)) => {
+                    tests.push(self.gets(slot, &Expression::Variable(format!("{copied}{rest}"))));
+                }
+                _ => {}
+            }
+        }
+        self.evaluation().into_iter().chain(self.write(writes, Test::all(tests), Basis::Stated)).collect()
+    }
+}
