@@ -3,6 +3,7 @@
 set -eu
 . .ci/needs-shared
 "$SHARED/accept" bpmn bpel xmi --bauml "$BAUML" --timeout 2
+"$SHARED/accept" conditions data-nets --bauml "$BAUML" --timeout 2
 "$SHARED/accept" fidelity --bauml "$BAUML" --timeout 60
 
 # One diagram, saved by two tools, gets the same verdicts.

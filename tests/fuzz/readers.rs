@@ -4,15 +4,17 @@ use std::collections::BTreeSet;
 use std::path::Path;
 use std::sync::LazyLock;
 
+use bauml::import::conditions::{Language, ocl};
 use bauml::import::decode;
 use bauml::solver::datalog;
 use bauml::{InMemory, net, report, saved};
 use bauml_lang::Loaded;
 use bauml_lang::model::Model;
 use bauml_lang::source::Span;
+use bauml_lang::workflow::{Lowering, Nulls};
 
 /// Each format, as the extension of its seeds, with the sources of its reader.
-pub const FORMATS: [(&str, &[&str]); 12] = [
+pub const FORMATS: [(&str, &[&str]); 13] = [
     ("bauml", &["lang/src/parse", "lang/src/check"]),
     ("lp", &["src/solver/datalog/parse.rs", "src/solver/datalog/resolve.rs"]),
     ("json", &["src/saved"]),
@@ -22,6 +24,7 @@ pub const FORMATS: [(&str, &[&str]); 12] = [
     ("use", &["src/import/classes", "lang/src/check/ocl"]),
     ("ocl", &["src/import/classes/complete_ocl.rs", "lang/src/check/ocl"]),
     ("pnml", &["src/import/nets/pnml.rs"]),
+    ("condition", &["src/import/conditions"]),
     ("lola", &["src/import/nets/lola.rs"]),
     ("tpn", &["src/import/nets/tpn.rs"]),
     ("xml", &["src/import/wbm"]),
@@ -45,6 +48,7 @@ pub fn read(format: &str, bytes: &[u8]) -> bool {
     let read = || match format {
         "lp" => schema(&text),
         "json" => runs(&text),
+        "condition" => condition(&text),
         "ocl" => {
             let main = ("m.bauml", r#"import "zoo.uml" import "m.ocl""#);
             model(&[main, ("zoo.uml", include_str!("seeds/zoo.uml")), (&name, &text)], &[])
@@ -55,6 +59,20 @@ pub fn read(format: &str, bytes: &[u8]) -> bool {
         }
     };
     bauml::on_pool(Some(1), read).unwrap()
+}
+
+/// Whether some language understands the text. Each reading is then lowered, as a condition and as an assigned value.
+fn condition(text: &str) -> bool {
+    let languages = [Language::Juel, Language::Feel, Language::Script, Language::XPath, Language::Prom];
+    let readings = languages.map(|language| (language.parse(text), language.nulls()));
+    for (expression, nulls) in readings.into_iter().chain(ocl(text).map(|ocl| (ocl, Nulls::WhereTested))) {
+        let (mut lowering, spoken) = (Lowering::new(Vec::new()), (&expression, nulls));
+        lowering.survey(&[spoken], &[("x", spoken)]);
+        let tests = lowering.branching(&[spoken]).holds;
+        let assigned = lowering.assignment("x", spoken).into_iter().map(|update| update.test.clone());
+        assert!(assigned.chain(tests).flat_map(|test| test.reads()).all(|slot| slot < lowering.slots.len()));
+    }
+    languages.iter().any(|language| language.try_parse(text).is_some())
 }
 
 /// The short string literals in a reader's sources.

@@ -5,6 +5,8 @@
 
 mod calls;
 mod command;
+mod conditions;
+mod data_nets;
 mod enumeration;
 mod exports;
 mod files;

@@ -6,7 +6,7 @@
 export const MOST_BYTES = 64 << 20;
 
 /** In a dropped folder, only these are read. The library decides which of them are models. */
-const MODEL_NAME = /\.(bauml|use|ocl|lola|tpn|xml|pnml|bpmn2?|bpel|xmi|uml)$/i;
+const MODEL_NAME = /\.(bauml|use|ocl|lola|tpn|xml|pnmlx?|bpmn2?|bpel|xmi|uml)$/i;
 const DECLARED_ENCODING = /^(<\?xml[^>]*?\sencoding\s*=\s*["'])([^"']*)/;
 
 /**

@@ -116,19 +116,18 @@ impl<'a> Backward<'a> {
     fn with_guess(&self, marking: usize, new: Set) -> Result<Set, Stop> {
         let values = self.values;
         let Some(cycle) = self.cycle(marking) else { return Ok(new) };
-        let known = values.or(self.region.sets[marking], new)?;
         let wider = values.sets().widen(new, &self.reach.thresholds)?;
-        let guess = values.minus(values.and(wider, self.domain[marking])?, known)?;
+        let guess = values.and(wider, self.domain[marking])?;
         let bounds = values.sets().bounds(new);
+        let mut proved = new;
         for (term, [least, most]) in bounds {
             for rank in [Affine::from(most).minus(&term), term.minus(&least.into())] {
-                let proved = self.descending(&cycle, guess, known, &rank)?;
-                if proved != Set::NONE {
-                    return values.or(new, proved);
-                }
+                let known = values.or(self.region.sets[marking], proved)?;
+                let part = self.descending(&cycle, values.minus(guess, known)?, known, &rank)?;
+                proved = values.or(proved, part)?;
             }
         }
-        Ok(new)
+        Ok(proved)
     }
 
     /// A part of `guess` in which `rank` is not negative, and from which one round can reach `known`, or stay in that

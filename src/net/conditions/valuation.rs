@@ -23,6 +23,8 @@ use crate::solver::sets::{Affine, Set};
 /// The name of a variable, and its value as the user would write it.
 pub type Reading = (String, String);
 
+const NOT_NULL: &str = "any value but null";
+
 /// What one step of a run reads and writes.
 #[derive(Default)]
 pub struct Effect {
@@ -61,7 +63,7 @@ fn word(slot: &Slot, number: &Number) -> String {
         || print::decimal(&rational).filter(|_| !number.is_integer()).unwrap_or_else(|| rational.to_string());
     match &slot.sort {
         Sort::Boolean => number.is_positive().to_string(),
-        Sort::Null => if number.is_positive() { "null" } else { "any value but null" }.to_owned(),
+        Sort::Null => if number.is_positive() { "null" } else { NOT_NULL }.to_owned(),
         Sort::Text => decode(&rational).map_or("any other text".to_owned(), |text| format!("{text:?}")),
         Sort::Enum(literals) => {
             rational.to_usize().and_then(|at| literals.get(at).cloned()).unwrap_or_else(plain)
@@ -135,28 +137,54 @@ impl Values<'_> {
         Ok((writes, before))
     }
 
-    pub fn valuation(&self, Found { run, within }: &Found) -> Result<Valuation, Stop> {
-        let (slots, fault) = (&self.game.net.slots, Stop::Fault(Fault::Replay));
-        let bound = |position: usize, set: Set| {
-            let from = within.partition_point(|within| within.0 < position);
-            within[from..]
-                .iter()
-                .take_while(|within| within.0 == position)
-                .try_fold(set, |set, within| self.and(set, within.1))
-        };
-        let (mut set, mut earlier) = (self.initial()?, Vec::new());
-        for (position, &id) in run.iter().enumerate() {
-            set = bound(position, set)?;
+    /// The values before each update of a run, if all stay within `allowed`. `None` if none can.
+    fn forwards(&self, found: &Found, allowed: Set) -> Result<Option<Vec<Set>>, Stop> {
+        let (mut set, mut earlier) = (self.and(self.initial()?, allowed)?, Vec::new());
+        for (position, &id) in found.run.iter().enumerate() {
+            set = self.bounded(found, position, set)?;
             for update in &self.step(id).updates {
                 earlier.push(set);
-                set = self.through(update, set, true)?;
+                set = self.and(self.through(update, set, true)?, allowed)?;
             }
         }
+        Ok((self.bounded(found, found.run.len(), set)? != Set::NONE).then_some(earlier))
+    }
+
+    /// The part of a set that a run allows after so many steps.
+    pub(super) fn bounded(&self, found: &Found, position: usize, set: Set) -> Result<Set, Stop> {
+        let later = &found.within[found.within.partition_point(|within| within.0 < position)..];
+        later
+            .iter()
+            .take_while(|within| within.0 == position)
+            .try_fold(set, |set, within| self.and(set, within.1))
+    }
+
+    /// The values in which no variable is null, as far as the run can do without. A flaw is more convincing with those.
+    fn without_nulls(&self, found: &Found) -> Result<Set, Stop> {
+        let flags = self.game.net.slots.iter().enumerate().filter(|(_, slot)| slot.sort == Sort::Null);
+        let unset =
+            flags.map(|(id, _)| self.sets().below(&Affine::variable(variable(Operand::Old(id))), true));
+        let unset = unset.collect::<Result<Vec<_>, _>>()?;
+        let none = unset.iter().rev().try_fold(Set::ALL, |all, &one| self.and(all, one))?;
+        if self.forwards(found, none)?.is_some() {
+            return Ok(none);
+        }
+        unset.into_iter().try_fold(Set::ALL, |allowed, one| {
+            let fewer = self.and(allowed, one)?;
+            Ok(if self.forwards(found, fewer)?.is_some() { fewer } else { allowed })
+        })
+    }
+
+    pub fn valuation(&self, found: &Found) -> Result<Valuation, Stop> {
+        let (slots, run, fault) = (&self.game.net.slots, &found.run, Stop::Fault(Fault::Replay));
+        let allowed = self.without_nulls(found)?;
+        let mut earlier = self.forwards(found, allowed)?.ok_or(fault)?;
+        let bound = |position, set| self.bounded(found, position, self.and(set, allowed)?);
         let (mut set, mut plan) = (bound(run.len(), Set::ALL)?, Vec::new());
         for (position, &id) in run.iter().enumerate().rev() {
             for update in self.step(id).updates.iter().rev() {
                 let (writes, before) = self.needed_writes(update, earlier.pop().ok_or(fault)?, set)?;
-                plan.push((writes, std::mem::replace(&mut set, before)));
+                plan.push((writes, std::mem::replace(&mut set, self.and(before, allowed)?)));
             }
             set = bound(position, set)?;
         }
@@ -188,7 +216,15 @@ impl Values<'_> {
                 effect.writes.append(&mut written);
             }
             let mut seen = ahash::AHashSet::new();
-            effect.reads.retain(|reading| seen.insert(reading.clone()));
+            let valued: ahash::AHashSet<_> = effect
+                .reads
+                .iter()
+                .filter(|reading| reading.1 != NOT_NULL)
+                .map(|reading| reading.0.clone())
+                .collect();
+            effect.reads.retain(|reading| {
+                (reading.1 != NOT_NULL || !valued.contains(&reading.0)) && seen.insert(reading.clone())
+            });
             valuation.effects.push(effect);
             valuation.changes.push(changes);
         }

@@ -74,9 +74,7 @@ pub fn walk(
 pub fn follow(values: &Values, found: &mut Found) -> Result<Fate, Stop> {
     let (game, mut set) = (values.game, values.initial()?);
     for position in 0..=found.run.len() {
-        for &(_, within) in found.within.iter().filter(|within| within.0 == position) {
-            set = values.and(set, within)?;
-        }
+        set = values.bounded(found, position, set)?;
         set = found.run.get(position).map_or(Ok(set), |&id| values.after(values.step(id), set))?;
     }
     let mut walker = Walker { values, marking: game.replay(&found.run)?, set, run: found.run.clone() };

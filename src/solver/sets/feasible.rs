@@ -1,5 +1,7 @@
 //! Which paths of a diagram have a point on them, and a plain point of a set. The SMT core decides.
 
+use std::collections::BTreeMap;
+
 use ahash::AHashMap;
 use petgraph::unionfind::UnionFind;
 
@@ -69,10 +71,11 @@ struct Clusters {
 
 impl Sets {
     fn solve(&self, path: &[Interval]) -> Result<Option<AHashMap<Variable, Number>>, Stop> {
-        let mut constraints = Vec::new();
+        let (mut constraints, remainders) = self.remainders(path);
         for (position, (form, [lower, upper])) in path.iter().enumerate() {
             let mut term = self.forms[*form].term.clone();
             if self.forms[*form].is_fraction {
+                term = term.under(&|variable| remainders.get(&variable).map(|&rest| Affine::variable(rest)));
                 term = term.minus(&Affine::variable(self.is_whole.len() + position));
                 constraints.extend([
                     (term.times(&Number::MINUS_ONE), true),
@@ -88,6 +91,32 @@ impl Sets {
             |variable| self.is_whole.get(variable).is_none_or(|&is_whole| is_whole),
             &self.budget,
         )
+    }
+
+    /// A fractional part depends only on the remainders of its variables. They have few values, so branch and bound
+    /// ends on them where it would not on the variables. This gives a new variable for each, and its definition.
+    fn remainders(&self, path: &[Interval]) -> (Vec<Constraint>, AHashMap<Variable, Variable>) {
+        let mut divisors = BTreeMap::<Variable, Number>::new();
+        for form in path.iter().map(|step| &self.forms[step.0]).filter(|form| form.is_fraction) {
+            for (variable, factor) in &form.term.sum {
+                let divisor = divisors.entry(*variable).or_insert(Number::ONE);
+                *divisor = divisor.gcd(factor);
+            }
+        }
+        let (mut constraints, mut remainders) = (Vec::new(), AHashMap::new());
+        for (position, (variable, divisor)) in divisors.into_iter().enumerate() {
+            let (new, period) = (self.is_whole.len() + path.len() + 2 * position, Number::ONE.over(&divisor));
+            let (rest, quotient) = (Affine::variable(new), Affine::variable(new + 1));
+            let error = rest.plus(&period, &quotient).minus(&Affine::variable(variable));
+            constraints.extend([
+                (rest.times(&Number::MINUS_ONE), true),
+                (rest.minus(&period.into()), false),
+                (error.times(&Number::MINUS_ONE), true),
+                (error, true),
+            ]);
+            remainders.insert(variable, new);
+        }
+        (constraints, remainders)
     }
 
     /// The same set, in a diagram with a point on every path. So an empty set becomes [`Set::NONE`].

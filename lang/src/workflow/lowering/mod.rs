@@ -83,6 +83,8 @@ pub struct Lowering {
     by_use: AHashMap<(String, Kind), SlotId>,
     declared: AHashSet<String>,
     whole: AHashSet<String>,
+    /// The type of what is assigned to each variable, where that is known.
+    assigned: AHashMap<String, Kind>,
     /// The opaque texts that are compared with null.
     nullable: AHashSet<String>,
     /// The literals that the file writes to each variable. `None` if it writes a computed number.
@@ -105,9 +107,9 @@ fn within<'p>(path: &'p str, holder: &str) -> Option<&'p str> {
 impl Lowering {
     /// Its slots will come after these.
     pub fn new(slots: Vec<Slot>) -> Self {
-        let (families, by_use, declared, whole, nullable, offered, opaque, codes) = Default::default();
+        let (families, by_use, declared, whole, assigned, nullable, offered, opaque, codes) = Default::default();
         let (phase, nulls) = (Phase::Evident, Nulls::WhereTested);
-        Self { slots, phase, nulls, families, by_use, declared, whole, nullable, offered, opaque, codes }
+        Self { slots, phase, nulls, families, by_use, declared, whole, assigned, nullable, offered, opaque, codes }
     }
 
     /// Gives a variable its one slot. A use of it as another type is opaque.
@@ -151,13 +153,14 @@ impl Lowering {
         for phase in [Phase::Evident, Phase::Assumed] {
             self.phase = phase;
             for _ in 0..MOST_PASSES {
-                let known = (self.slots.len(), self.nullable.len());
+                let known = [self.slots.len(), self.nullable.len(), self.assigned.len()];
                 conditions.iter().for_each(|&condition| _ = self.condition(condition));
                 for &(target, source) in assignments {
                     self.offer(target, source.0);
+                    self.assigned.extend(self.kind_of(source.0).map(|kind| (target.to_owned(), kind)));
                     self.assignment(target, source);
                 }
-                if known == (self.slots.len(), self.nullable.len()) {
+                if known == [self.slots.len(), self.nullable.len(), self.assigned.len()] {
                     break;
                 }
             }

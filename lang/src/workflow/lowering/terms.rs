@@ -120,11 +120,15 @@ impl Lowering {
             Expression::Variable(name) | Expression::Written(name) => {
                 [Kind::Number, Kind::Text, Kind::Boolean]
                     .into_iter()
-                    .find(|&kind| self.by_use.contains_key(&(name.clone(), kind)))
+                    .find(|&kind| self.by_use.contains_key(&(name.clone(), kind))).or_else(|| self.assigned.get(name).copied())
             }
             Expression::If(parts) => parts[1..].iter().find_map(|part| self.used_kind(part)),
             _ => None,
         }
+    }
+
+    pub(super) fn kind_of(&self, expression: &Expression) -> Option<Kind> {
+        evident_kind(expression).or_else(|| self.used_kind(expression))
     }
 
     fn new_slot(&self, expression: &Expression, kind: Kind) -> Slot {
