@@ -9,8 +9,8 @@
 //! assert_eq!(ids, ["consistent", "live:Lamp", "query:on"]);
 //! ```
 //!
-//! The parser and its syntax trees are hidden from these pages. They are reachable only so that bauml's readers
-//! of other formats can use them, and may change in any release.
+//! The parser, its syntax trees and the symbol index are hidden from these pages. They are reachable only so that bauml's
+//! readers of other formats and its language server can use them, and may change in any release.
 
 #![warn(missing_docs)]
 
@@ -19,6 +19,8 @@ pub mod date;
 mod foreign_words;
 mod format;
 mod graph;
+#[doc(hidden)]
+pub mod index;
 pub mod limits;
 mod load;
 pub mod model;

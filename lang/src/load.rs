@@ -2,11 +2,12 @@
 
 use std::path::{Component, Path, PathBuf};
 
-use ahash::AHashSet;
+use ahash::{AHashMap, AHashSet};
 
+use crate::index::Notes;
 use crate::model::{Expr, Model, Type, VariableId};
-use crate::source::{Diagnostic, FileId, Sources, unix_lines};
-use crate::syntax::{self, Declaration, Name};
+use crate::source::{Diagnostic, FileId, Sources, Span, unix_lines};
+use crate::syntax::{self, Damage, Declaration, Name};
 use crate::{check, limits, parse};
 
 /// Where the files of a model come from. Only [`Self::read`] is required.
@@ -70,21 +71,48 @@ pub struct Loaded {
 /// Loads the model at `path`. Each extra query is a declaration, or bare steps that stand for
 /// `possible q1`, `possible q2` and so on, by their position.
 pub fn load(path: &Path, loader: &dyn Loader, extra_queries: &[String]) -> Loaded {
+    read(path, loader, extra_queries).check(None).0
+}
+
+/// The files of a model, parsed and not yet checked.
+pub(crate) struct Read {
+    pub sources: Sources,
+    /// The declarations of all files, each import replaced by those of its file.
+    pub whole: syntax::File,
+    /// The path in each `import`, and the file that it names.
+    pub imports: Vec<(Span, FileId)>,
+    foreign: AHashSet<FileId>,
+}
+
+pub(crate) fn read(path: &Path, loader: &dyn Loader, extra_queries: &[String]) -> Read {
+    let (whole, imports, foreign, damage, is_native, seen, chain) = Default::default();
+    let sources = Sources::new();
     let mut reader = Reader {
         loader,
-        sources: Sources::new(),
-        whole: syntax::File::default(),
-        foreign: AHashSet::new(),
-        seen: AHashSet::new(),
-        chain: Vec::new(),
+        sources,
+        whole,
+        imports,
+        foreign,
+        damage,
+        is_native,
+        lacks_a_file: false,
+        seen,
+        chain,
     };
     reader.read(path, None);
     let name = reader.whole.name.take();
     let batches = std::iter::repeat_with(|| loader.companions()).take_while(|batch| !batch.is_empty());
     batches.flatten().for_each(|companion| reader.read(&companion, None));
     reader.whole.name = name;
-    let Reader { mut sources, mut whole, foreign, .. } = reader;
+    let Reader { mut sources, mut whole, imports, foreign, mut damage, is_native, lacks_a_file, .. } = reader;
     let mut held_back = loader.finish();
+    // What another format's reader gives is of use only as a whole. The `.bauml` files can be checked without it.
+    if lacks_a_file || !held_back.errors.is_empty() {
+        let mut is_native = is_native.into_iter();
+        whole.declarations.retain(|_| is_native.next() == Some(true));
+        held_back.declarations.clear();
+        damage.hides_any_name = true;
+    }
     held_back.declarations.append(&mut whole.declarations);
     whole.declarations = held_back.declarations;
     whole.errors.extend(held_back.errors);
@@ -96,12 +124,19 @@ pub fn load(path: &Path, loader: &dyn Loader, extra_queries: &[String]) -> Loade
             Err(errors) => whole.errors.extend(errors),
         }
     }
+    whole.damage = Some(damage);
+    Read { sources, whole, imports, foreign }
+}
 
-    // Declarations that did not parse would make every use of their names an error.
-    let model = whole.errors.is_empty().then(|| check::model(&mut whole, foreign));
-    let errors = first(whole.errors, limits::ERRORS, "errors");
-    let warnings = first(whole.warnings, limits::WARNINGS, "warnings");
-    Loaded { sources, model: model.filter(|_| errors.is_empty()), errors, warnings }
+impl Read {
+    /// With `notes`, the checker adds to them what the symbol index needs.
+    pub fn check(self, mut notes: Option<Notes>) -> (Loaded, Option<Notes>) {
+        let Self { sources, mut whole, foreign, .. } = self;
+        let model = check::model(&mut whole, foreign, notes.as_mut());
+        let errors = first(whole.errors, limits::ERRORS, "errors");
+        let warnings = first(whole.warnings, limits::WARNINGS, "warnings");
+        (Loaded { sources, model: errors.is_empty().then_some(model), errors, warnings }, notes)
+    }
 }
 
 /// Loads a model that imports nothing.
@@ -132,10 +167,16 @@ pub fn expression(
 struct Reader<'a> {
     loader: &'a dyn Loader,
     sources: Sources,
-    /// The declarations of all files, each import replaced by those of its file.
     whole: syntax::File,
+    imports: Vec<(Span, FileId)>,
     foreign: AHashSet<FileId>,
-    seen: AHashSet<PathBuf>,
+    damage: Damage,
+    /// For each declaration, whether it is from a `.bauml` file that is fit for checking.
+    is_native: Vec<bool>,
+    /// Whether a file could not be read, or has errors that its reader did not get over.
+    lacks_a_file: bool,
+    /// By their identity, the files that were asked for, and the id of each that could be read.
+    seen: AHashMap<PathBuf, Option<FileId>>,
     /// The files being read, outermost first, each with its identity.
     chain: Vec<(PathBuf, PathBuf)>,
 }
@@ -145,11 +186,15 @@ impl Reader<'_> {
         let identity = self.loader.identity(path);
         let text = match self.text(path, &identity, import.is_some()) {
             Ok(Some(text)) => text,
-            Ok(None) => return,
+            Ok(None) => {
+                let id = self.seen.get(&identity).copied().flatten();
+                return self.imports.extend(import.map(|name| name.span).zip(id));
+            }
             Err((message, help)) => {
                 if import.is_none() {
                     self.sources.add(path.display().to_string(), String::new());
                 }
+                self.lacks_a_file = true;
                 let help = import.and(Some(help.into()));
                 return self.whole.errors.push(Diagnostic {
                     span: import.map(|name| name.span),
@@ -162,6 +207,12 @@ impl Reader<'_> {
         let id = self.sources.add(path.display().to_string(), text.into());
         let file = self.loader.parse(path, text, id);
         self.foreign.extend(file.foreign.then_some(id));
+        self.seen.insert(identity.clone(), Some(id));
+        self.imports.extend(import.map(|name| (name.span, id)));
+        let is_unfit = !file.errors.is_empty() && file.damage.is_none();
+        self.lacks_a_file |= is_unfit;
+        self.damage.add(file.damage.unwrap_or_default());
+        self.whole.items.extend(file.items);
         self.whole.errors.extend(file.errors);
         self.whole.warnings.extend(file.warnings);
         if import.is_none() {
@@ -172,7 +223,10 @@ impl Reader<'_> {
         for declaration in file.declarations {
             match declaration {
                 Declaration::Import(name) => self.read(&path.with_file_name(&name.text), Some(&name)),
-                other => self.whole.declarations.push(other),
+                other => {
+                    self.whole.declarations.push(other);
+                    self.is_native.push(!file.foreign && !is_unfit);
+                }
             }
         }
         self.chain.pop();
@@ -195,9 +249,10 @@ impl Reader<'_> {
             let message = format!("imports are nested more than {} deep", limits::IMPORT_DEPTH);
             return Err((message, "import the files from the main one"));
         }
-        if !self.seen.insert(identity.into()) {
+        if self.seen.contains_key(identity) {
             return Ok(None);
         }
+        self.seen.insert(identity.into(), None);
         let cannot_read = |reason| {
             let message = format!("cannot read {}: {reason}", path.display());
             (message, "the path is relative to the file that imports it")

@@ -16,6 +16,7 @@ mod limits;
 mod mutate;
 #[path = "../fuzz/readers.rs"]
 mod readers;
+mod recovery;
 mod short_forms;
 mod vacuity;
 mod xmi_classes;

@@ -3,6 +3,7 @@
 use super::Checker;
 use super::names::{Table, enter, keys};
 use super::ocl::Scope;
+use crate::index::Kind;
 use crate::model::*;
 use crate::source::Span;
 use crate::syntax::{self, Control, Name};
@@ -103,7 +104,7 @@ impl Checker<'_> {
                 let advice = "declare it as a `decision`, `merge`, `fork` or `join`; an event ends in `success` or `fail`";
                 self.suggest(name, keys(ids).chain(["success", "fail"]), advice)
             };
-            self.fail(written.span, format!("there is no node `{name}` in this event"), help)
+            self.unknown(&written.name, format!("there is no node `{name}` in this event"), help)
         })
     }
 
@@ -129,6 +130,7 @@ impl Checker<'_> {
                 "choose another name",
             );
         } else if let Some(local) = self.local(&event.locals, name) {
+            self.refer(name, Kind::Variable, self.model[local].span);
             self.model[local].ty =
                 self.common(&self.model[local].ty.clone(), &ty, name.span).unwrap_or(Type::Void);
         } else {
@@ -139,7 +141,7 @@ impl Checker<'_> {
     fn call(&mut self, event: &Event, call: &syntax::Call) -> Option<NodeKind> {
         let task = self.find("task", &call.task, |names| &names.tasks)?;
         let parameters = self.model[task].parameters.clone();
-        self.arity(&call.task, parameters.len(), call.arguments.len())?;
+        self.arity_of(&call.task, parameters.len(), call.arguments.iter().map(Option::as_ref))?;
         let arguments = self.all(call.arguments.iter().zip(parameters), |this, (argument, parameter)| {
             let Some(argument) = argument else { return Some(None) };
             let (value, wanted) = (this.expr(argument)?, this.model[parameter].ty.clone());

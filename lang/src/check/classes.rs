@@ -148,6 +148,7 @@ impl Checker<'_> {
         let Name { text, span, .. } = &written.name;
         self.distinct("role", written.roles.iter().map(|role| &role.name));
         match written.roles.len() {
+            0 | 1 if self.damage.is_incomplete(*span) => {}
             0 | 1 => self.error(
                 *span,
                 format!("`{text}` needs at least two roles"),
@@ -181,6 +182,15 @@ impl Checker<'_> {
                     span,
                 });
             }
+        }
+        // With a role missing, the navigations along the others would have the wrong types.
+        let is_broken = self.model[id].roles.len() < written.roles.len().max(2);
+        if is_broken {
+            self.model[id].roles.clear();
+        }
+        if is_broken || self.damage.is_incomplete(*span) {
+            let roles = written.roles.iter().map(|role| role.name.text.clone());
+            self.damage.names.extend(roles.chain([lower_first(text)]));
         }
     }
 

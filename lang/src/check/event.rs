@@ -20,7 +20,7 @@ impl Checker<'_> {
         if written.contract.is_none() {
             let errors = self.errors.len();
             self.activity(&mut event, written);
-            if self.errors.len() == errors {
+            if self.errors.len() == errors && !self.damage.is_incomplete(span) {
                 self.flow(&event);
             }
         }
@@ -29,7 +29,7 @@ impl Checker<'_> {
 
     pub(super) fn lifecycle(&mut self, written: &syntax::Artifact) {
         let Some(artifact) = self.class_named(&written.class.name) else { return };
-        if written.states.is_empty() {
+        if written.states.is_empty() && !self.damage.is_incomplete(written.span) {
             let message = format!("the artifact `{}` has no state", written.class.name.text);
             self.error(written.class.name.span, message, "add a `state`, or declare it as a `class`");
         }
@@ -91,6 +91,7 @@ impl Checker<'_> {
         let states = self.names.states.get(&name.text).map_or(&[][..], Vec::as_slice);
         let class = self.names.types.get(&name.text).and_then(Type::class);
         let class = class.or_else(|| states.iter().copied().find(is_own)).or(states.first().copied());
+        class.into_iter().for_each(|class| self.refer_to_type(name, &Type::Class(class)));
         let help = match class.map(|class| self.model[class].kind) {
             Some(ClassKind::State(owner)) if owner == artifact => return Some(class),
             Some(ClassKind::State(owner)) => {
@@ -106,10 +107,6 @@ impl Checker<'_> {
                 &format!("declare it: `state {}`", name.text),
             ),
         };
-        self.fail(
-            name.span,
-            format!("`{}` is not a state of `{}`", name.text, self.model[artifact].name),
-            help,
-        )
+        self.unknown(name, format!("`{}` is not a state of `{}`", name.text, self.model[artifact].name), help)
     }
 }

@@ -3,6 +3,7 @@
 use super::names::enter;
 use super::ocl::Scope;
 use super::{Checker, each};
+use crate::index::Kind;
 use crate::model::*;
 use crate::source::Span;
 use crate::syntax::{self, Declaration, Name};
@@ -224,9 +225,10 @@ impl Checker<'_> {
         span: Span,
     ) -> Option<Expr> {
         self.expansion.used.push(global);
+        self.refer(name, Kind::Constant, self.model.globals[global].span);
         self.charge_expansion(size(&self.model.globals[global].value), span)?;
         let Global { kind, parameters, mut value, .. } = self.model.globals[global].clone();
-        self.arity(name, parameters.len(), arguments.len())?;
+        self.arity_of(name, parameters.len(), arguments.iter().map(Some))?;
         let arguments = self.all(arguments.iter().zip(&parameters), |this, (argument, &parameter)| {
             this.typed(argument, &this.model[parameter].ty.clone())
         })?;

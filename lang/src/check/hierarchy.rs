@@ -37,9 +37,15 @@ impl Checker<'_> {
         if let ClassKind::State(artifact) = self.model[class].kind {
             return vec![(artifact, written.name.span)];
         }
+        if self.damage.is_unsure(written.name.span) {
+            self.orphans.insert(class);
+        }
         let mut seen = AHashSet::new();
         let parent = |name: &syntax::Name| {
-            let parent = self.class_named(name)?;
+            let Some(parent) = self.class_named(name) else {
+                self.orphans.insert(class);
+                return None;
+            };
             if self.model[parent].kind == ClassKind::Artifact {
                 let message =
                     format!("the only direct subclasses of the artifact `{}` are its states", name.text);

@@ -3,15 +3,17 @@
 //! Declarations may come in any order, so names and signatures are entered first and bodies are checked
 //! afterwards. A function that returns `None` has already reported an error. The checker then continues with
 //! the next part. A name whose type could not be found gets the type of `null`, which causes no further
-//! error.
+//! error. [`follow_on`] has the other ways in which one mistake gives only one message.
 
 mod activity;
 mod checks;
 mod classes;
 mod contract;
+mod cursor;
 mod defs;
 mod event;
 mod flow;
+mod follow_on;
 mod forgotten;
 mod globals;
 mod hierarchy;
@@ -32,7 +34,8 @@ use ahash::AHashSet;
 use self::names::Names;
 use self::ocl::Scope;
 use crate::Standalone;
-use crate::model::{Model, Type};
+use crate::index::Notes;
+use crate::model::{ClassId, Model, Type};
 use crate::source::{Diagnostic, FileId, Span};
 use crate::syntax::{self, Declaration};
 
@@ -46,6 +49,14 @@ struct Checker<'a> {
     imported: imported::Imported,
     dialects: ocl::Dialects,
     expansion: globals::Expansion,
+    /// What the parser skipped, and the names that are lost with it or with another error.
+    damage: syntax::Damage,
+    /// The classes that may have a parent which could not be found.
+    orphans: AHashSet<ClassId>,
+    /// How many of the errors only repeat the first.
+    quiet_failures: usize,
+    /// Set if an editor wants to know.
+    notes: Option<&'a mut Notes>,
     errors: Vec<Diagnostic>,
     warnings: Vec<Diagnostic>,
 }
@@ -62,10 +73,14 @@ macro_rules! each {
 use each;
 
 /// Takes the file's declarations and adds to its errors and warnings. With errors, the model is incomplete.
-pub fn model(file: &mut syntax::File, foreign: AHashSet<FileId>) -> Model {
+pub fn model(file: &mut syntax::File, foreign: AHashSet<FileId>, notes: Option<&mut Notes>) -> Model {
     let mut declarations = std::mem::take(&mut file.declarations);
     let mut model = Model { name: file.name.clone(), ..Model::default() };
     let mut checker = Checker::new(&mut model, foreign);
+    checker.notes = notes;
+    checker.damage = file.damage.take().unwrap_or_default();
+    checker.errors = std::mem::take(&mut file.errors);
+    let syntax_errors = checker.errors.len();
     checker.extend_open_classes(&mut declarations);
     checker.class_diagram(&declarations);
     checker.diagram_notes(&declarations);
@@ -86,7 +101,10 @@ pub fn model(file: &mut syntax::File, foreign: AHashSet<FileId>) -> Model {
     for query in each!(declarations, Query) {
         checker.query(query);
     }
-    checker.initial_content(&declarations);
+    // It rests on every task and on every `given`.
+    if syntax_errors == 0 {
+        checker.initial_content(&declarations);
+    }
     checker.workflows(&mut declarations);
     let mut vocabularies = Default::default();
     for query in each!(declarations, Temporal) {
@@ -97,8 +115,13 @@ pub fn model(file: &mut syntax::File, foreign: AHashSet<FileId>) -> Model {
         checker.checks(&declarations);
         checker.forgotten_assignments();
     }
-    file.errors.extend(checker.errors);
-    file.warnings.extend(checker.warnings);
+    checker.drop_unsure_errors(syntax_errors);
+    checker.note_variables();
+    file.errors = checker.errors;
+    // A warning says that something is missing, which the skipped text may well have.
+    if syntax_errors == 0 {
+        file.warnings.extend(checker.warnings);
+    }
     model
 }
 
@@ -122,7 +145,23 @@ pub fn standalone(
 impl<'a> Checker<'a> {
     fn new(model: &'a mut Model, foreign: AHashSet<FileId>) -> Self {
         let (names, scope, def_reads, imported, dialects, expansion, errors, warnings) = Default::default();
-        Self { model, names, scope, def_reads, foreign, imported, dialects, expansion, errors, warnings }
+        let (damage, orphans, quiet_failures, notes) = Default::default();
+        Self {
+            model,
+            names,
+            scope,
+            def_reads,
+            foreign,
+            imported,
+            dialects,
+            expansion,
+            damage,
+            orphans,
+            quiet_failures,
+            notes,
+            errors,
+            warnings,
+        }
     }
 
     fn error(&mut self, span: Span, message: impl Into<String>, help: impl Into<String>) {
@@ -140,7 +179,7 @@ impl<'a> Checker<'a> {
 
     /// Whether more errors are known than will be shown.
     fn has_given_up(&self) -> bool {
-        self.errors.len() > crate::limits::ERRORS
+        self.errors.len().saturating_sub(self.quiet_failures) > crate::limits::ERRORS
     }
 
     fn is_foreign(&self, span: Span) -> bool {
@@ -155,6 +194,16 @@ impl<'a> Checker<'a> {
     ) -> Option<Vec<U>> {
         let checked: Vec<_> = items.into_iter().map(|item| check(self, item)).collect();
         checked.into_iter().collect()
+    }
+
+    /// As [`Self::arity`]. If the number is wrong, the arguments still report their own errors.
+    fn arity_of<'e>(
+        &mut self,
+        name: &syntax::Name,
+        wanted: usize,
+        given: impl ExactSizeIterator<Item = Option<&'e syntax::Expr>>,
+    ) -> Option<()> {
+        self.arity(name, wanted, given.len()).or_else(|| self.all(given.flatten(), Self::expr).and(None))
     }
 
     /// Whether as many arguments are given as wanted.

@@ -81,8 +81,9 @@ impl Checker<'_> {
         candidates: impl IntoIterator<Item = &'n str>,
         otherwise: &str,
     ) -> String {
-        let is_flood = self.errors.len() + self.warnings.len() >= MOST_SUGGESTIONS;
-        let meant = (!is_flood).then(|| closest(written, candidates)).flatten();
+        let shown = (self.errors.len() + self.warnings.len()).saturating_sub(self.quiet_failures);
+        let is_wanted = shown < MOST_SUGGESTIONS && !self.damage.may_hide(written);
+        let meant = is_wanted.then(|| closest(written, candidates)).flatten();
         meant.map_or(otherwise.into(), |meant| format!("did you mean `{meant}`?"))
     }
 
@@ -95,7 +96,7 @@ impl Checker<'_> {
         table(&self.names).get(&name.text).cloned().or_else(|| {
             let advice = "declare it, or import the file that does";
             let help = self.suggest(&name.text, keys(table(&self.names)), advice);
-            self.fail(name.span, format!("there is no {noun} `{}`", name.text), help)
+            self.unknown(name, format!("there is no {noun} `{}`", name.text), help)
         })
     }
 
@@ -104,6 +105,7 @@ impl Checker<'_> {
             return self.state_named(name, None);
         }
         let ty = self.find("class", name, |names| &names.types)?;
+        self.refer_to_type(name, &ty);
         ty.class()
             .or_else(|| self.fail(name.span, format!("`{}` is an enum", name.text), "a class is needed here"))
     }

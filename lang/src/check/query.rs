@@ -73,7 +73,7 @@ impl Checker<'_> {
         let parameters = self.model[event].parameters.clone();
         let anything = vec![None; parameters.len()];
         let arguments = written.arguments.as_ref().unwrap_or(&anything);
-        self.arity(&written.event, parameters.len(), arguments.len())?;
+        self.arity_of(&written.event, parameters.len(), arguments.iter().map(Option::as_ref))?;
         let arguments = self.all(arguments.iter().zip(parameters), |this, (argument, parameter)| {
             let Some(argument) = argument else { return Some(None) };
             let value = this.pattern_argument(argument)?;

@@ -56,6 +56,12 @@ impl Checker<'_> {
     /// Of the states with this name, the one that an object of the class `tested` can be in, else the one of the
     /// artifact in which the name stands.
     pub(super) fn state_named(&mut self, name: &Name, tested: Option<ClassId>) -> Option<ClassId> {
+        let state = self.choose_state(name, tested)?;
+        self.refer_to_type(name, &Type::Class(state));
+        Some(state)
+    }
+
+    fn choose_state(&mut self, name: &Name, tested: Option<ClassId>) -> Option<ClassId> {
         let states = self.names.states.get(&name.text)?;
         if let [only] = states[..] {
             return Some(only);
@@ -78,7 +84,7 @@ impl Checker<'_> {
             .map(|&state| format!("`{}`", self.show(&Type::Class(state))))
             .collect();
         let message = format!("`{}` is a state of more than one artifact", name.text);
-        self.fail(name.span, message, format!("say which: {}", spellings.join(" or ")))
+        self.unknown(name, message, format!("say which: {}", spellings.join(" or ")))
     }
 
     fn artifact_around(&self, span: Span) -> Option<ClassId> {

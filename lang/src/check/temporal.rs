@@ -33,7 +33,7 @@ impl Checker<'_> {
             || self.names.types.contains_key(&name.text)
             || self.model.name.as_ref() == Some(&name.text);
         if is_about_data && !self.names.workflows.contains_key(&name.text) {
-            return self.fail(name.span, format!("there is no workflow `{}`", name.text), TEMPORAL_LOGIC);
+            return self.unknown(name, format!("there is no workflow `{}`", name.text), TEMPORAL_LOGIC);
         }
         let workflow = self.find("workflow", &written.workflow, |names| &names.workflows)?;
         let words = known.entry(workflow).or_insert_with(|| self.vocabulary(workflow));
@@ -82,7 +82,7 @@ impl Checker<'_> {
                 known.iter().map(String::as_str),
                 "a name with spaces goes in double quotes",
             );
-            self.fail(name.span, format!("the workflow has no {noun} `{}`", name.text), help)
+            self.unknown(name, format!("the workflow has no {noun} `{}`", name.text), help)
         })
     }
 

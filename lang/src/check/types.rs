@@ -38,8 +38,9 @@ impl Checker<'_> {
                     word => word,
                 };
                 let meaning = built_in.clone().find(|(known, _)| *known == word).map(|(_, ty)| ty);
-                if let Some(ty) = self.names.types.get(&name.text).or(meaning) {
-                    return Some(ty.clone());
+                if let Some(ty) = self.names.types.get(&name.text).or(meaning).cloned() {
+                    self.refer_to_type(name, &ty);
+                    return Some(ty);
                 }
                 let candidates = keys(&self.names.types)
                     .chain(keys(&self.names.states))
@@ -47,7 +48,7 @@ impl Checker<'_> {
                 let advice =
                     "the types are Boolean, Integer, Real, String, Date, and the model's enums and classes";
                 let help = self.suggest(&name.text, candidates, advice);
-                self.fail(name.span, format!("there is no type `{}`", name.text), help)
+                self.unknown(name, format!("there is no type `{}`", name.text), help)
             }
             TypeName::Collection(kind, element, _) => {
                 Some(Type::collection(kind.unwrap_or(CollectionKind::Bag), self.resolve(element)?))
@@ -86,7 +87,9 @@ impl Checker<'_> {
     pub(super) fn conforms(&self, ty: &Type, wanted: &Type) -> bool {
         match (ty, wanted) {
             (Type::Void, _) | (_, Type::Any) | (Type::Integer, Type::Real) => true,
-            (Type::Class(class), Type::Class(wanted)) => self.model.inherits(*class, *wanted),
+            (Type::Class(class), Type::Class(wanted)) => {
+                self.model.inherits(*class, *wanted) || self.may_lack_parent(*class)
+            }
             (Type::Collection(kind, element), Type::Collection(wanted_kind, wanted)) => {
                 kind == wanted_kind && self.conforms(element, wanted)
             }
@@ -99,7 +102,11 @@ impl Checker<'_> {
     /// Whether it makes sense to ask if values of the two types are equal.
     pub(super) fn comparable(&self, left: &Type, right: &Type) -> bool {
         match (left, right) {
-            (Type::Class(a), Type::Class(b)) => self.names.family[a.0] == self.names.family[b.0],
+            (Type::Class(a), Type::Class(b)) => {
+                self.names.family[a.0] == self.names.family[b.0]
+                    || self.may_lack_parent(*a)
+                    || self.may_lack_parent(*b)
+            }
             (Type::Collection(_, a), Type::Collection(_, b)) => self.comparable(a, b),
             _ => self.conforms(left, right) || self.conforms(right, left),
         }

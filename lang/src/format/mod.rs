@@ -27,7 +27,7 @@ pub fn format(text: &str) -> Result<String, Vec<Diagnostic>> {
     let mark = &text[..text.len() - body.len()];
     let body = unix_lines(body.into());
     let tokens = lexer::tokens(&body, 0);
-    let (file, outline) = parse::outlined_file(&tokens, 0);
+    let (file, outline) = parse::outlined_file(&body, &tokens, 0);
     if !file.errors.is_empty() {
         return Err(file.errors);
     }

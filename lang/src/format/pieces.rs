@@ -124,6 +124,7 @@ pub fn of<'a>(text: &'a str, tokens: &[(Token<'a>, Span)], outline: &Outline) ->
             Part::Expression => layout.in_expression[start..end].fill(true),
             Part::Item => layout.items[start] = Some(end),
             Part::Block => layout.blocks[start] = Some(end),
+            Part::Gap | Part::Unclosed => {}
         }
     }
     for item in layout.items_in(0..tokens.len()) {

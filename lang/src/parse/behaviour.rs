@@ -52,7 +52,9 @@ pub fn event<'a>(expr: Rule<'a, Expr>) -> Rule<'a, Event> {
         controls().map(Piece::Controls),
         flow(expr).map(Piece::Flow),
     ));
-    let resume = controls().ignored().or(is_post().ignored());
+    // In OCL, no bracket follows an arrow.
+    let starts_flow = word("start").then(symbol("->")).or(name().ignore_then(symbol("->")).then(symbol("[")));
+    let resume = choice((controls().ignored(), is_post().ignored(), starts_flow.ignored()));
     signature("event")
         .then(optional_block(piece.boxed(), resume.boxed()))
         .validate(|(mut task, pieces), _, emitter| {

@@ -32,6 +32,10 @@ pub enum Part {
     Block,
     /// An OCL expression that is no part of another.
     Expression,
+    /// What was skipped after a mistake.
+    Gap,
+    /// Stands for the missing closing brace of the block that comes next in the outline.
+    Unclosed,
 }
 
 /// The parts of a text, each after those inside it.
@@ -204,7 +208,7 @@ pub fn recovering<'a, T: 'a>(
     let counted = mistakes.clone();
     let resume = resume.filter(move |()| mistakes.get() < limits::ERRORS);
     let rest = resume.not().ignore_then(step.clone()).repeated();
-    let recovery = step.then(rest).map(move |_| {
+    let recovery = outlined(Part::Gap, step.then(rest).boxed()).map(move |_| {
         counted.update(|count| count + 1);
         None
     });

@@ -27,6 +27,8 @@ pub enum Token<'a> {
     Unclosed(&'a str),
     /// Stands for the rest of a text that has more than [`limits::TOKENS`].
     Excess,
+    /// The end of a line that nothing may go on from. Only [`super::recovery`] puts one in.
+    Break,
 }
 
 impl fmt::Display for Token<'_> {
@@ -39,6 +41,7 @@ impl fmt::Display for Token<'_> {
             Self::Quoted(text) => write!(out, "`\"{text}\"`"),
             Self::Text(text) => write!(out, "`'{text}'`"),
             Self::Excess => write!(out, "the rest"),
+            Self::Break => write!(out, "the end of the line"),
         }
     }
 }

@@ -1,5 +1,5 @@
 //! Text to syntax trees, with error recovery: after a mistake, parsing resumes at the next member or
-//! declaration.
+//! declaration. [`recovery`] says how the rest of the file is kept fit for checking.
 //!
 //! To add a kind of declaration, give it a rule in `declaration` and its first word in `KEYWORDS`.
 
@@ -12,6 +12,7 @@ mod literal;
 mod mistake;
 pub mod ocl;
 mod query;
+mod recovery;
 mod workflow;
 
 use chumsky::prelude::*;
@@ -19,10 +20,10 @@ use chumsky::prelude::*;
 use self::combinators::*;
 use self::lexer::Token;
 use crate::source::{Diagnostic, FileId, Span};
-use crate::syntax::{Declaration, Expr, File, Parameter};
+use crate::syntax::{Declaration, Expr, File, Name, Parameter};
 
 /// The words that start a declaration when a name follows, and start nothing inside one.
-const KEYWORDS: &[&str] = &[
+pub(crate) const KEYWORDS: &[&str] = &[
     "import",
     "enum",
     "given",
@@ -33,6 +34,7 @@ const KEYWORDS: &[&str] = &[
     "association",
     "const",
     "clock",
+    "initially",
     "task",
     "event",
     "possible",
@@ -46,20 +48,47 @@ const KEYWORDS: &[&str] = &[
 
 /// Parses a `.bauml` file.
 pub fn file(text: &str, file: FileId) -> File {
-    outlined_file(&lexer::tokens(text, file), file).0
+    let (parsed, outline) = outlined_file(text, &lexer::tokens(text, file), file);
+    let items = outline.into_iter().filter(|(part, _)| *part == Part::Item).map(|(_, span)| span);
+    File { items: items.collect(), ..parsed }
 }
 
 /// Parses the tokens of a `.bauml` file, and says where its parts are.
-pub(crate) fn outlined_file(tokens: &[(Token<'_>, Span)], file: FileId) -> (File, Outline) {
+pub(crate) fn outlined_file(text: &str, tokens: &[(Token<'_>, Span)], file: FileId) -> (File, Outline) {
+    let reading = read_once(tokens, file);
+    // With more errors than are shown, there is no room for those of the checker.
+    let may_recover = (1..=crate::limits::ERRORS).contains(&reading.0.errors.len());
+    if may_recover { recovery::recover(text, tokens, file, reading) } else { reading }
+}
+
+fn read_once(tokens: &[(Token<'_>, Span)], file: FileId) -> (File, Outline) {
     let title = outlined(Part::Item, word("model").ignore_then(name()).boxed()).or_not();
-    let declaration = outlined(Part::Item, declaration());
+    let declaration = after_break(outlined(Part::Item, declaration()));
     // Once inside a broken declaration, a `constraint` may as well be one of its members.
-    let declarations = recovering(declaration, any().ignored().boxed(), declaration_start(), end().boxed());
+    let resume = declaration_start().or(line_break()).boxed();
+    let declarations = recovering(declaration, any().ignored().boxed(), resume, end().boxed());
     let (output, errors, outline) =
         run_with_outline(title.then(declarations).boxed(), tokens, Span { file, ..Span::default() });
     let errors = advice::improved(errors, tokens);
     let (title, declarations) = output.unwrap_or_default();
     (File { name: title.map(|title| title.text), declarations, errors, ..File::default() }, outline)
+}
+
+/// The name that a word or a text in double quotes is.
+pub fn name_of(token: Token) -> Option<String> {
+    match token {
+        Token::Word(word) => Some(word.into()),
+        Token::Quoted(text) => Some(literal::quoted_name(text)),
+        _ => None,
+    }
+}
+
+/// Every word of the text, and every name in double quotes.
+pub fn names(text: &str, file: FileId) -> Vec<Name> {
+    lexer::tokens(text, file)
+        .into_iter()
+        .filter_map(|(token, span)| Some(Name::new(name_of(token)?, span)))
+        .collect()
 }
 
 /// Parses one expression.
@@ -108,18 +137,31 @@ fn declaration_start<'a>() -> Rule<'a, ()> {
     select! { Token::Word(text) if KEYWORDS.contains(&text) => () }.then_ignore(name()).boxed()
 }
 
+fn line_break<'a>() -> Rule<'a, ()> {
+    select! { Token::Break => () }.boxed()
+}
+
+fn after_break<'a, T: 'a>(rule: Rule<'a, T>) -> Rule<'a, T> {
+    line_break().or_not().ignore_then(rule).boxed()
+}
+
 /// Items in braces. After a mistake it goes on where `resume` matches.
 fn block<'a, T: 'a>(item: Rule<'a, T>, resume: Rule<'a, ()>) -> Rule<'a, Vec<T>> {
     let braces = || [Token::Symbol("{"), Token::Symbol("}")];
     let literal = symbol("{").then(none_of(braces()).repeated()).then(symbol("}")).ignored();
-    // A variable that is declared with its type must not be taken for an attribute.
-    let variable = choice((symbol("("), symbol(","), word("let")))
+    // A variable, or the name of a broken member, must not be taken for an attribute.
+    let declares = ["let", "def", "constraint", "role", "key"].map(word);
+    let variable = choice((symbol("("), symbol(","), choice(declares)))
         .then(declaration_start().not())
         .then(name())
         .ignored();
     let skip = choice((literal, variable, any().ignored())).boxed();
-    let stop = choice((symbol("}"), declaration_start(), end())).boxed();
-    outlined(Part::Block, between("{", recovering(outlined(Part::Item, item), skip, resume, stop), "}"))
+    let stop = choice((symbol("}"), after_break(declaration_start()), end())).boxed();
+    let items =
+        recovering(after_break(outlined(Part::Item, item)), skip, resume.or(line_break()).boxed(), stop);
+    let close = symbol("}").recover_with(via_parser(outlined(Part::Unclosed, empty().boxed())));
+    // `then_ignore` would only test for the brace, and leave no entry in the outline.
+    outlined(Part::Block, symbol("{").ignore_then(items).then(close).map(|(items, ())| items).boxed())
 }
 
 /// As [`block`], but the braces may be left out.

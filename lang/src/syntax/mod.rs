@@ -2,10 +2,12 @@
 //!
 //! Readers of other formats build these declarations too, so that one checker serves all formats.
 
+mod damage;
 mod expr;
 mod imported;
 mod workflow;
 
+pub use damage::*;
 pub use expr::*;
 pub use imported::*;
 pub use workflow::*;
@@ -23,6 +25,10 @@ pub struct File {
     pub declarations: Vec<Declaration>,
     pub errors: Vec<Diagnostic>,
     pub warnings: Vec<Diagnostic>,
+    /// Set if it has errors, and its declarations are worth checking all the same.
+    pub damage: Option<Damage>,
+    /// The span of each declaration and of each member, if it is a `.bauml` file.
+    pub items: Vec<Span>,
 }
 
 #[derive(Clone, Debug)]

@@ -5,12 +5,13 @@ use super::iterators::LOOPS;
 use super::type_tests::{SELECTIONS, TESTS};
 use crate::check::Checker;
 use crate::check::names::keys;
+use crate::index::Kind;
 use crate::model::*;
 use crate::source::Span;
 use crate::syntax::{self, Arguments, Feature};
 use crate::{date, foreign_words, print};
 
-fn after_arrow<'a>() -> impl Iterator<Item = &'a str> {
+pub fn after_arrow<'a>() -> impl Iterator<Item = &'a str> {
     collections::names()
         .chain(LOOPS.map(Loop::name))
         .chain(SELECTIONS.map(|(name, _)| name))
@@ -41,6 +42,7 @@ impl Checker<'_> {
             return Some(Expr::instances(class, moment(feature), span));
         }
         let source = self.expr(source)?;
+        self.offer(&feature.name, |this| this.offers_after(&source, feature.arrow));
         if feature.arrow {
             return self.arrow(source, feature, span);
         }
@@ -93,11 +95,13 @@ impl Checker<'_> {
 
     fn unqualified(&mut self, feature: &Feature, span: Span) -> Option<Expr> {
         let name = &feature.name;
+        self.offer(name, Self::offers_without_source);
         let is_bare = matches!(feature.arguments, Arguments::Absent);
         if is_bare
             && let Some(&variable) =
                 self.scope.variables.iter().rfind(|&&id| self.model[id].name == name.text)
         {
+            self.refer(name, Kind::Variable, self.model[variable].span);
             self.without_at_pre(feature)?;
             return Some(self.model.variable(variable, span));
         }
@@ -157,8 +161,8 @@ impl Checker<'_> {
     fn unknown_name<T>(&mut self, name: &syntax::Name) -> Option<T> {
         let text = name.text.as_str();
         let implicit = || self.scope.implicit.iter().map(|&id| &self.model[id].ty);
-        if !self.errors.is_empty() && implicit().any(|ty| *ty == Type::Void) {
-            return None;
+        if self.may_be_lost(name) || implicit().any(|ty| self.may_lack_property(ty, text)) {
+            return self.fail_quietly();
         }
         let help = if text == "self" {
             "`self` exists inside a class, and in the `when` of a transition from a state".into()
@@ -263,8 +267,8 @@ impl Checker<'_> {
 
     fn no_such_feature<T>(&mut self, ty: &Type, name: &syntax::Name) -> Option<T> {
         let text = name.text.as_str();
-        if *ty == Type::Void && !self.errors.is_empty() {
-            return None;
+        if self.may_be_lost(name) || self.may_lack_property(ty, text) {
+            return self.fail_quietly();
         }
         let help = if after_arrow().any(|other| other == text) {
             format!("operations on a collection follow an arrow: `->{text}(…)`")

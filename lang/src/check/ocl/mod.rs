@@ -5,6 +5,7 @@ mod dialect;
 mod faults;
 mod feature;
 mod iterators;
+mod offers;
 mod operators;
 mod property;
 mod type_tests;
@@ -15,6 +16,7 @@ use ahash::AHashMap;
 use self::dialect::{Asked, Rewriter};
 use super::Checker;
 use super::names::keys;
+use crate::index::Kind;
 use crate::limits;
 use crate::model::*;
 use crate::source::Span;
@@ -163,6 +165,10 @@ impl Checker<'_> {
             }
             TooDeep => self.too_deep(span),
         }?;
+        // It names something whose type could not be found, and any use of it would be a guess.
+        if expr.ty == Type::Void && matches!(written.kind, Feature(_)) && !self.errors.is_empty() {
+            return self.fail_quietly();
+        }
         self.within_type_limit(Expr { span, ..expr })
     }
 
@@ -185,6 +191,7 @@ impl Checker<'_> {
             return self.bare_literal(literal);
         }
         let ty = self.find("enum", owner, |names| &names.types)?;
+        self.refer_to_type(owner, &ty);
         // In other tools, `Account::rate` is a property of `self`, as a static one is usually written.
         let is_instance = |&&variable: &&VariableId| self.conforms(&self.model[variable].ty, &ty);
         if self.dialects.current.is_some()
@@ -214,6 +221,7 @@ impl Checker<'_> {
                 help,
             );
         };
+        self.refer(literal, Kind::Literal, self.model[id].span);
         Some(Expr::literal(Literal::Enum(id, position), literal.span))
     }
 

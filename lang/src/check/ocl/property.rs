@@ -17,7 +17,7 @@ impl Checker<'_> {
     }
 
     /// The advice for a property that only a related class has.
-    pub(super) fn needs_cast(&self, ty: &Type, name: &str) -> Option<String> {
+    pub(in crate::check) fn needs_cast(&self, ty: &Type, name: &str) -> Option<String> {
         let class = ty.class()?;
         let relatives =
             self.model.ancestors(class).into_iter().flat_map(|ancestor| self.model.descendants(ancestor));
@@ -45,7 +45,8 @@ impl Checker<'_> {
         };
         let wanted =
             if let Property::Def(def) = property { self.model[def].parameters.clone() } else { Vec::new() };
-        self.arity(name, wanted.len(), arguments.len())?;
+        self.refer_to_property(name, property);
+        self.arity_of(name, wanted.len(), arguments.iter().map(Some))?;
         let object = Box::new(source);
         let (kind, ty) = match property {
             Property::Attribute(attribute) => {

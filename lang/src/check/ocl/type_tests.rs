@@ -23,11 +23,18 @@ impl Checker<'_> {
         written: &TypeName,
         moment: Moment,
     ) -> Option<Expr> {
+        if let (TypeName::Named(name), Some(class)) = (written, value.ty.class()) {
+            self.offer(name, |this| this.family_offers(class));
+        }
         let (target, span) = (self.declared_type(Some(written), &value.ty)?, value.span.to(written.span()));
         if !self.comparable(&value.ty, &target) && !self.is_foreign(span) {
             let message =
                 format!("{} is not in the hierarchy of {}", self.show(&target), self.show(&value.ty));
-            return self.fail(written.span(), message, "name a subclass or a state of it");
+            let help = "name a subclass or a state of it";
+            return match written {
+                TypeName::Named(name) => self.unknown(name, message, help),
+                _ => self.fail(written.span(), message, help),
+            };
         }
         let ty = if test == ClassTest::AsType { target.clone() } else { Type::Boolean };
         if let (Type::Class(class), Type::Class(_) | Type::Void) = (&target, &value.ty) {

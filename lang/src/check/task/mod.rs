@@ -108,7 +108,9 @@ impl Checker<'_> {
             Scope::of(&parameters).knowing(before.map(|&(id, _, state)| (id, Moment::Now, state)).collect());
         let pre = self.all(&written.pre, Self::condition).unwrap_or_default();
         self.scope = Scope::of(&parameters).with(result.as_slice()).across_states().knowing(known_states);
-        let post = self.all(&written.post, Self::condition).unwrap_or_default();
+        // The effects make sense only all together.
+        let is_whole = !self.damage.is_incomplete(written.name.span);
+        let post = self.all(&written.post, Self::condition).filter(|_| is_whole).unwrap_or_default();
         let (name, span) = (written.name.text.clone(), written.name.span);
         Task { name, parameters, result, pre, post, effects: Vec::new(), writes: Vec::new(), span }
     }

@@ -36,11 +36,11 @@ struct Lowering<'d> {
 
 pub fn lower(mut diagram: Diagram) -> File {
     let mut file = File {
-        name: None,
         foreign: true,
         declarations: std::mem::take(&mut diagram.declarations),
         errors: std::mem::take(&mut diagram.errors),
         warnings: std::mem::take(&mut diagram.warnings),
+        ..File::default()
     };
     doubt_constraints(&diagram, &mut file.declarations);
     let hierarchy = match Hierarchy::of(&diagram) {
