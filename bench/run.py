@@ -12,6 +12,7 @@ import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
+from editor import MISTAKES, latencies
 from families import FAMILIES, fork_join
 from measure import PEER_COLUMNS, Cost, Meter, beside, heading, only, row
 from peers import Peers
@@ -181,7 +182,15 @@ def cores(bench: Bench) -> None:
             row(jobs, f"{cost.wall:.2f}", cost.seconds(), cost.memory(), f"{costs[1].wall / cost.wall:.2f}")
 
 
-GROUPS = {group.__name__: group for group in (models, families, growth, scale, protocols, nets, alloy, cores)}
+def editor(bench: Bench) -> None:
+    heading("The language server: from an edit to its errors", "model", "mistake", "edits", "median ms", "slowest ms")
+    for model in (EXAMPLES / "bicing.bauml", bench.shared / "cases" / "designs" / "stripe.bauml"):
+        for mistake in MISTAKES if model.exists() and bench.wants(model.stem) else ():
+            times = [1000 * one for one in latencies(bench.meter.bauml, model, mistake, 10 * bench.meter.runs)]
+            row(model.stem, mistake, len(times), f"{statistics.median(times):.1f}", f"{max(times):.1f}")
+
+
+GROUPS = {group.__name__: group for group in (models, families, growth, scale, protocols, nets, alloy, cores, editor)}
 
 
 def main() -> None:

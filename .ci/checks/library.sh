@@ -6,7 +6,7 @@ cargo clippy --quiet --lib --no-default-features -- -D warnings
 
 crates=$(cargo tree --quiet --no-default-features --edges normal --prefix none)
 echo "$crates" | grep -q '^varisat '
-if echo "$crates" | grep -E '^(clap|ctrlc|signal-hook|sysinfo|indicatif|tracing-subscriber) '; then
+if echo "$crates" | grep -E '^(clap|ctrlc|lsp-server|signal-hook|sysinfo|indicatif|tracing-subscriber) '; then
     echo "the library must not need these"
     exit 1
 fi

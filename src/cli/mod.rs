@@ -9,6 +9,7 @@ mod faults;
 mod files;
 mod flows;
 mod fmt;
+mod lsp;
 mod replay;
 mod solve;
 mod suite;
@@ -63,6 +64,7 @@ enum Command {
     Faults(faults::Args),
     Eval(eval::Args),
     Fmt(fmt::Args),
+    Lsp(lsp::Args),
     /// Print the script that completes commands and options in a shell
     #[command(after_help = "\
 Examples:
@@ -109,6 +111,7 @@ fn run(command: Command) -> Exit {
         Command::Faults(args) => faults::run(args),
         Command::Eval(args) => eval::run(args),
         Command::Fmt(args) => fmt::run(args),
+        Command::Lsp(args) => lsp::run(args),
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Cli::command(), "bauml", &mut script);

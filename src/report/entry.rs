@@ -147,6 +147,11 @@ impl<'a> Entry<'a> {
         }
     }
 
+    /// Whether it has a [warning](Self::warning) other than that its witness may not be the shortest.
+    pub fn warns_of_the_model(self) -> bool {
+        matches!(self, Self::Data(_, Outcome { warning: Some(warning), .. }) if !warning.is_about_length())
+    }
+
     /// Why a pass says less than it seems to.
     pub fn warning(self) -> Option<String> {
         match self {

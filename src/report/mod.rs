@@ -97,9 +97,7 @@ impl Report {
     /// The number of warnings about the models. A warning that a witness may not be the shortest is not
     /// counted, since it is no fault of the model.
     pub fn warnings(&self) -> usize {
-        let of_checks =
-            self.files.iter().flat_map(|file| &file.outcomes).filter_map(|one| one.warning.as_ref());
-        let of_checks = of_checks.filter(|warning| !warning.is_about_length());
+        let of_checks = self.entries().filter(|entry| entry.warns_of_the_model());
         of_checks.count() + self.files.iter().flat_map(FileReport::remarks).count()
     }
 }

@@ -104,7 +104,8 @@ pub fn diagnostics(sources: &Sources, errors: &[Diagnostic], warnings: &[Diagnos
 }
 
 /// One check in full and without styles, for the formats that embed it.
-pub(super) fn plain_check(page: &mut Page, entry: Entry) -> String {
+#[doc(hidden)]
+pub fn plain_check(page: &mut Page, entry: Entry) -> String {
     evidence::check(page, entry);
     plain(&page.take()).trim_end().into()
 }
