@@ -53,6 +53,14 @@ fn what_only_follows_from_a_syntax_error_is_not_reported() {
 }
 
 #[test]
+fn a_text_that_reads_well_only_line_by_line_is_refused() {
+    // The step after `next` is the word `class`.
+    let text = "never q(next : Boolean): true then next\nclass B";
+    assert_eq!(places(&load_text(text)), ["B"]);
+    assert!(bauml_lang::format(text).is_err());
+}
+
+#[test]
 fn a_broken_import_hides_only_what_it_may_declare() {
     let main = |import| format!("import \"{import}\"  always p(a : A): a.n > 0  always q: 1 + true > 0");
     for (part, text, first) in [

@@ -31,6 +31,8 @@ fn the_offers_fit_the_place() {
         ("always q(k : Käufer): k.kaufkraft(1, k.‸", "name", "größe"),
         ("always q(o : Order): o.oclIsTypeOf(‸", "Offen Paid", "Käufer Integer"),
         ("always q(o : Order): o.größe = Größe::‸", "klein groß", "Offen"),
+        ("initially ‸.allInstances()->isEmpty()", "Order grenze", "class"),
+        ("always possible q(o : Order) from o.‸", "größe", "name"),
         ("always q: Order.‸", "allInstances", "größe"),
         ("task t(o : Order) { pre: true\n post: o.‸", "größe oclIsNew", "name"),
         ("task t(o : ‸", "Order Paid Größe Integer", "note"),

@@ -93,6 +93,12 @@ fn a_rename_that_could_miss_a_use_or_break_another_model_is_refused() {
     assert!(rename(&mut editor, "m.bauml", "‸Lamp", "Light").unwrap_err().contains("lamps.use"));
     assert!(rename(&mut editor, "m.bauml", "‸Ä", "B").unwrap_err().contains("in other.bauml"));
 
+    let call = "<model xmlns='wbim'><processModel><processes><process name='P'><flowContent>
+        <callToProcess name='c' process='Zahlen'/></flowContent></process></processes></processModel></model>";
+    editor.save("p.xml", call);
+    editor.change("m.bauml", "import \"p.xml\"  workflow Zahlen { start -> stop }");
+    assert!(rename(&mut editor, "m.bauml", "‸Zahlen", "Pay").unwrap_err().contains("p.xml"));
+
     editor.change("m.bauml", "class Ä { n : Integer  m : Integer }\nalways q(a : Ä): (a.n >");
     assert!(rename(&mut editor, "m.bauml", "{ ‸n", "k").unwrap_err().contains("m.bauml:2"));
     assert!(rename(&mut editor, "m.bauml", "‸m :", "k").is_ok());

@@ -10,6 +10,7 @@ use crate::editor::{BINARY, Editor};
 const LAMP: &str = "class Lämpchen { watt : Integer  constraint hell: watt > 0 }
 always schwach(l : Lämpchen): l.watt < 60
 never dunkel(l : Lämpchen): l.watt = 0
+  and true
 workflow Tag { decision d  join j  start -> d  d -> a -> j  d -> b -> j  j -> stop }";
 
 fn hover(editor: &mut Editor, name: &str, pattern: &str) -> String {
@@ -69,6 +70,8 @@ fn hover_shows_the_run_or_the_proof() {
     let proof = hover(&mut editor, "m.bauml", "‸never dunkel");
     assert!(proof.contains("PASS query:dunkel") && proof.contains("hell"), "{proof}");
     assert!(hover(&mut editor, "m.bauml", "l.‸watt = 0").starts_with("```bauml\nwatt : Integer\n```"));
+
+    assert!(hover(&mut editor, "m.bauml", "‸and true").contains("PASS query:dunkel"));
 
     let mut params = editor.document("m.bauml");
     params["range"] =

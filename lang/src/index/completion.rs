@@ -149,7 +149,9 @@ fn closers(tokens: &[Token]) -> String {
             open.extend(opened);
         }
     }
-    open.into_iter().rev().collect()
+    // The condition of `always possible … from` is followed by the steps.
+    let last = tokens.iter().rfind(|token| matches!(token, Token::Word("from") | Token::Symbol(":")));
+    open.into_iter().rev().chain((last == Some(&Token::Word("from"))).then_some(": true")).collect()
 }
 
 fn words(words: &[&str]) -> Vec<Offer> {

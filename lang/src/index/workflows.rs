@@ -49,11 +49,8 @@ impl Builder {
                 Declaration::Imported(workflow)
                     if let Behaviour::Activity(activity) = &workflow.behaviour =>
                 {
-                    activity
-                        .callees()
-                        .into_iter()
-                        .filter_map(|name| self.find(None, Kind::Workflow, name))
-                        .collect()
+                    let names = activity.callees().into_iter().map(|name| Name::new(name, workflow.span));
+                    names.filter_map(|name| self.mention(&name, Kind::Workflow)).collect()
                 }
                 _ => continue,
             };

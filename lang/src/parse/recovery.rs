@@ -25,7 +25,7 @@ pub fn recover(text: &str, tokens: &Tokens, id: FileId, first: (File, Outline)) 
     let source = Source { text, tokens };
     let sure = source.declarations_in_gaps(&first.1);
     let mut tried = source.swallowed_lines(&first);
-    let mut reading = first;
+    let (first_errors, mut reading) = (first.0.errors.clone(), first);
     if !(sure.is_empty() && tried.is_empty()) {
         reading = read_once(&source.with_breaks(&(&sure | &tried)), id);
         let (before, starts) = (tried.len(), starts_of(&reading.1, Part::Item));
@@ -41,6 +41,10 @@ pub fn recover(text: &str, tokens: &Tokens, id: FileId, first: (File, Outline)) 
         drop_follow_on_errors(&mut file.errors, outline, &damage.unsure);
         source.doubt_incomplete_workflows(&mut damage, &file.declarations);
         file.damage = Some(damage);
+    }
+    // Line breaks carry no meaning, so a file that reads well only with them is still refused.
+    if file.errors.is_empty() {
+        file.errors = first_errors;
     }
     reading
 }

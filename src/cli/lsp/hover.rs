@@ -41,11 +41,13 @@ impl Server {
             .checks_in(&model.files[file].identity)
             .partition(|(_, entry)| (entry.span().start..=entry.span().end).contains(&offset));
         if checks.is_empty() {
-            checks.extend(
-                others
-                    .into_iter()
-                    .filter(|(_, entry)| text.line_of(entry.span().start) == text.line_of(offset)),
-            );
+            let line = text.line_of(offset);
+            // A query may go on over several lines.
+            let is_on_line = |entry: Entry| {
+                let (first, last) = (entry.span().start, entry.steps().last().map_or(0, |step| step.end));
+                (text.line_of(first)..=text.line_of(last.max(first))).contains(&line)
+            };
+            checks.extend(others.into_iter().filter(|&(_, entry)| is_on_line(entry)));
         }
         checks.sort_by_key(|(_, entry)| entry.status());
 

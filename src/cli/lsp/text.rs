@@ -13,6 +13,9 @@ pub struct Text {
     /// How many byte order marks the editor counts on the first line.
     marks: usize,
     line_starts: Vec<usize>,
+    /// For each character outside ASCII: its offset, and how many more bytes than units the text has up to its end.
+    /// A file may be one line of megabytes, which must not be counted again for each place.
+    surplus: Vec<(usize, usize)>,
 }
 
 fn small(number: usize) -> u32 {
@@ -24,7 +27,12 @@ impl Text {
         let body = text.trim_start_matches(BYTE_ORDER_MARK);
         let ends = body.match_indices(['\n', '\r']).filter(|&(at, _)| !body[at..].starts_with("\r\n"));
         let line_starts = std::iter::once(0).chain(ends.map(|(at, _)| at + 1)).collect();
-        Self { body: body.into(), marks: (text.len() - body.len()) / BYTE_ORDER_MARK.len_utf8(), line_starts }
+        let surplus = body.char_indices().filter(|(_, c)| !c.is_ascii()).scan(0, |sum, (at, c)| {
+            *sum += c.len_utf8() - c.len_utf16();
+            Some((at, *sum))
+        });
+        let marks = (text.len() - body.len()) / BYTE_ORDER_MARK.len_utf8();
+        Self { body: body.into(), marks, line_starts, surplus: surplus.collect() }
     }
 
     /// The text after edits that are in order and do not overlap.
@@ -48,10 +56,16 @@ impl Text {
         start..start + self.body[start..start_of(line.saturating_add(1))].trim_end_matches(['\n', '\r']).len()
     }
 
+    fn units_before(&self, offset: usize) -> usize {
+        let earlier = &self.surplus[..self.surplus.partition_point(|&(at, _)| at < offset)];
+        offset - earlier.last().map_or(0, |&(_, surplus)| surplus)
+    }
+
     pub fn position(&self, offset: usize) -> lsp::Position {
         let line = self.line_of(offset);
         let Range { start, end } = self.line(line);
-        let units = self.body[start..self.body.floor_char_boundary(offset.min(end))].encode_utf16().count();
+        let units =
+            self.units_before(self.body.floor_char_boundary(offset.min(end))) - self.units_before(start);
         lsp::Position { line: small(line), character: small(units + if line == 0 { self.marks } else { 0 }) }
     }
 

@@ -36,6 +36,7 @@ impl Checker<'_> {
         if feature.name.is("allInstances")
             && let Some(name) = source.as_class_name()
         {
+            self.offer(&name, Self::offers_without_source);
             let class = self.class_named(&name)?;
             let given = self.arguments(feature)?.len();
             self.arity(&feature.name, 0, given)?;

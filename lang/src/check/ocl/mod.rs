@@ -190,6 +190,7 @@ impl Checker<'_> {
         if owner.text.is_empty() {
             return self.bare_literal(literal);
         }
+        self.offer(owner, Self::offers_without_source);
         let ty = self.find("enum", owner, |names| &names.types)?;
         self.refer_to_type(owner, &ty);
         // In other tools, `Account::rate` is a property of `self`, as a static one is usually written.
