@@ -138,3 +138,16 @@ fn a_verdict_in_an_imported_file_names_its_model() {
     let related = &editor.marks["ä.bauml"][0]["relatedInformation"][0]["location"];
     assert!(editor.show(related).contains("«keine"));
 }
+
+#[test]
+fn an_unknown_waits_for_the_full_effort_and_a_pass_in_vain_is_a_warning() {
+    let mut editor = Editor::on(
+        "always doppelt(s : String): s.concat(s).size() = 2 * s.size()
+        always leer(n : Integer): n > n implies n = 1",
+    );
+    editor.wait_until(has_verdict("m.bauml", "[leer] PASS query:leer"));
+    assert_eq!(editor.problems("m.bauml").len(), 1);
+    editor.wait_until(has_verdict("m.bauml", "[doppelt] UNKNOWN query:doppelt"));
+    assert!(editor.marks["m.bauml"].iter().all(|mark| mark["severity"] == 2));
+    assert!(hover(&mut editor, "m.bauml", "‸doppelt").contains("only approximates `concat`"));
+}
