@@ -46,7 +46,9 @@ function examples() {
 }
 
 cargo("rustc", "--lib", "--release", "--target", TARGET, "--config", VARISAT, "--", `-Clink-arg=-zstack-size=${STACK_BYTES}`);
-cargo("run", "--bin", "bindgen", "--features", "bindgen", "--", path.join(WORK, TARGET, "release/bauml_playground.wasm"), WORK);
+const wasm = path.join(WORK, TARGET, "release/bauml_playground.wasm");
+// The generator runs once, so optimising it would take longer than it saves.
+cargo("run", "--bin", "bindgen", "--features", "bindgen", "--config", "profile.dev.opt-level=0", "--", wasm, WORK);
 
 fs.rmSync(SITE, { recursive: true, force: true });
 const bundler = await esbuild.context({
