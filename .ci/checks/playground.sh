@@ -13,6 +13,8 @@ if [ ! -d "$(rustc --print target-libdir --target $target)" ]; then
     PATH="$PWD/target/wasm-rust/bin:$PATH"
 fi
 
+# Optimising takes many times as long as it saves here. A release sets this, and so tests what it publishes.
+export CARGO_PROFILE_RELEASE_OPT_LEVEL="${CARGO_PROFILE_RELEASE_OPT_LEVEL:-0}"
 npm --prefix docs/playground run --silent build
 [ -d tests/browser/node_modules ] || npm ci --prefix tests/browser --silent --no-audit --no-fund
 node --test tests/browser/playground/checks.js

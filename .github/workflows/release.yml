@@ -69,6 +69,8 @@ jobs:
       - run: rustup toolchain install "$RUSTUP_TOOLCHAIN" --profile minimal --target wasm32-unknown-unknown --no-self-update
       - run: cargo build --locked
       - name: Build the playground, and compare it with the command
+        env:
+          CARGO_PROFILE_RELEASE_OPT_LEVEL: 3
         run: CHROMIUM=$(command -v google-chrome) sh .ci/checks/playground.sh
       - uses: actions/upload-pages-artifact@v3
         with:

@@ -17,7 +17,8 @@ use crate::runtime::cost::price;
 const MAX_WORK: u64 = 30_000_000;
 const MAX_SIZE: u64 = 2_000_000;
 const MAX_NESTING: u64 = 200;
-const MAX_DEPTH: usize = 10_000;
+/// A recursive operation on cyclic data gets this deep. A browser's stack cannot grow, and holds about 1,000 levels.
+const MAX_DEPTH: usize = if cfg!(target_family = "wasm") { 600 } else { 10_000 };
 
 /// Why an expression was given up.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]

@@ -56,13 +56,41 @@ test("a dropped BPMN file is read in its declared encoding, and checked with no 
   assert.deepEqual(await visitor.json(), expected);
 });
 
-test("examples of each kind get the report of the command line", async (t) => {
+test("the examples in other formats get the report of the command line", async (t) => {
   const visitor = await Visitor.arrive(t, browser, url);
-  // The bank's witnesses and lemmas come from random runs, which must not depend on the size of a pointer.
-  for (const example of ["bank.bauml", "damage-report-queries.bauml", "process-claim.uml", "workflows/claim.bauml"]) {
+  for (const example of ["damage-report-queries.bauml", "process-claim.uml", "workflows/claim.bauml"]) {
     await visitor.page.getByLabel("Examples").selectOption(example);
     assert.deepEqual(await visitor.json(), commandReport(EXAMPLES, example), example);
   }
+});
+
+test("a witness that random runs find is the one that the command line finds", async (t) => {
+  const folder = await folderWith(t, {
+    "tank.bauml": `class Tank { level : Integer }
+      event Build() : Tank { post: result.level = 0 }
+      event Fill(t : Tank, n : Integer) { pre: 0 < n and n <= 3  post: t.level = t.level@pre + n }
+      possible full(t : Tank): t.level >= 60`,
+  });
+  const expected = commandReport(folder, "tank.bauml");
+  assert.notDeepEqual(commandReport(folder, "tank.bauml", "--tune", "seed=1"), expected);
+  const visitor = await Visitor.arrive(t, browser, url);
+  await visitor.drop(folder, "tank.bauml");
+  assert.deepEqual(await visitor.json(), expected);
+});
+
+test("an operation that recurses without end is given up before the browser's stack is full", async (t) => {
+  const folder = await folderWith(t, {
+    "ring.use": `model Ring
+      class Node operations length() : Integer = 1 + self.next.length() end
+      association Chain between Node [1] role previous  Node [1] role next end
+      constraints context Node inv: self.length() > 0`,
+  });
+  const visitor = await Visitor.arrive(t, browser, url);
+  await visitor.drop(folder, "ring.use");
+  await visitor.page.getByLabel("Effort").fill("0.01");
+  const expected = commandReport(folder, "ring.use", "--effort", "0.01");
+  assert.ok(expected.summary.unknown > 0);
+  assert.deepEqual((await visitor.json()).summary, expected.summary);
 });
 
 test("a net with enough states to need the SAT solver gets the report of the command line", async (t) => {
