@@ -25,9 +25,10 @@ export function bauml(args, { codes = [0], cwd = ROOT } = {}) {
 
 /**
  * Starts the browser that `CHROMIUM` names, or else the `chromium` on the path.
+ * @param {string[]} [args] Further options for it.
  * @returns {Promise<import("playwright-core").Browser>}
  */
-export function launch() {
+export function launch(args = []) {
   const executablePath = process.env.CHROMIUM ?? execFileSync("which", ["chromium"], { encoding: "utf8" }).trim();
-  return chromium.launch({ executablePath });
+  return chromium.launch({ executablePath, args });
 }

@@ -85,7 +85,10 @@ test("an operation that recurses without end is given up before the browser's st
       association Chain between Node [1] role previous  Node [1] role next end
       constraints context Node inv: self.length() > 0`,
   });
-  const visitor = await Visitor.arrive(t, browser, url);
+  // An unoptimised build has far larger stack frames than a published one, unless the browser optimises it.
+  const own = await launch(process.env.CARGO_PROFILE_RELEASE_OPT_LEVEL === "0" ? ["--js-flags=--no-liftoff"] : []);
+  const visitor = await Visitor.arrive(t, own, url);
+  t.after(() => own.close());
   await visitor.drop(folder, "ring.use");
   await visitor.page.getByLabel("Effort").fill("0.01");
   const expected = commandReport(folder, "ring.use", "--effort", "0.01");
