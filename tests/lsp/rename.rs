@@ -66,6 +66,26 @@ fn a_name_that_clashes_is_refused() {
 }
 
 #[test]
+fn a_rename_reaches_the_conditions_of_a_workflow() {
+    let text = "enum Tier { gold, plain }
+workflow W {
+  var sum : Integer = 0  var tier : Tier  var eilig : Boolean
+  action add writes sum { pre: sum.abs() < 9  post: sum = sum@pre + 1 }
+  decision d
+  start -> add -> d
+  d -> [sum > 2 and tier = Tier::gold] stop
+  d -> [eilig] stop
+  d -> [if tier = gold then sum = 0 else false endif] stop
+  d -> [else] stop
+}";
+    let mut editor = Editor::on(text);
+    for old in ["sum", "gold", "Tier", "eilig"] {
+        let renamed = rename(&mut editor, "m.bauml", &format!("‸{old}"), "neu").unwrap();
+        assert_eq!(renamed["m.bauml"], dressed(&text.replace(old, "neu")), "{old}");
+    }
+}
+
+#[test]
 fn a_rename_reaches_every_model_that_holds_the_name() {
     let one = "import \"teile/base.bauml\"\nalways p(a : Ä): true";
     let two = "import \"teile/base.bauml\"\nclass B extends Ä";

@@ -7,6 +7,7 @@ use num_rational::BigRational;
 
 use super::Checker;
 use super::names::{Table, enter, keys};
+use crate::index::Kind;
 use crate::model::{Literal, Op, Type};
 use crate::syntax::{self, Arguments, Expr, ExprKind, Name};
 use crate::workflow::{Expression, Lowering, Nulls, Slot, Sort, Test, code};
@@ -210,14 +211,19 @@ impl Checker<'_> {
                         help,
                     );
                 }
-                (None, _, Arguments::Absent) if let Some(Literal::Enum(id, _)) = self.named_literal(expr) => {
-                    return Some(Type::Enum(*id));
+                (None, _, Arguments::Absent) if let Some(&Literal::Enum(id, _)) = self.named_literal(expr) => {
+                    self.refer(&call.name, Kind::Literal, self.model[id].span);
+                    return Some(Type::Enum(id));
                 }
                 _ => {}
             },
             ExprKind::Path(holder, name) => {
                 return match self.named_literal(expr) {
-                    Some(Literal::Enum(id, _)) => Some(Type::Enum(*id)),
+                    Some(&Literal::Enum(id, _)) => {
+                        self.refer_to_type(holder, &Type::Enum(id));
+                        self.refer(name, Kind::Literal, self.model[id].span);
+                        Some(Type::Enum(id))
+                    }
                     _ => self.fail(
                         expr.span,
                         format!("there is no enum `{}` with a literal `{}`", holder.text, name.text),

@@ -91,8 +91,33 @@ impl Builder {
             }
         }
         let accessed = workflow.actions.iter().flat_map(|action| action.writes.iter().chain(&action.reads));
-        let guards = workflow.edges.iter().flat_map(|edge| &edge.guard);
-        for name in accessed.chain(guards.flat_map(|guard| &guard.reads)) {
+        let declared: Vec<_> = workflow.variables.iter().map(|variable| &variable.name).collect();
+        let mut conditions: Vec<_> =
+            workflow.actions.iter().flat_map(|action| action.pre.iter().chain(&action.post)).collect();
+        let mut read = Vec::new();
+        for guard in workflow.edges.iter().flat_map(|edge| &edge.guard) {
+            match &guard.kind {
+                WorkflowGuardKind::Else => {}
+                WorkflowGuardKind::Label(label, reads) => {
+                    read.extend(reads);
+                    read.extend(declared.iter().any(|name| name.text == label.text).then_some(label));
+                }
+                WorkflowGuardKind::Condition(condition) => conditions.push(condition),
+            }
+        }
+        while let Some(condition) = conditions.pop() {
+            match &condition.kind {
+                ExprKind::Operation(_, operands) => conditions.extend(operands),
+                ExprKind::If(parts) => conditions.extend(&parts[..]),
+                ExprKind::Feature(feature) => match (&feature.source, &feature.arguments) {
+                    (Some(source), Arguments::Values(others)) => conditions.extend(others.iter().chain([source])),
+                    _ if declared.iter().any(|name| name.text == feature.name.text) => read.push(&feature.name),
+                    _ => {}
+                },
+                _ => {}
+            }
+        }
+        for name in declared.iter().copied().chain(accessed).chain(read) {
             self.variable(name, symbol, calls);
         }
     }

@@ -14,7 +14,8 @@ pub use crate::verify::induction::build::{
 /// The variables that are made after a model is translated. Their ids follow the model's own.
 pub struct Variables {
     first: usize,
-    made: RefCell<indexmap::IndexSet<(String, Type), ahash::RandomState>>,
+    /// The name and type of each, with a number that tells apart those that were adopted.
+    made: RefCell<indexmap::IndexSet<(String, Type, Option<usize>), ahash::RandomState>>,
 }
 
 impl Variables {
@@ -24,8 +25,18 @@ impl Variables {
 
     /// A use of the one variable that has this name and type.
     pub fn named(&self, name: &str, ty: &Type) -> Expr {
-        let position = self.made.borrow_mut().insert_full((name.into(), ty.clone())).0;
+        let position = self.made.borrow_mut().insert_full((name.into(), ty.clone(), None)).0;
         expr(ExprKind::Variable(VariableId(self.first + position)), ty.clone())
+    }
+
+    /// Reads a closed formula, and adopts the variables that it binds.
+    pub fn parse(&self, model: &Model, text: &str) -> Option<Expr> {
+        let mut model = self.added_to(model);
+        let known = model.variables.len();
+        let formula = bauml_lang::expression(&mut model, text, 0, &[]).ok()?.expr;
+        let new = model.variables.into_iter().enumerate().skip(known);
+        self.made.borrow_mut().extend(new.map(|(at, variable)| (variable.name, variable.ty, Some(at))));
+        Some(formula)
     }
 
     /// The model with these variables too, which printing and verifying need.
@@ -34,7 +45,7 @@ impl Variables {
         self.made
             .borrow()
             .iter()
-            .for_each(|(name, ty)| _ = model.add_variable(name, ty.clone(), Span::default()));
+            .for_each(|(name, ty, _)| _ = model.add_variable(name, ty.clone(), Span::default()));
         model
     }
 }

@@ -61,6 +61,8 @@ pub struct Case<'m> {
     retries: usize,
     /// How often a question was not decided, and nothing came of it.
     setbacks: u32,
+    /// How many leads were made of known lemmas.
+    recalled: usize,
 }
 
 pub struct Refinement<'m> {
@@ -103,6 +105,7 @@ impl<'m> Case<'m> {
             guesses,
             retries,
             setbacks,
+            recalled: 0,
         }
     }
 
@@ -211,7 +214,8 @@ impl Refinement<'_> {
 
     /// Gives each valid state a short plan or a lead, for as long as that goes well.
     fn guess(&mut self, at: usize) {
-        while self.cases[at].leads.len() < Threshold::LeadsAtOnce.get() {
+        let recalled = self.cases[at].recalled;
+        while self.cases[at].leads.len() < Threshold::LeadsAtOnce.get() + self.cases[at].recalled - recalled {
             let (shop, case) = (&self.shop, &mut self.cases[at]);
             let uncovered = safety::with_unused(shop, &case.uncovered(shop));
             let quota = Threshold::PlanQuota.amount().saturating_mul(4u64.saturating_pow(case.setbacks + 1));
@@ -237,8 +241,18 @@ impl Refinement<'_> {
                 continue;
             }
             let (shop, case) = (&self.shop, &mut self.cases[at]);
+            // To break a lemma that is proved already is the widest lead, and the easiest to rule out.
+            let is_broken = |lemma: &&Expr| !shop.holds(&sample, lemma);
+            if case.recalled < shop.invariants.len()
+                && let Some(lemma) =
+                    case.purse.spend(Activity::Replay, |_| shop.invariants.values().find(is_broken))
+            {
+                case.leads.push((ocl::is_not_true(lemma.clone()), sample));
+                case.recalled += 1;
+                continue;
+            }
             // After a setback, leads and the plans' own formula take turns.
-            let may_lead = case.setbacks % 2 == 0 && case.unreached.len() < Threshold::Leads.get();
+            let may_lead = case.setbacks % 2 == 0 && case.unreached.len() < Threshold::Leads.get() + case.recalled;
             let covered = case.strategy.formula(shop, &case.claim);
             let cube = case.purse.spend(Activity::Lemmas, |budget| {
                 let session = may_lead.then(|| self.sessions.searching.get().ok())??;
@@ -376,6 +390,7 @@ impl Refinement<'_> {
     }
 
     fn rule_out(&mut self, at: usize, lead: Option<(Expr, Sample)>, lemmas: Vec<String>) {
+        self.shop.remember(&lemmas);
         self.cases[at].lemmas.extend(lemmas);
         match lead {
             Some((cube, _)) => self.cases[at].unreached.push(cube),

@@ -60,6 +60,12 @@ pub fn ask(
         };
         checks.push(Check { id: name, goal, expects_reachable: false, span });
     }
+    for (number, formula) in shop.invariants.values().enumerate() {
+        let (name, span, variables) = (format!("known{number}"), formula.span, Vec::new());
+        let matcher = Matcher::Condition(formula.clone());
+        let steps = vec![Step { next: false, matcher, without: Vec::new(), span }];
+        model.queries.push(Query { name, kind: QueryKind::Always, variables, from: None, steps, span });
+    }
     // The report tells of plans, and not of the rules that each proof needs.
     let (mut tuning, mut stopwatch) = (Tuning::current(), Stopwatch::default());
     [Technique::Minimisation, Technique::VacuityCheck]

@@ -15,6 +15,8 @@ pub struct Workshop<'m> {
     pub supply: &'m Supply,
     pub variables: Variables,
     pub phrases: Phrases,
+    /// The lemmas that earlier answers rested on, by their text. They are only hints: each use proves them again.
+    pub invariants: indexmap::IndexMap<String, Expr, ahash::RandomState>,
     /// For each attribute that a plan may need an unused value of, the variables that hold such values.
     unused: std::cell::RefCell<std::collections::BTreeMap<AttributeId, Vec<Expr>>>,
 }
@@ -27,7 +29,19 @@ impl<'m> Workshop<'m> {
             supply,
             phrases: Phrases::of(model, &variables),
             variables,
+            invariants: Default::default(),
             unused: Default::default(),
+        }
+    }
+
+    /// Keeps those of a proof's lemmas that hold in every state.
+    pub fn remember(&mut self, lemmas: &[String]) {
+        for text in lemmas {
+            if !self.invariants.contains_key(text)
+                && let Some(formula) = self.variables.parse(self.model, text)
+            {
+                self.invariants.insert(text.clone(), formula);
+            }
         }
     }
 

@@ -34,7 +34,11 @@ impl Prover<'_> {
         let name =
             |id: LemmaId| format!("lemma{}", 1 + lemmas.iter().position(|&lemma| lemma == id).unwrap_or(0));
         for &id in &lemmas {
-            let kind = if store.lemmas[id].law.is_some() { ", true of every finite valid state" } else { "" };
+            let kind = match store.lemmas[id].restates {
+                Some((original, _)) => format!(", which is {} with its sums regrouped", name(original)),
+                None if store.lemmas[id].law.is_some() => ", true of every finite valid state".into(),
+                None => String::new(),
+            };
             _ = writeln!(text, "; {}{kind}: {}", name(id), one_line(&tools.describe(id)));
         }
         for (obligation, assumed) in argument.obligations(store) {

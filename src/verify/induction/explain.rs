@@ -49,7 +49,7 @@ impl Argument {
     pub fn obligations(&self, store: &LemmaStore) -> Vec<(Obligation, Vec<LemmaId>)> {
         let mut all: Vec<_> =
             self.parts.iter().map(|(obligation, core)| (*obligation, core.lemmas.clone())).collect();
-        for id in self.lemmas(store).into_iter().filter(|&id| store.lemmas[id].law.is_none()) {
+        for id in self.lemmas(store).into_iter().filter(|&id| store.lemmas[id].needs_induction()) {
             let lemma = &store.lemmas[id];
             all.extend(
                 (!lemma.scope.is_loop()).then(|| (Obligation::LemmaStart(id), lemma.laws_at_start.clone())),
@@ -147,7 +147,8 @@ impl<'m> Prover<'m> {
                 Err(_) => {}
             }
         }
-        let of_laws: Vec<_> = laws().flat_map(|law| law.because.clone()).collect();
+        let restated = lemmas.iter().filter_map(|&id| Some(&store.lemmas[id].restates.as_ref()?.1));
+        let of_laws: Vec<_> = laws().map(|law| &law.because).chain(restated).flatten().cloned().collect();
         let Basis { mut because, is_minimal: minimal } = retrial.with_postconditions(target, basis, &of_laws);
         if matches!(method, Method::Constraints | Method::Contracts) {
             let unused = retrial.needed_empty();

@@ -75,10 +75,7 @@ impl<'m> Prover<'m> {
         }
         loop {
             let store = &tools.known.store;
-            let stands = |id: &LemmaId| {
-                store.lemmas[*id].proved
-                    || (!attempt.shelved.contains(id) && store.lemmas[*id].first_tier <= attempt.tier)
-            };
+            let stands = |id: &LemmaId| store.stands(*id, attempt.tier, &attempt.shelved);
             attempt.step.take_if(|core| !core.lemmas.iter().all(stands));
             let needed = store.closure(attempt.step.as_ref().map_or(&[], |core| &core.lemmas));
             let is_kept = |id: LemmaId| {
@@ -88,13 +85,18 @@ impl<'m> Prover<'m> {
             let open = needed
                 .iter()
                 .copied()
+                .filter(|&id| store.lemmas[id].needs_induction())
                 .find(|&id| !(store.lemmas[id].proved || (store.lemmas[id].holds_initially && is_kept(id))));
             let obligation = match (open, &attempt.step) {
                 (Some(id), _) if !store.lemmas[id].holds_initially => Obligation::LemmaStart(id),
                 (Some(id), _) => Obligation::LemmaStep(id),
                 (None, None) => Obligation::Step(aim),
                 (None, Some(_)) => {
-                    needed.into_iter().for_each(|id| tools.known.store.lemmas[id].proved = true);
+                    for id in needed {
+                        // A restatement can always be shelved, in favour of what it restates.
+                        let lemma = &mut tools.known.store.lemmas[id];
+                        lemma.proved = lemma.restates.is_none();
+                    }
                     return Ok(attempt.step.take());
                 }
             };
@@ -275,9 +277,9 @@ fn known_helpers(
     let lemmas = &known.store.lemmas;
     let proved: Vec<_> = known.store.ids().filter(|&id| lemmas[id].proved).collect();
     let is_open = |&id: &LemmaId| {
-        let stands =
-            lemmas[id].proved || (lemmas[id].first_tier <= attempt.tier && !attempt.shelved.contains(&id));
-        stands && lemmas[id].law.is_none() && !failure.assumed.contains(&id)
+        known.store.stands(id, attempt.tier, &attempt.shelved)
+            && lemmas[id].law.is_none()
+            && !failure.assumed.contains(&id)
     };
     for rank in [&proved, failure.needed, &known.hints[0], &known.hints[1]] {
         let mut broken = known.broken(&Vec::from_iter(rank.iter().copied().filter(is_open)), before)?;
@@ -285,7 +287,8 @@ fn known_helpers(
             broken.retain(|&id| !known.is_risky(id));
         }
         if !broken.is_empty() {
-            return Ok(broken);
+            let plainest = |id| known.regrouped.get(&id).copied().filter(is_open).unwrap_or(id);
+            return Ok(broken.into_iter().map(plainest).collect());
         }
     }
     Ok(Vec::new())

@@ -9,6 +9,7 @@ use super::conjecture::{self, Block, Cube, Evidence, Literal, Request, Sample, S
 use super::finiteness;
 use super::hints;
 use super::lemmas::{LemmaId, LemmaStore, Scope};
+use super::regrouping;
 use super::vocabulary::Vocabulary;
 use super::vocabulary::reads::Focus;
 use crate::runtime::tuning::{Technique, Threshold};
@@ -23,6 +24,8 @@ pub struct Knowledge {
     pub laws: [Vec<LemmaId>; 2],
     /// The [`hints`], by rank.
     pub hints: [Vec<LemmaId>; 2],
+    /// For a hint about totals, the lemma that says it by [`regrouping`].
+    pub regrouped: BTreeMap<LemmaId, LemmaId>,
     evidence: BTreeMap<Scope, Evidence>,
 }
 
@@ -41,15 +44,34 @@ impl Knowledge {
                 .map(|law| store.adopt(law))
                 .collect()
         });
-        let mut known =
-            Knowledge { vocabulary, store, laws, hints: Default::default(), evidence: BTreeMap::new() };
+        let (hints, regrouped, evidence) = Default::default();
+        let mut known = Knowledge { vocabulary, store, laws, hints, regrouped, evidence };
         for (rank, formulas) in
             model.queries.iter().flat_map(|query| hints::of_query(model, query).into_iter().enumerate())
         {
             let lemmas: Vec<_> = formulas.into_iter().map(|formula| known.hint(formula)).collect();
             known.hints[rank].extend(lemmas);
         }
+        for hint in known.hints[0].clone().into_iter().filter(|_| Technique::FinitenessLaws.is_on()) {
+            known.regroup(hint);
+        }
         known
+    }
+
+    fn regroup(&mut self, hint: LemmaId) {
+        let Vocabulary { model, variables, .. } = &self.vocabulary;
+        let Some((holds, because)) = regrouping::by_owner(model, &self.store.lemmas[hint].holds, &variables[0])
+        else {
+            return;
+        };
+        let id = self.hint(holds);
+        // A query that says it in this way already is a hint in its own right.
+        if !self.is_hint(id) {
+            let lemma = &mut self.store.lemmas[id];
+            (lemma.holds_initially, lemma.support, lemma.restates) =
+                (true, Some(vec![hint]), Some((hint, because)));
+            self.regrouped.insert(hint, id);
+        }
     }
 
     /// The lemma that a closed formula is true in every state.
@@ -65,7 +87,7 @@ impl Knowledge {
     }
 
     fn is_hint(&self, id: LemmaId) -> bool {
-        self.hints.iter().any(|rank| rank.contains(&id))
+        self.hints.iter().any(|rank| rank.contains(&id)) || self.store.lemmas[id].restates.is_some()
     }
 
     /// Those of the lemmas that one of the samples breaks.
@@ -104,7 +126,8 @@ impl Knowledge {
             }
             for id in self.store.ids() {
                 let lemma = &self.store.lemmas[id];
-                let is_open = lemma.scope == scope && !lemma.proved && lemma.first_tier <= tier;
+                let is_open =
+                    lemma.scope == scope && lemma.needs_induction() && !lemma.proved && lemma.first_tier <= tier;
                 // A hint is evaluated whole, state by state, which is slow. So it meets only the first and the last.
                 let tried =
                     if is_open && self.is_hint(id) { 1 | 1 << (block.samples.len() - 1) } else { u64::MAX };

@@ -1,12 +1,14 @@
 //! Lemmas, and how far the proof of each has got.
 
+use std::collections::BTreeSet;
+
 use ahash::AHashMap;
 use bauml_lang::model::{EventId, Expr, Model, QueryId, VariableId};
 
 use super::conjecture::Cube;
 use super::finiteness::Law;
 use crate::runtime::id_type;
-use crate::translate::{Milestone, Site};
+use crate::translate::{Milestone, Reason, Site};
 
 /// Where a lemma holds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -76,6 +78,15 @@ pub struct LemmaRecord {
     pub proved: bool,
     /// Set for one that needs no induction.
     pub law: Option<Law>,
+    /// Set for one that only says another in other words, with the parts of the model that make the two agree. It has no
+    /// proof of its own, and stands or falls with the other.
+    pub restates: Option<(LemmaId, Vec<Reason>)>,
+}
+
+impl LemmaRecord {
+    pub fn needs_induction(&self) -> bool {
+        self.law.is_none() && self.restates.is_none()
+    }
 }
 
 #[derive(Default)]
@@ -112,6 +123,7 @@ impl LemmaStore {
                 support: None,
                 proved: false,
                 law: None,
+                restates: None,
             });
             LemmaId(self.lemmas.len() - 1)
         })
@@ -129,8 +141,18 @@ impl LemmaStore {
             support: Some(Vec::new()),
             proved: true,
             law: Some(law),
+            restates: None,
         });
         LemmaId(self.lemmas.len() - 1)
+    }
+
+    /// Whether the lemma may be assumed in a tier.
+    pub fn stands(&self, id: LemmaId, tier: usize, shelved: &BTreeSet<LemmaId>) -> bool {
+        let lemma = &self.lemmas[id];
+        match lemma.restates {
+            Some((original, _)) => !shelved.contains(&id) && self.stands(original, tier, shelved),
+            None => lemma.proved || (lemma.first_tier <= tier && !shelved.contains(&id)),
+        }
     }
 
     /// The lemmas, and all that they rest on, nearest first.

@@ -19,6 +19,7 @@ mod houdini;
 mod knowledge;
 mod lemmas;
 mod obligations;
+mod regrouping;
 mod sampling;
 mod settings;
 mod vocabulary;
