@@ -174,7 +174,8 @@ impl<'m> Prover<'m> {
         budget: &mut Budget,
     ) -> Result<bool, Stop> {
         let before = tools.checker.observe(failure.scopes.iter().copied(), Scope::before)?;
-        let mut helpers = known_helpers(&tools.known, attempt, failure, &before)?;
+        let at_loops = tools.known.at_loop_heads(failure.assumed, before.iter().map(|(scope, _)| *scope));
+        let mut helpers = known_helpers(&tools.known, attempt, failure, &before, &at_loops)?;
         if helpers.is_empty() {
             helpers = self.new_helpers(tools, attempt, failure, &before, budget)?;
         }
@@ -273,6 +274,7 @@ fn known_helpers(
     attempt: &Attempt,
     failure: &Failure,
     before: &[(Scope, Sample)],
+    hints_at_loops: &[LemmaId],
 ) -> Result<Vec<LemmaId>, Stop> {
     let lemmas = &known.store.lemmas;
     let proved: Vec<_> = known.store.ids().filter(|&id| lemmas[id].proved).collect();
@@ -281,7 +283,7 @@ fn known_helpers(
             && lemmas[id].law.is_none()
             && !failure.assumed.contains(&id)
     };
-    for rank in [&proved, failure.needed, &known.hints[0], &known.hints[1]] {
+    for rank in [&proved, failure.needed, &known.hints[0], &known.hints[1], hints_at_loops] {
         let mut broken = known.broken(&Vec::from_iter(rank.iter().copied().filter(is_open)), before)?;
         if broken.iter().any(|&id| !known.is_risky(id)) {
             broken.retain(|&id| !known.is_risky(id));

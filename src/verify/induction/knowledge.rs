@@ -8,7 +8,7 @@ use bauml_lang::print;
 use super::conjecture::{self, Block, Cube, Evidence, Literal, Request, Sample, Search, Test};
 use super::finiteness;
 use super::hints;
-use super::lemmas::{LemmaId, LemmaStore, Scope};
+use super::lemmas::{LemmaId, LemmaRecord, LemmaStore, Scope};
 use super::regrouping;
 use super::vocabulary::Vocabulary;
 use super::vocabulary::reads::Focus;
@@ -26,6 +26,8 @@ pub struct Knowledge {
     pub hints: [Vec<LemmaId>; 2],
     /// For a hint about totals, the lemma that says it by [`regrouping`].
     pub regrouped: BTreeMap<LemmaId, LemmaId>,
+    /// For the head of a loop and a hint, the lemma that the hint holds there too.
+    at_loops: BTreeMap<(Scope, LemmaId), LemmaId>,
     evidence: BTreeMap<Scope, Evidence>,
 }
 
@@ -44,8 +46,8 @@ impl Knowledge {
                 .map(|law| store.adopt(law))
                 .collect()
         });
-        let (hints, regrouped, evidence) = Default::default();
-        let mut known = Knowledge { vocabulary, store, laws, hints, regrouped, evidence };
+        let (hints, regrouped, at_loops, evidence) = Default::default();
+        let mut known = Knowledge { vocabulary, store, laws, hints, regrouped, at_loops, evidence };
         for (rank, formulas) in
             model.queries.iter().flat_map(|query| hints::of_query(model, query).into_iter().enumerate())
         {
@@ -81,13 +83,30 @@ impl Knowledge {
         self.store.lemma(Scope::State, Cube { variables: Vec::new(), literals }, |_| holds)
     }
 
+    /// For each hint among the lemmas, the guess that it holds at the head of each of the loops as well. A step forgets
+    /// all that a loop changes, so without that it cannot show that the loop leaves other objects as they were.
+    pub fn at_loop_heads(&mut self, lemmas: &[LemmaId], scopes: impl Iterator<Item = Scope>) -> Vec<LemmaId> {
+        let mut guesses = Vec::new();
+        for scope in scopes.filter(|scope| scope.is_loop()) {
+            for &hint in lemmas.iter().filter(|id| self.hints.iter().any(|rank| rank.contains(id))) {
+                let LemmaRecord { cube, holds, .. } = &self.store.lemmas[hint];
+                let (cube, holds) = (cube.clone(), holds.clone());
+                let guess = || self.store.lemma(scope, cube, |_| holds);
+                guesses.push(*self.at_loops.entry((scope, hint)).or_insert_with(guess));
+            }
+        }
+        guesses
+    }
+
     /// Whether the solver may not end on an obligation that assumes the lemma.
     pub fn is_risky(&self, id: LemmaId) -> bool {
         !self.is_hint(id) && self.store.lemmas[id].cube.is_risky(&self.vocabulary)
     }
 
     fn is_hint(&self, id: LemmaId) -> bool {
-        self.hints.iter().any(|rank| rank.contains(&id)) || self.store.lemmas[id].restates.is_some()
+        self.hints.iter().any(|rank| rank.contains(&id))
+            || self.store.lemmas[id].restates.is_some()
+            || self.at_loops.values().any(|&guess| guess == id)
     }
 
     /// Those of the lemmas that one of the samples breaks.

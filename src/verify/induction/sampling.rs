@@ -34,6 +34,8 @@ const FIRST_POPULATIONS: usize = 5;
 const LIGHT: usize = 7;
 /// The states that a light conjecture calls for.
 const FIRST_STATES: usize = 100;
+/// How often an event with a loop is tried in each sampled state.
+const LOOP_TRIES: usize = 2;
 /// The quota for finding an initial state.
 const START_QUOTA: u64 = 500;
 
@@ -54,7 +56,7 @@ pub struct Sampler<'m> {
     taken: Vec<usize>,
     /// By class, whether some run has had an object in it.
     has_held: Vec<bool>,
-    /// Reachable states, and how many of them and of the runs each scope has had.
+    /// Reachable states, and how many of them or of the runs each scope has had.
     states: Vec<State>,
     read: BTreeMap<Scope, usize>,
     /// The hashes of those states.
@@ -258,7 +260,7 @@ impl<'m> Sampler<'m> {
 
     /// The samples of the scope that it has not given yet.
     fn news(&mut self, scope: Scope, translation: &Translation) -> Vec<Sample> {
-        let count = if scope == Scope::State { self.states.len() } else { self.runs.len() };
+        let count = if scope.is_history() { self.runs.len() } else { self.states.len() };
         let new = self.read.insert(scope, count).unwrap_or(0)..count;
         match scope {
             Scope::State => self.states[new].iter().cloned().map(Sample::from).collect(),
@@ -267,15 +269,17 @@ impl<'m> Sampler<'m> {
             }
             Scope::Loop(event, head) => {
                 let node = translation.loop_nodes(event)[head];
-                self.runs[new].iter().flat_map(|run| self.returns(run, event, node)).collect()
+                new.flat_map(|state| self.returns(state, event, node)).collect()
             }
         }
     }
 
-    /// How things stand each time that an occurrence of the event comes back to the node.
-    fn returns(&self, run: &Run, event: EventId, node: NodeId) -> Vec<Sample> {
-        let mut samples = Vec::new();
-        for (before, step) in run.states().zip(&run.events).filter(|(_, step)| step.event == event) {
+    /// How things stand each time that the event comes back to the node, if it happens in a sampled state. It is tried in
+    /// each, since a run takes it in too few for its loop to be seen in as many settings as the rest of the model.
+    fn returns(&mut self, state: usize, event: EventId, node: NodeId) -> Vec<Sample> {
+        let (before, mut samples) = (&self.states[state], Vec::new());
+        let at = Position::at(before.clone());
+        for step in (0..LOOP_TRIES).filter_map(|_| self.simulator.sample_fitting(&at, event, &mut self.random)) {
             let mut has_passed = false;
             _ = self.simulator.player().trace(before, &step.occurrence(self.model), |activation, next| {
                 let at = match next {
