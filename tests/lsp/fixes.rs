@@ -49,7 +49,9 @@ fn each_fix_mends_its_mistake() {
         ("association R { role a : Order [*]  role b : Order [*]  role c : Order [*] }".into(), "association class R"),
     ] {
         editor.change("m.bauml", &format!("{SHOP}{mistake}"));
-        let [mark] = &editor.marks["m.bauml"].clone()[..] else { panic!("{mistake}: {:?}", editor.problems("m.bauml")) };
+        // A model with only a warning may get verdicts meanwhile, and those have a code.
+        let marks = Vec::from_iter(editor.marks["m.bauml"].iter().filter(|mark| mark["code"].is_null()).cloned());
+        let [mark] = &marks[..] else { panic!("{mistake}: {:?}", editor.problems("m.bauml")) };
         let mut params = editor.document("m.bauml");
         (params["range"], params["context"]) = (mark["range"].clone(), json!({ "diagnostics": [mark] }));
         let actions = editor.ask("textDocument/codeAction", params);
