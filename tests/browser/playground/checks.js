@@ -36,6 +36,9 @@ test("the bicycle example gets the report of the command line, down to its witne
   assert.deepEqual(await visitor.json(), expected);
   assert.equal(await visitor.verdict(), `1 failed, ${expected.summary.passed} passed`);
   assert.match(await visitor.report.innerText(), /query:blacklistedUserRents/);
+
+  await visitor.page.getByLabel("Editor").uncheck();
+  assert.ok((await visitor.page.locator("#report").boundingBox()).width > 0.99 * visitor.page.viewportSize().width);
 });
 
 test("a dropped BPMN file is read in its declared encoding, and checked with no network", async (t) => {
