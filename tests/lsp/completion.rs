@@ -45,6 +45,8 @@ fn the_offers_fit_the_place() {
         ("artifact B { state X  state Y  X -> ‸\n}", "X Y final", "Offen size"),
         ("artifact B { state X  X -> X on Pay, ‸ }", "Pay Place", "note"),
         ("artifact B { n : Integer  state X  X -> X on Pay when ‸ }", "n o", "k"),
+        ("workflow V { var rest : Integer  decision d  start -> d  d -> [‸] stop }", "rest else", "stop"),
+        ("workflow V { var rest : Integer  action a writes rest { post: 1 < ‸ } }", "rest", "action"),
         ("never q: on ‸", "Pay Greet any", "note"),
         ("never q(o : Order): on Pay(o) then ‸", "on next o", "Pay"),
         ("association R { role a : ‸", "Order Käufer", "Integer"),

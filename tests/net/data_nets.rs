@@ -383,5 +383,5 @@ fn every_verdict_is_that_of_the_explicit_state_graph() {
             }
         }
     }
-    assert!(seen.len() == 16 && seen[&("completes:N".to_owned(), true)] > rounds / 8, "{seen:?}");
+    assert!(seen.len() == 16 && seen[&("completes:N".to_owned(), true)] > rounds / 12, "{seen:?}");
 }

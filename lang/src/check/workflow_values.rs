@@ -205,13 +205,15 @@ impl Checker<'_> {
                             &format!("declare it in the workflow: `var {name} : Integer`"),
                         ),
                     };
-                    return self.fail(
-                        expr.span,
+                    return self.unknown(
+                        &call.name,
                         format!("`{name}` is no typed variable of this workflow"),
                         help,
                     );
                 }
-                (None, _, Arguments::Absent) if let Some(&Literal::Enum(id, _)) = self.named_literal(expr) => {
+                (None, _, Arguments::Absent)
+                    if let Some(&Literal::Enum(id, _)) = self.named_literal(expr) =>
+                {
                     self.refer(&call.name, Kind::Literal, self.model[id].span);
                     return Some(Type::Enum(id));
                 }

@@ -242,7 +242,9 @@ impl Place<'_> {
             ([Word("given" | "abstract" | "overlapping")], _) => words(&["class", "association", "abstract"]),
             ([Word("association")], _) => words(&["class"]),
             // The writer is choosing a new name.
-            ([_] | [.., Word("state" | "role" | "key" | "def" | "constraint" | "let")], _) => Vec::new(),
+            ([_] | [.., Word("state" | "role" | "key" | "def" | "constraint" | "let" | "var")], _) => {
+                Vec::new()
+            }
             ([_, _, Word("in")], _) if is_formula => of_kind(&[Kind::Workflow]),
             ([.., Word("injecting")], _) => parts(subject, &[Kind::Node, Kind::Variable]),
             ([.., Word("fired" | "enabled"), Sign("(")], _) if is_formula => parts(subject, &[Kind::Node]),
@@ -253,6 +255,11 @@ impl Place<'_> {
                 words(&FORMULAS)
             }
             ([.., Sign("[")], "artifact") => words(&["success", "fail"]),
+            ([.., Sign("[")], "workflow") => [workflow_variables(), words(&["else"])].concat(),
+            ([.., Word("pre" | "post"), Sign(":")], "workflow") => workflow_variables(),
+            _ if self.keyword() == "workflow" && self.depth("[", "]") + self.depth("{", "}") > 1 => {
+                [workflow_variables(), of_kind(&[Kind::Literal]), words(&["pre", "post"])].concat()
+            }
             ([.., Sign("[")], _) => words(if is_query { &["success", "fail"] } else { &["else"] }),
             ([.., Sign("->")], "artifact") => [parts(own, &[Kind::State]), words(&["final"])].concat(),
             ([.., Sign("->" | "]" | "=" | ":")], "event") if self.depth("(", ")") == 0 => {
@@ -286,7 +293,8 @@ impl Place<'_> {
                             .concat()
                     }
                     "workflow" => {
-                        [parts(own, &[Kind::Node]), words(&["action", "start"]), words(&CONTROLS)].concat()
+                        [parts(own, &[Kind::Node]), words(&["action", "start", "var"]), words(&CONTROLS)]
+                            .concat()
                     }
                     "enum" => return Vec::new(),
                     _ => words(&MEMBERS),

@@ -110,8 +110,12 @@ impl Builder {
                 ExprKind::Operation(_, operands) => conditions.extend(operands),
                 ExprKind::If(parts) => conditions.extend(&parts[..]),
                 ExprKind::Feature(feature) => match (&feature.source, &feature.arguments) {
-                    (Some(source), Arguments::Values(others)) => conditions.extend(others.iter().chain([source])),
-                    _ if declared.iter().any(|name| name.text == feature.name.text) => read.push(&feature.name),
+                    (Some(source), Arguments::Values(others)) => {
+                        conditions.extend(others.iter().chain([source]))
+                    }
+                    _ if declared.iter().any(|name| name.text == feature.name.text) => {
+                        read.push(&feature.name)
+                    }
                     _ => {}
                 },
                 _ => {}

@@ -14,11 +14,17 @@ use crate::solver::smt::{Column, Core, Outcome, add};
 /// Branch and bound need not end on unbounded integers, so one question gets this much of a solver's quota.
 const QUOTA: u64 = 3_000;
 
+/// How far from a rational point a whole one is looked for, when the search with no bounds has not ended.
+const NEAR: i64 = 12;
+
 /// A form, and the cuts between which its value lies.
 pub(super) type Interval = (FormId, [Option<Cut>; 2]);
 
 /// A term that is negative, or with `true` not positive.
 pub type Constraint = (Affine, bool);
+
+/// The definitions of some remainders, and for each variable that has one, the variable that stands for it.
+type Remainders = (Vec<Constraint>, AHashMap<Variable, Variable>);
 
 /// A point that meets all the constraints, by the variables in them. `is_whole` says which are integers.
 fn solve(
@@ -71,7 +77,28 @@ struct Clusters {
 
 impl Sets {
     fn solve(&self, path: &[Interval]) -> Result<Option<AHashMap<Variable, Number>>, Stop> {
-        let (mut constraints, remainders) = self.remainders(path);
+        let is_whole = |variable| self.is_whole.get(variable).is_none_or(|&is_whole| is_whole);
+        let plain = self.constraints(path, Default::default());
+        match solve(&plain, is_whole, &self.budget) {
+            Err(Stop::Incomplete) => {}
+            answer => return answer,
+        }
+        // Branch and bound can drift away for ever from a point that is close to where it began.
+        let start = BTreeMap::from_iter(solve(&plain, |_| false, &self.budget)?.into_iter().flatten());
+        let near = start.into_iter().flat_map(|(variable, value)| {
+            let offset = Affine::variable(variable).minus(&value.floor().into());
+            [offset.times(&Number::MINUS_ONE), offset].map(|it| (it.minus(&Number::from(NEAR).into()), true))
+        });
+        match solve(&Vec::from_iter(plain.iter().cloned().chain(near)), is_whole, &self.budget) {
+            Ok(None) | Err(Stop::Incomplete) => {
+                solve(&self.constraints(path, self.remainders(path)), is_whole, &self.budget)
+            }
+            answer => answer,
+        }
+    }
+
+    /// The intervals as constraints, with a new integer for the whole part of each fraction.
+    fn constraints(&self, path: &[Interval], (mut constraints, remainders): Remainders) -> Vec<Constraint> {
         for (position, (form, [lower, upper])) in path.iter().enumerate() {
             let mut term = self.forms[*form].term.clone();
             if self.forms[*form].is_fraction {
@@ -86,16 +113,12 @@ impl Sets {
                 .extend(lower.clone().map(|(number, below)| (Affine::from(number).minus(&term), !below)));
             constraints.extend(upper.clone().map(|(number, below)| (term.minus(&number.into()), below)));
         }
-        solve(
-            &constraints,
-            |variable| self.is_whole.get(variable).is_none_or(|&is_whole| is_whole),
-            &self.budget,
-        )
+        constraints
     }
 
     /// A fractional part depends only on the remainders of its variables. They have few values, so branch and bound
     /// ends on them where it would not on the variables. This gives a new variable for each, and its definition.
-    fn remainders(&self, path: &[Interval]) -> (Vec<Constraint>, AHashMap<Variable, Variable>) {
+    fn remainders(&self, path: &[Interval]) -> Remainders {
         let mut divisors = BTreeMap::<Variable, Number>::new();
         for form in path.iter().map(|step| &self.forms[step.0]).filter(|form| form.is_fraction) {
             for (variable, factor) in &form.term.sum {

@@ -252,7 +252,8 @@ impl Refinement<'_> {
                 continue;
             }
             // After a setback, leads and the plans' own formula take turns.
-            let may_lead = case.setbacks % 2 == 0 && case.unreached.len() < Threshold::Leads.get() + case.recalled;
+            let may_lead =
+                case.setbacks % 2 == 0 && case.unreached.len() < Threshold::Leads.get() + case.recalled;
             let covered = case.strategy.formula(shop, &case.claim);
             let cube = case.purse.spend(Activity::Lemmas, |budget| {
                 let session = may_lead.then(|| self.sessions.searching.get().ok())??;

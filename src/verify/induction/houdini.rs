@@ -82,11 +82,10 @@ impl<'m> Prover<'m> {
                 store.lemmas[id].support.as_ref().is_some_and(|support| support.iter().all(stands))
             };
             // A needed lemma that still lacks its base case or its step.
-            let open = needed
-                .iter()
-                .copied()
-                .filter(|&id| store.lemmas[id].needs_induction())
-                .find(|&id| !(store.lemmas[id].proved || (store.lemmas[id].holds_initially && is_kept(id))));
+            let open =
+                needed.iter().copied().filter(|&id| store.lemmas[id].needs_induction()).find(|&id| {
+                    !(store.lemmas[id].proved || (store.lemmas[id].holds_initially && is_kept(id)))
+                });
             let obligation = match (open, &attempt.step) {
                 (Some(id), _) if !store.lemmas[id].holds_initially => Obligation::LemmaStart(id),
                 (Some(id), _) => Obligation::LemmaStep(id),
@@ -174,7 +173,11 @@ impl<'m> Prover<'m> {
         budget: &mut Budget,
     ) -> Result<bool, Stop> {
         let before = tools.checker.observe(failure.scopes.iter().copied(), Scope::before)?;
-        let at_loops = tools.known.at_loop_heads(failure.assumed, before.iter().map(|(scope, _)| *scope));
+        let claims = match (failure.lemma, self.problem.goal(failure.aim.goal)) {
+            (None, Goal::Query(query)) => tools.known.hints_of(query),
+            (lemma, _) => Vec::from_iter(lemma),
+        };
+        let at_loops = tools.known.at_loop_heads(&claims, before.iter().map(|(scope, _)| *scope));
         let mut helpers = known_helpers(&tools.known, attempt, failure, &before, &at_loops)?;
         if helpers.is_empty() {
             helpers = self.new_helpers(tools, attempt, failure, &before, budget)?;

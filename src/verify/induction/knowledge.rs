@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use bauml_lang::model::{Expr, Model};
+use bauml_lang::model::{Expr, Model, QueryId};
 use bauml_lang::print;
 
 use super::conjecture::{self, Block, Cube, Evidence, Literal, Request, Sample, Search, Test};
@@ -62,7 +62,8 @@ impl Knowledge {
 
     fn regroup(&mut self, hint: LemmaId) {
         let Vocabulary { model, variables, .. } = &self.vocabulary;
-        let Some((holds, because)) = regrouping::by_owner(model, &self.store.lemmas[hint].holds, &variables[0])
+        let Some((holds, because)) =
+            regrouping::by_owner(model, &self.store.lemmas[hint].holds, &variables[0])
         else {
             return;
         };
@@ -81,6 +82,12 @@ impl Knowledge {
         let test = Test::Holds(self.vocabulary.predicate(&[], holds.clone(), 0));
         let literals = vec![Literal { test, operands: Default::default(), holds: false }];
         self.store.lemma(Scope::State, Cube { variables: Vec::new(), literals }, |_| holds)
+    }
+
+    /// The hints that are the clauses of a query.
+    pub fn hints_of(&mut self, query: QueryId) -> Vec<LemmaId> {
+        let [clauses, _] = hints::of_query(&self.vocabulary.model, &self.vocabulary.model[query]);
+        clauses.into_iter().map(|clause| self.hint(clause)).collect()
     }
 
     /// For each hint among the lemmas, the guess that it holds at the head of each of the loops as well. A step forgets
@@ -145,8 +152,10 @@ impl Knowledge {
             }
             for id in self.store.ids() {
                 let lemma = &self.store.lemmas[id];
-                let is_open =
-                    lemma.scope == scope && lemma.needs_induction() && !lemma.proved && lemma.first_tier <= tier;
+                let is_open = lemma.scope == scope
+                    && lemma.needs_induction()
+                    && !lemma.proved
+                    && lemma.first_tier <= tier;
                 // A hint is evaluated whole, state by state, which is slow. So it meets only the first and the last.
                 let tried =
                     if is_open && self.is_hint(id) { 1 | 1 << (block.samples.len() - 1) } else { u64::MAX };

@@ -57,7 +57,9 @@ fn terms(sum: &Expr, is_added: bool) -> Vec<Term> {
 fn sum_of(terms: impl IntoIterator<Item = Term>) -> Expr {
     let (added, taken): (Vec<_>, Vec<_>) = terms.into_iter().partition(|term| term.1);
     let added = added.into_iter().map(|term| term.0).reduce(|sum, term| arithmetic(Op::Add, &sum, &term));
-    taken.iter().fold(added.unwrap_or_else(|| integer(0)), |sum, term| arithmetic(Op::Subtract, &sum, &term.0))
+    taken
+        .iter()
+        .fold(added.unwrap_or_else(|| integer(0)), |sum, term| arithmetic(Op::Subtract, &sum, &term.0))
 }
 
 /// The terms that have no share for each owner, and one sum of the shares of the others, if those are several.

@@ -279,7 +279,9 @@ impl<'m> Sampler<'m> {
     fn returns(&mut self, state: usize, event: EventId, node: NodeId) -> Vec<Sample> {
         let (before, mut samples) = (&self.states[state], Vec::new());
         let at = Position::at(before.clone());
-        for step in (0..LOOP_TRIES).filter_map(|_| self.simulator.sample_fitting(&at, event, &mut self.random)) {
+        for step in
+            (0..LOOP_TRIES).filter_map(|_| self.simulator.sample_fitting(&at, event, &mut self.random))
+        {
             let mut has_passed = false;
             _ = self.simulator.player().trace(before, &step.occurrence(self.model), |activation, next| {
                 let at = match next {

@@ -107,9 +107,23 @@ fn within<'p>(path: &'p str, holder: &str) -> Option<&'p str> {
 impl Lowering {
     /// Its slots will come after these.
     pub fn new(slots: Vec<Slot>) -> Self {
-        let (families, by_use, declared, whole, assigned, nullable, offered, opaque, codes) = Default::default();
+        let (families, by_use, declared, whole, assigned, nullable, offered, opaque, codes) =
+            Default::default();
         let (phase, nulls) = (Phase::Evident, Nulls::WhereTested);
-        Self { slots, phase, nulls, families, by_use, declared, whole, assigned, nullable, offered, opaque, codes }
+        Self {
+            slots,
+            phase,
+            nulls,
+            families,
+            by_use,
+            declared,
+            whole,
+            assigned,
+            nullable,
+            offered,
+            opaque,
+            codes,
+        }
     }
 
     /// Gives a variable its one slot. A use of it as another type is opaque.

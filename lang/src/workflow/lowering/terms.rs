@@ -120,7 +120,8 @@ impl Lowering {
             Expression::Variable(name) | Expression::Written(name) => {
                 [Kind::Number, Kind::Text, Kind::Boolean]
                     .into_iter()
-                    .find(|&kind| self.by_use.contains_key(&(name.clone(), kind))).or_else(|| self.assigned.get(name).copied())
+                    .find(|&kind| self.by_use.contains_key(&(name.clone(), kind)))
+                    .or_else(|| self.assigned.get(name).copied())
             }
             Expression::If(parts) => parts[1..].iter().find_map(|part| self.used_kind(part)),
             _ => None,
