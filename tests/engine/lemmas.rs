@@ -183,6 +183,29 @@ fn a_hint_helps_however_it_is_spelt() {
 }
 
 #[test]
+fn a_hint_about_totals_is_used_owner_by_owner() {
+    let text = "given class Yard { stock : Integer }  initially Yard.allInstances()->forAll(y | y.stock = 0)
+        class Batch { size : Integer  open : Boolean = true  constraint real: size > 0 }
+        class Sale { units : Integer }  class Loss { units : Integer }
+        association Sells { role batch : Batch [1]  role sales : Sale [*] }
+        association Loses { role batch : Batch [1]  role losses : Loss [*] }
+        constraint oneYard: Yard.allInstances()->size() = 1
+        event Receive(y : Yard, n : Integer) : Batch { post: result.size = n and y.stock = y.stock@pre + n }
+        event Sell(y : Yard, b : Batch, n : Integer) : Sale {
+          pre: 0 < n and n <= b.size - b.sales.units->sum() - b.losses.units->sum()
+          post: result.batch = b and result.units = n and y.stock = y.stock@pre - n
+        }
+        event Lose(y : Yard, b : Batch, n : Integer) : Loss {
+          pre: 0 < n and n + b.sales.units->sum() + b.losses.units->sum() <= b.size
+          post: result.batch = b and result.units = n and y.stock = y.stock@pre - n
+        }
+        always books(y : Yard):
+          y.stock + Sale.allInstances().units->sum() = Batch.allInstances().size->sum() - Loss.allInstances().units->sum()
+        always safe(y : Yard): y.stock >= 0";
+    has(&proves(text, " - b.losses.units->sum()\n", "\n"), "Batch.allInstances()->collect(x | x.size - x.sales");
+}
+
+#[test]
 fn the_state_of_an_unknown_obeys_what_is_proved() {
     let text = "class Tile { side : Integer = 0  area : Integer = 0  volume : Integer = 0  mark : Integer = 9 }
         event Make() : Tile
