@@ -202,7 +202,10 @@ fn a_hint_about_totals_is_used_owner_by_owner() {
         always books(y : Yard):
           y.stock + Sale.allInstances().units->sum() = Batch.allInstances().size->sum() - Loss.allInstances().units->sum()
         always safe(y : Yard): y.stock >= 0";
-    has(&proves(text, " - b.losses.units->sum()\n", "\n"), "Batch.allInstances()->collect(x | x.size - x.sales");
+    has(
+        &proves(text, " - b.losses.units->sum()\n", "\n"),
+        "Batch.allInstances()->collect(x | x.size - x.sales",
+    );
 }
 
 #[test]

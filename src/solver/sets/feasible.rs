@@ -1,10 +1,9 @@
 //! Which paths of a diagram have a point on them, and a plain point of a set. The SMT core decides.
 
-use std::collections::BTreeMap;
-
 use ahash::AHashMap;
 use petgraph::unionfind::UnionFind;
 
+use super::omega::Omega;
 use super::{Affine, Cut, FormId, Node, Set, Sets, Variable};
 use crate::runtime::cost::price;
 use crate::runtime::{Budget, Fault, Stop, stack};
@@ -12,19 +11,15 @@ use crate::solver::datalog::Number;
 use crate::solver::smt::{Column, Core, Outcome, add};
 
 /// Branch and bound need not end on unbounded integers, so one question gets this much of a solver's quota.
-const QUOTA: u64 = 3_000;
-
-/// How far from a rational point a whole one is looked for, when the search with no bounds has not ended.
-const NEAR: i64 = 12;
+const QUOTA: u64 = 200;
+/// The Omega test then gets this much. It ends, but may take exponential time.
+const OMEGA_QUOTA: u64 = 50_000;
 
 /// A form, and the cuts between which its value lies.
 pub(super) type Interval = (FormId, [Option<Cut>; 2]);
 
 /// A term that is negative, or with `true` not positive.
 pub type Constraint = (Affine, bool);
-
-/// The definitions of some remainders, and for each variable that has one, the variable that stands for it.
-type Remainders = (Vec<Constraint>, AHashMap<Variable, Variable>);
 
 /// A point that meets all the constraints, by the variables in them. `is_whole` says which are integers.
 fn solve(
@@ -55,7 +50,12 @@ fn solve(
             Ok(Some(columns.into_iter().map(|(variable, column)| (variable, core.number(column))).collect()))
         }
         Ok(Outcome::Unsat(_)) => Ok(None),
-        Err(stop) => Err(if stop == Stop::Quota { Stop::Incomplete } else { stop }),
+        Err(Stop::Quota | Stop::Incomplete) => {
+            let point =
+                Omega { is_whole: &is_whole, budget: budget.with_quota(OMEGA_QUOTA) }.point(constraints);
+            point.map_err(|stop| if stop == Stop::Quota { Stop::Incomplete } else { stop })
+        }
+        Err(stop) => Err(stop),
     }
 }
 
@@ -77,32 +77,10 @@ struct Clusters {
 
 impl Sets {
     fn solve(&self, path: &[Interval]) -> Result<Option<AHashMap<Variable, Number>>, Stop> {
-        let is_whole = |variable| self.is_whole.get(variable).is_none_or(|&is_whole| is_whole);
-        let plain = self.constraints(path, Default::default());
-        match solve(&plain, is_whole, &self.budget) {
-            Err(Stop::Incomplete) => {}
-            answer => return answer,
-        }
-        // Branch and bound can drift away for ever from a point that is close to where it began.
-        let start = BTreeMap::from_iter(solve(&plain, |_| false, &self.budget)?.into_iter().flatten());
-        let near = start.into_iter().flat_map(|(variable, value)| {
-            let offset = Affine::variable(variable).minus(&value.floor().into());
-            [offset.times(&Number::MINUS_ONE), offset].map(|it| (it.minus(&Number::from(NEAR).into()), true))
-        });
-        match solve(&Vec::from_iter(plain.iter().cloned().chain(near)), is_whole, &self.budget) {
-            Ok(None) | Err(Stop::Incomplete) => {
-                solve(&self.constraints(path, self.remainders(path)), is_whole, &self.budget)
-            }
-            answer => answer,
-        }
-    }
-
-    /// The intervals as constraints, with a new integer for the whole part of each fraction.
-    fn constraints(&self, path: &[Interval], (mut constraints, remainders): Remainders) -> Vec<Constraint> {
+        let mut constraints = Vec::new();
         for (position, (form, [lower, upper])) in path.iter().enumerate() {
             let mut term = self.forms[*form].term.clone();
             if self.forms[*form].is_fraction {
-                term = term.under(&|variable| remainders.get(&variable).map(|&rest| Affine::variable(rest)));
                 term = term.minus(&Affine::variable(self.is_whole.len() + position));
                 constraints.extend([
                     (term.times(&Number::MINUS_ONE), true),
@@ -113,33 +91,11 @@ impl Sets {
                 .extend(lower.clone().map(|(number, below)| (Affine::from(number).minus(&term), !below)));
             constraints.extend(upper.clone().map(|(number, below)| (term.minus(&number.into()), below)));
         }
-        constraints
-    }
-
-    /// A fractional part depends only on the remainders of its variables. They have few values, so branch and bound
-    /// ends on them where it would not on the variables. This gives a new variable for each, and its definition.
-    fn remainders(&self, path: &[Interval]) -> Remainders {
-        let mut divisors = BTreeMap::<Variable, Number>::new();
-        for form in path.iter().map(|step| &self.forms[step.0]).filter(|form| form.is_fraction) {
-            for (variable, factor) in &form.term.sum {
-                let divisor = divisors.entry(*variable).or_insert(Number::ONE);
-                *divisor = divisor.gcd(factor);
-            }
-        }
-        let (mut constraints, mut remainders) = (Vec::new(), AHashMap::new());
-        for (position, (variable, divisor)) in divisors.into_iter().enumerate() {
-            let (new, period) = (self.is_whole.len() + path.len() + 2 * position, Number::ONE.over(&divisor));
-            let (rest, quotient) = (Affine::variable(new), Affine::variable(new + 1));
-            let error = rest.plus(&period, &quotient).minus(&Affine::variable(variable));
-            constraints.extend([
-                (rest.times(&Number::MINUS_ONE), true),
-                (rest.minus(&period.into()), false),
-                (error.times(&Number::MINUS_ONE), true),
-                (error, true),
-            ]);
-            remainders.insert(variable, new);
-        }
-        (constraints, remainders)
+        solve(
+            &constraints,
+            |variable| self.is_whole.get(variable).is_none_or(|&is_whole| is_whole),
+            &self.budget,
+        )
     }
 
     /// The same set, in a diagram with a point on every path. So an empty set becomes [`Set::NONE`].

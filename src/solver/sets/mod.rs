@@ -6,6 +6,7 @@
 //! above it, and [`Sets::prune`] asks the SMT core which paths are real. `project` eliminates quantifiers.
 
 mod feasible;
+mod omega;
 mod project;
 #[cfg(test)]
 mod tests;

@@ -74,6 +74,57 @@ fn a_projection_has_the_points_above_which_some_value_lies() {
 }
 
 #[test]
+fn the_omega_test_finds_a_point_just_where_there_is_one() {
+    let mut found = 0;
+    for seed in 0..800 {
+        let (mut rng, is_whole) = (Rng::with_seed(seed), |variable| variable > 0 || seed % 3 > 0);
+        let mut random = || ([(); 4].map(|()| rng.i64(-7..=7)), rng.bool());
+        let mut rows: Vec<_> = (0..2 + seed % 3).map(|_| random()).collect();
+        // A thin strip, and a box within which every point can be tried.
+        rows.push((rows[0].0.map(|number| -number), true));
+        rows[0].0[3] -= seed as i64 % 4;
+        rows.extend(
+            [1, -1]
+                .into_iter()
+                .flat_map(|it| [[it, 0, 0, -4], [0, it, 0, -4], [0, 0, it, -4]])
+                .map(|row| (row, true)),
+        );
+        let term = |row: &[i64; 4]| {
+            (0..3).fold(Number::from(row[3]).into(), |sum: Affine, at| {
+                sum.plus(&row[at].into(), &Affine::variable(at))
+            })
+        };
+        let constraints: Vec<_> = rows.iter().map(|(row, or_zero)| (term(row), *or_zero)).collect();
+        let point =
+            omega::Omega { is_whole: &is_whole, budget: Budget::default() }.point(&constraints).unwrap();
+        let holds = |at: &dyn Fn(Variable) -> Option<Affine>| {
+            let rest: Vec<_> = constraints.iter().map(|(term, or_zero)| (term.under(at), *or_zero)).collect();
+            is_satisfiable(&rest, &Budget::default()).unwrap()
+        };
+        if let Some(point) = point {
+            assert!(
+                point.iter().all(|(&variable, value)| !is_whole(variable) || value.floor() == *value),
+                "seed {seed}"
+            );
+            assert!(
+                holds(&|variable| Some(point.get(&variable).cloned().unwrap_or(Number::ZERO).into())),
+                "seed {seed}"
+            );
+            found += 1;
+        } else {
+            let firsts = if is_whole(0) { -4..=4 } else { 0..=0 };
+            for at in firsts.flat_map(|x| (-4..=4).flat_map(move |y| (-4..=4).map(move |z| [x, y, z]))) {
+                assert!(
+                    !holds(&|variable| is_whole(variable).then(|| Number::from(at[variable]).into())),
+                    "seed {seed}"
+                );
+            }
+        }
+    }
+    assert!((150..650).contains(&found), "{found}");
+}
+
+#[test]
 fn a_point_of_a_set_meets_its_formula_and_a_wider_set_has_it() {
     for seed in 0..300 {
         let formula = Formula::random(&mut Rng::with_seed(seed));

@@ -34,6 +34,9 @@ const FIRST_POPULATIONS: usize = 5;
 const LIGHT: usize = 7;
 /// The states that a light conjecture calls for.
 const FIRST_STATES: usize = 100;
+/// How many states are looked at for one in which a rare event is ready, and how often an event is taken before it is common.
+const DRAWN_STATES: usize = 16;
+const RARELY: usize = 8;
 /// How often an event with a loop is tried in each sampled state.
 const LOOP_TRIES: usize = 2;
 /// The quota for finding an initial state.
@@ -152,6 +155,9 @@ impl<'m> Sampler<'m> {
                 ..Run::default()
             });
         }
+        if let Some(initial) = self.promising_state() {
+            return self.extend(Run { initial, ..Run::default() });
+        }
         // A new population takes a call of the solver, so they come ever more seldom.
         if self.runs_made <= FIRST_POPULATIONS
             || self.runs_made.isqrt().pow(2) == self.runs_made
@@ -176,6 +182,16 @@ impl<'m> Sampler<'m> {
             initial = self.simulator.varied_start(&initial.to_snapshot(self.model), 0, &mut self.random);
         }
         self.extend(Run { initial, ..Run::default() })
+    }
+
+    /// Now and then, a sampled state in which an event is ready that runs have seldom taken. The searches for witnesses get
+    /// further than random runs do, and share their states.
+    fn promising_state(&mut self) -> Option<State> {
+        let is_due = self.runs_made > FIRST_POPULATIONS && self.runs_made % 3 == 1;
+        let mut drawn =
+            (0..if is_due { DRAWN_STATES } else { 0 }).filter_map(|_| self.random.choice(&self.states));
+        let is_new = |event: &EventId| self.taken[event.0] < RARELY;
+        drawn.find(|state| self.simulator.ready_events(state).iter().any(is_new)).cloned()
     }
 
     /// An initial state with several objects of as many classes as will have them.

@@ -161,6 +161,7 @@ impl<'m> DeepSearch<'m> {
         quota: u64,
         budget: &Budget,
     ) {
+        let known = self.scout.found.len();
         let mut tree = self
             .pursuits
             .remove(&goal)
@@ -187,6 +188,10 @@ impl<'m> DeepSearch<'m> {
             let node =
                 self.scout.random.choice(&tree.archive).copied().filter(|_| rank % 2 == 1).unwrap_or(near);
             self.solve_towards(&mut tree, node, goal, &turn);
+        }
+        // What lies just beyond a goal that was hard to reach is often another, which the survey then finds at once.
+        if let Some((_, witness)) = self.scout.found[known..].last().cloned() {
+            self.survey.adopt(&witness.run, &mut self.scout);
         }
         let kept: usize = self.pursuits.values().chain([&tree]).map(Tree::size).sum();
         if kept < Threshold::ExploredStates.get() && self.scout.monitor.is_open(goal) {
