@@ -24,17 +24,20 @@ pub struct Round {
     /// The most events to try.
     pub length: usize,
     pub proving: Proving,
+    /// Whether the search for witnesses has a turn.
+    pub searches: bool,
 }
 
 impl Round {
     /// Most goals are reached at once, and most others fall to plain induction. Lemmas are dear, so they
-    /// wait until the runs in which flaws tend to show have been tried.
+    /// wait until the runs in which flaws tend to show have been tried. The search for long runs is dearer still.
     pub fn all() -> impl Iterator<Item = Round> {
         let round = |doublings: usize, length, proving| Round {
             doublings,
             quota: Threshold::FirstQuota.amount() << doublings,
             length,
             proving,
+            searches: true,
         };
         let short = Threshold::FirstLength.get();
         let opening = [
@@ -42,6 +45,7 @@ impl Round {
             round(1, short, Proving::WithoutLemmas),
             round(0, Threshold::LengthBeforeLemmas.get(), Proving::Nothing),
             round(1, short, Proving::WhatIsExpected),
+            Round { searches: false, ..round(0, short, Proving::Everything) },
         ];
         let later = (2..=MOST_DOUBLINGS)
             .map(move |doublings| round(doublings, 2 + (2 << doublings.min(20)), Proving::Everything));

@@ -14,9 +14,11 @@ pub use crate::verify::induction::build::{
 /// The variables that are made after a model is translated. Their ids follow the model's own.
 pub struct Variables {
     first: usize,
-    /// The name and type of each, with a number that tells apart those that were adopted.
-    made: RefCell<indexmap::IndexSet<(String, Type, Option<usize>), ahash::RandomState>>,
+    made: RefCell<indexmap::IndexSet<Made, ahash::RandomState>>,
 }
+
+/// A name and a type, with a number that tells apart the variables that were adopted.
+type Made = (String, Type, Option<usize>);
 
 impl Variables {
     pub fn after(model: &Model) -> Variables {

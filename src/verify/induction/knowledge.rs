@@ -187,16 +187,24 @@ impl Knowledge {
         budget: &Budget,
     ) -> Result<(usize, Vec<LemmaId>), Stop> {
         let mut limit = Threshold::LemmaWeight.get() + tier * Threshold::LemmaWeightStep.get();
-        let mut found = Vec::new();
-        for &(scope, ref sample) in counterexample {
-            let is_open = |id: LemmaId| self.store.lemmas[id].first_tier <= tier && is_new(id);
-            let is_new = &|cube: &Cube| self.store.find(scope, cube).is_none_or(is_open);
-            let request = Request { scope, counterexample: sample.clone(), focus, tier, limit, is_new };
-            let evidence = self.evidence.entry(scope).or_default();
-            for (weight, cube) in conjecture::conjecture(&mut self.vocabulary, evidence, &request, budget)? {
-                limit = limit.min(weight + conjecture::SLACK);
-                found.push((weight, scope, cube));
-            }
+        let is_open = |id: LemmaId| self.store.lemmas[id].first_tier <= tier && is_new(id);
+        let is_new = &|scope, cube: &Cube| self.store.find(scope, cube).is_none_or(is_open);
+        let (mut found, mut waiting) = (Vec::new(), Vec::from_iter(counterexample));
+        // A loop has a sample for each round. They share their evidence, so they take turns.
+        while !waiting.is_empty() {
+            let mut requests = BTreeMap::new();
+            waiting.retain(|&&(scope, ref sample)| {
+                let must_wait = requests.contains_key(&scope);
+                let request =
+                    || Request { scope, counterexample: sample.clone(), focus, tier, limit, is_new };
+                requests.entry(scope).or_insert_with(request);
+                self.evidence.entry(scope).or_default();
+                must_wait
+            });
+            let requests =
+                self.evidence.iter_mut().filter_map(|(scope, it)| Some((requests.get(scope)?, it)));
+            found.extend(conjecture::conjecture(&mut self.vocabulary, requests, budget)?);
+            limit = found.iter().fold(limit, |limit, found| limit.min(found.0 + conjecture::SLACK));
         }
         found.retain(|found| found.0 <= limit);
         found.sort_by_cached_key(|(weight, scope, cube)| {

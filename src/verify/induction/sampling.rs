@@ -6,7 +6,7 @@
 use std::collections::BTreeMap;
 
 use ahash::{AHashSet, RandomState};
-use bauml_lang::model::{ClassId, EventId, Model, NodeId, QueryId, VariableId};
+use bauml_lang::model::{ClassId, EventId, Matcher, Model, NodeId, Pattern, QueryId, VariableId};
 
 use super::Tools;
 use super::conjecture::{REACHABLE, Sample};
@@ -37,6 +37,9 @@ const FIRST_STATES: usize = 100;
 /// How many states are looked at for one in which a rare event is ready, and how often an event is taken before it is common.
 const DRAWN_STATES: usize = 16;
 const RARELY: usize = 8;
+/// How many runs are made at first for the history of a query, and how many events follow the one that it waits for.
+const REHEARSALS: usize = 12;
+const REHEARSAL_LENGTH: usize = 3;
 /// How often an event with a loop is tried in each sampled state.
 const LOOP_TRIES: usize = 2;
 /// The quota for finding an initial state.
@@ -62,7 +65,9 @@ pub struct Sampler<'m> {
     /// Reachable states, and how many of them or of the runs each scope has had.
     states: Vec<State>,
     read: BTreeMap<Scope, usize>,
-    /// The hashes of those states.
+    /// By query, how many of the states were there when it was last rehearsed, and how many runs that has made in all.
+    rehearsed: BTreeMap<QueryId, (usize, usize)>,
+    /// The hashes of the states.
     distinct: AHashSet<u64>,
     /// The steps that it may still spend.
     credit: i64,
@@ -87,6 +92,7 @@ impl<'m> Sampler<'m> {
             spent: 0,
             challenge_credit: 0,
             challenged: BTreeMap::new(),
+            rehearsed: BTreeMap::new(),
             starts,
             runs_made,
             runs,
@@ -276,6 +282,9 @@ impl<'m> Sampler<'m> {
 
     /// The samples of the scope that it has not given yet.
     fn news(&mut self, scope: Scope, translation: &Translation) -> Vec<Sample> {
+        if let Scope::History(query, _) = scope {
+            self.rehearse(query);
+        }
         let count = if scope.is_history() { self.runs.len() } else { self.states.len() };
         let new = self.read.insert(scope, count).unwrap_or(0)..count;
         match scope {
@@ -288,6 +297,32 @@ impl<'m> Sampler<'m> {
                 new.flat_map(|state| self.returns(state, event, node)).collect()
             }
         }
+    }
+
+    /// Makes short runs that begin with the event that a query waits for first, from sampled states in which it can
+    /// happen. Few random runs get that far, and with no sample the lightest lemma is that none ever does.
+    fn rehearse(&mut self, query: QueryId) {
+        let Some(Matcher::On(patterns, _)) = self.model[query].steps.first().map(|step| &step.matcher) else {
+            return;
+        };
+        let (read, made) = self.rehearsed.get(&query).copied().unwrap_or_default();
+        let (mut new, known) = (Vec::from_iter(read..self.states.len()), self.runs.len());
+        self.random.shuffle(&mut new);
+        for state in new {
+            let Some(Pattern { event, .. }) = self.random.choice(patterns) else { break };
+            // The more it has made, the fewer are added.
+            if (self.runs.len() - known) * (1 + made / REHEARSALS) >= REHEARSALS || made > KEPT_RUNS {
+                break;
+            } else if self.simulator.is_ready(&self.states[state], *event)
+                && let at = Position::at(self.states[state].clone())
+                && let Some(step) = self.simulator.sample_fitting(&at, *event, &mut self.random)
+            {
+                let rest = self.walk(at.after(&step, &at.state.change_to(&step.state)), REHEARSAL_LENGTH);
+                let events = [step].into_iter().chain(rest.unwrap_or_default()).collect();
+                self.runs.push(Run { initial: at.state, events, ..Run::default() });
+            }
+        }
+        self.rehearsed.insert(query, (self.states.len(), made + self.runs.len() - known));
     }
 
     /// How things stand each time that the event comes back to the node, if it happens in a sampled state. It is tried in

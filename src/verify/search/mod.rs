@@ -94,6 +94,9 @@ impl Engine for Search<'_> {
         _: &Shared,
         allowance: &mut Allowance,
     ) -> Vec<Discovery> {
+        if !round.searches {
+            return Vec::new();
+        }
         let problem = self.problem;
         (self.open, self.doublings) = (goals.iter().copied().collect(), round.doublings);
         // Unrolling costs every goal the whole model. Where that is much, it waits until few goals are left.
@@ -119,14 +122,19 @@ impl Engine for Search<'_> {
         if !builds_first {
             self.construct(round, allowance);
         }
-        let is_far = |goal: &GoalId| self.bounded.least_events(*goal) > Threshold::LengthBeforeLemmas.get();
+        let near = Threshold::LengthBeforeLemmas.get();
+        let is_far =
+            |goal: &GoalId| self.estimates[*goal].as_ref().is_some_and(|it| it.least_events() > near);
+        // A few goals that no short run reaches are mostly unreachable, and many are mostly further on.
+        let awaited = self.open.iter().filter(|&&goal| problem.expects_reachable(goal)).count();
         // Most goals that have come through one deep search are true, so the first lemmas do not wait for a second.
         let awaits_lemmas = round.proving == Proving::WhatIsExpected
             && self.deep.is_some()
             && !self.open.iter().any(|&goal| problem.expects_reachable(goal));
         let is_deep = is_crowded
             || self.deep.is_some()
-            || round.length > Threshold::FirstLength.get()
+            || round.length > near
+            || (round.length == near && awaited > Threshold::CrowdOfGoals.get())
             || self.open.iter().any(is_far);
         if is_deep && !awaits_lemmas {
             self.search_deeply(round, allowance);

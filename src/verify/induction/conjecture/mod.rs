@@ -59,11 +59,10 @@ pub struct Request<'a> {
     /// The most that a candidate may weigh.
     pub limit: usize,
     /// Whether a canonical cube is worth proposing.
-    pub is_new: &'a dyn Fn(&Cube) -> bool,
+    pub is_new: &'a dyn Fn(Scope, &Cube) -> bool,
 }
 
 struct Conjecturing<'a> {
-    vocabulary: &'a mut Vocabulary,
     evidence: &'a mut Evidence,
     request: &'a Request<'a>,
     diagram: Diagram<'a>,
@@ -73,51 +72,67 @@ struct Conjecturing<'a> {
     guessed: Option<usize>,
     /// The count of steps at which the exact search ends, and the greedy one.
     last_steps: [u64; 2],
+    /// The count of steps at the end of its last turn. `None` once it has run out of them.
+    paused_at: Option<u64>,
     /// Canonical cubes, and their weights.
     found: BTreeMap<Cube, usize>,
 }
 
-/// The lightest candidates, with their weights.
-pub fn conjecture(
+/// The lightest candidates, with their weights. The scopes move through the weights together, so that none is searched
+/// for heavy candidates while another has a light one.
+pub fn conjecture<'a>(
     vocabulary: &mut Vocabulary,
-    evidence: &mut Evidence,
-    request: &Request,
+    requests: impl Iterator<Item = (&'a Request<'a>, &'a mut Evidence)>,
     budget: &Budget,
-) -> Result<Vec<(usize, Cube)>, Stop> {
-    let diagram = Diagram::new(vocabulary, request.scope, request.counterexample.clone(), request.focus);
-    let patience = Threshold::ConjectureSteps.amount().saturating_mul(1 << request.tier);
-    let start = budget.cost().total();
-    let last_steps = [start.saturating_add(patience / EXACT_SHARE), start.saturating_add(patience)];
-    let (searches, found) = Default::default();
-    let mut work =
-        Conjecturing { vocabulary, evidence, request, diagram, searches, guessed: None, last_steps, found };
-    for weight in 0.. {
-        match (weight <= work.limit()).then(|| work.advance(weight, budget)) {
-            Some(Ok(())) => {}
-            None => break,
-            Some(Err(Stop::Quota)) => {
-                tracing::debug!(weight, "the search for candidates ends early");
-                break;
-            }
-            Some(Err(stop)) => return Err(stop),
+) -> Result<Vec<(usize, Scope, Cube)>, Stop> {
+    let mut all: Vec<_> =
+        requests.map(|(request, evidence)| Conjecturing::new(vocabulary, evidence, request)).collect();
+    let least_limit = |all: &[Conjecturing]| all.iter().map(Conjecturing::limit).min().unwrap_or(0);
+    let mut weight = 0;
+    while weight <= least_limit(&all) {
+        for work in &mut all {
+            work.take_turn(vocabulary, weight, budget)?;
         }
+        weight += 1;
     }
-    let limit = work.limit();
-    Ok(work.found.into_iter().filter(|found| found.1 <= limit).map(|(cube, weight)| (weight, cube)).collect())
+    let limit = least_limit(&all);
+    let found = |work: Conjecturing<'a>| {
+        work.found.into_iter().map(|(cube, weight)| (weight, work.request.scope, cube))
+    };
+    Ok(all.into_iter().flat_map(found).filter(|found| found.0 <= limit).collect())
 }
 
-impl Conjecturing<'_> {
+impl<'a> Conjecturing<'a> {
+    fn new(vocabulary: &mut Vocabulary, evidence: &'a mut Evidence, request: &'a Request<'a>) -> Self {
+        let diagram = Diagram::new(vocabulary, request.scope, request.counterexample.clone(), request.focus);
+        let patience = Threshold::ConjectureSteps.amount().saturating_mul(1 << request.tier);
+        let (last_steps, (searches, found)) = ([patience / EXACT_SHARE, patience], Default::default());
+        Self { evidence, request, diagram, searches, guessed: None, last_steps, paused_at: Some(0), found }
+    }
+
+    /// Only its own turns count against its steps.
+    fn take_turn(&mut self, vocabulary: &mut Vocabulary, weight: usize, budget: &Budget) -> Result<(), Stop> {
+        let Some(paused_at) = self.paused_at.take() else { return Ok(()) };
+        self.last_steps = self.last_steps.map(|last| last.saturating_add(budget.cost().total() - paused_at));
+        match self.advance(vocabulary, weight, budget) {
+            Ok(()) => self.paused_at = Some(budget.cost().total()),
+            Err(Stop::Quota) => tracing::debug!(weight, "the search for candidates ends early"),
+            Err(stop) => return Err(stop),
+        }
+        Ok(())
+    }
+
     /// The most that a further candidate may weigh.
     fn limit(&self) -> usize {
         self.found.values().fold(self.request.limit, |limit, weight| limit.min(weight + SLACK))
     }
 
     /// Finds the candidates of this weight. Once the exact search has had its share, a greedy one takes over.
-    fn advance(&mut self, weight: usize, budget: &Budget) -> Result<(), Stop> {
+    fn advance(&mut self, vocabulary: &mut Vocabulary, weight: usize, budget: &Budget) -> Result<(), Stop> {
         if Technique::ArithmeticLemmas.is_on() {
             // What this finds out is kept for later counterexamples, so it does not count against this one.
             let start = budget.cost().total();
-            self.read_numbers(weight)?;
+            self.read_numbers(vocabulary, weight)?;
             self.last_steps = self.last_steps.map(|last| last.saturating_add(budget.cost().total() - start));
         }
         // A variable is of use only with a literal about it, though the first two may simply exclude each other.
@@ -125,28 +140,28 @@ impl Conjecturing<'_> {
             |size: usize| size * weight::VARIABLE + if size > 2 { size * weight::LITERAL - 2 } else { 0 };
         let size = (0..=MOST_VARIABLES).find(|&size| least_weight(size) == weight);
         if self.guessed.is_none() {
-            let outcome = self.search_exactly(weight, size, budget);
+            let outcome = self.search_exactly(vocabulary, weight, size, budget);
             self.guessed = (outcome == Err(Stop::Quota)).then_some(0);
             outcome.or_else(|stop| if stop == Stop::Quota { Ok(()) } else { Err(stop) })?;
         }
         if self.guessed.is_some() {
-            self.guess(budget)?;
-            self.add_searches(size, budget, self.last_steps[1])?;
-            self.guess(budget)?;
+            self.guess(vocabulary, budget)?;
+            self.add_searches(vocabulary, size, budget, self.last_steps[1])?;
+            self.guess(vocabulary, budget)?;
         }
         Ok(())
     }
 
     fn search_exactly(
         &mut self,
+        vocabulary: &mut Vocabulary,
         weight: usize,
         new_size: Option<usize>,
         budget: &Budget,
     ) -> Result<(), Stop> {
-        self.add_searches(new_size, budget, self.last_steps[0])?;
+        self.add_searches(vocabulary, new_size, budget, self.last_steps[0])?;
         let (samples, tier, mut cubes) = (&mut self.evidence.samples, self.request.tier, Vec::new());
-        let mut context =
-            Context { vocabulary: self.vocabulary, samples, tier, budget, last_step: self.last_steps[0] };
+        let mut context = Context { vocabulary, samples, tier, budget, last_step: self.last_steps[0] };
         let outcome = self.searches.values_mut().try_for_each(|search| {
             cubes.extend(search.search(&mut context, weight)?);
             Ok(())
@@ -156,11 +171,10 @@ impl Conjecturing<'_> {
     }
 
     /// Has one greedy try at each set of objects that has had none.
-    fn guess(&mut self, budget: &Budget) -> Result<(), Stop> {
+    fn guess(&mut self, vocabulary: &mut Vocabulary, budget: &Budget) -> Result<(), Stop> {
         while let Some(at) = self.guessed.filter(|&at| at < self.searches.len()) {
             let (limit, samples, tier) = (self.limit(), &mut self.evidence.samples, self.request.tier);
-            let mut context =
-                Context { vocabulary: self.vocabulary, samples, tier, budget, last_step: self.last_steps[1] };
+            let mut context = Context { vocabulary, samples, tier, budget, last_step: self.last_steps[1] };
             let found = self.searches[at].guess(&mut context, limit)?;
             self.propose(found);
             self.guessed = Some(at + 1);
@@ -171,27 +185,33 @@ impl Conjecturing<'_> {
     fn propose(&mut self, cubes: impl IntoIterator<Item = (usize, Cube)>) {
         for (weight, cube) in cubes {
             let cube = cube.canonical();
-            if (self.request.is_new)(&cube) {
+            if (self.request.is_new)(self.request.scope, &cube) {
                 self.found.entry(cube).and_modify(|known| *known = weight.min(*known)).or_insert(weight);
             }
         }
     }
 
     /// Starts a search for each set of this many objects. Three or more must hang together.
-    fn add_searches(&mut self, size: Option<usize>, budget: &Budget, last_step: u64) -> Result<(), Stop> {
+    fn add_searches(
+        &mut self,
+        vocabulary: &mut Vocabulary,
+        size: Option<usize>,
+        budget: &Budget,
+        last_step: u64,
+    ) -> Result<(), Stop> {
         let Some(size) = size else { return Ok(()) };
         let objects: Vec<Variable> = self.diagram.objects().collect();
         for set in subsets(&objects, size) {
             if budget.cost().total() > last_step {
                 return Err(Stop::Quota);
             }
-            if self.searches.contains_key(&set) || (size > 2 && !self.is_connected(&set)) {
+            if self.searches.contains_key(&set) || (size > 2 && !self.is_connected(vocabulary, &set)) {
                 continue;
             }
             let (variables, mut literals) =
                 (Vec::from_iter(set.iter().map(|variable| variable.0)), Vec::new());
             for part in (0..=size.min(3)).flat_map(|count| subsets(&variables, count)) {
-                literals.extend(self.diagram.literals(self.vocabulary, &part).iter().cloned());
+                literals.extend(self.diagram.literals(vocabulary, &part).iter().cloned());
             }
             let of_variables = size * weight::VARIABLE;
             literals.retain(|literal| of_variables + literal.weight <= self.request.limit);
@@ -201,20 +221,22 @@ impl Conjecturing<'_> {
         Ok(())
     }
 
-    fn is_connected(&mut self, set: &[Variable]) -> bool {
+    fn is_connected(&mut self, vocabulary: &mut Vocabulary, set: &[Variable]) -> bool {
         let (mut reached, mut others) = (set[..1].to_vec(), set[1..].to_vec());
-        while let Some(at) = others.iter().position(|&b| reached.iter().any(|&a| self.are_related(a, b))) {
+        while let Some(at) =
+            others.iter().position(|&b| reached.iter().any(|&a| self.are_related(vocabulary, a, b)))
+        {
             reached.push(others.remove(at));
         }
         others.is_empty()
     }
 
     /// Whether two objects are of one class, or one is the only one of its class, or they are linked.
-    fn are_related(&mut self, a: Variable, b: Variable) -> bool {
-        let literals = self.diagram.literals(self.vocabulary, &[a.0.min(b.0), a.0.max(b.0)]);
+    fn are_related(&mut self, vocabulary: &mut Vocabulary, a: Variable, b: Variable) -> bool {
+        let literals = self.diagram.literals(vocabulary, &[a.0.min(b.0), a.0.max(b.0)]);
         let is_link = |literal: &Literal| match literal.test {
             Test::Holds(_) => literal.holds,
-            Test::Same => literal.holds && self.vocabulary.terms[literal.operands[0].term].target.is_some(),
+            Test::Same => literal.holds && vocabulary.terms[literal.operands[0].term].target.is_some(),
             Test::Linear { .. } => false,
         };
         a.1 == b.1
@@ -223,18 +245,17 @@ impl Conjecturing<'_> {
     }
 
     /// Adds the numeric candidates of those kinds whose lightest have this weight.
-    fn read_numbers(&mut self, weight: usize) -> Result<(), Stop> {
+    fn read_numbers(&mut self, vocabulary: &mut Vocabulary, weight: usize) -> Result<(), Stop> {
         const EQUATION: usize = weight::VARIABLE + weight::LITERAL;
         const RANGE: usize = EQUATION + weight::QUANTIFIER;
         const EDGE: usize = RANGE + weight::QUANTIFIER;
         for variable in WORLD..self.diagram.domains.len() {
-            let literals = self.diagram.literals(
-                self.vocabulary,
-                if variable == WORLD { &[] } else { std::slice::from_ref(&variable) },
-            );
+            let literals = self
+                .diagram
+                .literals(vocabulary, if variable == WORLD { &[] } else { std::slice::from_ref(&variable) });
             let is_condition = |literal: &Literal| {
                 let is_near =
-                    literal.operands.iter().all(|operand| self.vocabulary.terms[operand.term].depth <= 1);
+                    literal.operands.iter().all(|operand| vocabulary.terms[operand.term].depth <= 1);
                 let is_own = variable != WORLD || self.request.scope != Scope::State;
                 is_own && is_near && !matches!(literal.test, Test::Linear { .. })
             };
@@ -249,7 +270,7 @@ impl Conjecturing<'_> {
                 let Some(kind @ (EQUATION | RANGE | EDGE)) = kind else { continue };
                 let (Evidence { samples, numbers }, tier) = (&mut *self.evidence, self.request.tier);
                 let subject = Subject::new(
-                    self.vocabulary,
+                    vocabulary,
                     &mut self.diagram,
                     samples,
                     variable,
@@ -257,7 +278,7 @@ impl Conjecturing<'_> {
                     self.request.limit > EQUATION + weight::COUNTING,
                 );
                 let knowledge = numbers.entry(tier).or_default();
-                let mut numbers = Numbers { vocabulary: self.vocabulary, samples, tier, knowledge };
+                let mut numbers = Numbers { vocabulary, samples, tier, knowledge };
                 let cubes = match kind {
                     _ if subject.coordinates.is_empty() => continue,
                     EQUATION => numbers.equations(&self.diagram, &subject)?,
