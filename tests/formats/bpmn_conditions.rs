@@ -24,21 +24,21 @@ pub fn process(nodes: &str, flows: &[&str]) -> String {
 }
 
 /// A task `t`, and then a gateway with a task for each of two conditions.
-fn choice_after(task: &str, [one, other]: [&str; 2]) -> String {
+pub fn choice_after(task: &str, [one, other]: [&str; 2]) -> String {
     let nodes = format!(r#"{task}<exclusiveGateway id="x" name="Which?"/><task id="a"/><task id="b"/>"#);
     process(&nodes, &["s t", "t x", &format!("x a {one}"), &format!("x b {other}"), "a e", "b e"])
 }
 
-fn choice(one: &str, other: &str) -> String {
+pub fn choice(one: &str, other: &str) -> String {
     choice_after(r#"<userTask id="t"/>"#, [one, other])
 }
 
-fn script(id: &str, variable: &str, expression: &str) -> String {
+pub fn script(id: &str, variable: &str, expression: &str) -> String {
     let script = format!(r#"<z:script resultVariable="{variable}" expression='={expression}'/>"#);
     format!(r#"<scriptTask id="{id}"><extensionElements>{script}</extensionElements></scriptTask>"#)
 }
 
-fn message(text: &str) -> String {
+pub fn message(text: &str) -> String {
     findings(text).remove(0).message
 }
 

@@ -15,6 +15,8 @@ mod bpmn_findings;
 mod bpmn_game;
 mod bpmn_repetition;
 mod bpmn_unknown;
+mod bpmn_values;
+mod bpmn_writes;
 mod conditions;
 mod examples;
 mod limits;

@@ -106,15 +106,21 @@ impl Expression {
 
     /// Puts what `meaning` gives in the place of each variable or path that it reads.
     pub fn replace_variables(&mut self, meaning: &mut impl FnMut(&str) -> Self) {
-        let parts = match self {
-            Self::Variable(name) => return *self = meaning(name),
+        match self {
+            Self::Variable(name) => *self = meaning(name),
+            _ => self.parts_mut().iter_mut().for_each(|part| part.replace_variables(meaning)),
+        }
+    }
+
+    /// The expressions directly inside it, to be changed.
+    pub fn parts_mut(&mut self) -> &mut [Self] {
+        match self {
             Self::Not(inner) => std::slice::from_mut(&mut **inner),
             Self::All(parts) | Self::Any(parts) | Self::Arithmetic(_, parts) => parts,
             Self::Compare(_, sides) => &mut sides[..],
             Self::If(parts) => &mut parts[..],
             _ => &mut [],
-        };
-        parts.iter_mut().for_each(|part| part.replace_variables(meaning));
+        }
     }
 
     /// Reads OCL. `other` gives the meaning of each part that is no literal, operator or `if`.

@@ -1,27 +1,34 @@
 //! The conditions on a process's flows, and the values that they and its [writes](super::writes) speak of.
 
-use ahash::AHashSet;
-use bauml_lang::workflow::{Basis, Expression, Lowering, Nulls, Operand, Slot, Sort, Test, Updates};
+use ahash::{AHashMap, AHashSet};
+use bauml_lang::workflow::{Basis, Expression, Lowering, Operand, Slot, Sort, Test, Updates, names_in};
 use roxmltree::Node as XmlNode;
 
 use super::graph::{FlowId, Gate, Kind, NodeId};
+use super::locals::{Locals, renamed_text, root, written};
+use super::mappings::Mappings;
 use super::read::{Instance, Reader, Remark};
 use super::split::Split;
-use crate::import::conditions::{Language, marked, script_body};
+use crate::import::conditions::{Language, Types, marked, reads_as_english, script_body};
 use crate::import::xml::{self, flag};
 
 struct Condition {
     flow: FlowId,
     expression: Expression,
-    nulls: Nulls,
+    language: Language,
     /// Whether nothing says that it is code. If it is then only words, such as `existing customer`, it may be a label.
     is_bare: bool,
 }
 
+/// The conditions of each node that has some.
+type Gateways = [(NodeId, Vec<Condition>)];
+
 /// Whether it has no operator but `and`, `or` and `not`.
 fn is_only_words(expression: &Expression) -> bool {
     use Expression::*;
-    expression.all_parts().all(|part| matches!(part, Variable(_) | Opaque(_) | Not(_) | All(_) | Any(_)))
+    expression
+        .all_parts()
+        .all(|part| matches!(part, Null | Variable(_) | Opaque(_) | Not(_) | All(_) | Any(_)))
 }
 
 /// `None` for prose, which stays a free choice.
@@ -29,10 +36,10 @@ fn read(flow: FlowId, source: XmlNode) -> Option<Condition> {
     let text = xml::text(source);
     let body = script_body(&text);
     let own = xml::attribute(source, "language").and_then(Language::named);
-    let of_file = source
-        .ancestors()
-        .find_map(|holder| xml::attribute(holder, "expressionLanguage"))
-        .and_then(Language::named);
+    let named_by_file = source.ancestors().find_map(|holder| xml::attribute(holder, "expressionLanguage"));
+    let of_file = named_by_file.and_then(Language::named);
+    let named = xml::attribute(source, "language").or(named_by_file);
+    let is_python = named.is_some_and(|name| name.to_ascii_lowercase().contains("ython"));
     let is_script = own == Some(Language::Script) || body.len() < text.trim().trim_end_matches(';').len();
     let (expression, language, is_bare) = match marked(&text) {
         _ if body.trim().is_empty() => return None,
@@ -47,7 +54,8 @@ fn read(flow: FlowId, source: XmlNode) -> Option<Condition> {
     };
     let is_no_test =
         matches!(expression, Expression::Number(_) | Expression::Text(_) | Expression::Arithmetic(..));
-    (!is_no_test).then_some(Condition { flow, expression, nulls: language.nulls(), is_bare })
+    let is_prose = language == Language::Script && !is_python && reads_as_english(&text);
+    (!is_no_test && !is_prose).then_some(Condition { flow, expression, language, is_bare })
 }
 
 /// Drops the conditions of one node that are labels. Words count as code if a flow beside them negates one of them.
@@ -61,6 +69,18 @@ fn drop_labels(conditions: &mut Vec<Condition>) {
         let is_opposed = expression.variables().any(|name| negated.contains(name) && plain.contains(name));
         !is_bare || !is_only_words(expression) || is_opposed
     });
+}
+
+fn unify_types(gateways: &mut Gateways, nodes: &mut [(NodeId, Mappings)]) {
+    let conditions = gateways.iter_mut().flat_map(|(_, conditions)| conditions);
+    let assignments = nodes.iter_mut().flat_map(|(_, node)| node.assignments());
+    let all: Vec<_> = conditions
+        .map(|one| (None, &mut one.expression, one.language))
+        .chain(assignments.map(|one| (Some(&one.target[..]), &mut one.source, one.language)))
+        .collect();
+    let mut types = Types::default();
+    all.iter().for_each(|(target, expression, language)| types.observe(*target, expression, *language));
+    all.into_iter().for_each(|(target, expression, language)| types.unify(target, expression, language));
 }
 
 impl<'a> Reader<'_, 'a> {
@@ -81,14 +101,65 @@ impl<'a> Reader<'_, 'a> {
         if gateways.is_empty() {
             return;
         }
+        let (mut nodes, locals) = self.resolve_names(instance, &mut gateways);
+        unify_types(&mut gateways, &mut nodes);
         let mut lowering = Lowering::new(std::mem::take(&mut self.graph.slots));
+        let first_slot = lowering.slots.len();
+        lowering.keeps_pure_parts = true;
+        self.declarations(process, &locals, &mut lowering);
         let all = gateways.iter().flat_map(|(_, conditions)| conditions);
-        let all: Vec<_> = all.map(|condition| (&condition.expression, condition.nulls)).collect();
-        self.writes(process, instance, &all, &mut lowering);
+        let all: Vec<_> = all.map(|condition| (&condition.expression, condition.language.nulls())).collect();
+        let assignments = nodes.iter_mut().flat_map(|(_, node)| node.assignments());
+        let assignments: Vec<_> =
+            assignments.map(|one| (&one.target[..], (&one.source, one.language.nulls()))).collect();
+        lowering.survey(&all, &assignments);
         for (id, conditions) in &gateways {
             self.gate(*id, conditions, &mut lowering);
         }
+        self.writes(instance, &nodes, &locals, &mut lowering);
         self.graph.slots = lowering.slots;
+        self.shorten_names(first_slot, instance);
+    }
+
+    /// Reads the mappings of each node, and tells local variables from others, in those and in the conditions.
+    fn resolve_names(
+        &self,
+        instance: &Instance,
+        gateways: &mut Gateways,
+    ) -> (Vec<(NodeId, Mappings)>, Locals) {
+        let mappings = |&id: &NodeId| (id, Mappings::of(self.document, self.sources[id]));
+        let mut nodes: Vec<_> = instance.order.iter().map(mappings).collect();
+        let assigned = nodes.iter_mut().flat_map(|(_, node)| node.assignments()).map(|one| &one.target[..]);
+        let tested = gateways.iter().flat_map(|(_, list)| list).flat_map(|one| one.expression.variables());
+        let known: AHashSet<_> = assigned.chain(tested).map(|path| root(path).to_owned()).collect();
+        let mut locals = Locals::default();
+        for (id, node) in &mut nodes {
+            let known = self.keeps_results(*id, node).then_some(&known);
+            locals.resolve(&self.graph, *id, node, known);
+        }
+        for (id, conditions) in gateways {
+            conditions
+                .iter_mut()
+                .for_each(|one| locals.resolve_condition(&self.graph, *id, &mut one.expression));
+        }
+        (nodes, locals)
+    }
+
+    /// Shows a local variable by its written name, unless another of that name matters too.
+    fn shorten_names(&mut self, first_slot: usize, instance: &Instance) {
+        let mut namesakes = AHashMap::<String, AHashSet<String>>::new();
+        for (_, name) in self.graph.slots[first_slot..].iter().flat_map(|slot| names_in(&slot.name)) {
+            namesakes.entry(written(name).to_owned()).or_default().insert(name.to_owned());
+        }
+        let mut short = |name: &str| {
+            namesakes.get(written(name)).is_some_and(|all| all.len() == 1).then(|| written(name).to_owned())
+        };
+        let mut shorten = |text: &mut String| *text = renamed_text(text, &mut short);
+        self.graph.slots[first_slot..].iter_mut().for_each(|slot| shorten(&mut slot.name));
+        for &id in &instance.order {
+            let entangled = self.graph.nodes[id].gate.iter_mut().flat_map(|gate| &mut gate.entangled);
+            entangled.flatten().for_each(&mut shorten);
+        }
     }
 
     fn warn_of_missing_conditions(&mut self, id: NodeId, instance: &Instance) {
@@ -104,7 +175,7 @@ impl<'a> Reader<'_, 'a> {
 
     fn gate(&mut self, id: NodeId, conditions: &[Condition], lowering: &mut Lowering) {
         let spoken: Vec<_> =
-            conditions.iter().map(|condition| (&condition.expression, condition.nulls)).collect();
+            conditions.iter().map(|condition| (&condition.expression, condition.language.nulls())).collect();
         let (branching, mut noting) = (lowering.branching(&spoken), Updates::new());
         // A wide split marks its flows in several steps, so it first notes which conditions held.
         let is_staged = Split::of(&self.graph, id).stages() > 0;

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use bauml_lang::source::Diagnostic;
 use bauml_lang::workflow::{
-    Access, Diagram, ElementId, Note, Slot, Test, Unmodelled, Update, Updates, Variable, VariableId,
+    Access, Diagram, ElementId, Note, Slot, SlotId, Test, Unmodelled, Update, Updates, Variable, VariableId,
 };
 use indexmap::IndexSet;
 
@@ -139,6 +139,11 @@ pub struct Node {
     /// What it does to values when it starts, and when it ends.
     pub before: Updates,
     pub after: Updates,
+    /// If it repeats, those apply in each round, and these once.
+    pub before_rounds: Updates,
+    pub after_rounds: Updates,
+    /// The slots of the variables that each of its instances has for itself.
+    pub locals: Vec<SlotId>,
     /// Set if some flow that leaves it has a test.
     pub gate: Option<Gate>,
     /// For a timer, a shorter one that starts with it and always cancels it.

@@ -16,6 +16,8 @@ mod graph;
 mod io_sets;
 mod layout;
 mod lints;
+mod locals;
+mod mappings;
 mod messages;
 mod net;
 mod read;

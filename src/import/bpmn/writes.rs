@@ -1,87 +1,93 @@
 //! What the nodes of a process do to the variables that its conditions read.
 //!
-//! A FEEL script or a mapping writes what it says. Most other work is code or a form that the file does not show, and
-//! may write any variable.
+//! A FEEL script or a [mapping](super::mappings) writes what it says. Most other work is code or a form that the file
+//! does not show, and may write any variable.
 
-use ahash::AHashSet;
-use bauml_lang::workflow::{Basis, Expression, Lowering, Nulls, Spoken, Test};
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use ahash::AHashMap;
+use bauml_lang::workflow::{Basis, Expression, Lowering, SlotId, Test, Update, Updates};
 use roxmltree::Node as XmlNode;
 
-use super::graph::{Kind, NodeId, Work};
+use super::graph::{Kind, NodeId, ScopeId, Trigger, Work};
+use super::locals::{Locals, written};
+use super::mappings::{Assignment, Mappings, parameter, template};
 use super::read::{Instance, Reader};
-use super::vocabulary::{engine_attribute, extension, listeners};
-use crate::import::conditions::{Language, marked};
-use crate::import::xml::{self, child, children, tag};
+use super::vocabulary::extension;
+use crate::import::xml::{self, children, tag};
 
-/// A variable or path, and what it gets.
-type Assignment = (String, Expression);
-
-/// What one node says of its writes.
-#[derive(Default)]
-struct Declared {
-    /// Its local variables.
-    inputs: Vec<Assignment>,
-    script: Option<Assignment>,
-    outputs: Vec<Assignment>,
+/// Builds the updates of one process.
+struct Writer<'w> {
+    lowering: &'w mut Lowering,
+    locals: &'w Locals,
+    /// The write of all that code can reach, for each [`Locals::reach`].
+    open_writes: AHashMap<[Vec<&'w str>; 2], Option<Arc<Update>>>,
 }
 
-fn root(path: &str) -> &str {
-    path.split('.').next().unwrap_or(path)
+/// What the nodes that an event cancels may write as they go.
+#[derive(Clone, Default)]
+struct LastWrites {
+    is_anything: bool,
+    slots: BTreeSet<SlotId>,
 }
 
-/// A mapping's source is FEEL after `=`, and otherwise a plain text.
-fn source_of(text: &str) -> Expression {
-    marked(text).map_or_else(|| Expression::Text(text.to_owned()), |(expression, _)| expression)
-}
-
-fn declared(node: XmlNode) -> Declared {
-    let mappings = |direction| {
-        let all = extension(node, "ioMapping").into_iter().flat_map(move |list| children(list, direction));
-        all.filter_map(|one| {
-            Some((
-                xml::attribute(one, "target")?.trim().to_owned(),
-                source_of(xml::attribute(one, "source")?),
-            ))
-        })
-    };
-    let zeebe = || {
-        let script = extension(node, "script")?;
-        Some((
-            xml::attribute(script, "resultVariable")?.trim().to_owned(),
-            source_of(xml::attribute(script, "expression")?),
-        ))
-    };
-    let classic = || {
-        xml::attribute(node, "scriptFormat")
-            .and_then(Language::named)
-            .filter(|&language| language == Language::Feel)?;
-        Some((
-            engine_attribute(node, "resultVariable")?.to_owned(),
-            Language::Feel.parse(&xml::text(child(node, "script")?)),
-        ))
-    };
-    Declared {
-        inputs: mappings("input").collect(),
-        script: zeebe().or_else(classic),
-        outputs: mappings("output").collect(),
+impl LastWrites {
+    fn add(&mut self, other: &Self) {
+        self.is_anything |= other.is_anything;
+        self.slots.extend(&other.slots);
     }
 }
 
-/// The variables that each instance of a multi-instance activity has for itself.
-fn instance_variables<'a>(node: XmlNode<'a, '_>) -> Vec<&'a str> {
-    let Some(marker) = child(node, "multiInstanceLoopCharacteristics") else { return Vec::new() };
-    let zeebe = extension(marker, "loopCharacteristics")
-        .and_then(|settings| xml::attribute(settings, "inputElement"));
-    let item = child(marker, "inputDataItem").and_then(|item| xml::attribute(item, "name"));
-    let engine = ["elementVariable", "elementIndexVariable"].map(|name| engine_attribute(marker, name));
-    let counters = ["loopCounter", "nrOfInstances", "nrOfActiveInstances", "nrOfCompletedInstances"];
-    [zeebe, item].into_iter().chain(engine).flatten().chain(counters).collect()
+impl Writer<'_> {
+    fn slots<'n>(&self, names: impl IntoIterator<Item = &'n str>) -> Vec<SlotId> {
+        names.into_iter().flat_map(|name| self.lowering.slots_of(name)).collect()
+    }
+
+    fn any_values(&self, slots: Vec<SlotId>, basis: Basis) -> Option<Arc<Update>> {
+        self.lowering.write(slots, Test::constant(true), basis)
+    }
+
+    /// What code may do inside a node, or just outside it.
+    fn anything(&mut self, reader: &Reader, id: NodeId, is_inside: bool) -> Option<Arc<Update>> {
+        let mut reach = self.locals.reach(&reader.graph, id, is_inside);
+        for names in &mut reach {
+            names.retain(|name| !self.lowering.slots_of(name).is_empty());
+            names.sort_unstable();
+        }
+        let write = |[open, hidden]: &[Vec<&str>; 2]| {
+            let slots = self.lowering.variables_where(|name| match written(name) == name {
+                true => hidden.binary_search(&name).is_err(),
+                false => open.binary_search(&name).is_ok(),
+            });
+            self.lowering.write(slots, Test::constant(true), Basis::Undeclared)
+        };
+        self.open_writes.entry(reach).or_insert_with_key(write).clone()
+    }
+
+    fn assign<'m>(&mut self, assignments: impl IntoIterator<Item = &'m Assignment>) -> Updates {
+        let updates = |Assignment { target, source, language }: &Assignment| match source {
+            Expression::Opaque(_) => {
+                Updates::from_iter(self.any_values(self.slots([&target[..]]), Basis::Stated))
+            }
+            _ => self.lowering.assignment(target, (source, language.nulls())),
+        };
+        assignments.into_iter().flat_map(updates).collect()
+    }
+}
+
+fn has_task_listeners(node: XmlNode) -> bool {
+    ["taskListener", "taskListeners"].iter().any(|name| extension(node, name).is_some())
 }
 
 impl<'a> Reader<'_, 'a> {
-    /// Takes in the types and the listed values of data objects, properties and form fields.
-    fn declarations(&self, process: XmlNode, lowering: &mut Lowering) {
-        lowering.declare_whole("loopCounter");
+    /// Takes in the types and the listed values of data objects, properties and form fields, and the values that
+    /// connectors and calls hand back.
+    pub fn declarations(&self, process: XmlNode, locals: &Locals, lowering: &mut Lowering) {
+        locals.namesakes("loopCounter").iter().for_each(|name| lowering.declare_whole(name));
+        let offer = |lowering: &mut Lowering, name: &str, value: Expression| {
+            locals.namesakes(name).iter().for_each(|name| lowering.offer(name, &value));
+        };
         for item in process.descendants() {
             let (name, written_type) = match tag(item) {
                 "formField" | "formProperty" => (
@@ -97,6 +103,18 @@ impl<'a> Reader<'_, 'a> {
                         structure.or(xml::attribute(item, "itemSubjectRef")),
                     )
                 }
+                "connector" => {
+                    let outputs = item.descendants().filter(|&part| tag(part) == "outputParameter");
+                    outputs
+                        .filter_map(parameter)
+                        .for_each(|output| offer(lowering, &output.target, output.source));
+                    continue;
+                }
+                "out" => {
+                    let given = xml::attribute(item, "target").zip(xml::attribute(item, "sourceExpression"));
+                    given.into_iter().for_each(|(target, source)| offer(lowering, target, template(source)));
+                    continue;
+                }
                 _ => continue,
             };
             let Some(name) = name else { continue };
@@ -104,18 +122,18 @@ impl<'a> Reader<'_, 'a> {
                 written_type.and_then(|written| written.rsplit([':', '.']).next()).unwrap_or_default();
             if ["int", "integer", "long", "short"].iter().any(|whole| plain_type.eq_ignore_ascii_case(whole))
             {
-                lowering.declare_whole(name);
+                locals.namesakes(name).iter().for_each(|name| lowering.declare_whole(name));
             }
             let choices =
                 children(item, "value").filter_map(|choice| xml::attribute(choice, "id")).map(str::to_owned);
             for value in choices.chain(extension(item, "value").map(xml::text)) {
-                lowering.offer(name, &Expression::Text(value));
+                offer(lowering, name, Expression::Text(value));
             }
         }
     }
 
     /// Whether a node runs code, shows a form or takes in a message, any of which can set variables.
-    fn is_open_to_writes(&self, id: NodeId) -> bool {
+    fn is_open_to_writes(&self, id: NodeId, mappings: &Mappings) -> bool {
         let (node, source) = (&self.graph.nodes[id], self.sources[id]);
         let brings_data = |definition: &XmlNode| {
             !["timer", "link", "compensate", "cancel"]
@@ -123,6 +141,7 @@ impl<'a> Reader<'_, 'a> {
                 .any(|silent| tag(*definition).starts_with(silent))
         };
         match node.kind {
+            _ if mappings.script.is_some() => false,
             Kind::Activity => {
                 tag(source) == "callActivity" || (node.body.is_none() && tag(source) != "manualTask")
             }
@@ -131,97 +150,141 @@ impl<'a> Reader<'_, 'a> {
         }
     }
 
-    /// Surveys the conditions and the assignments of a process, and gives each node its updates.
+    /// Whether what such a node sets is seen only by its outputs.
+    pub fn keeps_results(&self, id: NodeId, mappings: &Mappings) -> bool {
+        mappings.is_zeebe && !mappings.outputs.is_empty() && self.is_open_to_writes(id, mappings)
+    }
+
+    /// Whether an activity may set variables while it is under way. A form, a message, a call and a job of Camunda 8
+    /// deliver theirs only at the end.
+    fn writes_early(&self, id: NodeId, mappings: &Mappings) -> bool {
+        let source = self.sources[id];
+        let delivers =
+            mappings.is_zeebe || matches!(tag(source), "userTask" | "receiveTask" | "callActivity");
+        has_task_listeners(source) || (!delivers && self.is_open_to_writes(id, mappings))
+    }
+
+    /// Gives each node of a process its updates.
     pub fn writes(
         &mut self,
-        process: XmlNode,
         instance: &Instance,
-        conditions: &[Spoken],
+        nodes: &[(NodeId, Mappings)],
+        locals: &Locals,
         lowering: &mut Lowering,
     ) {
-        self.declarations(process, lowering);
-        let mut nodes: Vec<_> = instance.order.iter().map(|&id| (id, declared(self.sources[id]))).collect();
-        let assigned = nodes
-            .iter()
-            .flat_map(|(_, node)| node.script.iter().chain(&node.outputs))
-            .map(|(target, _)| &target[..]);
-        let tested = conditions.iter().flat_map(|(condition, _)| condition.variables());
-        let known: AHashSet<_> = assigned.chain(tested).map(|path| root(path).to_owned()).collect();
-        for (id, node) in &mut nodes {
-            self.resolve_locals(*id, node, &known);
-        }
-        let assignments =
-            nodes.iter().flat_map(|(_, node)| node.inputs.iter().chain(&node.script).chain(&node.outputs));
-        let assignments: Vec<_> =
-            assignments.map(|(target, source)| (&target[..], (source, Nulls::Spread))).collect();
-        lowering.survey(conditions, &assignments);
-
-        let [anything, fresh] = [Basis::Undeclared, Basis::Unseen]
-            .map(|basis| lowering.write(lowering.variables(), Test::constant(true), basis));
+        let mut writer = Writer { lowering, locals, open_writes: AHashMap::new() };
         let (own, _) = instance.scopes[0];
-        self.graph.scopes[own].fresh = fresh;
-        for (id, Declared { inputs, script, outputs }) in &nodes {
-            let (source, is_open) = (self.sources[*id], self.is_open_to_writes(*id));
-            let node = &mut self.graph.nodes[*id];
-            let by_flow = node.incoming.iter().any(|flow| instance.listening_flows.contains(flow));
-            let is_declared = (script.is_some() || !outputs.is_empty()) && node.repetition.is_none();
-            let locals = inputs
-                .iter()
-                .map(|(name, _)| &name[..])
-                .chain(instance_variables(source).into_iter().filter(|_| node.body.is_some()));
-            let locals = lowering.write(
-                locals.flat_map(|name| lowering.slots_of(name)).collect(),
-                Test::constant(true),
-                Basis::Unseen,
-            );
-            let mut assign =
-                |(target, source): &Assignment| lowering.assignment(target, (source, Nulls::Spread));
-
-            node.before.extend(anything.clone().filter(|_| by_flow || listeners(source).at_start));
-            if node.repetition.is_some() {
-                node.before.extend(locals.clone());
+        self.graph.scopes[own].fresh = writer.any_values(writer.lowering.variables(), Basis::Unseen);
+        self.interruptions(nodes, &mut writer);
+        for (id, mappings) in nodes {
+            self.own_writes(*id, mappings, instance, &mut writer);
+        }
+        // An event subprocess has no first step but that of its start event.
+        for &(id, _) in nodes {
+            let node = &self.graph.nodes[id];
+            if let Some(holder) = self.graph.event_subprocess(node.scope).filter(|_| node.kind == Kind::Start)
+            {
+                let entering = self.graph.nodes[holder].before.clone();
+                self.graph.nodes[id].before.splice(0..0, entering);
             }
-            node.before.extend(inputs.iter().flat_map(&mut assign));
-            node.after.extend(script.iter().chain(outputs).filter(|_| is_declared).flat_map(&mut assign));
-            // The variables that its own have hidden are back, with values that were not followed.
-            node.after.extend(locals.filter(|_| outputs.is_empty()));
-            let runs_code = listeners(source).at_end
-                || ["taskListener", "taskListeners"].iter().any(|name| extension(source, name).is_some());
-            node.after.extend(anything.clone().filter(|_| runs_code || (is_open && !is_declared)));
+        }
+        for &(id, _) in nodes {
+            if self.graph.nodes[id].kind == Kind::EventSubprocess {
+                self.graph.nodes[id].before.clear();
+            }
         }
     }
 
-    /// Makes the sources of a node's script and outputs speak only of the process's own variables.
-    fn resolve_locals(&self, id: NodeId, node: &mut Declared, known: &AHashSet<String>) {
-        if self.graph.nodes[id].body.is_some() && tag(self.sources[id]) != "callActivity" {
-            return;
+    fn own_writes(&mut self, id: NodeId, mappings: &Mappings, instance: &Instance, writer: &mut Writer) {
+        let (node, source) = (&self.graph.nodes[id], self.sources[id]);
+        let [outside, inside] = [false, true].map(|is_inside| writer.anything(self, id, is_inside));
+        let code = |update: &Option<Arc<Update>>, runs: bool| update.clone().filter(|_| runs);
+        let (listeners, repeats) = (node.listeners, node.repetition.is_some());
+        let own = writer.slots(writer.locals.of(id));
+        let results = writer.slots(mappings.results.iter().map(|result| &result.target[..]));
+        let locals = [&own[..], &results].concat();
+
+        let by_flow = node.incoming.iter().any(|flow| instance.listening_flows.contains(flow));
+        let mut first = Updates::from_iter(code(&outside, by_flow || (repeats && listeners.at_start)));
+        let mut before = Updates::from_iter(code(&outside, mappings.runs_code[0]));
+        before.extend(writer.any_values(own, Basis::Unseen));
+        before.extend(writer.assign(&mappings.inputs));
+        let is_watched = !node.boundaries.is_empty() || has_task_listeners(source);
+        before.extend(code(&inside, listeners.at_start || (is_watched && self.writes_early(id, mappings))));
+
+        let mut after = writer.assign(mappings.script.iter().chain(&mappings.results));
+        let keeps_results = self.keeps_results(id, mappings);
+        let works = self.is_open_to_writes(id, mappings) && !keeps_results;
+        if keeps_results {
+            after.extend(writer.any_values(locals.clone(), Basis::Undeclared));
+        } else if !works {
+            let associated = writer.slots(mappings.associated.iter().map(String::as_str));
+            after.extend(writer.any_values(associated, Basis::Undeclared));
         }
-        let (inputs, has_result) =
-            (std::mem::take(&mut node.inputs), node.script.is_none() && self.is_open_to_writes(id));
-        // With outputs, the result of a script is local too.
-        let script = node.script.take_if(|_| !node.outputs.is_empty());
-        let locals: Vec<_> = inputs.iter().chain(&script).collect();
-        for (target, source) in node.script.iter_mut().chain(&mut node.outputs) {
-            let is_copy = matches!(source, Expression::Variable(path) if path == target);
-            source.replace_variables(&mut |path| match locals
-                .iter()
-                .rfind(|local| root(&local.0) == root(path))
-            {
-                Some((name, value))
-                    if name == path
-                        && value
-                            .variables()
-                            .all(|read| inputs.iter().all(|input| root(&input.0) != root(read))) =>
-                {
-                    value.clone()
+        // Camunda 7 runs its listeners before its outputs, and Camunda 8 after them.
+        let listens = listeners.at_end || has_task_listeners(source);
+        after.extend(code(&inside, works || mappings.runs_code[1] || (listens && !mappings.is_zeebe)));
+        after.extend(writer.assign(&mappings.outputs));
+        after.extend(code(&outside, listens && mappings.is_zeebe));
+        let mut last = writer.assign(&mappings.collections);
+        last.extend(code(&outside, repeats && listeners.at_end));
+
+        let node = &mut self.graph.nodes[id];
+        if tag(source) == "adHocSubProcess" && repeats {
+            // Its rounds are no instances, and share its variables.
+            first.append(&mut before);
+            last.splice(0..0, std::mem::take(&mut after));
+        } else {
+            node.locals = locals;
+        }
+        if repeats {
+            (node.before_rounds, node.after_rounds) = (first, last);
+        } else {
+            before.splice(0..0, first);
+            after.append(&mut last);
+        }
+        node.before.append(&mut before);
+        node.after = after;
+    }
+
+    /// Gives each event what the nodes that it watches or cancels may have written by then. Camunda 7 runs the end
+    /// listeners and the outputs of a cancelled node too.
+    fn interruptions(&mut self, nodes: &[(NodeId, Mappings)], writer: &mut Writer) {
+        let mut by_scope = AHashMap::<ScopeId, LastWrites>::new();
+        let mut by_event = AHashMap::<NodeId, LastWrites>::new();
+        for (id, mappings) in nodes {
+            let (node, source) = (&self.graph.nodes[*id], self.sources[*id]);
+            let mut own = LastWrites { is_anything: has_task_listeners(source), ..LastWrites::default() };
+            let lasts = matches!(node.kind, Kind::Activity | Kind::EventSubprocess | Kind::Catch);
+            if lasts && !mappings.is_zeebe && extension(source, "executionListeners").is_none() {
+                own.is_anything |= node.listeners.at_end || mappings.runs_code[1];
+                own.slots.extend(writer.slots(mappings.outputs.iter().map(|output| &output.target[..])));
+            }
+            for &event in &node.boundaries {
+                let writes = by_event.entry(event).or_default();
+                writes.is_anything |= self.writes_early(*id, mappings);
+                if self.graph.nodes[event].interrupts {
+                    writes.add(&own);
                 }
-                Some(_) => Expression::Opaque(path.to_owned()),
-                // A name that nothing else uses, or that is mapped to itself, is a result of the node's own work.
-                None if has_result && (is_copy || !known.contains(root(path))) => {
-                    Expression::Opaque(path.to_owned())
+            }
+            self.graph.enclosing(node.scope).for_each(|scope| by_scope.entry(scope).or_default().add(&own));
+        }
+        for &(id, _) in nodes {
+            let (graph, node) = (&self.graph, &self.graph.nodes[id]);
+            let cancelled = match node.kind {
+                Kind::Boundary if node.interrupts => node.host.and_then(|host| graph.nodes[host].body),
+                Kind::Start if node.interrupts => {
+                    graph.event_subprocess(node.scope).map(|holder| graph.nodes[holder].scope)
                 }
-                None => Expression::Variable(path.to_owned()),
-            });
+                _ => node.has(&Trigger::Terminate).then_some(node.scope),
+            };
+            let mut writes = by_event.remove(&id).unwrap_or_default();
+            cancelled.and_then(|scope| by_scope.get(&scope)).into_iter().for_each(|inner| writes.add(inner));
+            let update = match writes.is_anything {
+                true => writer.anything(self, id, false),
+                false => writer.any_values(writes.slots.into_iter().collect(), Basis::Undeclared),
+            };
+            self.graph.nodes[id].before.extend(update);
         }
     }
 }

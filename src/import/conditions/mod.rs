@@ -4,11 +4,15 @@
 //! the parser does not know becomes an opaque value, named by its text, and is never an error.
 
 mod calls;
+mod coercion;
 mod lexer;
 mod parser;
 
 use bauml_lang::syntax::{self, Arguments, ExprKind};
 use bauml_lang::workflow::{Expression, Nulls};
+
+pub use coercion::Types;
+use lexer::Token;
 
 use super::xml::tidy;
 
@@ -75,6 +79,16 @@ pub fn script_body(text: &str) -> &str {
     text.strip_prefix("return")
         .filter(|rest| rest.starts_with(|next: char| !next.is_alphanumeric() && next != '_'))
         .unwrap_or(text)
+}
+
+/// Whether a text that parses as a script is rather English, unless it is known to be Python: `Document is complete`,
+/// or just `None`.
+pub fn reads_as_english(text: &str) -> bool {
+    let mut tokens = lexer::tokens(text, Language::Script).unwrap_or_default();
+    let is_constant = |token: &Token| matches!(token, Token::Word("None" | "True" | "False"));
+    tokens.retain(|token| *token != Token::Word("not"));
+    matches!(tokens[..], [Token::Word("None" | "True" | "False" | "TRUE" | "FALSE")])
+        || tokens.windows(2).any(|pair| pair[0] == Token::Word("is") && !is_constant(&pair[1]))
 }
 
 /// `None` if the text is not OCL.

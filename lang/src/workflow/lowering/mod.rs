@@ -2,14 +2,16 @@
 //!
 //! Most files declare no types, so a variable gets one slot for each way in which it is used: as a truth value, a
 //! number or a text. [`Lowering::survey`] finds those first, since a write must know every slot that it changes.
-//! `terms` has the meaning of each operator.
+//! `terms` has the meaning of each operator, and `opaque` what is known of the other parts.
 
+mod opaque;
 mod terms;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use ahash::{AHashMap, AHashSet};
+pub use opaque::names_in;
 
 use super::{Basis, Expression, Linear, Operand, Order, Slot, SlotId, Sort, Test, Update, Updates, code};
 
@@ -68,7 +70,8 @@ pub struct Branching {
     pub holds: Vec<Test>,
     /// That no value is null, or a code outside the conditions' list of plain equalities, unless the file writes it.
     pub is_ordinary: Test,
-    /// Two of its values that may depend on each other in a way that is not known, since one is opaque.
+    /// Two of its values that may depend on each other in a way that is not known, since one is opaque or they
+    /// are one variable in two types.
     pub entangled: Option<[String; 2]>,
 }
 
@@ -76,6 +79,9 @@ pub struct Branching {
 pub struct Lowering {
     /// Those that it was given, then its own.
     pub slots: Vec<Slot>,
+    /// Whether an opaque part such as `count(items)` changes only with its variables. Every [`Self::branching`] must
+    /// then come before the first write.
+    pub keeps_pure_parts: bool,
     phase: Phase,
     nulls: Nulls,
     /// The slots of each variable and of the paths that start at it.
@@ -89,6 +95,14 @@ pub struct Lowering {
     nullable: AHashSet<String>,
     /// The literals that the file writes to each variable. `None` if it writes a computed number.
     offered: AHashMap<String, Option<Vec<Expression>>>,
+    /// The variables to which the file writes null.
+    nulled: AHashSet<String>,
+    /// The slots of the pure parts.
+    kept: BTreeMap<(String, u8), SlotId>,
+    /// Those that depend on each variable.
+    dependants: BTreeMap<String, Vec<SlotId>>,
+    /// Those that count something.
+    counts: BTreeSet<SlotId>,
     /// The slots of the opaque parts that are being evaluated.
     opaque: BTreeMap<(String, u8), SlotId>,
     /// The slots that those conditions read, each with its codes if it is only ever equated with one.
@@ -109,9 +123,15 @@ impl Lowering {
     pub fn new(slots: Vec<Slot>) -> Self {
         let (families, by_use, declared, whole, assigned, nullable, offered, opaque, codes) =
             Default::default();
+        let (keeps_pure_parts, nulled, kept, dependants, counts) = Default::default();
         let (phase, nulls) = (Phase::Evident, Nulls::WhereTested);
         Self {
             slots,
+            keeps_pure_parts,
+            nulled,
+            kept,
+            dependants,
+            counts,
             phase,
             nulls,
             families,
@@ -139,9 +159,12 @@ impl Lowering {
 
     /// Records that the file can give a variable this value.
     pub fn offer(&mut self, name: &str, value: &Expression) {
+        if self.gives_null(value) {
+            self.nulled.insert(name.to_owned());
+        }
         let offered = match value {
             Expression::If(parts) => return parts[1..].iter().for_each(|part| self.offer(name, part)),
-            Expression::Null | Expression::Number(_) | Expression::Text(_) => Some(vec![value.clone()]),
+            Expression::Number(_) | Expression::Text(_) => Some(vec![value.clone()]),
             Expression::Variable(source) => self.offered.get(source).cloned().unwrap_or(Some(Vec::new())),
             Expression::Arithmetic(..) => None,
             _ => return,
@@ -151,6 +174,25 @@ impl Lowering {
             known.extend(more.into_iter().filter(|value| !known.contains(value)).collect::<Vec<_>>());
             known
         });
+    }
+
+    /// Whether a value is a null that the file writes, or may be null because of one.
+    fn gives_null(&self, value: &Expression) -> bool {
+        match value {
+            Expression::Null => true,
+            Expression::Variable(source) => self.nulled.contains(source),
+            Expression::Compare(Order::Equal, _) => false,
+            Expression::If(parts) => parts[1..].iter().any(|part| self.gives_null(part)),
+            _ => value.parts().iter().any(|part| self.gives_null(part)),
+        }
+    }
+
+    /// How much the survey has found.
+    fn progress(&self) -> [usize; 6] {
+        let (computed, listed) =
+            (self.offered.values().filter(|values| values.is_none()), self.offered.values().flatten());
+        let (computed, listed) = (computed.count(), listed.map(Vec::len).sum());
+        [self.slots.len(), self.nullable.len(), self.assigned.len(), self.nulled.len(), computed, listed]
     }
 
     fn add(&mut self, slot: Slot) -> SlotId {
@@ -167,14 +209,14 @@ impl Lowering {
         for phase in [Phase::Evident, Phase::Assumed] {
             self.phase = phase;
             for _ in 0..MOST_PASSES {
-                let known = [self.slots.len(), self.nullable.len(), self.assigned.len()];
+                let known = self.progress();
                 conditions.iter().for_each(|&condition| _ = self.condition(condition));
                 for &(target, source) in assignments {
                     self.offer(target, source.0);
                     self.assigned.extend(self.kind_of(source.0).map(|kind| (target.to_owned(), kind)));
                     self.assignment(target, source);
                 }
-                if known == [self.slots.len(), self.nullable.len(), self.assigned.len()] {
+                if known == self.progress() {
                     break;
                 }
             }
@@ -189,26 +231,18 @@ impl Lowering {
         self.truth(condition, true).holds
     }
 
-    /// The update that gives a value to each opaque part met since the last call, if there was any.
-    pub fn evaluation(&mut self) -> Option<Arc<Update>> {
-        self.codes.clear();
-        let slots = std::mem::take(&mut self.opaque).into_values().collect();
-        self.write(slots, Test::constant(true), Basis::Unseen)
-    }
-
     /// The conditions of one decision. Equal opaque texts among them have equal values.
     pub fn branching(&mut self, conditions: &[Spoken]) -> Branching {
-        let holds = conditions.iter().map(|&condition| self.condition(condition)).collect();
+        let each = |&condition: &Spoken| {
+            let holds = self.condition(condition);
+            if self.keeps_pure_parts {
+                self.keep_pure_parts();
+            }
+            holds
+        };
+        let holds = conditions.iter().map(each).collect();
         let is_ordinary = Test::all(self.codes.iter().map(|(&slot, codes)| self.is_ordinary(slot, codes)));
-        let names = || self.codes.keys().map(|&slot| &self.slots[slot].name);
-        let entangled = self.opaque.keys().next().and_then(|(text, _)| {
-            let is_opaque = |name: &String| self.opaque.keys().any(|(other, _)| other == name);
-            let mentions = |name: &str| {
-                text.split(|c: char| !c.is_alphanumeric() && c != '_').any(|word| word == root(name))
-            };
-            let other = names().find(|name| *name != text && (is_opaque(name) || mentions(name)))?;
-            Some([text.clone(), other.clone()])
-        });
+        let entangled = self.entangled();
         Branching { evaluation: self.evaluation(), holds, is_ordinary, entangled }
     }
 
@@ -216,8 +250,7 @@ impl Lowering {
         let (Slot { name, sort, .. }, value) = (&self.slots[slot], Operand::Old(slot));
         let offered = self.offered.get(name).map_or(Some(&[][..]), Option::as_deref);
         if *sort == Sort::Null {
-            let is_offered = offered.is_some_and(|values| values.contains(&Expression::Null));
-            return if is_offered { Test::constant(true) } else { !&Test::is_set(value) };
+            return if self.nulled.contains(name) { Test::constant(true) } else { !&Test::is_set(value) };
         }
         let Some((codes, offered)) = codes.as_ref().zip(offered) else { return Test::constant(true) };
         let offered = offered.iter().filter_map(|literal| match (literal, sort.kind()) {
@@ -235,12 +268,18 @@ impl Lowering {
     pub fn slots_of(&self, path: &str) -> Vec<SlotId> {
         let family = self.families.get(root(path)).into_iter().flatten().copied();
         let is_touched = |name: &str| within(name, path).or(within(path, name)).is_some();
-        family.filter(|&slot| is_touched(&self.slots[slot].name)).collect()
+        family.filter(|&slot| is_touched(&self.slots[slot].name)).chain(self.dependants_of(path)).collect()
     }
 
     /// The slots of all its variables.
     pub fn variables(&self) -> Vec<SlotId> {
-        self.families.values().flatten().copied().collect()
+        self.variables_where(|_| true)
+    }
+
+    /// The slots of the variables whose names pass a test.
+    pub fn variables_where(&self, is_wanted: impl Fn(&str) -> bool) -> Vec<SlotId> {
+        let all = self.families.iter().chain(&self.dependants);
+        all.filter(|(name, _)| is_wanted(name)).flat_map(|(_, slots)| slots).copied().collect()
     }
 
     /// Gives these slots any values that their limits and the test allow. `None` if that does nothing.
@@ -257,7 +296,8 @@ impl Lowering {
     pub fn assignment(&mut self, target: &str, (source, nulls): Spoken) -> Updates {
         self.nulls = nulls;
         let (writes, mut tests) = (self.slots_of(target), Vec::new());
-        for &slot in &writes {
+        let dependants: AHashSet<_> = self.dependants_of(target).collect();
+        for &slot in writes.iter().filter(|slot| !dependants.contains(slot)) {
             let name = self.slots[slot].name.clone();
             match (within(&name, target), source) {
                 (Some(""), _) => tests.push(self.gets(slot, source)),

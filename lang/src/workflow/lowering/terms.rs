@@ -165,7 +165,11 @@ impl Lowering {
             return Operand::Old(SlotId::MAX);
         }
         let slot = self.new_slot(expression, kind);
-        Operand::Old(*self.opaque.entry((slot.name.clone(), kind as u8)).or_insert_with(|| {
+        let key = (slot.name.clone(), kind as u8);
+        if let Some(&kept) = self.kept.get(&key) {
+            return Operand::Old(kept);
+        }
+        Operand::Old(*self.opaque.entry(key).or_insert_with(|| {
             self.slots.push(slot);
             self.slots.len() - 1
         }))

@@ -14,6 +14,7 @@ mod gates;
 mod inclusive;
 mod narrowings;
 mod places;
+mod races;
 mod rounds;
 mod routing;
 mod side_paths;

@@ -27,7 +27,16 @@ impl Builder<'_> {
         let Contacts { waits, competes, sends, spawns, aborts, .. } = node.contacts;
         let waits = waits && (sends || spawns || (node.body.is_some() && (competes || aborts)));
         let loss = Contacts { waits, ..node.contacts }.loss(|| vec![node.element]);
-        self.narrow(condition, format!("several instances of {} at once", self.graph.describe(id)), loss);
+        let what = format!("several instances of {} at once", self.graph.describe(id));
+        self.narrow_turns(&[id], condition, what, loss);
+    }
+
+    /// Records that the instances of these nodes take turns. That may hide anything if they race on a variable.
+    fn narrow_turns(&mut self, nodes: &[NodeId], condition: Condition, what: String, loss: Loss) {
+        match self.raced_variable(nodes) {
+            Some(name) => self.narrow(condition, format!("a race on `{name}` from {what}"), Loss::Anything),
+            None => self.narrow(condition, what, loss),
+        }
     }
 
     /// Records that a process which starts for each message could start again in these markings. What it
@@ -76,7 +85,9 @@ impl Builder<'_> {
         let elements = || path.nodes.iter().map(|&id| self.graph.nodes[id].element).collect();
         let loss = path.contacts.loss(elements);
         let what = format!("a firing of {} while the last one is still handled", self.graph.describe(event));
-        self.narrow(step.enabling().and(awaited).and(!Condition::Empty(busy.clone())), what, loss);
+        let (nodes, overlaps) =
+            (path.nodes.clone(), step.enabling().and(awaited).and(!Condition::Empty(busy.clone())));
+        self.narrow_turns(&nodes, overlaps, what, loss);
         step.when(Condition::Empty(busy))
     }
 

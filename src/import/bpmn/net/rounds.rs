@@ -18,7 +18,7 @@ impl Builder<'_> {
                 self.activate(id, Transition { element: None, executes: false, ..arrival }, running);
             let counts = [(due, least), (spare, most.unwrap_or(least) - least)];
             step.produce.extend(counts.into_iter().filter(|&(_, count)| count > 0));
-            self.add(step);
+            self.add(step.updating(node.before_rounds.iter().cloned()));
         }
 
         let executes_first = self.executes_first(id);
@@ -45,7 +45,9 @@ impl Builder<'_> {
 
         // A trace shows the step that leaves the loop only if it chooses among flows.
         let element = Split::of(self.graph, id).is_choice().then_some(node.element);
-        let mut leave = Transition { element, ..Transition::default() }.consumes([running]);
+        let mut leave = Transition { element, ..Transition::default() }
+            .consumes([running])
+            .updating(node.after_rounds.iter().cloned());
         leave
             .accesses
             .extend(node.writes.iter().filter(|_| repetition.collects).map(|&list| Access::Write(list)));
