@@ -100,6 +100,36 @@ fn uml_guards_that_compare_values_are_read_and_labels_are_not() {
 }
 
 #[test]
+fn a_gap_over_opaque_values_in_uml_is_found_or_unknown() {
+    let gap = findings(&activity("DecisionNode", ["items->size() > 1", "items->size() < 1"])).remove(0);
+    assert_eq!(gap.message, "no flow leaves `d` when items->size() = 1");
+    for (guards, expected) in [
+        (["a.total() > 5", "a.total() < 5"], &["completes"][..]),
+        (["a.total() > 5", "a.count() <= 5"], &["completes?"]),
+        (["n mod 2 < 1", "n mod 2 >= 2"], &["completes?"]),
+        (["a.total() > 5", "a.total() <= 5"], &[]),
+        (["items->size() > 0", "items->isEmpty()"], &[]),
+        (["items->notEmpty()", "items->isEmpty()"], &[]),
+    ] {
+        assert_eq!(failures(&activity("DecisionNode", guards)), expected, "{guards:?}");
+    }
+    // The action `x` repeats beside the decision, and can always change the size.
+    let flow = |ends: &str| {
+        format!(
+            r#"<edge xmi:type="uml:ControlFlow" xmi:id="{ends}" source="{}" target="{}"/>"#,
+            &ends[..1],
+            &ends[1..]
+        )
+    };
+    let beside = format!(
+        r#"<node xmi:type="uml:OpaqueAction" xmi:id="x" name="x"/><node xmi:type="uml:MergeNode" xmi:id="y"/>{}</packagedElement>"#,
+        ["ty", "yx", "xy"].map(flow).concat()
+    );
+    let parallel = activity("DecisionNode", ["items->size() > 1", "items->size() < 1"]);
+    assert_eq!(failures(&parallel.replace("</packagedElement>", &beside))[0], "completes?");
+}
+
+#[test]
 fn no_text_makes_a_reader_of_conditions_fail() {
     let words: Vec<_> = r#"a b.c 1 2.5 1e9 'x' "y" ` ' ( ( ) ) [ ] , . .. + - * / % ! ? : = == != < <= && || and or not in between if then else
         null true empty is min abs size equals $v \ é /* */"#.split_whitespace().collect();

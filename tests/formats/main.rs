@@ -6,6 +6,7 @@ mod bpel;
 mod bpel_data;
 mod bpel_game;
 mod bpel_instances;
+mod bpel_values;
 mod bpmn;
 mod bpmn_conditions;
 mod bpmn_conditions_game;

@@ -79,6 +79,45 @@ fn a_callee_shares_typed_variables_even_where_it_gives_them_no_type() {
 }
 
 #[test]
+fn a_call_meets_its_postcondition_when_it_returns() {
+    let calling = |call: &str, after: &str| {
+        check(&format!(
+            "workflow W {{ var x : Integer = 0  action c {call}  decision d  start -> c -> d  d -> [{after}] stop }}
+             workflow V {{ var x : Integer  action b writes x {{ post: x = 5 }}  start -> b -> stop }}"
+        ))
+    };
+    calling("calls V { pre: x = 0  post: x = 5 }", "x = 5").fails(&[]);
+    calling("calls V { post: x = 0 }", "true").fails(&["completes:W"]);
+    calling("writes x calls V { post: x = x@pre + 1 }", "x = 1").fails(&[]);
+}
+
+#[test]
+fn a_recursive_call_with_typed_variables_is_unknown_if_a_run_comes_to_it() {
+    let status = |first: u8| {
+        let checked = check(&format!(
+            "workflow W {{ var x : Integer = {first}  action more writes x {{ post: x = x@pre + 1 }}  action c calls W
+               decision d, e  start -> more -> d  d -> [x >= 2] stop  d -> [x < 2] c -> e  e -> [x = 1] stop }}"
+        ));
+        checked.get("completes:W").status
+    };
+    assert_eq!([0, 1].map(status), [Status::Unknown, Status::Pass]);
+}
+
+#[test]
+fn the_outermost_declaration_gives_the_first_value() {
+    let status = |first: &str| {
+        let checked = check(&format!(
+            "workflow W {{ action b calls {first}  action c calls C  start -> b -> c -> stop }}
+             workflow B {{ action m calls D  start -> m -> stop }}
+             workflow D {{ var x : Integer = 1  start -> z -> stop }}
+             workflow C {{ var x : Integer = 2  decision d  start -> d  d -> [x = 2] stop }}"
+        ));
+        checked.get("completes:W").status
+    };
+    assert_eq!(["B", "D"].map(status), [Status::Pass, Status::Unknown]);
+}
+
+#[test]
 fn a_condition_outside_linear_arithmetic_is_refused_where_it_stands() {
     for (guard, at, words) in [
         ("n * n > 1", "n * n > 1", "not linear"),
@@ -131,6 +170,15 @@ fn integers_and_reals_differ_between_neighbours_and_in_parity() {
     check_file(
         "n.pnml",
         &chain("java.lang.Double a, java.lang.Double b", &["a' < 0", "b' == max(abs(a), 1) / 2", "b >= 0.5"]),
+    )
+    .fails(&[]);
+}
+
+#[test]
+fn a_dot_in_the_name_of_a_net_variable_makes_no_path() {
+    check_file(
+        "n.pnml",
+        &chain("java.lang.Long cost, java.lang.Long cost.tax", &["cost' > 0", "cost.tax == 0"]),
     )
     .fails(&[]);
 }

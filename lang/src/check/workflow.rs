@@ -201,9 +201,9 @@ impl Checker<'_> {
                 .into_iter()
                 .filter(|&slot| typed.lowering.slots[slot].name == name.text)
         });
-        let updates =
-            [Update::require(pre, Basis::Stated), typed.lowering.write(slots.collect(), post, Basis::Stated)];
-        builder.activity.nodes[node].updates.extend(updates.into_iter().flatten());
+        let node = &mut builder.activity.nodes[node];
+        node.precondition.extend(Update::require(pre, Basis::Stated));
+        node.updates.extend(typed.lowering.write(slots.collect(), post, Basis::Stated));
     }
 
     /// A guard, and its label on the diagram.

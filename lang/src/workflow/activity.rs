@@ -47,8 +47,12 @@ pub struct Node {
     pub kind: NodeKind,
     /// What it does to variables, in order.
     pub accesses: Vec<Access>,
-    /// What it needs of the values, and what it does to them.
+    /// What it needs of the values when it starts.
+    pub precondition: Updates,
+    /// What it does to the values, and what must hold of them when it ends.
     pub updates: Updates,
+    /// For a decision that evaluates opaque values, the step in which no guard holds.
+    pub gap: Option<Gap>,
     /// For a decision, the unexpected values with which no guard holds. See [`Net::excuses`](super::Net::excuses).
     pub excuse: Option<Updates>,
     /// Alternative sets of incoming edges. With none, the kind says which edges the node needs.
@@ -73,6 +77,16 @@ pub struct Node {
     pub capacity: Option<u32>,
     /// For a stop node, the position of the output set on which it ends the activity.
     pub delivers: Option<usize>,
+}
+
+/// The values with which a token cannot leave a decision. Opaque values are chosen in the decision's own step, so a token
+/// that merely waited would get new ones until a guard held.
+#[derive(Clone, Debug)]
+pub struct Gap {
+    /// That no guard holds.
+    pub updates: Updates,
+    /// See [`Branching::entangled`](super::Branching::entangled).
+    pub entangled: Option<[String; 2]>,
 }
 
 /// How often a subprocess runs its body for one token.
@@ -202,6 +216,8 @@ impl Node {
             kind,
             accesses,
             updates: Vec::new(),
+            precondition: Vec::new(),
+            gap: None,
             excuse: None,
             input_sets,
             output_sets,

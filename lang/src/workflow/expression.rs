@@ -81,6 +81,24 @@ impl Expression {
         }
     }
 
+    /// XPath's `string()`, written as `"" + value`.
+    #[must_use]
+    pub fn cast_to_text(self) -> Self {
+        Self::Arithmetic(Operator::Add, vec![Self::Text(String::new()), self])
+    }
+
+    /// The variable that it [casts to text](Self::cast_to_text), or else itself.
+    pub fn without_cast(&self) -> &Self {
+        match (self, self.parts()) {
+            (Self::Arithmetic(Operator::Add, _), [Self::Text(text), inner @ Self::Variable(_)])
+                if text.is_empty() =>
+            {
+                inner
+            }
+            _ => self,
+        }
+    }
+
     /// The expressions directly inside it.
     pub fn parts(&self) -> &[Self] {
         match self {

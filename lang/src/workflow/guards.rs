@@ -1,6 +1,8 @@
 //! The guards on the edges that leave one node of an activity. They have no order: any edge whose guard holds may be taken.
 
-use super::{Activity, Basis, Dialect, EdgeId, Expression, Lowering, NodeId, NodeKind, Nulls, Test, Update};
+use super::{
+    Activity, Basis, Dialect, EdgeId, Expression, Gap, Lowering, NodeId, NodeKind, Nulls, Test, Update,
+};
 
 /// What stands on an edge.
 #[derive(Clone, Debug)]
@@ -39,15 +41,17 @@ impl Activity {
             self.edges[*id].updates.extend(Update::require(test, basis));
         }
         let node = &mut self.nodes[node];
+        let is_uncertain = branching.evaluation.is_some() || branching.entangled.is_some();
         node.updates.extend(branching.evaluation);
         // Declared types say which values can come, so a `.bauml` workflow has no excuse.
         if self.dialect != Dialect::Bauml
             && matches!(node.kind, NodeKind::Decision)
             && conditions.len() == guards.len()
         {
-            node.excuse = Some(
-                Update::require(none.and(&!&branching.is_ordinary), Basis::Stated).into_iter().collect(),
-            );
+            let none_with = |values: &Test| Vec::from_iter(Update::require(none.and(values), Basis::Stated));
+            node.excuse = Some(none_with(&!&branching.is_ordinary));
+            node.gap = is_uncertain
+                .then(|| Gap { updates: none_with(&branching.is_ordinary), entangled: branching.entangled });
         }
     }
 }

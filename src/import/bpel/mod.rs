@@ -1,12 +1,15 @@
 //! BPEL4WS 1.1 and WS-BPEL 2.0. Files mix the two, so both spellings are read in either.
 //!
 //! `read` turns the XML into a `process` tree with its names resolved, `links` applies the standard's
-//! static rules, `order` and `parts` complete the tree, and `net` gives it its semantics.
+//! static rules, `order` and `parts` complete the tree, and `net` gives it its semantics, with
+//! XPath's `conversions` and `paths`.
 
+mod conversions;
 mod links;
 mod net;
 mod order;
 mod parts;
+mod paths;
 mod process;
 mod read;
 mod xpath;

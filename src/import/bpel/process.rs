@@ -29,9 +29,31 @@ pub struct Process {
     pub paths: AHashMap<VariableId, String>,
     /// The paths of the variables that have a type of whole numbers.
     pub whole: Vec<String>,
+    /// The type of each variable that declares one which XPath knows, by its path.
+    pub types: AHashMap<String, Type>,
+    /// Whether some paths may begin with the element of their part while others begin inside it.
+    pub mixes_paths: bool,
     pub notes: Vec<Note>,
     pub narrowings: Vec<Narrowing>,
     pub unmodelled: Vec<Unmodelled>,
+}
+
+/// What XPath takes a value for.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Type {
+    Boolean,
+    Number,
+    Text,
+    Node,
+}
+
+/// What an engine's extension may write, besides the accesses that the standard gives its activity.
+#[derive(Default)]
+pub enum Undeclared {
+    #[default]
+    Nothing,
+    Paths(Vec<String>),
+    Anything,
 }
 
 pub struct Activity {
@@ -74,6 +96,7 @@ pub enum Kind {
 pub struct Basic {
     pub accesses: Vec<Access>,
     pub effect: Effect,
+    pub undeclared: Undeclared,
     /// The standard faults that its data may cause. Each is raised only where a handler names it.
     pub risks: &'static [&'static str],
     /// The one of them that is so likely that a `catchAll` is taken to expect it too.
@@ -93,15 +116,16 @@ pub struct Copy {
     /// Its source and target, if it copies one whole variable to another.
     pub message: Option<(VariableId, VariableId)>,
     pub assignment: Option<Assignment>,
+    pub undeclared: Undeclared,
 }
 
 /// What a copy does to values.
 #[derive(Clone)]
 pub struct Assignment {
-    /// The variable or part that it writes, or writes into.
-    pub holder: String,
-    /// The path that gets a value, and that value, if both are plain.
-    pub exact: Option<(String, Expression)>,
+    /// The path that it writes. If that is not plain, the variable or part that it writes into.
+    pub target: String,
+    /// `None` if the target may get any value.
+    pub source: Option<Expression>,
 }
 
 #[derive(Default)]
@@ -133,6 +157,7 @@ pub struct Branch {
     /// What its condition or alarm reads.
     pub reads: Vec<Access>,
     pub writes: Vec<Access>,
+    pub undeclared: Undeclared,
     pub inbound: Option<Inbound>,
     /// That of a case of an `if` or `switch`.
     pub condition: Option<Expression>,
@@ -152,6 +177,35 @@ pub struct Loop {
     /// A second instance of its body, which runs after the first or, if it is parallel, beside it.
     pub second: Option<Round>,
     pub is_parallel: bool,
+    /// Only a `forEach` has it.
+    pub counting: Option<Box<Counting>>,
+}
+
+/// How a `forEach` counts its rounds. It does so in variables of its own, since its body may change the counter and what
+/// the bounds read.
+pub struct Counting {
+    /// These set the number of the round, and that of the last.
+    pub start: [Assignment; 2],
+    pub next: Assignment,
+    /// That the number of the round is within the bounds.
+    pub is_due: Expression,
+    /// Whether a completion condition may end it after a number of rounds that is not known.
+    pub may_end_early: bool,
+}
+
+impl Counting {
+    pub fn has_known_bounds(&self) -> bool {
+        let mut parts = self.start.iter().flat_map(|bound| &bound.source).flat_map(Expression::all_parts);
+        !parts.any(|part| matches!(part, Expression::Opaque(_) | Expression::Count(_)))
+    }
+
+    /// Gives the counter with this path the number of the round.
+    pub fn setting(&self, counter: &str) -> Assignment {
+        Assignment {
+            target: counter.to_owned(),
+            source: Some(Expression::Variable(self.next.target.clone())),
+        }
+    }
 }
 
 #[derive(Clone, Copy)]

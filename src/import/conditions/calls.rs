@@ -22,7 +22,7 @@ pub fn function(name: &str, mut arguments: Vec<Expression>, language: Language) 
             Some(Count(format!("{name}({counted})")))
         }
         ("number", [Variable(_)]) if is_xpath => Some(Arithmetic(Operator::Add, arguments)),
-        ("string", [Variable(_)]) if is_xpath => arguments.pop(),
+        ("string", [Variable(_)]) if is_xpath => arguments.pop().map(Expression::cast_to_text),
         ("getDataObject" | "getVariableData", [Text(variable)]) => Some(Variable(variable.clone())),
         ("getVariableData", [Text(variable), Text(part)]) if !part.contains('/') => {
             Some(Variable(format!("{variable}.{part}")))

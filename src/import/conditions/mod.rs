@@ -9,7 +9,7 @@ mod lexer;
 mod parser;
 
 use bauml_lang::syntax::{self, Arguments, ExprKind};
-use bauml_lang::workflow::{Expression, Nulls};
+use bauml_lang::workflow::{Expression, Nulls, Order};
 
 pub use coercion::Types;
 use lexer::Token;
@@ -102,11 +102,23 @@ pub fn ocl(text: &str) -> Option<Expression> {
     }
     let expr = bauml_lang::parse::expression(text, 0).ok()?;
     Some(Expression::from_ocl(&expr, &mut |part| {
-        let spelling = text.get(part.span.start..part.span.end).unwrap_or(text).split_whitespace().collect();
+        let written = text.get(part.span.start..part.span.end).unwrap_or(text);
+        let spelling = lexer::tokens(written, Language::Juel)
+            .map_or_else(|| tidy(written), |tokens| lexer::spelling(&tokens));
         match &part.kind {
             ExprKind::Path(holder, literal) => Expression::Text(format!("{}::{}", holder.text, literal.text)),
             ExprKind::Feature(feature) if feature.name.text == "size" && path(part).is_none() => {
                 Expression::Count(spelling)
+            }
+            ExprKind::Feature(feature)
+                if feature.arrow
+                    && let name @ ("isEmpty" | "notEmpty") = &feature.name.text[..]
+                    && let Some(holder) = spelling.strip_suffix(&format!("{name}()")) =>
+            {
+                let size = Expression::Count(format!("{holder}size()"));
+                let is_empty =
+                    Expression::compare(size, Order::Equal, Expression::Number(Default::default()));
+                if name == "isEmpty" { is_empty } else { !is_empty }
             }
             _ => path(part).map_or(Expression::Opaque(spelling), Expression::Variable),
         }

@@ -106,10 +106,13 @@ pub fn read(
         let primed = guard
             .all_parts()
             .filter_map(|part| if let Expression::Written(name) = part { Some(name.clone()) } else { None });
-        let writes = children(*source, "writeVariable")
-            .map(content)
-            .chain(primed)
-            .flat_map(|name| lowering.slots_of(&name));
+        // A net has no paths, so `cost.tax` is no part of `cost`.
+        let slots_named = |name: String| {
+            let mut slots = lowering.slots_of(&name);
+            slots.retain(|&slot| lowering.slots[slot].name == name);
+            slots
+        };
+        let writes = children(*source, "writeVariable").map(content).chain(primed).flat_map(slots_named);
         step.updates.extend(lowering.write(writes.collect(), test, Basis::Stated));
     }
     net.slots = lowering.slots;

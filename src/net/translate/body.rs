@@ -80,6 +80,9 @@ impl Site<'_> {
         {
             builder.subject.net.excuses.push(intake.transition.clone().updating(self.frame.updates(excuse)));
         }
+        if let Some(gap) = &node.gap {
+            builder.gap(element, gap, &intakes, self.frame)?;
+        }
         if let Some(callee) = builder.callee(node, self.frame)? {
             builder.call(self, element, &callee, &intakes, &outputs)?;
         } else if let NodeKind::Call(name) = &node.kind
@@ -88,10 +91,15 @@ impl Site<'_> {
             let message =
                 format!("this call never returns: every run of `{name}` makes another recursive call");
             builder.subject.notes.push(Note { span: builder.subject.diagram[element].span, message });
-            let running = builder.place(Place { must_be_safe: false, ..Place::control(element) });
-            intakes
-                .into_iter()
-                .try_for_each(|intake| builder.add(intake.transition.produces([running])).map(drop))?;
+            builder.call_without_return(element, node, intakes)?;
+        } else if let NodeKind::Call(name) = &node.kind
+            && builder.recursion_meets_values(name, self.frame.library)
+        {
+            let what = format!("what the recursive call of `{name}` does with typed variables");
+            let running = builder.call_without_return(element, node, intakes)?;
+            builder.subject.net.places[running].halts = true;
+            let condition = Condition::marked(running);
+            builder.subject.net.narrowings.push(Narrowing { condition, what, loss: Loss::Anything });
         } else if self.wiring.rules[id].gives == Edges::Some {
             self.choose_some(builder, &intakes, &outputs)?;
         } else {

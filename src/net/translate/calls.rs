@@ -64,7 +64,7 @@ impl Builder {
         }
         self.subject.unmodelled.extend(workflow.unmodelled.iter().cloned());
         let variables = workflow.variables.iter().map(|variable| self.share(variable)).collect();
-        let slots = self.adopt_slots(&workflow.behaviour, workflow.span).into();
+        let slots = self.adopt_slots(&workflow.behaviour).into();
         let frame = Frame {
             workflow: position,
             offset,
@@ -132,11 +132,12 @@ impl Builder {
         let accesses = intakes.first().map_or(&[][..], |intake| &intake.transition.accesses);
         let [on_entry, on_return] = self.split_accesses(accesses, call);
         returning.accesses = on_return;
-        // Likewise, it tests values when it starts and writes them when it returns.
+        // Likewise, its precondition is for when it starts, and its postcondition for when it returns.
         let updates = intakes.first().map_or(&[][..], |intake| &intake.transition.updates);
-        let mut tests;
-        (tests, returning.updates) = updates.iter().cloned().partition(|update| update.writes.is_empty());
-        Vec::extend(&mut tests, self.fresh_slots(callee.node, &callee.frame));
+        let (pre, post) = updates.split_at(callee.node.precondition.len().min(updates.len()));
+        let [keeping, restoring] = self.earlier_values(post);
+        let tests = [pre, &keeping, self.fresh_slots(callee.node, &callee.frame).as_slice()].concat();
+        returning.updates = [&restoring, post].concat();
 
         // The node's pinsets correspond to the body's by position, if there are as many.
         let Node { input_sets, output_sets, .. } = callee.node;
@@ -196,6 +197,21 @@ impl Builder {
             }
         }
         Ok(())
+    }
+
+    /// Lets a call start, and returns the place at which its token then stays.
+    pub fn call_without_return(
+        &mut self,
+        call: ElementId,
+        node: &Node,
+        intakes: Vec<Half>,
+    ) -> Result<PlaceId, Stop> {
+        let running = self.place(Place { must_be_safe: false, ..Place::control(call) });
+        for Half { mut transition, .. } in intakes {
+            transition.updates.truncate(node.precondition.len());
+            self.add(transition.produces([running]))?;
+        }
+        Ok(running)
     }
 
     /// Splits a call's accesses into the reads, for when it starts, and the writes, for when it returns. A

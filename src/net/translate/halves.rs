@@ -85,7 +85,7 @@ impl Site<'_> {
         let node = &self.wiring.activity.nodes[id];
         let mut base = Transition::executing(self.frame.offset + node.element).consumes(seed);
         base.accesses = node.accesses.iter().map(|access| access.renumbered(&self.frame.variables)).collect();
-        base.updates = self.frame.updates(&node.updates);
+        base.updates = [&node.precondition, &node.updates].map(|list| self.frame.updates(list)).concat();
         base.decides =
             matches!(node.kind, NodeKind::Decision | NodeKind::InclusiveDecision | NodeKind::Merge);
         let sets = self.wiring.rules[id].input_sets(node, &self.wiring.incoming[id]);

@@ -2,7 +2,7 @@
 //!
 //! An edge becomes a place and each way in which a node can fire becomes a transition. `rules` says how
 //! each kind of node behaves, `offers` where its tokens come from, `counts` how many a pin moves, and `halves`
-//! what a node takes and gives. `body` builds one activity, with its `border` and `listeners`, and `calls`
+//! what a node takes and gives. `body` builds one activity, with its `border`, `listeners` and `gaps`, and `calls`
 //! puts one activity inside another, unless that is `recursion`. `ibm` is the coarser translation of the IBM study.
 
 mod body;
@@ -10,6 +10,7 @@ mod border;
 mod calls;
 mod counts;
 mod event;
+mod gaps;
 mod halves;
 mod ibm;
 mod listeners;
@@ -18,7 +19,7 @@ mod recursion;
 mod rules;
 mod slots;
 
-use ahash::AHashMap;
+use ahash::{AHashMap, AHashSet};
 use bauml_lang::workflow::{
     Activity, Arc, Behaviour, Condition, Dialect, ElementId, ImproperEnd, Place, PlaceId, SlotId, Transition,
     TransitionId, VariableId, Workflow,
@@ -51,6 +52,10 @@ pub enum Detail {
 pub struct Library<'w> {
     workflows: &'w [Workflow],
     positions: AHashMap<&'w str, usize>,
+    /// Which workflows each one calls.
+    calls: Graph,
+    /// Whether some workflow has typed variables.
+    has_typed: bool,
     /// For each workflow, its strongly connected component of the call graph. Calls inside one are recursive.
     circles: Vec<u32>,
     /// For each workflow, how many elements the flattening of its calls would copy.
@@ -85,6 +90,8 @@ impl<'w> Library<'w> {
         Self {
             workflows,
             positions,
+            calls,
+            has_typed: workflows.iter().any(|workflow| !slots::shared(&workflow.behaviour).is_empty()),
             circles,
             copies,
             is_endless,
@@ -130,10 +137,12 @@ impl<'w> Library<'w> {
             }
             Behaviour::Activity(activity) => {
                 let variables = (0..workflow.variables.len()).collect();
-                let slots = builder.adopt_slots(&workflow.behaviour, workflow.span).into();
+                let slots = builder.adopt_slots(&workflow.behaviour).into();
+                builder.declare_shared_slots(self, position);
                 let frame =
                     Frame { library: self, workflow: position, offset: 0, variables, slots, depth: 0 };
-                builder.subject.unbuilt = builder.whole(activity, &frame).err();
+                builder.subject.unbuilt =
+                    builder.whole(activity, &frame).and_then(|()| builder.doubt_gaps()).err();
                 builder.write_shared_slots();
             }
         }
@@ -144,6 +153,17 @@ impl<'w> Library<'w> {
     /// The workflow that a call stands for, unless the call is a plain task.
     fn callee(&self, caller: usize, name: &str) -> Option<usize> {
         self.positions.get(name).copied().filter(|&callee| self.circles[callee] != self.circles[caller])
+    }
+
+    /// A workflow and all that it calls, directly or not, each with the fewest calls that lead to it. Nearer ones come first.
+    fn called_from(&self, position: usize) -> Vec<(usize, usize)> {
+        let (mut found, mut seen, mut next) = (vec![(position, 0)], AHashSet::from([position]), 0);
+        while let Some(&(caller, depth)) = found.get(next) {
+            let callees = self.calls.successors(caller).filter(|&callee| seen.insert(callee));
+            found.extend(callees.map(|callee| (callee, depth + 1)));
+            next += 1;
+        }
+        found
     }
 
     fn never_returns(&self, name: &str) -> bool {
@@ -175,11 +195,13 @@ struct Builder {
     shared_variables: AHashMap<String, VariableId>,
     /// The slots of the typed variables of `.bauml` workflows, by name.
     shared_slots: AHashMap<String, SlotId>,
+    /// The place of each gap in the guards of a decision, and that decision.
+    gaps: Vec<(PlaceId, ElementId)>,
 }
 
 impl Builder {
     fn new(subject: Subject) -> Self {
-        let (records, patient, shared_variables, shared_slots) = Default::default();
+        let (records, patient, shared_variables, shared_slots, gaps) = Default::default();
         Self {
             subject,
             semantics: None,
@@ -189,6 +211,7 @@ impl Builder {
             patient,
             shared_variables,
             shared_slots,
+            gaps,
         }
     }
 

@@ -249,7 +249,7 @@ impl Lowering {
 
     fn equation(&mut self, sides: &[Expression; 2], is_positive: bool) -> Test {
         use Expression::{Null, Number, Opaque, Text, Variable};
-        let (left, right, same) = match sides {
+        let (left, right, same) = match sides.each_ref().map(Expression::without_cast) {
             [Null, other] | [other, Null] => return self.is_null(other),
             [listed @ (Variable(_) | Opaque(_)), literal @ (Number(_) | Text(_))]
             | [literal @ (Number(_) | Text(_)), listed @ (Variable(_) | Opaque(_))] => {
@@ -307,6 +307,7 @@ impl Lowering {
     }
 
     fn value(&mut self, expression: &Expression, kind: Kind) -> Value {
+        let expression = expression.without_cast();
         let exact = match (expression, kind) {
             (Expression::Null, _) => {
                 Some(Value { null: Test::constant(true), ..Value::of(Linear::default()) })
@@ -345,23 +346,56 @@ impl Lowering {
         Value::choice(&null, Value::of(Linear::default()), Value { null: never, cases: value.cases })
     }
 
+    /// A number that only ever reaches a condition as a copy in a whole variable may as well be whole itself. The slots
+    /// from `first_new` on have no use yet but this copy.
+    fn infer_whole(&mut self, target: SlotId, value: &Value, first_new: SlotId) {
+        let is_whole = self.slots[target].is_whole();
+        for &(operand, _) in value.cases.iter().flat_map(|(_, sum)| &sum.terms) {
+            let (Operand::Old(id) | Operand::New(id)) = operand;
+            let Some(slot) = self.slots.get_mut(id) else { continue };
+            if is_whole && id >= first_new {
+                slot.sort = Sort::Integer;
+            } else if !is_whole && !self.whole.contains(&slot.name) && !self.declared.contains(&slot.name) {
+                slot.sort = Sort::Real;
+            }
+        }
+    }
+
     /// That the new number in a slot stands for the value of `source`.
-    pub(super) fn gets(&mut self, slot: SlotId, source: &Expression) -> Test {
+    pub fn gets(&mut self, slot: SlotId, source: &Expression) -> Test {
         let (new, kind) = (Operand::New(slot), self.slots[slot].sort.kind());
         match kind {
             Kind::Null => Test::is_set(new).iff(&self.is_null(source)),
             Kind::Boolean => Test::is_set(new).iff(&self.truth(source, false).holds),
             Kind::Number | Kind::Text => {
+                let known = self.slots.len();
                 let value = self.value(source, kind);
+                if self.phase < Phase::Closed && kind == Kind::Number {
+                    let is_copy = matches!(source, Expression::Variable(_));
+                    self.infer_whole(slot, &value, if is_copy { known } else { SlotId::MAX });
+                }
                 let is_whole = |(operand, factor): &(Operand, BigRational)| {
                     let (Operand::Old(slot) | Operand::New(slot)) = *operand;
                     factor.is_integer() && self.slots.get(slot).is_some_and(Slot::is_whole)
                 };
                 let is_whole =
                     |(_, sum): &(Test, Linear)| sum.constant.is_integer() && sum.terms.iter().all(is_whole);
-                // Languages round in different ways, so a fraction leaves a whole variable with any value.
+                // Languages round in different ways, so a fraction gives a whole variable either of its neighbours.
                 if self.slots[slot].is_whole() && !value.cases.iter().all(is_whole) {
-                    return Test::constant(true);
+                    // Between the neighbours of an opaque fraction lies any number.
+                    let is_opaque = |term: &(Operand, BigRational)| {
+                        self.opaque
+                            .values()
+                            .any(|&slot| term.0 == Operand::Old(slot) && !self.slots[slot].is_whole())
+                    };
+                    if value.cases.iter().flat_map(|(_, sum)| &sum.terms).any(is_opaque) {
+                        return Test::constant(true);
+                    }
+                    let [below, above] = [-BigRational::one(), BigRational::one()]
+                        .map(|step| Value::of(Linear::from(new).plus(&step, &BigRational::one().into())));
+                    return value
+                        .null
+                        .or(&below.compare(Order::Less, &value).and(&value.compare(Order::Less, &above)));
                 }
                 value.null.or(&Value::of(new).compare(Order::Equal, &value))
             }

@@ -56,8 +56,8 @@ impl Builder<'_> {
         self.budget.spend(copy.needs.len() * stage.certain.len() / 8);
         let mut doubtful = copy.needs.clone();
         doubtful.retain(|needed| !self.surely_written.contains(needed));
-        let updates =
-            copy.assignment.as_ref().map(|assignment| self.assigning(assignment)).unwrap_or_default();
+        let mut updates = self.undeclared(&copy.undeclared);
+        updates.extend(copy.assignment.iter().flat_map(|assignment| self.assigning(assignment)));
         if doubtful.is_empty() && !copy.may_miss {
             for variant in &mut stage.variants {
                 variant.accesses.extend(&copy.accesses);

@@ -67,7 +67,7 @@ impl Builder<'_> {
                 return self.add(step.produces([start]));
             }
         };
-        self.add(step.produces([to]));
+        self.add(step.updating(self.undeclared(&basic.undeclared)).produces([to]));
         self.note_writes(&basic.accesses);
     }
 

@@ -7,16 +7,20 @@ mod compensation;
 mod faults;
 mod links;
 mod messages;
+mod rounds;
 mod scope;
 mod structured;
 mod values;
+mod wholes;
 
 use ahash::AHashMap;
 use bauml_lang::workflow::{
-    Access, Condition, ElementId, ImproperEnd, Lowering, Net, Place, PlaceId, Transition, VariableId,
+    Access, Condition, ElementId, ImproperEnd, Loss, Lowering, Narrowing, Net, Place, PlaceId, Transition,
+    VariableId,
 };
 use indexmap::IndexMap;
 
+use super::conversions::Conversions;
 use super::process::{ActivityId, Catch, Fault, Kind, Process};
 use crate::import::budget::SizeBudget;
 
@@ -25,6 +29,8 @@ struct Builder<'a> {
     budget: &'a mut SizeBudget,
     net: Net,
     lowering: Lowering,
+    conversions: Conversions<'a>,
+    rounds: rounds::Rounds,
     /// The places that a fault empties, in order of creation. So those of the activity that is being built
     /// are a suffix of the list.
     cancellable: Vec<PlaceId>,
@@ -94,11 +100,14 @@ pub fn build(process: &Process, budget: &mut SizeBudget) -> Net {
     let links = vec![links::Status::default(); process.links.len()];
     let (cancellable, handling, raised, pending, surely_written, catches, scopes, written, isolated) =
         Default::default();
+    let (lowering, conversions, rounds) = values::survey(process);
     let mut builder = Builder {
         process,
         budget,
         net,
-        lowering: values::survey(process),
+        lowering,
+        conversions,
+        rounds,
         cancellable,
         handling,
         raised,
@@ -190,6 +199,7 @@ impl Builder<'_> {
         crate::runtime::stack::deep(|| {
             let (from, to) = (self.await_links(id, from, to), self.set_links(id, to));
             let to = self.require_replies(id, to);
+            let from = self.narrow(id, from);
             self.unlinked(id, from, to, context);
         });
         self.depth -= 1;
@@ -199,6 +209,26 @@ impl Builder<'_> {
         {
             self.surely_written = before;
         }
+    }
+
+    /// Records what the net leaves out from an activity on, if anything. Returns the place from which to build it.
+    fn narrow(&mut self, id: ActivityId, from: PlaceId) -> PlaceId {
+        let (what, seen, start) = match (self.rounds.barred.get(&id).cloned(), self.rounds.narrowed.get(&id))
+        {
+            (Some(what), _) => {
+                let halt = self.net.add_place(Place::halt());
+                self.pass(from, halt);
+                (what, halt, self.place_before(id))
+            }
+            (None, Some(what)) => (what.clone(), from, from),
+            (None, None) => return from,
+        };
+        self.net.narrowings.push(Narrowing {
+            condition: Condition::marked(seen),
+            what,
+            loss: Loss::Anything,
+        });
+        start
     }
 
     fn unlinked(&mut self, id: ActivityId, from: PlaceId, to: PlaceId, context: Context) {
@@ -231,7 +261,7 @@ impl Builder<'_> {
             Kind::Choice { branches, is_pick } => {
                 self.choice(activity.element, branches, *is_pick, from, to, context)
             }
-            Kind::Loop(repeated) => self.repetition(activity.element, repeated, from, to, context),
+            Kind::Loop(repeated) => self.repetition(id, repeated, from, to, context),
             Kind::Scope(scope) => self.scope(id, scope, from, to, context),
         }
     }

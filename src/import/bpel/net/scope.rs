@@ -101,7 +101,7 @@ impl<'a> Builder<'a> {
         let trigger = Transition { accesses: [&event.reads[..], &event.writes].concat(), ..trigger }
             .when(Condition::Empty(vec![busy]));
         let trigger = self.receive(trigger, event.inbound, context);
-        self.add(trigger.produces([start, busy]));
+        self.add(trigger.updating(self.undeclared(&event.undeclared)).produces([start, busy]));
         self.add(Transition::default().consumes([done, busy]));
         busy
     }

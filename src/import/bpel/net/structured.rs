@@ -1,10 +1,11 @@
 //! Choices and loops.
 
 use ahash::AHashSet;
-use bauml_lang::workflow::{Access, Basis, ElementId, PlaceId, Test, Transition, Update};
+use bauml_lang::workflow::{Access, Basis, ElementId, PlaceId, Test, Transition, Update, Updates};
 
+use super::values::outcomes;
 use super::{Builder, Context};
-use crate::import::bpel::process::{Branch, Guard, Loop, Round};
+use crate::import::bpel::process::{ActivityId, Assignment, Branch, Counting, Guard, Loop, Round};
 
 /// The standard faults that evaluating a condition, a bound or a deadline may raise.
 const EXPRESSION_RISKS: &[&str] = &[
@@ -18,12 +19,6 @@ const PICK_RISKS: &[&str] = &["invalidExpressionValue", "correlationViolation", 
 
 fn deciding(element: ElementId, accesses: &[Access]) -> Transition {
     Transition { accesses: accesses.to_vec(), decides: true, ..Transition::executing(element) }
-}
-
-/// The step with the start of a round added.
-fn beginning(mut step: Transition, round: Round, start: PlaceId) -> Transition {
-    step.accesses.extend(round.counter.map(Access::Write));
-    step.produces([start])
 }
 
 impl Builder<'_> {
@@ -63,6 +58,7 @@ impl Builder<'_> {
             let step = self.require_written(Transition { choice: Some(branch.element), ..step });
             let step = self.receive(step, branch.inbound, context);
             let step = step
+                .updating(self.undeclared(&branch.undeclared))
                 .updating(evaluation.clone())
                 .updating(test.and_then(|test| Update::require(test, Basis::Stated)));
             self.add(
@@ -73,18 +69,30 @@ impl Builder<'_> {
 
     pub(super) fn repetition(
         &mut self,
-        element: ElementId,
+        id: ActivityId,
         repeated: &Loop,
         from: PlaceId,
         to: PlaceId,
         context: Context,
     ) {
+        let element = self.process.activities[id].element;
+        let counting = repeated.counting.as_deref().filter(|_| self.rounds.counted.contains(&id));
         let (round, test) = (repeated.round, self.place(element));
+        let continuing = |builder: &mut Self, place: PlaceId| {
+            let guard = if place == from { &repeated.first } else { &repeated.again };
+            let outcomes = match counting {
+                Some(counting) if place == from => builder.counted(counting, &counting.start),
+                Some(counting) => builder.counted(counting, std::slice::from_ref(&counting.next)),
+                None => builder.outcomes(guard),
+            };
+            builder.test(element, guard, outcomes, place, to)
+        };
         let Some(second) = repeated.second else {
             let start = self.leading_to(Some(round.body), test, context);
-            for (place, guard) in [(from, &repeated.first), (test, &repeated.again)] {
-                if let Some(step) = self.test(element, guard, place, to) {
-                    self.add(beginning(step, round, start));
+            for place in [from, test] {
+                if let Some(step) = continuing(self, place) {
+                    let step = self.beginning(step, round, counting, start);
+                    self.add_exactly(step);
                 }
             }
             return;
@@ -95,11 +103,16 @@ impl Builder<'_> {
             let [(start, end), (second_start, second_end)] =
                 [round, second].map(|one| self.enclosed(one.body, context));
             self.add(Transition::default().consumes([end, second_end]).produces([test]));
-            for (place, guard) in [(from, &repeated.first), (test, &repeated.again)] {
-                if let Some(step) = self.test(element, guard, place, to) {
-                    let step = beginning(step, round, start);
-                    self.add(step.clone().produces([second_end]));
-                    self.add(beginning(step, second, second_start));
+            for place in [from, test] {
+                if let Some(step) = continuing(self, place) {
+                    let mut step = self.beginning(step, round, counting, start);
+                    self.add_exactly(step.clone().produces([second_end]));
+                    if let Some(counting) = counting {
+                        let [_, is_due] = self.counted(counting, std::slice::from_ref(&counting.next));
+                        step = step.updating(is_due);
+                    }
+                    let step = self.beginning(step, second, counting, second_start);
+                    self.add_exactly(step);
                 }
             }
             return;
@@ -109,26 +122,53 @@ impl Builder<'_> {
         let start = self.leading_to(Some(round.body), test, context);
         let second_start = self.leading_to(Some(second.body), late_test, context);
         let (early, late) = ((round, start), (second, second_start));
-        let tests = [
-            (from, &repeated.first, &[early][..]),
-            (test, &repeated.again, &[early, late]),
-            (late_test, &repeated.again, &[late]),
-        ];
-        for (place, guard, rounds) in tests {
-            if let Some(step) = self.test(element, guard, place, to) {
-                rounds.iter().for_each(|&(round, start)| self.add(beginning(step.clone(), round, start)));
+        for (place, rounds) in [(from, &[early][..]), (test, &[early, late]), (late_test, &[late])] {
+            let Some(step) = continuing(self, place) else { continue };
+            for &(round, start) in rounds {
+                let step = self.beginning(step.clone(), round, counting, start);
+                self.add_exactly(step);
             }
         }
     }
 
+    /// The step with the start of a round added. Without `counting`, no condition depends on the counter.
+    fn beginning(
+        &mut self,
+        mut step: Transition,
+        round: Round,
+        counting: Option<&Counting>,
+        start: PlaceId,
+    ) -> Transition {
+        step.accesses.extend(round.counter.map(Access::Write));
+        if let Some((counting, counter)) =
+            counting.zip(round.counter.and_then(|counter| self.process.paths.get(&counter)))
+        {
+            step.updates.extend(self.assigning(&counting.setting(counter)));
+        }
+        step.produces([start])
+    }
+
+    /// The updates with which a `forEach` finds no round due after these assignments, and those with which it finds one.
+    fn counted(&mut self, counting: &Counting, assignments: &[Assignment]) -> [Updates; 2] {
+        let updates = assignments.iter().flat_map(|assignment| self.assigning(assignment)).collect();
+        let (mut tests, _) = self.evaluate(std::iter::once(&Some(counting.is_due.clone())));
+        outcomes(tests.pop().flatten(), &updates)
+    }
+
     /// Evaluates a loop's condition. Adds the step that leaves the loop, and returns the one that continues
     /// it. Either is left out if the condition is a constant that rules it out.
-    fn test(&mut self, element: ElementId, guard: &Guard, from: PlaceId, to: PlaceId) -> Option<Transition> {
+    fn test(
+        &mut self,
+        element: ElementId,
+        guard: &Guard,
+        [fails, holds]: [Updates; 2],
+        from: PlaceId,
+        to: PlaceId,
+    ) -> Option<Transition> {
         let step = self.require_written(deciding(element, &guard.reads).consumes([from]));
         if guard.value.is_none() {
             self.risk_standard(&step, EXPRESSION_RISKS, None);
         }
-        let [fails, holds] = self.outcomes(guard);
         if guard.may_be(false) {
             self.add(step.clone().updating(fails).produces([to]));
         }

@@ -1,42 +1,77 @@
 //! What the steps of a process need of its values, and do to them. A message may bring any value.
 
 use bauml_lang::workflow::{
-    Access, Basis, Expression, Lowering, Nulls, Spoken, Test, Transition, Update, Updates,
+    Access, Basis, Expression, Lowering, Nulls, Sort, Spoken, Test, Transition, Update, Updates,
 };
 
-use super::Builder;
-use crate::import::bpel::process::{Assignment, Effect, Guard, Kind, Process};
+use super::rounds::{self, Rounds};
+use super::{Builder, wholes};
+use crate::import::bpel::conversions::Conversions;
+use crate::import::bpel::paths::{self, Position};
+use crate::import::bpel::process::{Activity, Assignment, Effect, Guard, Kind, Process, Undeclared};
 
 /// XPath has no null. A path that selects nothing is left out, as a fault in the data.
 fn spoken(expression: &Expression) -> Spoken<'_> {
     (expression, Nulls::WhereTested)
 }
 
-pub fn survey(process: &Process) -> Lowering {
-    let (mut conditions, mut assignments) = (Vec::new(), Vec::new());
-    for activity in &process.activities {
-        conditions.extend(activity.links.sources.iter().map(|(_, guard)| &guard.condition));
-        match &activity.kind {
-            Kind::Choice { branches, .. } => {
-                conditions.extend(branches.iter().map(|branch| &branch.condition))
-            }
-            Kind::Loop(repeated) => conditions.push(&repeated.again.condition),
-            Kind::Scope(scope) => assignments.extend(&scope.first_values),
-            Kind::Basic(basic) if let Effect::Assign(copies) = &basic.effect => {
-                assignments.extend(copies.iter().filter_map(|copy| copy.assignment.as_ref()));
-            }
-            _ => {}
+/// The conditions and the copies of an activity itself.
+pub fn uses(activity: &Activity) -> (Vec<&Expression>, Vec<&Assignment>) {
+    let mut conditions: Vec<_> = activity.links.sources.iter().map(|(_, guard)| &guard.condition).collect();
+    let mut assignments = Vec::new();
+    match &activity.kind {
+        Kind::Choice { branches, .. } => conditions.extend(branches.iter().map(|branch| &branch.condition)),
+        Kind::Loop(repeated) => {
+            conditions.extend([&repeated.first.condition, &repeated.again.condition]);
+            assignments.extend(repeated.counting.iter().flat_map(|counting| &counting.start));
         }
+        Kind::Scope(scope) => assignments.extend(&scope.first_values),
+        Kind::Basic(basic) if let Effect::Assign(copies) = &basic.effect => {
+            assignments.extend(copies.iter().filter_map(|copy| copy.assignment.as_ref()));
+        }
+        _ => {}
     }
-    let exact = assignments.into_iter().filter_map(|assignment: &Assignment| assignment.exact.as_ref());
-    let mut lowering = Lowering::new(Vec::new());
-    process.whole.iter().for_each(|name| lowering.declare_whole(name));
-    let conditions: Vec<_> = conditions.into_iter().flatten().map(spoken).collect();
-    lowering.survey(
-        &conditions,
-        &exact.map(|(target, source)| (&target[..], spoken(source))).collect::<Vec<_>>(),
-    );
-    lowering
+    (conditions.into_iter().flatten().collect(), assignments)
+}
+
+pub fn survey(process: &Process) -> (Lowering, Conversions<'_>, Rounds) {
+    let (conditions, assignments): (Vec<_>, Vec<_>) = process.activities.iter().map(uses).unzip();
+    let (mut conditions, assignments) = (conditions.concat(), assignments.concat());
+    let loops = process.activities.iter().enumerate().filter_map(|(id, activity)| match &activity.kind {
+        Kind::Loop(repeated) => Some((id, repeated, repeated.counting.as_ref()?)),
+        _ => None,
+    });
+    let settings = loops.clone().flat_map(|(_, repeated, counting)| {
+        let counters = [repeated.round].into_iter().chain(repeated.second).filter_map(|round| round.counter);
+        counters.filter_map(|counter| Some(counting.setting(process.paths.get(&counter)?)))
+    });
+    let settings: Vec<_> = settings.collect();
+    let assignments: Vec<_> = assignments.into_iter().chain(&settings).collect();
+    let conversions = Conversions::new(&process.types, &conditions, &assignments);
+
+    let mut sources = Vec::new();
+    for copy in &assignments {
+        let values = [Sort::Boolean, Sort::Real, Sort::Text].map(|sort| conversions.copied(copy, &sort));
+        let tree = conversions.copied_tree(copy).map(|path| Expression::Variable(path.to_owned()));
+        sources.extend(values.into_iter().chain([tree]).flatten().map(|source| (&copy.target[..], source)));
+    }
+    let sources: Vec<_> = sources.iter().map(|(target, source)| (*target, spoken(source))).collect();
+    let surveyed = |conditions: &[&Expression]| {
+        let mut lowering = Lowering::new(Vec::new());
+        process.whole.iter().for_each(|name| lowering.declare_whole(name));
+        let conditions: Vec<_> = conditions.iter().map(|condition| conversions.truth(condition)).collect();
+        lowering.survey(&conditions.iter().map(spoken).collect::<Vec<_>>(), &sources);
+        lowering
+    };
+    let mut lowering = surveyed(&conditions);
+    let rounds = rounds::survey(process, &lowering);
+    if !rounds.counted.is_empty() {
+        let counted = loops.filter(|(id, ..)| rounds.counted.contains(id));
+        conditions.extend(counted.map(|(.., counting)| &counting.is_due));
+        lowering = surveyed(&conditions);
+    }
+    wholes::settle(process, &conditions, &assignments, &mut lowering);
+    (lowering, conversions, rounds)
 }
 
 impl Builder<'_> {
@@ -60,17 +95,44 @@ impl Builder<'_> {
         step
     }
 
-    /// Two paths into one part may select the same node, so a copy leaves the others with any value.
-    pub(super) fn assigning(&mut self, Assignment { holder, exact }: &Assignment) -> Updates {
-        let (mut others, mut updates) = (self.lowering.slots_of(holder), Vec::new());
-        if let Some((target, source)) = exact {
-            let own = self.lowering.slots_of(target);
-            others.retain(|slot| !own.contains(slot));
-            updates = self.lowering.assignment(target, spoken(source));
+    /// A copy leaves any value in the paths that may select the same node as its target, or a part of that.
+    pub(super) fn assigning(&mut self, copy: &Assignment) -> Updates {
+        let (mut own, mut others, mut tests) = (Vec::new(), Vec::new(), Vec::new());
+        for slot in self.lowering.slots_of(paths::variable(&copy.target)) {
+            let (name, sort) = (&self.lowering.slots[slot].name, &self.lowering.slots[slot].sort);
+            let value = match paths::position(name, &copy.target, self.process.mixes_paths) {
+                Position::Within("") => self.conversions.copied(copy, sort),
+                Position::Within(rest) => self
+                    .conversions
+                    .copied_tree(copy)
+                    .map(|path| Expression::Variable(format!("{path}{rest}"))),
+                Position::Around if *sort == Sort::Boolean => Some(Expression::Boolean(true)),
+                Position::Around | Position::Unknown => {
+                    others.push(slot);
+                    continue;
+                }
+                Position::Apart => continue,
+            };
+            own.push(slot);
+            tests.extend(value.map(|value| self.lowering.gets(slot, &value)));
         }
-        let basis = if exact.is_some() { Basis::Unseen } else { Basis::Stated };
-        updates.extend(self.lowering.write(others, Test::constant(true), basis));
-        updates
+        let evaluation = self.lowering.evaluation();
+        let own = self.lowering.write(own, Test::all(tests), Basis::Stated);
+        [evaluation, own, self.lowering.write(others, Test::constant(true), Basis::Unseen)]
+            .into_iter()
+            .flatten()
+            .collect()
+    }
+
+    /// Lets an extension give any value to what it may write, or leave it as it is.
+    pub(super) fn undeclared(&self, undeclared: &Undeclared) -> Updates {
+        let slots_of = |path: &String| self.lowering.slots_of(path);
+        let slots = match undeclared {
+            Undeclared::Nothing => Vec::new(),
+            Undeclared::Paths(paths) => paths.iter().flat_map(slots_of).collect(),
+            Undeclared::Anything => self.process.paths.values().flat_map(slots_of).collect(),
+        };
+        self.lowering.write(slots, Test::constant(true), Basis::Undeclared).into_iter().collect()
     }
 
     /// That each condition holds, if there is one, and the update that comes before any of those tests.
@@ -79,7 +141,9 @@ impl Builder<'_> {
         conditions: impl Iterator<Item = &'e Option<Expression>>,
     ) -> (Vec<Option<Test>>, Updates) {
         let tests = conditions
-            .map(|condition| condition.as_ref().map(|condition| self.lowering.condition(spoken(condition))))
+            .map(|condition| {
+                Some(self.lowering.condition(spoken(&self.conversions.truth(condition.as_ref()?))))
+            })
             .collect();
         (tests, self.lowering.evaluation().into_iter().collect())
     }

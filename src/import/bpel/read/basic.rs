@@ -4,7 +4,7 @@ use bauml_lang::workflow::{Access, Affects, ElementId, ElementKind};
 use roxmltree::Node;
 
 use super::{Reader, named};
-use crate::import::bpel::process::{Basic, Effect, Fault, FaultName, Kind};
+use crate::import::bpel::process::{Basic, Effect, Fault, FaultName, Kind, Undeclared};
 use crate::import::xml::{self, flag, tag};
 
 const ASSIGN_RISKS: &[&str] = &[
@@ -35,6 +35,7 @@ impl<'a> Reader<'_, 'a> {
     /// `bearer` is the element that has the activity's name.
     pub(super) fn basic(&mut self, node: Node<'a, 'a>, bearer: Node<'a, 'a>) -> (ElementId, ElementId, Kind) {
         let element = self.draw(bearer, ElementKind::Action);
+        let mut undeclared = self.written_by_extensions(node);
         let (accesses, effect, risks): (_, _, &[&str]) = match tag(node) {
             "receive" => (
                 self.message(node, "variable", false),
@@ -68,7 +69,7 @@ impl<'a> Reader<'_, 'a> {
                 let fault = Fault { name: fault_name(node), data, is_deliberate: true };
                 (variable.map(Access::Read).into_iter().collect(), Effect::Throw(fault), &[])
             }
-            _ => (Vec::new(), self.plain_effect(node, bearer, element), &[]),
+            _ => (Vec::new(), self.plain_effect(node, bearer, element, &mut undeclared), &[]),
         };
         let likely_risk = match tag(node) {
             "assign" if self.may_fail_to_select(node) => Some("selectionFailure"),
@@ -76,11 +77,17 @@ impl<'a> Reader<'_, 'a> {
             "validate" => Some("invalidVariables"),
             _ => None,
         };
-        (element, element, Kind::Basic(Basic { accesses, effect, risks, likely_risk }))
+        (element, element, Kind::Basic(Basic { accesses, effect, undeclared, risks, likely_risk }))
     }
 
-    /// The effect of an activity that touches no variable.
-    fn plain_effect(&mut self, node: Node<'a, 'a>, bearer: Node<'a, 'a>, element: ElementId) -> Effect {
+    /// The effect of an activity that names no variable. Code that is not shown may still write any.
+    fn plain_effect(
+        &mut self,
+        node: Node<'a, 'a>,
+        bearer: Node<'a, 'a>,
+        element: ElementId,
+        undeclared: &mut Undeclared,
+    ) -> Effect {
         let is_in = |handlers: &[&str]| node.ancestors().any(|around| handlers.contains(&tag(around)));
         match tag(node) {
             "exit" | "terminate" => return Effect::Exit,
@@ -98,11 +105,16 @@ impl<'a> Reader<'_, 'a> {
                 self.unmodelled(node, format!("a `{name}` outside a handler"), Affects::Everything);
             }
             "empty" => {}
-            "opaqueActivity" => self.note(node, "an opaque activity is taken to read and write nothing"),
+            "opaqueActivity" => {
+                self.note(node, "an opaque activity is taken to read and initialise nothing");
+                *undeclared = Undeclared::Anything;
+            }
             name => {
                 self.process.diagram[element].must_run =
                     name == "extensionActivity" || bearer.has_attribute("name");
-                self.extension(bearer, "activity", Affects::Data);
+                if self.extension(bearer, "activity", Affects::Data) {
+                    *undeclared = Undeclared::Anything;
+                }
             }
         }
         Effect::None

@@ -4,10 +4,11 @@ use ahash::AHashMap;
 use bauml_lang::workflow::{Access, Affects, Variable, VariableId};
 use roxmltree::Node;
 
+use super::values::is_xpath;
 use super::vocabulary::may_be_activity;
 use super::{Reader, expression, named};
 use crate::import::bpel::parts;
-use crate::import::bpel::process::{Copy, DataType, Guard};
+use crate::import::bpel::process::{Copy, DataType, Guard, Undeclared};
 use crate::import::bpel::xpath;
 use crate::import::xml::{self, child, children, flag, tag};
 
@@ -145,7 +146,7 @@ impl<'a> Reader<'_, 'a> {
 
     pub(super) fn guard(&mut self, node: Node, name: &'static str) -> Guard {
         let value = expression(node, name).and_then(|text| xpath::constant(&text));
-        let condition = expression(node, name).filter(|_| value.is_none()).and_then(|text| self.xpath(&text));
+        let condition = self.value(node, name).filter(|_| value.is_none());
         Guard { value, condition, reads: self.reads(node, &[name]) }
     }
 
@@ -180,10 +181,15 @@ impl<'a> Reader<'_, 'a> {
 
     pub(super) fn copies(&mut self, assign: Node<'a, 'a>) -> Vec<Copy> {
         let is_extension = |part: &Node| may_be_activity(*part) || tag(*part) == "extensionAssignOperation";
-        for operation in assign.children().filter(is_extension) {
-            self.extension(operation, "assign operation", Affects::Data);
+        let mut copies = Vec::new();
+        for part in assign.children() {
+            if tag(part) == "copy" {
+                copies.push(self.copy(part));
+            } else if is_extension(&part) && self.extension(part, "assign operation", Affects::Data) {
+                copies.push(Copy { undeclared: self.written_by_operation(part), ..Copy::default() });
+            }
         }
-        children(assign, "copy").map(|copy| self.copy(copy)).collect()
+        copies
     }
 
     fn copy(&mut self, node: Node<'a, 'a>) -> Copy {
@@ -204,7 +210,10 @@ impl<'a> Reader<'_, 'a> {
         let written = variables.next();
         copy.accesses.extend(variables.map(Access::Read).chain(self.reads(to, &["query"])));
         copy.accesses.extend(written.map(Access::Write));
-        copy.assignment = written.map(|written| self.assignment(from, to, written));
+        copy.assignment = self.assignment(from, to);
+        if written.is_none() && !is_xpath(to) && !xml::text(to).trim().is_empty() {
+            copy.undeclared = Undeclared::Anything;
+        }
         let is_message = |variable: VariableId| {
             self.process.variables[variable].part_of.is_none()
                 && matches!(self.type_of(variable), DataType::Message(_))

@@ -1,6 +1,7 @@
 //! From the XML to a [`Process`], and to a flowchart of it, since a BPEL file has no drawing.
 
 mod basic;
+mod counting;
 mod data;
 mod instances;
 mod linkage;
@@ -57,8 +58,8 @@ pub fn process(xml: &Xml, warnings: &mut Vec<Diagnostic>) -> Result<Process, Vec
     let root = xml.root();
     count_drawn(xml, root.descendants().filter(|&node| is_activity(node)))?;
     let namespace = root.tag_name().namespace();
-    let process =
-        Process { is_legacy: namespace.is_some_and(|uri| uri.contains("/2003/03/")), ..Process::default() };
+    let is_legacy = namespace.is_some_and(|uri| uri.contains("/2003/03/"));
+    let process = Process { is_legacy, mixes_paths: values::mixes_paths(root), ..Process::default() };
     let (errors, parent, variables, flows, usages, sourced, scopes, messages) = Default::default();
     let (scope_names, declared_extensions, extensions) = Default::default();
     let mut reader = Reader {

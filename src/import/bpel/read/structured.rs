@@ -5,7 +5,7 @@ use roxmltree::Node;
 
 use super::instances::{can_meet, holds};
 use super::{Reader, expression};
-use crate::import::bpel::process::{ActivityId, Branch, Guard, Kind, Loop, Round};
+use crate::import::bpel::process::{ActivityId, Branch, Guard, Kind, Loop, Round, Undeclared};
 use crate::import::xml::{self, child, children, flag, tag};
 
 type Drawn = (ElementId, ElementId, Kind);
@@ -83,6 +83,7 @@ impl<'a> Reader<'_, 'a> {
                 condition: guard.condition,
                 reads: guard.reads,
                 writes: Vec::new(),
+                undeclared: Undeclared::Nothing,
                 inbound: None,
                 is_possible,
                 repeats: false,
@@ -127,6 +128,7 @@ impl<'a> Reader<'_, 'a> {
             element,
             reads,
             writes,
+            undeclared: self.written_by_extensions(node),
             inbound,
             condition: None,
             is_possible: true,
@@ -139,6 +141,7 @@ impl<'a> Reader<'_, 'a> {
     pub(super) fn repetition(&mut self, node: Node<'a, 'a>) -> Drawn {
         let element = self.draw(node, ElementKind::Decision);
         let condition = self.guard(node, "condition");
+        let counting = (tag(node) == "forEach").then(|| Box::new(self.counting(node)));
         let (first, again) = match tag(node) {
             "while" => (condition.clone(), condition),
             "repeatUntil" => {
@@ -152,7 +155,7 @@ impl<'a> Reader<'_, 'a> {
                     },
                 )
             }
-            _ => self.counting(node),
+            _ => self.bounded(node, counting.as_deref()),
         };
         let is_parallel = flag(node, "parallel") == Some(true) && again.may_be(true);
         let read = |reader: &mut Self| {
@@ -179,28 +182,6 @@ impl<'a> Reader<'_, 'a> {
             self.unmodelled(completion, what.to_owned(), Affects::Everything);
         }
         self.between(element, "", Some(round.body), element);
-        (element, element, Kind::Loop(Loop { first, again, round, second, is_parallel }))
-    }
-
-    /// Whether a `forEach` runs at all, and again, as far as literal bounds tell.
-    fn counting(&mut self, node: Node<'a, 'a>) -> (Guard, Guard) {
-        let bounds = ["startCounterValue", "finalCounterValue"];
-        let [start, last] = bounds.map(|name| expression(node, name)?.trim().parse::<u32>().ok());
-        let completion = child(node, "completionCondition");
-        let mut reads = self.reads(node, &bounds);
-        reads.extend(completion.map(|condition| self.reads(condition, &["branches"])).unwrap_or_default());
-        let order = start.zip(last).map(|(start, last)| start.cmp(&last));
-        let again = order.filter(|order| order.is_eq()).map(|_| false);
-        // A `forEach` that waits for no branch is complete before the first has run.
-        let branches = completion.and_then(|condition| expression(condition, "branches"));
-        let awaited = branches.as_ref().and_then(|text| text.trim().parse::<u64>().ok());
-        let count = start.zip(last).map(|(start, last)| (u64::from(last) + 1).saturating_sub(start.into()));
-        if awaited.zip(count).is_some_and(|(awaited, count)| awaited > count) {
-            let what = "a `forEach` that waits for more branches than it has";
-            self.unmodelled(node, what.to_owned(), Affects::Everything);
-        }
-        let awaits_one = branches.is_none_or(|text| text.trim().parse::<u32>().is_ok_and(|count| count > 0));
-        let first = order.map(|order| order.is_le()).filter(|&runs| awaits_one || !runs);
-        (Guard { value: first, reads, condition: None }, Guard { value: again, ..Guard::default() })
+        (element, element, Kind::Loop(Loop { first, again, round, second, is_parallel, counting }))
     }
 }

@@ -159,9 +159,16 @@ impl<'a> Reader<'_, 'a> {
         self.declared_extensions = declared.filter_map(said).collect();
     }
 
-    /// Reports an element from outside the standard. One that the file says need not be understood is
-    /// ignored, as the standard allows. One that holds activities could do anything.
-    pub(super) fn extension(&mut self, node: Node<'a, 'a>, role: &str, affects: Affects) {
+    /// Whether it is an engine's element that may move a value from a message to a variable.
+    pub(super) fn may_receive_data(&self, node: Node) -> bool {
+        lists(DATA_EXTENSIONS, tag(node))
+            && !matches!(tag(node), "toProperties" | "inputProperty" | "input")
+            && self.must_understand(node.tag_name().namespace()) != Some(false)
+    }
+
+    /// Reports an element from outside the standard, and returns whether it has an effect. One that the file says need
+    /// not be understood is ignored, as the standard allows. One that holds activities could do anything.
+    pub(super) fn extension(&mut self, node: Node<'a, 'a>, role: &str, affects: Affects) -> bool {
         self.extensions.insert(node.id());
         let node =
             node.first_element_child().filter(|_| tag(node) == "extensionAssignOperation").unwrap_or(node);
@@ -177,11 +184,12 @@ impl<'a> Reader<'_, 'a> {
         } else {
             self.unmodelled(node, what, if steers || !is_foreign { Affects::Everything } else { affects });
         }
+        !is_optional
     }
 }
 
 /// Whether a language writes a variable as `$name`, so that the reads in an expression can be found.
-fn marks_variables(language: &str) -> bool {
+pub fn marks_variables(language: &str) -> bool {
     let language = language.to_ascii_lowercase();
     language.contains("xpath") || language.contains("xquery")
 }
