@@ -104,6 +104,16 @@ fn a_recursive_call_with_typed_variables_is_unknown_if_a_run_comes_to_it() {
 }
 
 #[test]
+fn a_fault_may_reach_what_follows_a_recursive_call_with_typed_variables() {
+    let text =
+        "workflow W { var x : Integer  action ask writes x  action c calls W  action show reads x  decision d
+        start -> ask -> d  d -> [x > 0] c -> show -> stop  d -> [else] stop }";
+    let subject = Library::new(&model(&[("m.bauml", text)]).workflows).subject(0, None, Detail::Steps);
+    let injected = ["ask".to_owned()];
+    assert_eq!(net::confinement(&subject, &injected, &patient()).unwrap().undecided.unwrap().0, ["show"]);
+}
+
+#[test]
 fn the_outermost_declaration_gives_the_first_value() {
     let status = |first: &str| {
         let checked = check(&format!(

@@ -15,7 +15,7 @@ use crate::net::conditions::{DataDecider, Values};
 use crate::net::game::{Game, weight};
 use crate::net::graph::Frontier;
 use crate::net::store::Store;
-use crate::net::{Budget, Options, Stop, Subject};
+use crate::net::{Budget, Options, Stop, Subject, narrowing};
 use crate::runtime::cost::price;
 use crate::runtime::outcome::UnknownReason;
 
@@ -100,13 +100,17 @@ fn region<'n>(
         .for_each(|target| _ = open.entry(target).and_modify(|suspect| *suspect = true));
 
     let mut region = Confinement::default();
-    let stop = match subject.doubt(true) {
-        Some(reason) => {
-            open.values_mut().for_each(|suspect| *suspect = true);
-            Some(reason)
-        }
-        None => stop.or_else(|| spread.search(&mut open, &mut region.reached, budget).err()).map(Into::into),
-    };
+    let (mut doubt, mut stop) = (subject.doubt(true), stop);
+    if doubt.is_none() {
+        // In the runs that the net leaves out, the fault may get anywhere.
+        let left_out = narrowing::doubt_about_checks(subject, budget).err();
+        stop = stop.or_else(|| spread.search(&mut open, &mut region.reached, budget).err());
+        doubt = left_out.filter(|_| !open.is_empty());
+    }
+    if doubt.is_some() {
+        open.values_mut().for_each(|suspect| *suspect = true);
+    }
+    let stop = doubt.or(stop.map(Into::into));
     let unsure = open
         .into_iter()
         .filter(|&(_, suspect)| suspect)
