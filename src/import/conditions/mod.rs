@@ -4,11 +4,15 @@
 //! the parser does not know becomes an opaque value, named by its text, and is never an error.
 
 mod calls;
+mod coercion;
 mod lexer;
 mod parser;
 
 use bauml_lang::syntax::{self, Arguments, ExprKind};
-use bauml_lang::workflow::{Expression, Nulls};
+use bauml_lang::workflow::{Expression, Nulls, Order};
+
+pub use coercion::Types;
+use lexer::Token;
 
 use super::xml::tidy;
 
@@ -77,6 +81,16 @@ pub fn script_body(text: &str) -> &str {
         .unwrap_or(text)
 }
 
+/// Whether a text that parses as a script is rather English, unless it is known to be Python: `Document is complete`,
+/// or just `None`.
+pub fn reads_as_english(text: &str) -> bool {
+    let mut tokens = lexer::tokens(text, Language::Script).unwrap_or_default();
+    let is_constant = |token: &Token| matches!(token, Token::Word("None" | "True" | "False"));
+    tokens.retain(|token| *token != Token::Word("not"));
+    matches!(tokens[..], [Token::Word("None" | "True" | "False" | "TRUE" | "FALSE")])
+        || tokens.windows(2).any(|pair| pair[0] == Token::Word("is") && !is_constant(&pair[1]))
+}
+
 /// `None` if the text is not OCL.
 pub fn ocl(text: &str) -> Option<Expression> {
     fn path(expr: &syntax::Expr) -> Option<String> {
@@ -88,11 +102,23 @@ pub fn ocl(text: &str) -> Option<Expression> {
     }
     let expr = bauml_lang::parse::expression(text, 0).ok()?;
     Some(Expression::from_ocl(&expr, &mut |part| {
-        let spelling = text.get(part.span.start..part.span.end).unwrap_or(text).split_whitespace().collect();
+        let written = text.get(part.span.start..part.span.end).unwrap_or(text);
+        let spelling = lexer::tokens(written, Language::Juel)
+            .map_or_else(|| tidy(written), |tokens| lexer::spelling(&tokens));
         match &part.kind {
             ExprKind::Path(holder, literal) => Expression::Text(format!("{}::{}", holder.text, literal.text)),
             ExprKind::Feature(feature) if feature.name.text == "size" && path(part).is_none() => {
                 Expression::Count(spelling)
+            }
+            ExprKind::Feature(feature)
+                if feature.arrow
+                    && let name @ ("isEmpty" | "notEmpty") = &feature.name.text[..]
+                    && let Some(holder) = spelling.strip_suffix(&format!("{name}()")) =>
+            {
+                let size = Expression::Count(format!("{holder}size()"));
+                let is_empty =
+                    Expression::compare(size, Order::Equal, Expression::Number(Default::default()));
+                if name == "isEmpty" { is_empty } else { !is_empty }
             }
             _ => path(part).map_or(Expression::Opaque(spelling), Expression::Variable),
         }
