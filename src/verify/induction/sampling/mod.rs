@@ -3,29 +3,28 @@
 //! A conjecture is made against one counterexample, so the runs that test it best are those in the same *setting*:
 //! with the objects, links and values of the counterexample that no event changes.
 
+mod scopes;
+
 use std::collections::BTreeMap;
 
 use ahash::{AHashSet, RandomState};
-use bauml_lang::model::{ClassId, EventId, Matcher, Model, NodeId, Pattern, QueryId, VariableId};
+use bauml_lang::model::{ClassId, EventId, Model, QueryId};
 
 use super::Tools;
-use super::conjecture::{REACHABLE, Sample};
+use super::conjecture::REACHABLE;
 use super::lemmas::{LemmaId, Scope};
 use super::settings;
 use crate::interpret::scenario::Snapshot;
-use crate::interpret::{Next, Run, State, Step, Value, check_initial, replay, waiting_steps};
+use crate::interpret::{Run, State, Step, check_initial, replay};
 use crate::runtime::cost::price;
 use crate::runtime::random::Rng;
 use crate::runtime::tuning::Threshold;
 use crate::runtime::{Budget, Stop, ambient};
-use crate::translate::{Milestone, Translation};
 use crate::verify::problem::Problem;
 use crate::verify::simulation::{Position, Simulator, Unroller};
 
 /// A run has up to this many more objects of a class than it starts with. With few objects, each gets far.
 const MOST_NEW_OBJECTS: usize = 3;
-/// The values of a query's variables that are tried on one run.
-const BINDINGS: usize = 4;
 /// The runs that are kept, to go on from and to read the history of queries in.
 const KEPT_RUNS: usize = 200;
 /// Each of the first runs gets an initial state with other objects.
@@ -37,11 +36,6 @@ const FIRST_STATES: usize = 100;
 /// How many states are looked at for one in which a rare event is ready, and how often an event is taken before it is common.
 const DRAWN_STATES: usize = 16;
 const RARELY: usize = 8;
-/// How many runs are made at first for the history of a query, and how many events follow the one that it waits for.
-const REHEARSALS: usize = 12;
-const REHEARSAL_LENGTH: usize = 3;
-/// How often an event with a loop is tried in each sampled state.
-const LOOP_TRIES: usize = 2;
 /// The quota for finding an initial state.
 const START_QUOTA: u64 = 500;
 
@@ -278,110 +272,6 @@ impl<'m> Sampler<'m> {
             steps.push(step);
         }
         Ok(steps)
-    }
-
-    /// The samples of the scope that it has not given yet.
-    fn news(&mut self, scope: Scope, translation: &Translation) -> Vec<Sample> {
-        if let Scope::History(query, _) = scope {
-            self.rehearse(query);
-        }
-        let count = if scope.is_history() { self.runs.len() } else { self.states.len() };
-        let new = self.read.insert(scope, count).unwrap_or(0)..count;
-        match scope {
-            Scope::State => self.states[new].iter().cloned().map(Sample::from).collect(),
-            Scope::History(query, milestone) => {
-                new.flat_map(|run| self.history(run, query, milestone)).collect()
-            }
-            Scope::Loop(event, head) => {
-                let node = translation.loop_nodes(event)[head];
-                new.flat_map(|state| self.returns(state, event, node)).collect()
-            }
-        }
-    }
-
-    /// Makes short runs that begin with the event that a query waits for first, from sampled states in which it can
-    /// happen. Few random runs get that far, and with no sample the lightest lemma is that none ever does.
-    fn rehearse(&mut self, query: QueryId) {
-        let Some(Matcher::On(patterns, _)) = self.model[query].steps.first().map(|step| &step.matcher) else {
-            return;
-        };
-        let (read, made) = self.rehearsed.get(&query).copied().unwrap_or_default();
-        let (mut new, known) = (Vec::from_iter(read..self.states.len()), self.runs.len());
-        self.random.shuffle(&mut new);
-        for state in new {
-            let Some(Pattern { event, .. }) = self.random.choice(patterns) else { break };
-            // The more it has made, the fewer are added.
-            if (self.runs.len() - known) * (1 + made / REHEARSALS) >= REHEARSALS || made > KEPT_RUNS {
-                break;
-            } else if self.simulator.is_ready(&self.states[state], *event)
-                && let at = Position::at(self.states[state].clone())
-                && let Some(step) = self.simulator.sample_fitting(&at, *event, &mut self.random)
-            {
-                let rest = self.walk(at.after(&step, &at.state.change_to(&step.state)), REHEARSAL_LENGTH);
-                let events = [step].into_iter().chain(rest.unwrap_or_default()).collect();
-                self.runs.push(Run { initial: at.state, events, ..Run::default() });
-            }
-        }
-        self.rehearsed.insert(query, (self.states.len(), made + self.runs.len() - known));
-    }
-
-    /// How things stand each time that the event comes back to the node, if it happens in a sampled state. It is tried in
-    /// each, since a run takes it in too few for its loop to be seen in as many settings as the rest of the model.
-    fn returns(&mut self, state: usize, event: EventId, node: NodeId) -> Vec<Sample> {
-        let (before, mut samples) = (&self.states[state], Vec::new());
-        let at = Position::at(before.clone());
-        for step in
-            (0..LOOP_TRIES).filter_map(|_| self.simulator.sample_fitting(&at, event, &mut self.random))
-        {
-            let mut has_passed = false;
-            _ = self.simulator.player().trace(before, &step.occurrence(self.model), |activation, next| {
-                let at = match next {
-                    Next::Task(at) => at,
-                    Next::Branch(edge) => self.model[event].edges[edge].from,
-                };
-                if at == node && std::mem::replace(&mut has_passed, true) {
-                    let (state, bindings) = (activation.state().clone(), activation.variables().to_vec());
-                    samples.push(Sample { state, before: Some(before.clone()), bindings });
-                }
-            });
-        }
-        samples
-    }
-
-    /// The states of the run in which the query has got this far, for some values of its variables.
-    fn history(&mut self, run: usize, query: QueryId, milestone: Milestone) -> Vec<Sample> {
-        let (model, run, mut samples) = (self.model, &mut self.runs[run], Vec::new());
-        let options = |&variable: &VariableId| {
-            let objects = run.objects().map(Value::Object);
-            let values = objects.chain(run.events.iter().flat_map(|step| step.arguments.iter().cloned()));
-            let fits =
-                |value: &Value| run.states().any(|state| state.admits(model, &model[variable].ty, value));
-            (variable, values.filter(fits).collect::<Vec<_>>())
-        };
-        let options: Vec<_> = model[query].variables.iter().map(options).collect();
-        for _ in 0..if options.is_empty() { 1 } else { BINDINGS } {
-            let pick =
-                |(variable, values): &(_, Vec<Value>)| Some((*variable, self.random.choice(values)?.clone()));
-            let Some(bindings) = options.iter().map(pick).collect() else { break };
-            run.bindings = bindings;
-            let Ok(waiting) = waiting_steps(model, run, &model[query]) else { break };
-            let flags = match milestone {
-                Milestone::Armed(step) => waiting.get(step).cloned(),
-                Milestone::Matched => waiting.last().cloned(),
-                Milestone::Seen(variable) => {
-                    run.bindings.iter().find(|bound| bound.0 == variable).map(|(_, value)| {
-                        let first =
-                            run.states().position(|state| state.admits(model, &model[variable].ty, value));
-                        (0..=run.events.len()).map(|at| first.is_some_and(|first| first <= at)).collect()
-                    })
-                }
-            };
-            let states = run.states().zip(flags.unwrap_or_default()).filter(|(_, is_raised)| *is_raised);
-            samples.extend(
-                states.map(|(state, _)| Sample { bindings: run.bindings.clone(), ..state.clone().into() }),
-            );
-        }
-        samples
     }
 }
 
