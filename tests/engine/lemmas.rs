@@ -183,6 +183,15 @@ fn a_hint_helps_however_it_is_spelt() {
 }
 
 #[test]
+fn a_run_that_begins_halfway_refutes_no_lemma_about_the_start() {
+    let text = "class Gate { armed : Boolean }  initially Gate.allInstances()->forAll(g | not g.armed)
+        event Arm(g : Gate) { post: g.armed }
+        event Fire(g : Gate) { pre: g.armed }
+        never safe(g : Gate): on Fire(g) without Arm(g)";
+    has(&proves(text, "pre: g.armed", "pre: true"), "not g.armed");
+}
+
+#[test]
 fn a_hint_about_totals_is_used_owner_by_owner() {
     let text = "given class Yard { stock : Integer }  initially Yard.allInstances()->forAll(y | y.stock = 0)
         class Batch { size : Integer  open : Boolean = true  constraint real: size > 0 }

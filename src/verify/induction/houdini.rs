@@ -39,6 +39,8 @@ pub struct Attempt {
     waits: usize,
     /// The lemmas on which the solver gave up. They are left out until the next round.
     pub shelved: BTreeSet<LemmaId>,
+    /// The lemmas for which it has once waited for a round with more quota.
+    postponed: BTreeSet<LemmaId>,
     /// The refutation of the goal's step, which stands as long as its lemmas do.
     pub step: Option<UnsatCore>,
 }
@@ -135,6 +137,12 @@ impl<'m> Prover<'m> {
                         return Ok(None);
                     }
                     budget.spend_at((budget.cost().total() - start) / price::SOLVER_UNIT, 0)?;
+                }
+                // A plain lemma that is hard all by itself is mostly true. What would replace it mostly is not.
+                (Err(Stop::Quota), Some(id))
+                    if assumed == [id] && !tools.known.is_risky(id) && attempt.postponed.insert(id) =>
+                {
+                    return Err(Stop::Quota);
                 }
                 (Err(stop @ (Stop::Quota | Stop::Incomplete | Stop::Memory)), _)
                     if budget.quota_left() > 0 =>

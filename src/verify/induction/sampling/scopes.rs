@@ -3,7 +3,7 @@
 use bauml_lang::model::{EventId, Matcher, NodeId, Pattern, QueryId, VariableId};
 
 use super::{KEPT_RUNS, Sampler};
-use crate::interpret::{Next, Run, Value, waiting_steps};
+use crate::interpret::{Next, Run, Value, check_initial, waiting_steps};
 use crate::translate::{Milestone, Translation};
 use crate::verify::induction::conjecture::Sample;
 use crate::verify::induction::lemmas::Scope;
@@ -89,6 +89,12 @@ impl Sampler<'_> {
     /// The states of the run in which the query has got this far, for some values of its variables.
     fn history(&mut self, run: usize, query: QueryId, milestone: Milestone) -> Vec<Sample> {
         let (model, run, mut samples) = (self.model, &mut self.runs[run], Vec::new());
+        // Some runs begin halfway, and cannot tell what has not happened since the start.
+        let counts_from_start =
+            model[query].steps.first().is_some_and(|step| step.next || !step.without.is_empty());
+        if counts_from_start && check_initial(model, &run.initial).is_err() {
+            return samples;
+        }
         let options = |&variable: &VariableId| {
             let objects = run.objects().map(Value::Object);
             let values = objects.chain(run.events.iter().flat_map(|step| step.arguments.iter().cloned()));
