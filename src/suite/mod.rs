@@ -40,6 +40,9 @@ use crate::verify::{Outcome, Verdict};
 /// The reason for a goal whose run was found, and then could not be used.
 const UNUSABLE: &str = "a run was found, but does not replay as a scenario";
 
+/// The generated checks of finishing get one of this many parts of a check's limits.
+const FINISHING_SHARES: usize = 3;
+
 /// Scenarios for a model, with what they cover.
 pub struct Suite<'a> {
     /// The model that they are runs of.
@@ -201,12 +204,12 @@ impl Coverage {
 }
 
 /// The outcomes of the checks that no run should reach. Each model has many generated checks of finishing, which
-/// are dear to prove. They share the limits of one check, and only a stuck run that is found within those counts.
+/// are dear to prove. They share a part of one check's limits, and only a stuck run that is found within that counts.
 fn settle_unwanted(model: &Model, verifier: &dyn Verifier, checks: Vec<&Check>) -> Vec<Outcome> {
     let is_generated =
         |check: &Check| matches!(check.goal, Goal::Halts(how) if !matches!(how, Halting::Query(_)));
     let (generated, written): (Vec<_>, Vec<_>) = checks.into_iter().cloned().partition(is_generated);
-    let shares = generated.len().max(1);
+    let shares = FINISHING_SHARES * generated.len().max(1);
     let stuck = verifier.settle(model, generated, shares).into_iter();
     let stuck = stuck.filter(|outcome| matches!(outcome.verdict, Verdict::Reachable(_)));
     verifier.settle(model, written, 1).into_iter().chain(stuck).collect()
