@@ -165,3 +165,28 @@ fn what_depends_on_more_instances_than_the_net_has_is_unknown() {
     assert_eq!(outcomes(&compensating(INCREMENT), "$i = 3"), [None, None]);
     assert_eq!(outcomes(&compensating(&assign("3 > $i")), "$i = 3"), ALWAYS);
 }
+
+#[test]
+fn a_path_with_a_value_has_a_node() {
+    for (condition, expected) in [
+        ("$m.p/a = 'x' and not($m.p/a)", NEVER),
+        ("$m.p/a != 'x' and not($m.p/a)", NEVER),
+        ("$m.p/a/b > 1 and not($m.p/a)", NEVER),
+        ("$m.p/a/b and not($m.p/a)", NEVER),
+        ("not($m.p/a = 'x') and not($m.p/a)", EITHER),
+        ("$m.p/a = 'x' or $m.p/a != 'x'", ALWAYS),
+    ] {
+        assert_eq!(outcomes("", condition), expected, "{condition}");
+    }
+}
+
+#[test]
+fn a_count_changes_only_with_its_path() {
+    let receive = r#"<receive partnerLink="p" operation="more" variable="m"/>"#.to_owned();
+    for (between, expected) in
+        [(assign("1 > $m.p/b; 1 > $o.p/a"), ALWAYS), (assign("$o > $m"), EITHER), (receive, EITHER)]
+    {
+        let body = assign("count($m.p/a) > $i") + &between;
+        assert_eq!(outcomes(&body, "count($m.p/a) = $i and $i >= 0"), expected, "{between}");
+    }
+}

@@ -1,6 +1,6 @@
 //! Values of BPMN that belong together: the types of one variable, and an opaque part and its variables.
 
-use crate::bpmn_conditions::{choice, message, process, script};
+use crate::bpmn_conditions::{choice, choice_after, message, process, script};
 use crate::support::{SOUND, failures};
 
 #[test]
@@ -65,4 +65,91 @@ fn a_written_null_is_no_excuse_whatever_else_is_written() {
         message(&process(&nodes, &["s i", "i j", "j t", "t g", "g e =x > 1 or x <= 1"]))
             .ends_with("x = null")
     );
+}
+
+/// The failures of two gateways in a row. The first lets `one` pass, and the second leads to the task `a` on `other`.
+fn nested(one: &str, other: &str) -> Vec<String> {
+    let nodes =
+        r#"<exclusiveGateway id="x" default="x_e"/><exclusiveGateway id="y" default="y_e"/><task id="a"/>"#;
+    failures(&process(nodes, &["s x", &format!("x y {one}"), "x e", &format!("y a {other}"), "y e", "a e"]))
+}
+
+#[test]
+fn tests_of_one_variable_at_two_gateways_agree() {
+    for (one, other) in [
+        ("${note == null}", "${not empty note}"),
+        ("${note == 'a'}", "${empty note}"),
+        ("${empty list}", "${list != null && list.size() > 0}"),
+        ("${n > 1}", "${empty n}"),
+        (r#"=x = "a""#, "=x > 0"),
+        ("=x", "=x = 1"),
+        ("=order = null", "=order.total > 5"),
+        ("${vars:equals(a, 'x')}", "${variables:get('a') == 'y'}"),
+        ("${var:lt(n, 1)}", "${vars:getOrDefault(n, 0) > 1}"),
+    ] {
+        assert_eq!(nested(one, other), ["runs:a"], "{one}");
+    }
+    for (one, other) in [
+        ("${empty note}", "${note != null}"),
+        (r#"=x = "b""#, r#"=x > "a""#),
+        (r#"=x = "a" or x = 1"#, "=x > 0"),
+        ("=order.total = null", "=order != null"),
+        ("${a ? b : f(x)}", "${a && b}"),
+    ] {
+        assert_eq!(nested(one, other), SOUND, "{one}");
+    }
+}
+
+#[test]
+fn a_written_value_settles_the_tests_of_it() {
+    for (value, never) in [
+        (r#""a""#, "${empty x}"),
+        (r#""a""#, "=x = 3"),
+        (r#""true""#, "=x"),
+        ("if y > 0 then 1 else true", r#"=x = "1""#),
+        ("null", "=x.total = 1"),
+        ("[]", "=count(x) > 0"),
+        (r#"contains(y, "a")"#, r#"=x and not(contains(y, "a"))"#),
+    ] {
+        let nodes = script("t", "x", value) + r#"<exclusiveGateway id="g" default="g_e"/><task id="a"/>"#;
+        let found = failures(&process(&nodes, &["s t", "t g", &format!("g a {never}"), "g e", "a e"]));
+        assert_eq!(found, ["runs:a"], "{value}: {never}");
+    }
+}
+
+#[test]
+fn a_type_that_only_another_gateway_tests_is_no_gap() {
+    let nodes = r#"<exclusiveGateway id="x" default="x_y"/><exclusiveGateway id="y"/><task id="a"/>"#;
+    let flows = ["s x", r#"x e =n = "none""#, "x y", "y a =n > 0", "y e =n <= 0", "a e"];
+    assert_eq!(failures(&process(nodes, &flows)), SOUND);
+    let written = choice_after(&script("t", "n", r#""none""#), ["=n > 0", "=n <= 0"]);
+    assert_eq!(message(&written), "no flow leaves `Which?` when n = a text");
+}
+
+#[test]
+fn the_dates_and_functions_of_engines_leave_no_gap() {
+    assert_eq!(failures(&choice(r#"=due < @"2020-01-01""#, r#"=due >= @"2020-01-01""#)), SOUND);
+    assert_eq!(failures(&choice("${own:rank(a) > 1}", "${own:rank(a) <= 1}")), SOUND);
+    assert_eq!(failures(&choice("${vars:eq(a, 1)}", "${vars:notEquals(a, 1)}")), SOUND);
+}
+
+#[test]
+fn a_loop_may_wait_for_a_count_in_a_database() {
+    let nodes = r#"<manualTask id="t"/><exclusiveGateway id="x" default="x_e"/>"#;
+    assert_eq!(failures(&process(nodes, &["s t", "t x", "x t ${orders.count() > 0}", "x e"])), SOUND);
+}
+
+#[test]
+fn a_handler_that_counts_its_compensations_is_not_taken_to_run_once() {
+    let with = |value: &str| {
+        let nodes = script("i", "x", "0")
+            + &script("h", "x", value).replace(r#"id="h""#, r#"id="h" isForCompensation="true""#)
+            + r#"<manualTask id="t"><standardLoopCharacteristics/></manualTask><exclusiveGateway id="g"/>
+            <boundaryEvent id="c" attachedToRef="t"><compensateEventDefinition/></boundaryEvent>
+            <association id="ch" sourceRef="c" targetRef="h"/>
+            <intermediateThrowEvent id="u"><compensateEventDefinition/></intermediateThrowEvent>"#;
+        failures(&process(&nodes, &["s i", "i t", "t u", "u g", "g e =x = 1"]))
+    };
+    assert!(with("x + 1").contains(&"completes?".to_owned()));
+    assert_eq!(with("1"), SOUND);
 }

@@ -100,6 +100,18 @@ fn uml_guards_that_compare_values_are_read_and_labels_are_not() {
 }
 
 #[test]
+fn a_size_in_uml_changes_only_in_an_action() {
+    // With `a` as a second decision, no action comes between the two tests.
+    let guard = r#"source="a" target="m"><guard xmi:type="uml:OpaqueExpression"><body>"#;
+    let twice = activity("DecisionNode", ["items->size() > 1", "else"])
+        .replace(r#"OpaqueAction" xmi:id="a""#, r#"DecisionNode" xmi:id="a""#)
+        .replace(guard, &format!("{guard}items->size() > 0"));
+    assert!(twice.contains("size() > 0"));
+    assert_eq!(failures(&twice), SOUND);
+    assert_eq!(failures(&twice.replace("size() > 0", "size() > 2")), ["completes"]);
+}
+
+#[test]
 fn a_gap_over_opaque_values_in_uml_is_found_or_unknown() {
     let gap = findings(&activity("DecisionNode", ["items->size() > 1", "items->size() < 1"])).remove(0);
     assert_eq!(gap.message, "no flow leaves `d` when items->size() = 1");

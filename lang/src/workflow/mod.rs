@@ -41,7 +41,7 @@ pub use diagram::*;
 pub use expression::{Expression, Operator};
 pub use formula::*;
 pub use guards::Guard;
-pub use lowering::{Branching, Lowering, Nulls, Spoken, names_in};
+pub use lowering::{Branching, Lowering, Nulls, Spoken, names_in, typed_by};
 pub use net::*;
 pub use shared::Shared;
 pub use values::*;

@@ -27,6 +27,8 @@ pub struct Conversions<'p> {
     groups: AHashMap<String, usize>,
     /// The words of each group that is treated as a number.
     words: AHashMap<usize, IndexSet<String>>,
+    /// The keys of the paths of which the process asks whether they select a node.
+    optional: AHashSet<String>,
 }
 
 /// The last name of a path, which stays the same when a message is copied whole.
@@ -64,11 +66,23 @@ impl<'p> Conversions<'p> {
         conditions: &[&Expression],
         assignments: &[&Assignment],
     ) -> Self {
-        let mut all = Self { types, groups: AHashMap::new(), words: AHashMap::new() };
+        let mut all =
+            Self { types, groups: AHashMap::new(), words: AHashMap::new(), optional: AHashSet::new() };
         let copies: Vec<_> = assignments
             .iter()
             .filter_map(|copy| Some((Variable(copy.target.clone()), copy.source.as_ref()?)))
             .collect();
+        let wholes = conditions.iter().chain(copies.iter().map(|copy| &copy.1));
+        let logical = wholes
+            .flat_map(|whole| whole.all_parts())
+            .filter(|part| matches!(part, Not(_) | All(_) | Any(_)));
+        for test in logical.flat_map(Expression::parts).chain(conditions.iter().copied()) {
+            if let Variable(path) = test
+                && path.contains('/')
+            {
+                all.optional.insert(key(path).to_owned());
+            }
+        }
         let (mut pairs, zero) = (Vec::new(), Number(BigRational::default()));
         pairs.extend(copies.iter().map(|(target, source)| [target, *source]));
         for part in
@@ -139,14 +153,41 @@ impl<'p> Conversions<'p> {
         )
     }
 
+    /// The tests that a path has a node, as far as the process doubts it or one of the paths around it.
+    fn existence(&self, expression: &Expression) -> Vec<Expression> {
+        let Variable(path) = expression else { return Vec::new() };
+        let paths = path.match_indices('/').map(|(end, _)| &path[..end]).chain([&path[..]]).skip(1);
+        paths.filter(|path| self.optional.contains(key(path))).map(|path| Variable(path.to_owned())).collect()
+    }
+
+    /// A comparison with a path that selects nothing is false, unless the other side is a truth value.
+    fn if_present(&self, sides: &[Expression; 2], test: Expression) -> Expression {
+        if sides.iter().any(|side| self.type_of(side) == Some(Type::Boolean)) {
+            return test;
+        }
+        All(sides.iter().flat_map(|side| self.existence(side)).chain([test]).collect())
+    }
+
     /// XPath's `boolean()`. The truth value of a path is that it selects a node, whatever the node holds.
     pub fn truth(&self, expression: &Expression) -> Expression {
         let each = |parts: &[Expression]| parts.iter().map(|part| self.truth(part)).collect();
         match (expression, self.type_of(expression)) {
             (Not(inner), _) => !self.truth(inner),
+            // This is `!=`.
+            (All(parts), _)
+                if let [Not(inner)] = &parts[..]
+                    && let Compare(order, sides) = &**inner =>
+            {
+                self.if_present(sides, !self.comparison(&sides[0], *order, &sides[1]))
+            }
             (All(parts), _) => All(each(parts)),
             (Any(parts), _) => Any(each(parts)),
-            (Compare(order, sides), _) => self.comparison(&sides[0], *order, &sides[1]),
+            (Compare(order, sides), _) => {
+                self.if_present(sides, self.comparison(&sides[0], *order, &sides[1]))
+            }
+            (_, Some(Type::Node)) => {
+                All(self.existence(expression).into_iter().chain([expression.clone()]).collect())
+            }
             (_, Some(Type::Number)) if expression.without_cast() != expression => Boolean(true),
             (_, Some(Type::Number)) => {
                 let zero = Number(BigRational::default());

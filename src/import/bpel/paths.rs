@@ -1,5 +1,7 @@
 //! Paths such as `order.payload/n:total`: a variable, perhaps a part, and steps from a node to its children.
 
+use bauml_lang::workflow::Expression;
+
 use crate::import::xml::local;
 
 /// How one path lies to another, which is written.
@@ -28,6 +30,13 @@ pub fn is_plain(step: &str) -> bool {
     step.starts_with(|first: char| first.is_alphabetic() || matches!(first, '_' | '@'))
         && step.chars().all(|next| next.is_alphanumeric() || "_-.:@".contains(next))
         && !step.contains("::")
+}
+
+/// The path whose nodes or characters an expression counts, if it is a plain one.
+pub fn counted(count: &Expression) -> Option<&str> {
+    let Expression::Count(text) = count else { return None };
+    let path = text.split_once('(')?.1.strip_suffix(')')?;
+    path.split('/').all(|step| is_plain(&step.replace('#', ""))).then_some(path)
 }
 
 fn rest<'p>(path: &'p str, start: &str) -> Option<&'p str> {

@@ -67,7 +67,7 @@ impl Writer<'_> {
 
     fn assign<'m>(&mut self, assignments: impl IntoIterator<Item = &'m Assignment>) -> Updates {
         let updates = |Assignment { target, source, language }: &Assignment| match source {
-            Expression::Opaque(_) => {
+            Expression::Opaque(text) if text != "[]" && !self.lowering.is_kept(text) => {
                 Updates::from_iter(self.any_values(self.slots([&target[..]]), Basis::Stated))
             }
             _ => self.lowering.assignment(target, (source, language.nulls())),

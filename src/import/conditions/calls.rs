@@ -10,7 +10,41 @@ fn equals(left: Expression, right: Expression) -> Option<Expression> {
     Some(Expression::compare(left, Order::Equal, right))
 }
 
+/// The prefixes of Flowable's functions on variables.
+pub const VARIABLE_PREFIXES: [&str; 3] = ["variables", "vars", "var"];
+
+/// Their first argument is a variable, with or without quotes.
+fn variable_function(name: &str, arguments: &[Expression]) -> Option<Expression> {
+    let (Variable(variable) | Text(variable), rest) = arguments.split_first()? else { return None };
+    let variable = Variable(variable.clone());
+    match (name, rest.to_vec().pop()) {
+        ("get", None) => Some(variable),
+        ("exists" | "exist", None) => equals(variable, Null).map(|is_null| !is_null),
+        ("getOrDefault", Some(other)) => {
+            Some(Expression::If(Box::new([equals(variable.clone(), Null)?, other, variable])))
+        }
+        ("equals" | "eq", Some(other)) => equals(variable, other),
+        ("notEquals" | "ne", Some(other)) => equals(variable, other).map(|same| !same),
+        ("lowerThan" | "lessThan" | "lt", Some(other)) => {
+            Some(Expression::compare(variable, Order::Less, other))
+        }
+        ("lowerThanOrEquals" | "lessThanOrEquals" | "lte", Some(other)) => {
+            Some(Expression::compare(variable, Order::AtMost, other))
+        }
+        ("greaterThan" | "gt", Some(other)) => Some(Expression::compare(other, Order::Less, variable)),
+        ("greaterThanOrEquals" | "gte", Some(other)) => {
+            Some(Expression::compare(other, Order::AtMost, variable))
+        }
+        _ => None,
+    }
+}
+
 pub fn function(name: &str, mut arguments: Vec<Expression>, language: Language) -> Option<Expression> {
+    if language == Language::Juel
+        && let Some((prefix, name)) = name.split_once(':')
+    {
+        return variable_function(name, &arguments).filter(|_| VARIABLE_PREFIXES.contains(&prefix));
+    }
     let is_xpath = language == Language::XPath;
     match (local(name), &arguments[..]) {
         ("not", [_]) => arguments.pop().map(|inner| !inner),

@@ -5,7 +5,7 @@
 
 use ahash::AHashMap;
 use bauml_lang::workflow::Expression::{
-    self, All, Any, Arithmetic, Boolean, Compare, If, Not, Null, Number, Text, Variable,
+    self, All, Any, Arithmetic, Boolean, Compare, Count, If, Not, Null, Number, Opaque, Text, Variable,
 };
 use bauml_lang::workflow::{Operator, Order};
 
@@ -19,6 +19,7 @@ struct Uses {
     truthiness: bool,
     number: bool,
     null: bool,
+    size: bool,
     text: bool,
     /// With a text other than `true` and `false`.
     other_text: bool,
@@ -99,6 +100,9 @@ impl Types {
                     self.0.entry(name.clone()).or_default().meet(other);
                 }
             }
+            Count(text) if let Some(name) = text.strip_suffix(".size()") => {
+                self.0.entry(name.to_owned()).or_default().size = true;
+            }
             // A script also adds texts, and both languages put them in order.
             Arithmetic(Operator::Add, _) | Compare(..)
                 if !expression.parts().iter().any(|part| matches!(part, Number(_))) => {}
@@ -128,6 +132,22 @@ impl Types {
         }
     }
 
+    /// JUEL's `empty`, in the terms of the variable's other uses. `None` if it has none.
+    fn emptiness(&self, name: &str, written: &str) -> Option<Expression> {
+        let has_nothing = match self.of(name) {
+            uses @ Uses { text: true, number: false, .. } if !uses.is_boolean() => {
+                equals(name, Text(String::new()))
+            }
+            Uses { size: true, .. } => {
+                Expression::compare(Count(format!("{name}.size()")), Order::Equal, Number(Default::default()))
+            }
+            Uses { number: true, .. } | Uses { truth: true, .. } => Boolean(false),
+            Uses { null: true, .. } => Opaque(written.to_owned()),
+            _ => return None,
+        };
+        Some(Any(vec![equals(name, Null), has_nothing]))
+    }
+
     fn rewrite(&self, expression: &mut Expression, is_truth: bool, language: Language) {
         let wants = wants_truth(expression, is_truth);
         let parts = expression.parts_mut().iter_mut().enumerate();
@@ -136,6 +156,12 @@ impl Types {
             |name: &str| language == Language::Juel && self.of(name).text && !self.of(name).is_boolean();
         let is_true = |name: &str| equals(name, Text("true".into()));
         *expression = match expression {
+            Opaque(text)
+                if let Some(test) =
+                    text.strip_prefix("empty ").and_then(|name| self.emptiness(name, text)) =>
+            {
+                test
+            }
             Variable(name) if is_truth && is_text(name) && !self.of(name).number => is_true(name),
             Variable(name) if is_truth && language == Language::Script => {
                 let falsy = match self.of(name) {

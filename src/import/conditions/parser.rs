@@ -33,7 +33,8 @@ const FEEL_WORDS: [&str; 17] = [
 ];
 
 pub fn parse(tokens: &[Token], language: Language) -> Option<Expression> {
-    let mut parser = Parser { tokens, at: 0, language, depth: 0, operators: 0, is_too_deep: false };
+    let mut parser =
+        Parser { tokens, at: 0, language, depth: 0, open_choices: 0, operators: 0, is_too_deep: false };
     let expression = parser.conditional()?;
     (parser.at == tokens.len() && !parser.is_too_deep && parser.operators <= MOST_OPERATORS)
         .then_some(expression)
@@ -44,6 +45,8 @@ struct Parser<'a> {
     at: usize,
     language: Language,
     depth: usize,
+    /// How many `?` wait for their `:`.
+    open_choices: usize,
     operators: usize,
     is_too_deep: bool,
 }
@@ -133,7 +136,12 @@ impl<'a> Parser<'a> {
         let both = |parser: &mut Self| parser.chain(&["and", "&&"], Self::negation, Expression::All);
         let first = self.chain(&["or", "||"], both, Expression::Any)?;
         match self.eat_in(&[Language::Juel, Language::Script], &["?"]) {
-            Some(_) => choice(first, self.nested(Self::conditional)?, after(self, ":")?),
+            Some(_) => {
+                self.open_choices += 1;
+                let then = self.nested(Self::conditional);
+                self.open_choices -= 1;
+                choice(first, then?, after(self, ":")?)
+            }
             None => Some(first),
         }
     }
@@ -171,7 +179,12 @@ impl<'a> Parser<'a> {
         let differs =
             matches!(operator, "!=" | "!==" | "ne") || (operator == "is" && self.eat(&["not"]).is_some());
         let same = Expression::compare(left, Order::Equal, self.order()?);
-        Some(if differs { !same } else { same })
+        Some(match differs {
+            // On a path with no node, XPath's `a != b` is false and `not(a = b)` is true, so the two get different forms.
+            true if self.language == Language::XPath => Expression::All(vec![!same]),
+            true => !same,
+            false => same,
+        })
     }
 
     fn order_operator(&mut self) -> Option<fn(Expression, Expression) -> Expression> {
@@ -350,9 +363,28 @@ impl<'a> Parser<'a> {
         Some(spelling(&self.tokens[start..self.at]))
     }
 
+    /// The name in JUEL's `prefix:name(…)`. In `a ? b : f(x)`, the colon is no part of one.
+    fn prefixed_function(&mut self) -> Option<String> {
+        let [Token::Word(prefix), Token::Symbol(":"), Token::Word(name), Token::Symbol("("), ..] =
+            self.tokens[self.at..]
+        else {
+            return None;
+        };
+        let is_one = calls::VARIABLE_PREFIXES.contains(&prefix) || self.open_choices == 0;
+        (self.language == Language::Juel && is_one).then(|| self.at += 3).map(|()| format!("{prefix}:{name}"))
+    }
+
     fn primary(&mut self) -> Option<Expression> {
         let (start, token) = (self.at, self.peek()?);
-        let Some(name) = self.name() else {
+        // FEEL's date, time or duration.
+        if self.language == Language::Feel
+            && let [first, Token::Text(_), ..] = self.tokens[start..]
+            && spelling(&[first]) == "@"
+        {
+            self.at += 2;
+            return Some(self.opaque(start));
+        }
+        let Some(name) = self.prefixed_function().or_else(|| self.name()) else {
             self.at += 1;
             return match token {
                 Token::Number(digits) => match bauml_lang::parse::number(digits)? {

@@ -9,6 +9,7 @@ use std::sync::Arc;
 use bauml_lang::print;
 use bauml_lang::workflow::{
     Basis, Operand, Order, Shape, Slot, SlotId, Sort, Test, Transition, TransitionId, Update, decode,
+    typed_by,
 };
 use num_rational::BigRational;
 use num_traits::{Signed, ToPrimitive, Zero};
@@ -73,20 +74,41 @@ fn word(slot: &Slot, number: &Number) -> String {
 }
 
 impl Values<'_> {
-    /// These slots in words. A variable's null flag shows only where it says something that its value does not.
+    /// These slots in words. A variable's flags for null and for its type show only where they say something that its
+    /// value does not.
     fn readings(&self, ids: impl IntoIterator<Item = SlotId>, state: &[Number]) -> Vec<Reading> {
         let mut by_name = indexmap::IndexMap::<_, Vec<_>>::new();
+        let mut types = ahash::AHashMap::new();
         for (id, slot) in
             ids.into_iter().map(|id| (id, &self.game.net.slots[id])).filter(|(_, slot)| !slot.name.is_empty())
         {
-            by_name.entry(&slot.name).or_default().push((slot, &state[id]));
+            let Some((name, sort)) = typed_by(&slot.name) else {
+                by_name.entry(&slot.name[..]).or_default().push((slot, &state[id]));
+                continue;
+            };
+            by_name.entry(name).or_default();
+            let known = types.entry(name).or_insert(Sort::Real);
+            if state[id].is_positive() && *known != Sort::Text {
+                *known = sort;
+            }
         }
         let mut readings = Vec::new();
         for (name, mut uses) in by_name {
             let is_null = uses.iter().any(|(slot, number)| slot.sort == Sort::Null && number.is_positive());
             let has_value = !is_null && uses.iter().any(|(slot, _)| slot.sort != Sort::Null);
             uses.retain(|(slot, _)| (slot.sort != Sort::Null) == has_value);
-            readings.extend(uses.into_iter().map(|(slot, number)| (name.clone(), word(slot, number))));
+            if let Some(sort) = types.get(name).filter(|_| !is_null) {
+                uses.retain(|(slot, _)| {
+                    slot.sort == *sort || (slot.sort == Sort::Integer && *sort == Sort::Real)
+                });
+                let any = match sort {
+                    Sort::Text => "a text",
+                    Sort::Boolean => "a Boolean",
+                    _ => "a number",
+                };
+                readings.extend(uses.is_empty().then(|| (name.to_owned(), any.to_owned())));
+            }
+            readings.extend(uses.into_iter().map(|(slot, number)| (name.to_owned(), word(slot, number))));
         }
         readings.dedup();
         readings

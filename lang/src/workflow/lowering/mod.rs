@@ -2,16 +2,19 @@
 //!
 //! Most files declare no types, so a variable gets one slot for each way in which it is used: as a truth value, a
 //! number or a text. [`Lowering::survey`] finds those first, since a write must know every slot that it changes.
-//! `terms` has the meaning of each operator, and `opaque` what is known of the other parts.
+//! `terms` has the meaning of each operator, `types` the rules for FEEL's types, and `opaque` what
+//! is known of the other parts.
 
 mod opaque;
 mod terms;
+mod types;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use ahash::{AHashMap, AHashSet};
 pub use opaque::names_in;
+pub use types::typed_by;
 
 use super::{Basis, Expression, Linear, Operand, Order, Slot, SlotId, Sort, Test, Update, Updates, code};
 
@@ -19,7 +22,7 @@ use super::{Basis, Expression, Linear, Operand, Order, Slot, SlotId, Sort, Test,
 const MOST_PASSES: usize = 16;
 
 /// What a language does with null.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Nulls {
     /// Any variable may be null. Arithmetic, order and `not` then give null, which is not true. This is FEEL.
     Spread,
@@ -27,10 +30,11 @@ pub enum Nulls {
     /// JUEL.
     Coerced,
     /// The same, but only a variable that the file compares with null can be null.
+    #[default]
     WhereTested,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 enum Kind {
     Null,
     Boolean,
@@ -52,9 +56,10 @@ impl Sort {
 /// An expression, and the rules of its language.
 pub type Spoken<'e> = (&'e Expression, Nulls);
 
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
 enum Phase {
     /// New uses get slots, but an equation between variables of unknown type waits for other evidence.
+    #[default]
     Evident,
     /// Such variables are taken to be texts.
     Assumed,
@@ -68,7 +73,8 @@ pub struct Branching {
     pub evaluation: Option<Arc<Update>>,
     /// For each condition, that it is true.
     pub holds: Vec<Test>,
-    /// That no value is null, or a code outside the conditions' list of plain equalities, unless the file writes it.
+    /// That no value is null, of an untested type, or a code outside the conditions' list of plain equalities,
+    /// unless the file writes it.
     pub is_ordinary: Test,
     /// Two of its values that may depend on each other in a way that is not known, since one is opaque or they
     /// are one variable in two types.
@@ -76,6 +82,7 @@ pub struct Branching {
 }
 
 /// Builds the slots and the updates of one process.
+#[derive(Default)]
 pub struct Lowering {
     /// Those that it was given, then its own.
     pub slots: Vec<Slot>,
@@ -97,6 +104,12 @@ pub struct Lowering {
     offered: AHashMap<String, Option<Vec<Expression>>>,
     /// The variables to which the file writes null.
     nulled: AHashSet<String>,
+    /// The types in which FEEL tests each variable.
+    tested_types: AHashMap<String, BTreeSet<Kind>>,
+    /// Those that FEEL writes to it.
+    written_types: AHashMap<String, BTreeSet<Kind>>,
+    /// For the variables of several types that are being evaluated, the tests for each type that is no surprise.
+    expected_types: BTreeMap<String, Vec<Test>>,
     /// The slots of the pure parts.
     kept: BTreeMap<(String, u8), SlotId>,
     /// Those that depend on each variable.
@@ -118,32 +131,15 @@ fn within<'p>(path: &'p str, holder: &str) -> Option<&'p str> {
     path.strip_prefix(holder).filter(|rest| rest.is_empty() || rest.starts_with(['.', '/']))
 }
 
+/// The paths that hold this one.
+fn holders(path: &str) -> impl Iterator<Item = &str> {
+    path.match_indices('.').map(|(end, _)| &path[..end])
+}
+
 impl Lowering {
     /// Its slots will come after these.
     pub fn new(slots: Vec<Slot>) -> Self {
-        let (families, by_use, declared, whole, assigned, nullable, offered, opaque, codes) =
-            Default::default();
-        let (keeps_pure_parts, nulled, kept, dependants, counts) = Default::default();
-        let (phase, nulls) = (Phase::Evident, Nulls::WhereTested);
-        Self {
-            slots,
-            keeps_pure_parts,
-            nulled,
-            kept,
-            dependants,
-            counts,
-            phase,
-            nulls,
-            families,
-            by_use,
-            declared,
-            whole,
-            assigned,
-            nullable,
-            offered,
-            opaque,
-            codes,
-        }
+        Self { slots, ..Self::default() }
     }
 
     /// Gives a variable its one slot. A use of it as another type is opaque.
@@ -176,11 +172,15 @@ impl Lowering {
         });
     }
 
+    fn is_nulled(&self, path: &str) -> bool {
+        holders(path).chain([path]).any(|path| self.nulled.contains(path))
+    }
+
     /// Whether a value is a null that the file writes, or may be null because of one.
     fn gives_null(&self, value: &Expression) -> bool {
         match value {
             Expression::Null => true,
-            Expression::Variable(source) => self.nulled.contains(source),
+            Expression::Variable(source) => self.is_nulled(source),
             Expression::Compare(Order::Equal, _) => false,
             Expression::If(parts) => parts[1..].iter().any(|part| self.gives_null(part)),
             _ => value.parts().iter().any(|part| self.gives_null(part)),
@@ -188,11 +188,20 @@ impl Lowering {
     }
 
     /// How much the survey has found.
-    fn progress(&self) -> [usize; 6] {
+    fn progress(&self) -> [usize; 7] {
         let (computed, listed) =
             (self.offered.values().filter(|values| values.is_none()), self.offered.values().flatten());
         let (computed, listed) = (computed.count(), listed.map(Vec::len).sum());
-        [self.slots.len(), self.nullable.len(), self.assigned.len(), self.nulled.len(), computed, listed]
+        let types = self.tested_types.values().chain(self.written_types.values()).map(BTreeSet::len).sum();
+        [
+            self.slots.len(),
+            self.nullable.len(),
+            self.assigned.len(),
+            self.nulled.len(),
+            computed,
+            listed,
+            types,
+        ]
     }
 
     fn add(&mut self, slot: Slot) -> SlotId {
@@ -213,6 +222,9 @@ impl Lowering {
                 conditions.iter().for_each(|&condition| _ = self.condition(condition));
                 for &(target, source) in assignments {
                     self.offer(target, source.0);
+                    if source.1 == Nulls::Spread {
+                        self.offer_types(target, source.0);
+                    }
                     self.assigned.extend(self.kind_of(source.0).map(|kind| (target.to_owned(), kind)));
                     self.assignment(target, source);
                 }
@@ -223,6 +235,7 @@ impl Lowering {
         }
         self.phase = Phase::Closed;
         self.codes.clear();
+        self.expected_types.clear();
     }
 
     /// That a condition is true. Its opaque parts wait for [`Self::evaluation`].
@@ -241,7 +254,9 @@ impl Lowering {
             holds
         };
         let holds = conditions.iter().map(each).collect();
-        let is_ordinary = Test::all(self.codes.iter().map(|(&slot, codes)| self.is_ordinary(slot, codes)));
+        let types = self.expected_types.values().map(|expected| Test::any(expected.iter().cloned()));
+        let is_ordinary =
+            Test::all(self.codes.iter().map(|(&slot, codes)| self.is_ordinary(slot, codes)).chain(types));
         let entangled = self.entangled();
         Branching { evaluation: self.evaluation(), holds, is_ordinary, entangled }
     }
@@ -250,7 +265,7 @@ impl Lowering {
         let (Slot { name, sort, .. }, value) = (&self.slots[slot], Operand::Old(slot));
         let offered = self.offered.get(name).map_or(Some(&[][..]), Option::as_deref);
         if *sort == Sort::Null {
-            return if self.nulled.contains(name) { Test::constant(true) } else { !&Test::is_set(value) };
+            return if self.is_nulled(name) { Test::constant(true) } else { !&Test::is_set(value) };
         }
         let Some((codes, offered)) = codes.as_ref().zip(offered) else { return Test::constant(true) };
         let offered = offered.iter().filter_map(|literal| match (literal, sort.kind()) {
@@ -301,11 +316,25 @@ impl Lowering {
             let name = self.slots[slot].name.clone();
             match (within(&name, target), source) {
                 (Some(""), _) => tests.push(self.gets(slot, source)),
+                (Some(rest), _) if let Some(kind) = types::flagged(rest) => {
+                    tests.push(self.gets_type(&Test::is_set(Operand::New(slot)), (rest, kind), source));
+                }
+                (Some(_), Expression::Null) => tests.push(self.gets(slot, source)),
+                (None, _) if self.slots[slot].sort == Sort::Null => {
+                    tests.push(!&Test::is_set(Operand::New(slot)))
+                }
                 (Some(rest), Expression::Variable(copied)) => {
                     tests.push(self.gets(slot, &Expression::Variable(format!("{copied}{rest}"))));
                 }
                 _ => {}
             }
+        }
+        if matches!(source, Expression::Opaque(text) if text == "[]") {
+            let count = self.kept.get(&(format!("count({target})"), Kind::Number as u8));
+            tests
+                .extend(count.map(|&slot| {
+                    Test::compare(&Operand::New(slot).into(), Order::Equal, &Linear::default())
+                }));
         }
         self.evaluation().into_iter().chain(self.write(writes, Test::all(tests), Basis::Stated)).collect()
     }

@@ -6,11 +6,11 @@
 use std::sync::Arc;
 
 use super::{Kind, Lowering, Nulls, root};
-use crate::workflow::{Basis, Linear, Operand, Order, SlotId, Sort, Test, Update};
+use crate::workflow::{Basis, Expression, Linear, Operand, Order, SlotId, Sort, Test, Update};
 
 const OPERATORS: [&str; 10] = ["empty", "not", "and", "or", "in", "if", "mod", "div", "true", "false"];
 /// The functions and methods of JUEL and scripts that are known to depend only on their arguments.
-const PURE_CALLS: &str = "size length len count isEmpty contains includes indexOf startsWith endsWith equals \
+const PURE_CALLS: &str = "size length len isEmpty contains includes indexOf startsWith endsWith equals \
     equalsIgnoreCase matches toLowerCase toUpperCase trim lower upper abs min max";
 /// The functions of FEEL that do not.
 const IMPURE_FEEL: [&str; 4] = ["now", "today", "random", "uuid"];
@@ -64,27 +64,42 @@ impl Lowering {
                 self.opaque.insert(key, slot);
                 continue;
             }
-            for (_, name) in names_in(&key.0) {
-                self.dependants.entry(name.to_owned()).or_default().push(slot);
-            }
-            // A limit would make a task that may write anything look as if it had to. `evaluation` applies it instead.
-            self.counts.extend(self.slots[slot].limits[0].take().map(|_| slot));
-            self.kept.insert(key, slot);
+            let names = names_in(&key.0).map(|(_, name)| name.to_owned()).collect();
+            self.keep(key, slot, names);
         }
+    }
+
+    /// Lets a count change only with the variable in which this path starts. It comes after the survey, and before
+    /// any update is built.
+    pub fn keep_count(&mut self, count: &Expression, path: &str) {
+        self.operand(count, Kind::Number);
+        if let Some((key, slot)) = self.opaque.pop_first() {
+            self.keep(key, slot, vec![root(path).to_owned()]);
+        }
+    }
+
+    fn keep(&mut self, key: (String, u8), slot: SlotId, names: Vec<String>) {
+        names.into_iter().for_each(|name| self.dependants.entry(name).or_default().push(slot));
+        // A limit would make a task that may write anything look as if it had to. `evaluation` applies it instead.
+        self.counts.extend(self.slots[slot].limits[0].take().map(|_| slot));
+        self.kept.insert(key, slot);
+    }
+
+    /// Whether an opaque part keeps its value from one step to the next.
+    pub fn is_kept(&self, text: &str) -> bool {
+        self.kept.range((text.to_owned(), 0)..).next().is_some_and(|(key, _)| key.0 == text)
     }
 
     /// The kept slots that a write to this variable or path may change.
     pub(super) fn dependants_of(&self, path: &str) -> impl Iterator<Item = SlotId> {
-        words(root(path))
-            .next()
-            .and_then(|(_, name)| self.dependants.get(name))
-            .into_iter()
-            .flatten()
-            .copied()
+        // A name with a space or a hyphen is several words to `names_in`.
+        let first = words(root(path)).next().map(|(_, word)| word).filter(|&word| word != root(path));
+        first.into_iter().chain([root(path)]).filter_map(|name| self.dependants.get(name)).flatten().copied()
     }
 
     /// The update that gives a value to each opaque part met since the last call, if there was any.
     pub fn evaluation(&mut self) -> Option<Arc<Update>> {
+        self.expected_types.clear();
         let counts = std::mem::take(&mut self.codes).into_keys().filter(|slot| self.counts.contains(slot));
         let counts: Vec<_> = counts.collect();
         let at_least_zero = |&slot: &SlotId| {
@@ -107,7 +122,9 @@ impl Lowering {
             read().filter(|&(slot, name, kind)| is_opaque(slot, name, kind)).map(|(_, name, _)| name).min();
         let with_another = opaque.and_then(|text| {
             let mentions = |name: &str| words(text).any(|(_, word)| word == root(name));
+            // What null means for `empty` is spelt out.
             let other = read()
+                .filter(|&(_, _, kind)| kind != Kind::Null || !text.starts_with("empty "))
                 .find(|&(slot, name, kind)| name != text && (is_opaque(slot, name, kind) || mentions(name)));
             // A remainder is bounded, and whole if its variable is.
             let operand = names_in(text).next().filter(|_| is_remainder(text));

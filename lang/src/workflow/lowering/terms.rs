@@ -3,7 +3,7 @@
 use num_rational::BigRational;
 use num_traits::{One, Zero};
 
-use super::{Kind, Lowering, Nulls, Phase};
+use super::{Kind, Lowering, Nulls, Phase, holders};
 use crate::workflow::{Expression, Linear, Operand, Operator, Order, Slot, SlotId, Sort, Test, code};
 
 /// Each `if`, `min` and `abs` doubles the cases of a number. One with more is opaque.
@@ -147,7 +147,7 @@ impl Lowering {
     }
 
     /// The slot of a variable, or else of an opaque value that stands for the whole expression.
-    fn operand(&mut self, expression: &Expression, kind: Kind) -> Operand {
+    pub(super) fn operand(&mut self, expression: &Expression, kind: Kind) -> Operand {
         if let Expression::Variable(name) | Expression::Written(name) = expression {
             let known = self.by_use.get(&(name.clone(), kind)).copied();
             let may_add = self.phase < Phase::Closed && !self.declared.contains(name);
@@ -193,15 +193,35 @@ impl Lowering {
             _ => kind == Kind::Null || self.nullable.contains(&expression.to_string()),
         };
         let null = match kind {
-            Kind::Null => Test::is_set(operand),
+            Kind::Null => Test::is_set(operand).or(&self.has_null_holder(expression)),
             _ if may_be_null => self.leaf(expression, Kind::Null, None).1,
             _ => Test::constant(false),
         };
         (operand, null)
     }
 
+    /// A path into null is null.
+    fn has_null_holder(&mut self, expression: &Expression) -> Test {
+        let Expression::Variable(path) = expression else { return Test::constant(false) };
+        let nearest =
+            holders(path).filter(|&holder| self.by_use.contains_key(&(holder.to_owned(), Kind::Null))).last();
+        nearest.map_or(Test::constant(false), |holder| {
+            self.leaf(&Expression::Variable(holder.to_owned()), Kind::Null, None).1
+        })
+    }
+
     /// `is_positive` says that no negation is around it.
     pub(super) fn truth(&mut self, expression: &Expression, is_positive: bool) -> Truth {
+        let truth = self.well_typed_truth(expression, is_positive);
+        match self.is_mistyped(expression) {
+            Some(is_mistyped) => {
+                Truth { holds: truth.holds.and(&!&is_mistyped), null: truth.null.or(&is_mistyped) }
+            }
+            None => truth,
+        }
+    }
+
+    fn well_typed_truth(&mut self, expression: &Expression, is_positive: bool) -> Truth {
         let spreads = self.nulls == Nulls::Spread;
         let three_valued = |holds: Test, fails: Test| match spreads {
             true => Truth { null: !&holds.or(&fails), holds },
@@ -366,7 +386,8 @@ impl Lowering {
         let (new, kind) = (Operand::New(slot), self.slots[slot].sort.kind());
         match kind {
             Kind::Null => Test::is_set(new).iff(&self.is_null(source)),
-            Kind::Boolean => Test::is_set(new).iff(&self.truth(source, false).holds),
+            // A copy takes the slots of all types along, so it is no test of one.
+            Kind::Boolean => Test::is_set(new).iff(&self.well_typed_truth(source, false).holds),
             Kind::Number | Kind::Text => {
                 let known = self.slots.len();
                 let value = self.value(source, kind);

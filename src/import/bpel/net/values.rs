@@ -1,5 +1,6 @@
 //! What the steps of a process need of its values, and do to them. A message may bring any value.
 
+use ahash::AHashSet;
 use bauml_lang::workflow::{
     Access, Basis, Expression, Lowering, Nulls, Sort, Spoken, Test, Transition, Update, Updates,
 };
@@ -56,11 +57,19 @@ pub fn survey(process: &Process) -> (Lowering, Conversions<'_>, Rounds) {
         sources.extend(values.into_iter().chain([tree]).flatten().map(|source| (&copy.target[..], source)));
     }
     let sources: Vec<_> = sources.iter().map(|(target, source)| (*target, spoken(source))).collect();
+    let variables: AHashSet<_> = process.paths.values().map(String::as_str).collect();
     let surveyed = |conditions: &[&Expression]| {
         let mut lowering = Lowering::new(Vec::new());
         process.whole.iter().for_each(|name| lowering.declare_whole(name));
         let conditions: Vec<_> = conditions.iter().map(|condition| conversions.truth(condition)).collect();
         lowering.survey(&conditions.iter().map(spoken).collect::<Vec<_>>(), &sources);
+        for part in conditions.iter().flat_map(Expression::all_parts) {
+            let is_declared = |path: &&str| variables.contains(paths::variable(path));
+            paths::counted(part)
+                .filter(is_declared)
+                .into_iter()
+                .for_each(|path| lowering.keep_count(part, path));
+        }
         lowering
     };
     let mut lowering = surveyed(&conditions);
@@ -100,7 +109,14 @@ impl Builder<'_> {
         let (mut own, mut others, mut tests) = (Vec::new(), Vec::new(), Vec::new());
         for slot in self.lowering.slots_of(paths::variable(&copy.target)) {
             let (name, sort) = (&self.lowering.slots[slot].name, &self.lowering.slots[slot].sort);
-            let value = match paths::position(name, &copy.target, self.process.mixes_paths) {
+            let counted = Expression::Count(name.clone());
+            let path = paths::counted(&counted).filter(|_| self.lowering.is_kept(name));
+            let value = match paths::position(path.unwrap_or(name), &copy.target, self.process.mixes_paths) {
+                Position::Apart => continue,
+                _ if path.is_some() => {
+                    others.push(slot);
+                    continue;
+                }
                 Position::Within("") => self.conversions.copied(copy, sort),
                 Position::Within(rest) => self
                     .conversions
@@ -111,7 +127,6 @@ impl Builder<'_> {
                     others.push(slot);
                     continue;
                 }
-                Position::Apart => continue,
             };
             own.push(slot);
             tests.extend(value.map(|value| self.lowering.gets(slot, &value)));

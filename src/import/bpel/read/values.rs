@@ -75,7 +75,19 @@ impl<'a> Reader<'_, 'a> {
         expression.replace_variables(&mut |written| {
             self.path(written).map_or(Expression::Opaque(written.to_owned()), Expression::Variable)
         });
+        self.resolve_counts(&mut expression);
         Some(expression)
+    }
+
+    /// Names each count of a path by the variable that it means here.
+    fn resolve_counts(&self, expression: &mut Expression) {
+        let resolved = paths::counted(expression).and_then(|written| self.path(written));
+        match (expression, resolved) {
+            (Expression::Count(text), Some(path)) => {
+                *text = format!("{}({path})", text.split('(').next().unwrap_or_default())
+            }
+            (expression, _) => expression.parts_mut().iter_mut().for_each(|part| self.resolve_counts(part)),
+        }
     }
 
     /// The expression in an attribute or a child of this name.

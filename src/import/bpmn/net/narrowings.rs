@@ -3,6 +3,8 @@
 use ahash::AHashMap;
 use bauml_lang::workflow::{Condition, Loss, Narrowing, PlaceId, Transition};
 
+use super::compensation::handling_start;
+use super::races::Effect;
 use super::{Builder, set};
 use crate::import::bpmn::contacts::Contacts;
 use crate::import::bpmn::graph::{NodeId, ScopeId};
@@ -117,9 +119,12 @@ impl Builder<'_> {
     /// An activity that completes several times is compensated once.
     pub fn narrow_compensations(&mut self, id: NodeId, again: &Transition) {
         let Some(completed) = self.places.nodes[id].completed else { return };
+        let own = self.graph.nodes[id].compensation.map(|(handler, _)| handler);
+        let own = own.or_else(|| handling_start(self.graph, id).map(|(handler, _)| handler));
         let handler = &self.graph.nodes[self.graph.nodes[id].compensation.map_or(id, |(handler, _)| handler)];
-        let loss =
-            if handler.contacts.communicates() { Loss::Anything } else { Loss::Steps(vec![handler.element]) };
+        let counts = own.is_some_and(|own| self.effect_on_values(own) == Effect::Computes);
+        let is_felt = counts || handler.contacts.communicates();
+        let loss = if is_felt { Loss::Anything } else { Loss::Steps(vec![handler.element]) };
         let what = format!("a compensation for each run of {}", self.graph.describe(id));
         self.narrow(again.enabling().and(Condition::marked(completed)), what, loss);
     }
@@ -134,7 +139,9 @@ impl Builder<'_> {
         let handlers =
             (0..graph.nodes.len()).filter(|&id| graph.is_compensation_handler(id)).map(|id| &graph.nodes[id]);
         let contacts = handlers.clone().fold(Contacts::default(), |all, handler| all.with(handler.contacts));
-        let is_confined = !contacts.communicates() && !contacts.writes;
+        let sets_values = (0..graph.nodes.len())
+            .any(|id| graph.is_compensation_handler(id) && self.effect_on_values(id) != Effect::None);
+        let is_confined = !contacts.communicates() && !contacts.writes && !sets_values;
         let loss = if is_confined {
             Loss::Steps(handlers.map(|handler| handler.element).collect())
         } else {

@@ -96,7 +96,39 @@ impl Uses {
     }
 }
 
+/// What a node, with all that it holds, states of the values around it.
+#[derive(PartialEq, Eq)]
+pub enum Effect {
+    None,
+    /// A second run right after the first would add nothing.
+    Sets,
+    /// It reads a variable that it also writes.
+    Computes,
+}
+
 impl Builder<'_> {
+    pub fn effect_on_values(&mut self, id: NodeId) -> Effect {
+        let (graph, mut pending) = (self.graph, vec![id]);
+        let (mut read, mut written) = (AHashSet::new(), AHashSet::<SlotId>::new());
+        while let Some(id) = pending.pop().filter(|_| !graph.slots.is_empty() && !self.budget.is_spent()) {
+            let node = &graph.nodes[id];
+            pending.extend(node.body.iter().flat_map(|&body| &graph.scopes[body].nodes));
+            let tests = node.outgoing.iter().filter_map(|&flow| graph.flows[flow].test.as_ref());
+            read.extend(tests.flat_map(|test| test.reads()));
+            let updates = [&node.before_rounds, &node.before, &node.after, &node.after_rounds];
+            for update in updates.into_iter().flatten().filter(|update| update.basis == Basis::Stated) {
+                read.extend(update.test.reads());
+                written.extend(&update.writes);
+            }
+            self.budget.spend(1);
+        }
+        match written.is_empty() {
+            true => Effect::None,
+            false if read.is_disjoint(&written) => Effect::Sets,
+            false => Effect::Computes,
+        }
+    }
+
     /// The name of a variable on which overlapping instances of these nodes, with all that they hold, may race.
     pub fn raced_variable(&mut self, roots: &[NodeId]) -> Option<String> {
         let graph = self.graph;

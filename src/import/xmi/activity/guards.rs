@@ -47,6 +47,7 @@ impl Builder<'_, '_> {
         let conditions = by_node.values().flatten().filter_map(|(_, guard)| guard.condition());
         let conditions: Vec<_> = conditions.map(|condition| (condition, Nulls::WhereTested)).collect();
         let mut lowering = Lowering::new(Vec::new());
+        lowering.keeps_pure_parts = true;
         lowering.survey(&conditions, &[]);
         for (spot, guards) in &by_node {
             self.bodies[spot.body].activity.guard(spot.node, guards, &mut lowering);
