@@ -189,4 +189,7 @@ fn a_count_changes_only_with_its_path() {
         let body = assign("count($m.p/a) > $i") + &between;
         assert_eq!(outcomes(&body, "count($m.p/a) = $i and $i >= 0"), expected, "{between}");
     }
+    let test = format!("<if><condition>count($m.p/a) > 1</condition>{}</if>", assign("1 > $m.p/b"));
+    let branch = format!("<scope><sequence>{test}{}</sequence></scope>", assign("2 > $m.p/c"));
+    assert_eq!(outcomes(&for_each("yes", "count($m.p/a)", &branch), "$i = 0"), ALWAYS);
 }

@@ -5,10 +5,9 @@
 //! its rounds. For the others, no check passes that could depend on them.
 
 use ahash::{AHashMap, AHashSet};
-use bauml_lang::workflow::{Access, Lowering, SlotId};
+use bauml_lang::workflow::{Access, Expression, Lowering, SlotId};
 
 use super::values::uses;
-use crate::import::bpel::paths;
 use crate::import::bpel::process::{ActivityId, Kind, Loop, Process};
 
 #[derive(Default)]
@@ -87,9 +86,7 @@ impl Survey<'_> {
             let written = if copy.source.is_some() { &mut touch.copies } else { &mut touch.receives };
             written.extend(slots.into_iter().filter(|_| !is_counting));
         }
-        let read = read
-            .into_iter()
-            .flat_map(|whole| whole.variables().chain(whole.all_parts().filter_map(paths::counted)));
+        let read = read.into_iter().flat_map(Expression::variables);
         touch.reads = read.flat_map(|path| self.lowering.slots_of(path)).collect();
         match &activity.kind {
             Kind::Basic(basic) => touch.receives.extend(self.written(&basic.accesses)),

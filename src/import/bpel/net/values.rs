@@ -57,19 +57,11 @@ pub fn survey(process: &Process) -> (Lowering, Conversions<'_>, Rounds) {
         sources.extend(values.into_iter().chain([tree]).flatten().map(|source| (&copy.target[..], source)));
     }
     let sources: Vec<_> = sources.iter().map(|(target, source)| (*target, spoken(source))).collect();
-    let variables: AHashSet<_> = process.paths.values().map(String::as_str).collect();
     let surveyed = |conditions: &[&Expression]| {
         let mut lowering = Lowering::new(Vec::new());
         process.whole.iter().for_each(|name| lowering.declare_whole(name));
         let conditions: Vec<_> = conditions.iter().map(|condition| conversions.truth(condition)).collect();
         lowering.survey(&conditions.iter().map(spoken).collect::<Vec<_>>(), &sources);
-        for part in conditions.iter().flat_map(Expression::all_parts) {
-            let is_declared = |path: &&str| variables.contains(paths::variable(path));
-            paths::counted(part)
-                .filter(is_declared)
-                .into_iter()
-                .for_each(|path| lowering.keep_count(part, path));
-        }
         lowering
     };
     let mut lowering = surveyed(&conditions);
@@ -80,7 +72,42 @@ pub fn survey(process: &Process) -> (Lowering, Conversions<'_>, Rounds) {
         lowering = surveyed(&conditions);
     }
     wholes::settle(process, &conditions, &assignments, &mut lowering);
+    keep_counts(process, &conditions, &mut lowering);
     (lowering, conversions, rounds)
+}
+
+/// Lets each count of a path change only with that path. One that overlapping instances read stays opaque, since
+/// another instance could change it at any time.
+fn keep_counts(process: &Process, conditions: &[&Expression], lowering: &mut Lowering) {
+    let mut pending = Vec::new();
+    for (id, activity) in process.activities.iter().enumerate() {
+        match &activity.kind {
+            Kind::Loop(repeated) if repeated.is_parallel => pending.push(id),
+            Kind::Scope(scope) => {
+                pending
+                    .extend(scope.events.iter().filter(|event| event.repeats).filter_map(|event| event.body));
+            }
+            _ => {}
+        }
+    }
+    let (mut seen, mut shared) = (AHashSet::new(), AHashSet::new());
+    while let Some(id) = pending.pop() {
+        if seen.insert(id) {
+            let (tests, copies) = uses(&process.activities[id]);
+            let read = tests.into_iter().chain(copies.into_iter().filter_map(|copy| copy.source.as_ref()));
+            shared.extend(read.flat_map(Expression::all_parts).filter_map(paths::counted));
+            pending.extend(process.activities[id].kind.parts());
+        }
+    }
+    let variables: AHashSet<_> = process.paths.values().map(String::as_str).collect();
+    for part in conditions.iter().flat_map(|condition| condition.all_parts()) {
+        if let Some(path) = paths::counted(part)
+            && variables.contains(paths::variable(path))
+            && !shared.contains(path)
+        {
+            lowering.keep_count(part, path);
+        }
+    }
 }
 
 impl Builder<'_> {
