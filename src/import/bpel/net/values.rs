@@ -1,5 +1,6 @@
 //! What the steps of a process need of its values, and do to them. A message may bring any value.
 
+use ahash::AHashSet;
 use bauml_lang::workflow::{
     Access, Basis, Expression, Lowering, Nulls, Sort, Spoken, Test, Transition, Update, Updates,
 };
@@ -71,7 +72,42 @@ pub fn survey(process: &Process) -> (Lowering, Conversions<'_>, Rounds) {
         lowering = surveyed(&conditions);
     }
     wholes::settle(process, &conditions, &assignments, &mut lowering);
+    keep_counts(process, &conditions, &mut lowering);
     (lowering, conversions, rounds)
+}
+
+/// Lets each count of a path change only with that path. One that overlapping instances read stays opaque, since
+/// another instance could change it at any time.
+fn keep_counts(process: &Process, conditions: &[&Expression], lowering: &mut Lowering) {
+    let mut pending = Vec::new();
+    for (id, activity) in process.activities.iter().enumerate() {
+        match &activity.kind {
+            Kind::Loop(repeated) if repeated.is_parallel => pending.push(id),
+            Kind::Scope(scope) => {
+                pending
+                    .extend(scope.events.iter().filter(|event| event.repeats).filter_map(|event| event.body));
+            }
+            _ => {}
+        }
+    }
+    let (mut seen, mut shared) = (AHashSet::new(), AHashSet::new());
+    while let Some(id) = pending.pop() {
+        if seen.insert(id) {
+            let (tests, copies) = uses(&process.activities[id]);
+            let read = tests.into_iter().chain(copies.into_iter().filter_map(|copy| copy.source.as_ref()));
+            shared.extend(read.flat_map(Expression::all_parts).filter_map(paths::counted));
+            pending.extend(process.activities[id].kind.parts());
+        }
+    }
+    let variables: AHashSet<_> = process.paths.values().map(String::as_str).collect();
+    for part in conditions.iter().flat_map(|condition| condition.all_parts()) {
+        if let Some(path) = paths::counted(part)
+            && variables.contains(paths::variable(path))
+            && !shared.contains(path)
+        {
+            lowering.keep_count(part, path);
+        }
+    }
 }
 
 impl Builder<'_> {
@@ -100,7 +136,14 @@ impl Builder<'_> {
         let (mut own, mut others, mut tests) = (Vec::new(), Vec::new(), Vec::new());
         for slot in self.lowering.slots_of(paths::variable(&copy.target)) {
             let (name, sort) = (&self.lowering.slots[slot].name, &self.lowering.slots[slot].sort);
-            let value = match paths::position(name, &copy.target, self.process.mixes_paths) {
+            let counted = Expression::Count(name.clone());
+            let path = paths::counted(&counted).filter(|_| self.lowering.is_kept(name));
+            let value = match paths::position(path.unwrap_or(name), &copy.target, self.process.mixes_paths) {
+                Position::Apart => continue,
+                _ if path.is_some() => {
+                    others.push(slot);
+                    continue;
+                }
                 Position::Within("") => self.conversions.copied(copy, sort),
                 Position::Within(rest) => self
                     .conversions
@@ -111,7 +154,6 @@ impl Builder<'_> {
                     others.push(slot);
                     continue;
                 }
-                Position::Apart => continue,
             };
             own.push(slot);
             tests.extend(value.map(|value| self.lowering.gets(slot, &value)));
