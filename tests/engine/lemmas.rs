@@ -194,7 +194,7 @@ fn a_run_that_begins_halfway_refutes_no_lemma_about_the_start() {
 #[test]
 fn a_hint_about_totals_is_used_owner_by_owner() {
     let text = "given class Yard { stock : Integer }  initially Yard.allInstances()->forAll(y | y.stock = 0)
-        class Batch { size : Integer  open : Boolean = true  constraint real: size > 0 }
+        class Batch { size : Integer  constraint real: size > 0 }
         class Sale { units : Integer }  class Loss { units : Integer }
         association Sells { role batch : Batch [1]  role sales : Sale [*] }
         association Loses { role batch : Batch [1]  role losses : Loss [*] }
@@ -210,6 +210,7 @@ fn a_hint_about_totals_is_used_owner_by_owner() {
         }
         always books(y : Yard):
           y.stock + Sale.allInstances().units->sum() = Batch.allInstances().size->sum() - Loss.allInstances().units->sum()
+        always withinBatch(b : Batch): b.sales.units->sum() + b.losses.units->sum() <= b.size
         always safe(y : Yard): y.stock >= 0";
     has(
         &proves(text, " - b.losses.units->sum()\n", "\n"),

@@ -84,6 +84,13 @@ fn agree(size: Size, usual: Range<u64>) -> BTreeMap<Agreement, usize> {
 }
 
 #[test]
+fn a_variable_may_get_its_type_through_a_second_root() {
+    for seed in [4196, 4617] {
+        assert!(agree(Size::Finite, seed..seed + 1)[&Agreement::Reached] > 0);
+    }
+}
+
+#[test]
 fn finite_models_agree_with_brute_force() {
     let counts = agree(Size::Finite, 0..15);
     let share = |agreement| 100 * counts.get(&agreement).unwrap_or(&0) / counts.values().sum::<usize>();

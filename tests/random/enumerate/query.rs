@@ -40,10 +40,15 @@ impl Space<'_> {
         for state in 0..self.initial {
             let options = query.variables.iter().enumerate().map(|(position, &variable)| {
                 let (ty, objects) = (&self.model[variable].ty, self.states[state].objects());
-                let roots = ty.class().and_then(|class| self.model.ancestors(class).pop());
+                // An object may get the type later, through a subclass that has its present root as well.
+                let below = self
+                    .model
+                    .class_ids()
+                    .filter(|&it| ty.class().is_some_and(|class| self.model.inherits(it, class)));
+                let related: BTreeSet<_> = below.flat_map(|class| self.model.ancestors(class)).collect();
                 let fitting = objects
                     .into_iter()
-                    .filter(|&object| roots.is_some_and(|root| self.states[state].is_in(object, root)));
+                    .filter(|&object| related.iter().any(|&class| self.states[state].is_in(object, class)));
                 let values =
                     self.values(ty, fitting.chain((0..=position).map(|number| ObjectId(UNBORN + number))));
                 values.into_iter().map(|value| (variable, value)).collect()
