@@ -41,13 +41,16 @@ use super::problem::{GoalId, Problem};
 use super::round::{Proving, Round};
 use super::{Coverage, InductionCounterexample, Method, Proof};
 use crate::interpret::State;
-use crate::runtime::cost::Activity;
+use crate::runtime::cost::{Activity, price};
 use crate::runtime::tuning::{Technique, Threshold};
 use crate::runtime::{Budget, Stop, ambient};
 use crate::translate::Purpose;
 
 /// When no lemmas will do, k-induction is tried up to this k. Each further event makes the step much harder.
 const LAST_RESORT_DEPTH: usize = 3;
+
+/// A goal that should be reachable mostly is. So in each round, lemmas that prove no such goal get the quota of this many.
+const AWAITED_GOALS: u64 = 2;
 
 /// A proof before it is explained.
 struct Argument {
@@ -66,6 +69,8 @@ struct Progress {
     attempt: Attempt,
     /// Which of the goal's predicates the search for lemmas is about.
     variant: usize,
+    /// The rounds in which it has had a turn at lemmas although it should be reachable.
+    turns: usize,
     /// Whether more effort cannot help.
     is_hopeless: bool,
     /// Whether the solver has given up on an obligation with products.
@@ -132,10 +137,24 @@ impl Engine for Prover<'_> {
             .add_states(&shared.states[std::mem::replace(&mut self.shared_states, shared.states.len())..]);
         // A goal gets four calls' worth in each round, so that one hard obligation cannot take it all.
         self.call_quota = round.quota / 2;
-        for &goal in goals {
+        let (quota, mut wasted, mut goals) = (2 * round.quota, 0, goals.to_vec());
+        goals.sort_by_key(|&goal| self.progress[goal].turns);
+        for goal in goals {
             if self.can_advance(goal) && allowance.covers(goal) {
-                let prove = |budget: &mut Budget| self.prove(&mut tools, goal, round, budget);
-                let proof = allowance.spend(&[goal], Activity::Induction, &mut (2 * round.quota), prove);
+                let is_awaited = self.problem.expects_reachable(goal) && round.proving == Proving::Everything;
+                let must_wait = is_awaited && wasted >= AWAITED_GOALS * quota * price::SOLVER_UNIT;
+                let round = Round {
+                    proving: if must_wait { Proving::WithoutLemmas } else { round.proving },
+                    ..round
+                };
+                let prove = |budget: &mut Budget| {
+                    (self.prove(&mut tools, goal, round, budget), budget.cost().total())
+                };
+                let (proof, steps) = allowance.spend(&[goal], Activity::Induction, &mut { quota }, prove);
+                if is_awaited && !must_wait && proof.is_none() {
+                    self.progress[goal].turns += 1;
+                    wasted += steps;
+                }
                 self.discoveries.extend(proof.map(|proof| Discovery::Proof(goal, proof)));
             }
         }

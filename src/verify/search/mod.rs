@@ -30,6 +30,7 @@ use super::round::{Proving, Round};
 use super::witness::monitor::Monitor;
 use super::witness::{Replayer, Witness};
 use super::{Coverage, Proof};
+use crate::interpret::Run;
 use crate::runtime::cost::Activity;
 use crate::runtime::tuning::{Technique, Threshold};
 use crate::runtime::{Budget, Stop};
@@ -37,6 +38,10 @@ use crate::runtime::{Budget, Stop};
 /// Goals that are expected to be unreachable mostly are, so however many they are, the deep search spends no more
 /// on them than on this many.
 const DOUBTED_GOALS: usize = 2;
+/// The pursuits of the goals that should be reachable share the quota of this many. They mostly wait for the same thing.
+const AWAITED_GOALS: usize = 3;
+/// The runs to flaws that the pursuits of further flaws build on.
+const KEPT_FLAWS: usize = 6;
 /// A pursuit with less than this part of the first quota would hardly get past its initial states.
 const LEAST_PURSUIT: u64 = 4;
 
@@ -59,6 +64,8 @@ pub struct Search<'m> {
     deep: Option<DeepSearch<'m>>,
     /// The goals that the deep search still looks for.
     watched: BTreeSet<GoalId>,
+    /// Whether the deep search has had a full turn.
+    is_deep: bool,
     /// Whether the deep search has run out of things to try.
     is_exhausted: bool,
     /// How often the quota had doubled in the last round.
@@ -67,6 +74,8 @@ pub struct Search<'m> {
     open: BTreeSet<GoalId>,
     /// The shortest witness so far of each of the others.
     found: BTreeMap<GoalId, Witness>,
+    /// The first few witnesses of goals that should have been unreachable.
+    flaws: Vec<Run>,
     /// The quota that has gone into looking for shorter witnesses.
     spent_on_shortening: u64,
 }
@@ -129,14 +138,15 @@ impl Engine for Search<'_> {
         let awaited = self.open.iter().filter(|&&goal| problem.expects_reachable(goal)).count();
         // Most goals that have come through one deep search are true, so the first lemmas do not wait for a second.
         let awaits_lemmas = round.proving == Proving::WhatIsExpected
-            && self.deep.is_some()
+            && self.is_deep
             && !self.open.iter().any(|&goal| problem.expects_reachable(goal));
-        let is_deep = is_crowded
-            || self.deep.is_some()
+        self.is_deep |= is_crowded
             || round.length > near
             || (round.length == near && awaited > Threshold::CrowdOfGoals.get())
             || self.open.iter().any(is_far);
-        if is_deep && !awaits_lemmas {
+        // If runs of the greatest length so far still reach new goals, longer ones are likely to reach more.
+        let is_moving = awaited > 0 && self.found.values().any(|witness| witness.run.length() >= near);
+        if (self.is_deep || is_moving) && !awaits_lemmas {
             self.search_deeply(round, allowance);
         }
         self.shorten(round, allowance);
@@ -147,6 +157,13 @@ impl Engine for Search<'_> {
         witnesses.sort_by_key(|(_, Witness { run, .. })| {
             (run.length(), run.event_ids().last(), run.attempt.is_some())
         });
+        for (goal, Witness { run, .. }) in &witnesses {
+            let is_flaw = problem.targets[*goal].is_shown && !problem.expects_reachable(*goal);
+            let is_new = || self.flaws.iter().all(|flaw| !flaw.event_ids().eq(run.event_ids()));
+            if is_flaw && self.flaws.len() < KEPT_FLAWS && !run.events.is_empty() && is_new() {
+                self.flaws.push(run.clone());
+            }
+        }
         // Induction explains a proof better, so in a small model it has the first try.
         let is_due = builds_first || is_crowded || round.proving >= Proving::WhatIsExpected;
         let refuted = |&goal: &GoalId| Some(Discovery::Proof(goal, self.refutation(goal)?.clone()));
@@ -168,7 +185,7 @@ impl Engine for Search<'_> {
 
     fn restart(&mut self) {
         self.bounded.restart();
-        (self.deep, self.is_exhausted) = (None, false);
+        (self.deep, self.is_deep, self.is_exhausted) = (None, false, false);
     }
 }
 
@@ -181,7 +198,7 @@ impl Search<'_> {
         let estimates: Vec<_> = problem.targets.iter().map(|target| estimate(target.goal)).collect();
         let least = estimates.iter().map(|estimate| estimate.as_ref().map_or(0, Estimate::least_events));
         let bounded = BoundedSearch::new(problem, least)?;
-        let (construction, deep, watched, is_exhausted, open, found, spent_on_shortening) =
+        let (construction, deep, watched, is_deep, is_exhausted, open, found, flaws, spent_on_shortening) =
             Default::default();
         Ok(Box::new(Search {
             problem,
@@ -191,10 +208,12 @@ impl Search<'_> {
             construction,
             deep,
             watched,
+            is_deep,
             is_exhausted,
             doublings: 0,
             open,
             found,
+            flaws,
             spent_on_shortening,
         }))
     }
@@ -239,12 +258,17 @@ impl Search<'_> {
         goals.sort_by_key(|&goal| {
             !matches!(self.problem.goal(goal), Goal::Consistent | Goal::Transition(_) | Goal::Executable(..))
         });
-        let quota = |level: usize, goal: GoalId| {
-            let has_better = self.bounded.is_stalled(goal)
+        let has_better = |goal: GoalId| {
+            self.bounded.is_stalled(goal)
                 && self.can_simulate(goal)
                 && !self.is_exhausted
-                && round.proving == Proving::Everything;
-            if level > 0 || self.bounded.is_large() || has_better { round.quota / 4 } else { round.quota }
+                && round.proving == Proving::Everything
+        };
+        let stalled = goals.iter().filter(|&&goal| has_better(goal)).count();
+        let quota = |level: usize, goal: GoalId| match goal {
+            _ if has_better(goal) => share(round.quota / 4, DOUBTED_GOALS, stalled),
+            _ if level > 0 || self.bounded.is_large() => round.quota / 4,
+            _ => round.quota,
         };
         let of_level =
             |level| (0..self.problem.targets.len()).map(|goal| quota(level, GoalId(goal))).collect();
@@ -344,19 +368,26 @@ impl Search<'_> {
             .for_each(|goal| deep.close(goal));
 
         let expected = goals.iter().filter(|&&goal| problem.expects_reachable(goal)).count();
-        let quota = round.quota / 2 * goals.len().min(DOUBTED_GOALS + expected.min(2 * DOUBTED_GOALS)) as u64;
+        let shares =
+            if self.is_deep { goals.len().min(DOUBTED_GOALS + expected.min(AWAITED_GOALS)) } else { 1 };
+        let quota = round.quota / 2 * shares as u64;
         allowance.spend(&goals, Activity::Simulation, &mut 0, |budget| deep.survey(quota, budget));
         self.take_from(&mut deep, &ids);
         // Where there are several such goals, they are pursued only after lemmas have been tried on them.
         let doubted = self.open.iter().filter(|&&goal| !problem.expects_reachable(goal)).count();
         let is_due = doubted <= DOUBTED_GOALS || round.proving == Proving::Everything;
-        let share = round.quota * DOUBTED_GOALS as u64 / doubted.max(DOUBTED_GOALS) as u64;
-        let share = share.max(Threshold::FirstQuota.amount() / LEAST_PURSUIT);
+        let shares =
+            [(DOUBTED_GOALS, doubted), (AWAITED_GOALS, self.open.len() - doubted)].map(|(most, goals)| {
+                share(round.quota, most, goals).max(Threshold::FirstQuota.amount() / LEAST_PURSUIT)
+            });
         for &goal in goals.iter().filter(|&&goal| is_due || problem.expects_reachable(goal)) {
-            if self.open.contains(&goal) && allowance.covers(goal) {
-                let landmarks = self.estimates[goal].iter().flat_map(|estimate| &estimate.landmarks).copied();
-                let quota = if problem.expects_reachable(goal) { round.quota } else { share };
-                let pursue = |budget: &mut _| deep.pursue(problem.goal(goal), landmarks, quota, budget);
+            if self.is_deep && self.open.contains(&goal) && allowance.covers(goal) {
+                let landmarks: Vec<_> =
+                    self.estimates[goal].iter().flat_map(|estimate| &estimate.landmarks).copied().collect();
+                let flaws = if problem.expects_reachable(goal) { &[] } else { &self.flaws[..] };
+                let quota = shares[usize::from(problem.expects_reachable(goal))];
+                let pursue =
+                    |budget: &mut _| deep.pursue(problem.goal(goal), &landmarks, flaws, quota, budget);
                 allowance.spend(&[goal], Activity::Simulation, &mut 0, pursue);
                 self.take_from(&mut deep, &ids);
             }
@@ -372,6 +403,11 @@ impl Search<'_> {
             self.keep(last, witness);
         }
     }
+}
+
+/// What each of the goals gets, if together they get no more than the quota of `most`.
+fn share(quota: u64, most: usize, goals: usize) -> u64 {
+    quota * most as u64 / goals.max(most) as u64
 }
 
 /// Two checks may have the same goal.

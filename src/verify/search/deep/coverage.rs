@@ -40,13 +40,18 @@ impl Coverage {
         self.counts[event.0]
     }
 
-    pub fn record(&mut self, step: &Step) {
+    /// Gives one of the step's tasks and branches that no step had before, if it has any.
+    pub fn record(&mut self, step: &Step) -> Option<Goal> {
         self.counts[step.event.0] += 1;
         let shows = |act: &Act, goal: Goal| match act {
             Act::Task(task) => goal == Goal::Executable(step.event, task.node),
             Act::Branch(edge) => goal == Goal::Branch(step.event, *edge),
         };
-        self.missing[step.event.0].retain(|&goal| !step.acts.iter().any(|act| shows(act, goal)));
+        self.missing[step.event.0].extract_if(.., |goal| step.acts.iter().any(|act| shows(act, *goal))).last()
+    }
+
+    pub fn missing(&self, event: EventId) -> &[Goal] {
+        &self.missing[event.0]
     }
 
     /// Takes note that these events were tried at the node. A branch may be dead, so it gets ever fewer leads.

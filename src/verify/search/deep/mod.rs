@@ -1,14 +1,16 @@
 //! The search for long runs. Finding one is planning, so it runs concrete states forward, as a planner does.
 //!
 //! First comes a *survey*: one [`tree`] for all goals, which seeks whatever is new. Each goal that is left is then
-//! *pursued* in a tree of its own, which is guided by the [distance](super::distance) to it. Every open goal is evaluated on every
-//! state of every tree. Where data stands in the way, the events of a promising run are kept, and the solver chooses
+//! [pursued](pursuit) in a tree of its own. Every open goal is evaluated on every state of every tree.
+//! Where data stands in the way, the events of a promising run are kept, and the solver chooses
 //! its data afresh.
 //!
 //! It can find a witness, but can rule nothing out. Its random choices are seeded, so they repeat.
 
 mod coverage;
+mod frontier;
 mod novelty;
+mod pursuit;
 mod tree;
 
 use ahash::{AHashMap, AHashSet};
@@ -17,7 +19,6 @@ use bauml_lang::model::{EventId, Goal};
 use self::coverage::Coverage;
 use self::novelty::{Describer, Novelty};
 use self::tree::{NodeId, Tree};
-use super::distance::last_event;
 use super::turn::Turn;
 use crate::interpret::scenario::{Scenario, Snapshot};
 use crate::interpret::{Run, State};
@@ -31,10 +32,6 @@ use crate::verify::witness::{Replayer, Witness, confirm};
 
 /// The initial states that a tree starts with. Each later turn of the survey adds one.
 const FIRST_STARTS: usize = 4;
-/// The runs from the solver that a pursuit starts with.
-const KEPT_RUNS: usize = 8;
-/// A pursuit that keeps coming nearer gets up to this many turns in a row.
-const EXTENSIONS: usize = 6;
 /// The solver gets one part in this many of a turn.
 const SOLVER_SHARE: u64 = 3;
 /// Of a run that is too long to be solved afresh, this many last events are.
@@ -49,6 +46,8 @@ struct Scout<'m> {
     coverage: Coverage,
     random: Rng,
     found: Vec<(Goal, Witness)>,
+    /// The first run through each task or branch, of the events that have others left.
+    firsts: Vec<(Goal, Run)>,
 }
 
 impl Scout<'_> {
@@ -77,6 +76,8 @@ pub struct DeepSearch<'m> {
     survey: Tree,
     /// The trees of the goals that have been pursued, as far as there is room for them.
     pursuits: AHashMap<Goal, Tree>,
+    /// How often the pursuit of each goal has got stuck, and begun again.
+    restarts: AHashMap<Goal, usize>,
     /// Runs in which the solver got past what had held the simulation up.
     solved: Vec<Run>,
     /// The questions that the solver has answered.
@@ -97,10 +98,24 @@ impl<'m> DeepSearch<'m> {
             coverage: Coverage::new(problem.model),
             random: Rng::with_seed(Threshold::Seed.amount()),
             found: Vec::new(),
+            firsts: Vec::new(),
         };
-        let (start, starts, survey, pursuits, solved, asked, offered, is_exhausted) = Default::default();
+        let (start, starts, survey, pursuits, restarts, solved, asked, offered, is_exhausted) =
+            Default::default();
         let unroller = Unroller::new(problem.model, problem.waived);
-        DeepSearch { scout, unroller, start, starts, survey, pursuits, solved, asked, offered, is_exhausted }
+        DeepSearch {
+            scout,
+            unroller,
+            start,
+            starts,
+            survey,
+            pursuits,
+            restarts,
+            solved,
+            asked,
+            offered,
+            is_exhausted,
+        }
     }
 
     /// Stops looking for a goal that was settled in another way.
@@ -153,71 +168,6 @@ impl<'m> DeepSearch<'m> {
         }
     }
 
-    /// Searches for one goal, guided by its landmarks.
-    pub fn pursue(
-        &mut self,
-        goal: Goal,
-        landmarks: impl Iterator<Item = EventId>,
-        quota: u64,
-        budget: &Budget,
-    ) {
-        let known = self.scout.found.len();
-        let mut tree = self
-            .pursuits
-            .remove(&goal)
-            .unwrap_or_else(|| Tree::aiming_at(self.scout.problem.model, goal, landmarks));
-        self.plant(&mut tree);
-        tree.adopt_nearest(&self.survey, &mut self.scout);
-        self.solved.iter().rev().take(KEPT_RUNS).for_each(|run| tree.adopt(run, &mut self.scout));
-        for _ in 0..EXTENSIONS {
-            // The first half of a turn often just catches up, so only the second shows progress.
-            let half = || Turn::of(budget, (quota - quota / SOLVER_SHARE) / 2);
-            let (is_fruitful, record) = (self.explore(&mut tree, Some(goal), &half()), tree.best);
-            if !(is_fruitful && self.explore(&mut tree, Some(goal), &half()) && tree.best < record) {
-                break;
-            }
-        }
-        tree.log("pursuit");
-        // The nearest states are tried in turn with random ones, since a distance can mislead.
-        let (mut nearest, turn) = (tree.archive.clone(), Turn::of(budget, quota / SOLVER_SHARE));
-        nearest.sort_by_key(|&id| (tree.nodes[id].distance, tree.nodes[id].novelty, tree.nodes[id].depth));
-        for (rank, near) in nearest.into_iter().enumerate() {
-            if !turn.lasts() || !self.scout.monitor.is_open(goal) {
-                break;
-            }
-            let node =
-                self.scout.random.choice(&tree.archive).copied().filter(|_| rank % 2 == 1).unwrap_or(near);
-            self.solve_towards(&mut tree, node, goal, &turn);
-        }
-        // What lies just beyond a goal that was hard to reach is often another, which the survey then finds at once.
-        if let Some((_, witness)) = self.scout.found[known..].last().cloned() {
-            self.survey.adopt(&witness.run, &mut self.scout);
-        }
-        let kept: usize = self.pursuits.values().chain([&tree]).map(Tree::size).sum();
-        if kept < Threshold::ExploredStates.get() && self.scout.monitor.is_open(goal) {
-            self.pursuits.insert(goal, tree);
-        }
-    }
-
-    /// Asks the solver for the goal after the events up to the node, or else for a way through its gate.
-    fn solve_towards(&mut self, tree: &mut Tree, node: NodeId, goal: Goal, turn: &Turn) {
-        let state = tree.nodes[node].at.state.clone();
-        let questions = match (&tree.gate, last_event(self.scout.problem.model, goal)) {
-            (Some(gate), _) if gate.is_shut(&state) => {
-                gate.entries.iter().map(|&(event, _)| (Some(event), 0, Goal::LiveClass(gate.class))).collect()
-            }
-            (_, None) => vec![(None, 0, goal), (None, 1, goal)],
-            (_, last) => vec![(last, 0, goal)],
-        };
-        for (last, free, aim) in questions {
-            if self.scout.monitor.is_open(goal)
-                && last.is_none_or(|event| self.scout.simulator.is_ready(&state, event))
-            {
-                self.solve(tree, node, last, free, aim, turn);
-            }
-        }
-    }
-
     /// A new tree gets the first variations of the initial state, and any tree gets one that is new.
     fn plant(&mut self, tree: &mut Tree) {
         let Some(Some(start)) = &self.start else { return };
@@ -262,6 +212,7 @@ impl<'m> DeepSearch<'m> {
     /// Asks the solver for the tasks and branches that the survey has not got through. Says whether it got any.
     fn unblock(&mut self, tree: &mut Tree, turn: &Turn) -> bool {
         let known = self.solved.len();
+        self.flip_branches(tree, turn);
         while turn.lasts()
             && !self.scout.monitor.is_done()
             && let Some((node, event, goals)) = self.scout.coverage.next_lead()
@@ -270,6 +221,30 @@ impl<'m> DeepSearch<'m> {
             self.solved.extend(run);
         }
         self.solved.len() > known
+    }
+
+    /// Where a run was the first through a branch, asks the solver whether the same events can take the last one
+    /// another way. The newest such run comes first, since it has got furthest.
+    fn flip_branches(&mut self, tree: &mut Tree, turn: &Turn) {
+        let replayer = Replayer::of(self.scout.problem);
+        while turn.lasts()
+            && !self.scout.monitor.is_done()
+            && let Some((goal, run)) = self.scout.firsts.pop()
+        {
+            let Some(event) = run.events.last().map(|step| step.event) else { continue };
+            let (others, sighting) =
+                (self.scout.coverage.missing(event).to_vec(), Sighting { goal, bindings: Vec::new() });
+            let witness = (!others.is_empty()).then(|| replayer.cut(&run, run.events.len(), sighting));
+            let Some(witness) = witness.flatten() else { continue };
+            let end = tree.adopt(&replayer.drop_events(witness, goal, 0).run, &mut self.scout);
+            let (node, known) = (tree.ancestor(end, 1), self.solved.len());
+            let run =
+                others.into_iter().find_map(|other| self.solve(tree, node, Some(event), 0, other, turn));
+            self.solved.extend(run);
+            if self.solved.len() > known {
+                self.explore(tree, None, &Turn::of(turn.budget, 0));
+            }
+        }
     }
 
     /// Keeps the events up to the node, adds the `last` and then `free` more, and has the solver find data with which

@@ -7,19 +7,20 @@
 //! With a goal to aim at, it is best-first width search. Each time that a run comes nearer than it has been, all
 //! facts count as new again. So it climbs greedily, crosses a plateau by novelty, and backtracks when that runs out.
 
-use std::cmp::Reverse;
-use std::collections::{BTreeSet, BinaryHeap};
+use std::collections::{BTreeSet, VecDeque};
 use std::sync::Arc;
 
 use bauml_lang::model::{EventId, Goal, Model};
 
 use super::Scout;
+use super::frontier::{Frontier, Rank};
 use super::novelty::{Description, Novelty, Seen};
+use crate::interpret::scenario::Scenario;
 use crate::interpret::{Change, Run, State, Step};
 use crate::runtime::cost::price;
 use crate::runtime::tuning::Threshold;
 use crate::runtime::{ambient, id_type};
-use crate::verify::search::distance::{Gate, Guide};
+use crate::verify::search::distance::{Gate, Guide, last_event};
 use crate::verify::simulation::Position;
 use crate::verify::witness::monitor::{Observation, Thread};
 
@@ -56,17 +57,12 @@ pub struct Node {
     rollouts: usize,
 }
 
-/// The place of a node in the frontier, with the node last.
-type Rank = (bool, u64, Novelty, usize, NodeId);
-
 #[derive(Default)]
 pub struct Tree {
     pub nodes: Vec<Node>,
     /// The nodes that are new in any way.
     pub archive: Vec<NodeId>,
-    /// Those that are yet to be expanded. A new way of control comes first even if it is further from the goal,
-    /// which is how the search backs out of a dead end.
-    frontier: BinaryHeap<Reverse<Rank>>,
+    frontier: Frontier,
     /// The least record of any node.
     pub best: Option<u64>,
     seen: Seen,
@@ -76,7 +72,10 @@ pub struct Tree {
 }
 
 impl Tree {
-    pub fn aiming_at(model: &Model, goal: Goal, landmarks: impl Iterator<Item = EventId>) -> Tree {
+    pub fn aiming_at(model: &Model, goal: Goal, landmarks: &[EventId]) -> Tree {
+        // The goal's last event is measured with the goal. A run gains nothing by having had it earlier.
+        let last = last_event(model, goal);
+        let landmarks = landmarks.iter().copied().filter(|&event| Some(event) != last);
         Tree { aim: Some((goal, landmarks.collect())), gate: Gate::of(model, goal), ..Tree::default() }
     }
 
@@ -86,7 +85,7 @@ impl Tree {
         tracing::debug!(
             nodes = self.nodes.len(),
             new = ?[Novelty::Control, Novelty::Data, Novelty::Number, Novelty::Pair].map(count),
-            frontier = self.frontier.len(),
+            frontier = self.frontier.size(),
             distance = distance.map(|distance| distance as f64 / PRECISION),
             depth,
             "{what}"
@@ -104,7 +103,7 @@ impl Tree {
 
     /// How new the state is that would be expanded next, and whether it is as near to the goal as any.
     pub fn next_novelty(&self) -> Option<(Novelty, bool)> {
-        self.frontier.peek().map(|Reverse((_, record, novelty, ..))| (*novelty, Some(*record) == self.best))
+        self.frontier.peek().map(|rank| (rank.novelty, Some(rank.record) == self.best))
     }
 
     /// The nodes on the way to this one, from the root.
@@ -130,10 +129,10 @@ impl Tree {
         (0..events).fold(node, |node, _| self.nodes[node].parent.as_ref().map_or(node, |(parent, _)| *parent))
     }
 
-    /// Takes in a run that was found in another way.
-    pub fn adopt(&mut self, run: &Run, scout: &mut Scout) {
+    /// Takes in a run that was found in another way, and gives its last node.
+    pub fn adopt(&mut self, run: &Run, scout: &mut Scout) -> NodeId {
         let root = self.plant(run.initial.clone(), scout);
-        run.events.iter().fold(root, |node, step| self.grow(node, step.clone(), scout));
+        run.events.iter().fold(root, |node, step| self.grow(node, step.clone(), scout))
     }
 
     /// Adds an initial state.
@@ -148,8 +147,10 @@ impl Tree {
         let change = parent.at.state.change_to(&step.state);
         let at = parent.at.after(&step, &change);
         let seen = scout.monitor.advance(&parent.threads, &parent.at.state, &step, &change, &at);
-        scout.coverage.record(&step);
-        self.add(Some((from, step)), at, &change, seen, scout)
+        let first = scout.coverage.record(&step).filter(|_| !scout.coverage.missing(step.event).is_empty());
+        let node = self.add(Some((from, step)), at, &change, seen, scout);
+        scout.firsts.extend(first.map(|goal| (goal, self.run(node))));
+        node
     }
 
     fn add(
@@ -175,13 +176,9 @@ impl Tree {
         let (id, novelty) = (NodeId(self.nodes.len()), if is_first { Novelty::Control } else { rating });
         self.best = Some(self.best.map_or(record, |best| best.min(record)));
         self.archive.extend((novelty < Novelty::None).then_some(id));
-        self.frontier.extend((novelty < Novelty::Pair).then_some(Reverse((
-            novelty > Novelty::Control,
-            record,
-            novelty,
-            depth,
-            id,
-        ))));
+        if novelty < Novelty::Pair {
+            self.frontier.push(Rank { record, novelty, depth, node: id });
+        }
         self.nodes.push(Node {
             parent,
             at,
@@ -268,6 +265,37 @@ impl Tree {
         }
     }
 
+    /// The run that comes nearest, without the events that do not help it to. `None` if they all do.
+    ///
+    /// A spare event may have done what cannot be undone, such as closing an order that the goal needs open.
+    pub fn tidied(&self, scout: &mut Scout) -> Option<Run> {
+        let ((goal, _), model) = (self.aim.as_ref()?, scout.problem.model);
+        let end = *self.archive.iter().min_by_key(|&&id| (self.nodes[id].distance, self.nodes[id].depth))?;
+        let (path, mut kept) = (self.path(end), VecDeque::new());
+        for pair in path.windows(2).rev().take_while(|_| ambient::check().is_ok()) {
+            let (mut at, mut threads) = (pair[0].at.clone(), pair[0].threads.clone());
+            let (mut pending, mut rest) = (pair[0].pending.to_vec(), VecDeque::new());
+            for occurrence in &kept {
+                let Some(step) = scout.simulator.player().step(&at.state, occurrence) else { continue };
+                let change = at.state.change_to(&step.state);
+                let next = at.after(&step, &change);
+                threads = scout.monitor.advance(&threads, &at.state, &step, &change, &next).threads;
+                pending.retain(|&event| event != step.event || step.state == at.state);
+                rest.push_back(occurrence.clone());
+                at = next;
+            }
+            let distance = self.guide(*goal, scout).measure(&at, &threads, &pending, false).distance;
+            if (distance * PRECISION) as u64 <= self.nodes[end].distance {
+                kept = rest;
+            } else {
+                kept.push_front(pair[1].parent.as_ref()?.1.occurrence(model));
+            }
+        }
+        let initial = path[0].at.state.to_snapshot(model);
+        let scenario = Scenario { initial, events: kept.into(), ..Scenario::default() };
+        scout.simulator.player().replay(&scenario).ok().filter(|run| run.length() < self.nodes[end].depth)
+    }
+
     /// Drops the newest nodes, as far as none is in the archive.
     fn prune(&mut self) {
         self.nodes.truncate(self.archive.last().map_or(0, |last| last.0 + 1));
@@ -275,7 +303,7 @@ impl Tree {
 
     /// Tries every event on the best state of the frontier, and gives that node with the events that were ready.
     pub fn expand(&mut self, scout: &mut Scout) -> Option<(NodeId, Vec<EventId>)> {
-        let Reverse((.., node)) = self.frontier.pop()?;
+        let node = self.frontier.pop()?;
         let at = self.nodes[node].at.clone();
         let mut events = scout.simulator.ready_events(&at.state);
         // An event that the last one has no bearing on shows here only what it showed before that one.
