@@ -49,9 +49,6 @@ use crate::translate::Purpose;
 /// When no lemmas will do, k-induction is tried up to this k. Each further event makes the step much harder.
 const LAST_RESORT_DEPTH: usize = 3;
 
-/// A goal that should be reachable mostly is. So in each round, lemmas that prove no such goal get the quota of this many.
-const AWAITED_GOALS: u64 = 2;
-
 /// A proof before it is explained.
 struct Argument {
     /// The goal's own obligations, each with the core of its refutation.
@@ -142,7 +139,8 @@ impl Engine for Prover<'_> {
         for goal in goals {
             if self.can_advance(goal) && allowance.covers(goal) {
                 let is_awaited = self.problem.expects_reachable(goal) && round.proving == Proving::Everything;
-                let must_wait = is_awaited && wasted >= AWAITED_GOALS * quota * price::SOLVER_UNIT;
+                // A goal that should be reachable mostly is. So lemmas that prove no such goal get the quota of one.
+                let must_wait = is_awaited && wasted >= quota * price::SOLVER_UNIT;
                 let round = Round {
                     proving: if must_wait { Proving::WithoutLemmas } else { round.proving },
                     ..round

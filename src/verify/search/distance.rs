@@ -5,11 +5,11 @@
 //! goal's own and for those of the landmarks that could happen next.
 
 use bauml_lang::model::{
-    ClassId, EdgeId, EventId, Expr, ExprKind, Goal, Guard, Loop, Matcher, Model, NodeKind, Op, QueryId,
-    QueryKind, VariableId,
+    EdgeId, EventId, Expr, ExprKind, Goal, Loop, Matcher, Model, Op, QueryId, QueryKind, VariableId,
 };
 use num_traits::ToPrimitive;
 
+use super::obstacles::{Gate, last_event};
 use crate::interpret::scenario::ObjectId;
 use crate::interpret::{State, Value, evaluate};
 use crate::runtime::stack::deep;
@@ -20,45 +20,16 @@ use crate::verify::witness::monitor::{Bindings, Thread, bind};
 const OTHER_OBJECTS: usize = 4;
 /// The combinations of objects that are measured.
 const MOST_BINDINGS: usize = 20_000;
+/// No event can mend a condition on the initial data, but the solver can choose that data afresh. So it counts little.
+const WEIGHT_OF_SETTINGS: f64 = 0.05;
 
 pub struct Guide<'a> {
     pub model: &'a Model,
     pub simulator: &'a Simulator<'a>,
     pub goal: Goal,
     pub gate: Option<&'a Gate>,
-}
-
-/// A class that must have an instance before the goal can be reached, and the ways into it.
-pub struct Gate {
-    pub class: ClassId,
-    /// Each event with a task that fills it, and the edge that leads to that task.
-    pub entries: Vec<(EventId, Option<EdgeId>)>,
-}
-
-impl Gate {
-    pub fn of(model: &Model, goal: Goal) -> Option<Gate> {
-        let class = match goal {
-            Goal::LiveClass(class) => class,
-            Goal::Transition(id) => model[id].source?,
-            _ => return None,
-        };
-        let mut entries = Vec::new();
-        for event in model.event_ids() {
-            for node in &model[event].nodes {
-                let NodeKind::Call { task, .. } = node.kind else { continue };
-                if model[task].effects.iter().any(|effect| effect.enters.contains(&class)) {
-                    let is_guarded =
-                        |&edge: &EdgeId| matches!(model[event].edges[edge].guard, Guard::When(_));
-                    entries.push((event, node.incoming.iter().copied().find(is_guarded)));
-                }
-            }
-        }
-        Some(Gate { class, entries })
-    }
-
-    pub fn is_shut(&self, state: &State) -> bool {
-        state.members(self.class).next().is_none()
-    }
+    /// The guarded edge that the goal's last event must take.
+    pub guard: Option<EdgeId>,
 }
 
 /// A distance, and the objects that come nearest.
@@ -77,22 +48,6 @@ impl Measure {
     }
 }
 
-/// The event with which a witness of the goal ends, if the goal names it.
-pub fn last_event(model: &Model, goal: Goal) -> Option<EventId> {
-    match goal {
-        Goal::Applicable(event, _)
-        | Goal::Executable(event, _)
-        | Goal::Branch(event, _)
-        | Goal::Refused(event, _) => Some(event),
-        Goal::Transition(id) => Some(model[id].event),
-        Goal::Query(id) => match &model[id].steps.last()?.matcher {
-            Matcher::On(patterns, _) if patterns.len() == 1 => Some(patterns[0].event),
-            _ => None,
-        },
-        _ => None,
-    }
-}
-
 impl Guide<'_> {
     /// `pending` are the landmarks that the run has not had. An initial state is measured on all its objects.
     pub fn measure(
@@ -105,7 +60,6 @@ impl Guide<'_> {
         let others = if is_initial { usize::MAX } else { OTHER_OBJECTS };
         let mut total = match self.goal {
             Goal::Query(query) => self.to_query(at, query, threads, others),
-            Goal::Branch(event, edge) => self.to_event(at, event, Some(edge), others),
             _ if let Some(gate) = self.gate.filter(|gate| gate.is_shut(&at.state)) => {
                 let ways = gate.entries.iter().map(|&(event, edge)| self.to_event(at, event, edge, others));
                 let nearest = Measure::least(ways).unwrap_or(Measure::of(1.0));
@@ -117,7 +71,7 @@ impl Guide<'_> {
                 self.to_condition(at, &constraint.body, false, &this, &Vec::new(), others)
             }
             goal => last_event(self.model, goal)
-                .map_or(Measure::of(0.0), |event| self.to_event(at, event, None, others)),
+                .map_or(Measure::of(0.0), |event| self.to_event(at, event, self.guard, others)),
         };
         for &event in pending {
             let Measure { distance, bindings } = self.to_event(at, event, None, others);
@@ -205,13 +159,9 @@ impl Guide<'_> {
         }
         let measure = |bindings: Bindings| {
             let gaps = conditions.iter().filter_map(|condition| {
-                Some(gap(
-                    model,
-                    &at.state,
-                    &condition.bind(model, &at.state, &bindings)?,
-                    condition.test,
-                    true,
-                ))
+                let bindings = condition.bind(model, &at.state, &bindings)?;
+                let weight = if condition.is_about_settings { WEIGHT_OF_SETTINGS } else { 1.0 };
+                Some(weight * gap(model, &at.state, &bindings, condition.test, true))
             });
             Measure { distance: gaps.sum::<f64>() / (conditions.len() + 1) as f64, bindings }
         };

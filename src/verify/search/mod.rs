@@ -9,6 +9,7 @@ mod bounded;
 mod construction;
 mod deep;
 mod distance;
+mod obstacles;
 mod relaxation;
 mod shorten;
 mod turn;
@@ -21,6 +22,7 @@ use bauml_lang::model::Goal;
 use self::bounded::BoundedSearch;
 use self::construction::Construction;
 use self::deep::DeepSearch;
+use self::obstacles::prerequisites;
 use self::relaxation::{Estimate, Relaxation};
 use self::turn::Turn;
 use super::engine::{Discovery, Engine, Shared};
@@ -376,21 +378,31 @@ impl Search<'_> {
         // Where there are several such goals, they are pursued only after lemmas have been tried on them.
         let doubted = self.open.iter().filter(|&&goal| !problem.expects_reachable(goal)).count();
         let is_due = doubted <= DOUBTED_GOALS || round.proving == Proving::Everything;
-        let shares =
-            [(DOUBTED_GOALS, doubted), (AWAITED_GOALS, self.open.len() - doubted)].map(|(most, goals)| {
-                share(round.quota, most, goals).max(Threshold::FirstQuota.amount() / LEAST_PURSUIT)
-            });
-        for &goal in goals.iter().filter(|&&goal| is_due || problem.expects_reachable(goal)) {
-            if self.is_deep && self.open.contains(&goal) && allowance.covers(goal) {
-                let landmarks: Vec<_> =
-                    self.estimates[goal].iter().flat_map(|estimate| &estimate.landmarks).copied().collect();
-                let flaws = if problem.expects_reachable(goal) { &[] } else { &self.flaws[..] };
-                let quota = shares[usize::from(problem.expects_reachable(goal))];
-                let pursue =
-                    |budget: &mut _| deep.pursue(problem.goal(goal), &landmarks, flaws, quota, budget);
-                allowance.spend(&[goal], Activity::Simulation, &mut 0, pursue);
-                self.take_from(&mut deep, &ids);
-            }
+        // Of the goals behind one guard, only the guard's own is pursued. The others mostly come with it.
+        let is_next = |open: &BTreeSet<GoalId>, goal: GoalId| {
+            let is_open =
+                |other: &Goal| ids.get(other).is_some_and(|ids| ids.iter().any(|id| open.contains(id)));
+            open.contains(&goal) && !prerequisites(problem.model, problem.goal(goal)).iter().any(is_open)
+        };
+        let awaited =
+            goals.iter().filter(|&&goal| problem.expects_reachable(goal) && is_next(&self.open, goal));
+        let shares = [(DOUBTED_GOALS, doubted), (AWAITED_GOALS, awaited.count())].map(|(most, goals)| {
+            share(round.quota, most, goals).max(Threshold::FirstQuota.amount() / LEAST_PURSUIT)
+        });
+        let mut waiting = if self.is_deep { goals.clone() } else { Vec::new() };
+        waiting.retain(|&goal| is_due || problem.expects_reachable(goal));
+        while let Some(at) =
+            waiting.iter().position(|&goal| is_next(&self.open, goal) && allowance.covers(goal))
+        {
+            let goal = waiting.remove(at);
+            let landmarks: Vec<_> =
+                self.estimates[goal].iter().flat_map(|estimate| &estimate.landmarks).copied().collect();
+            let flaws = if problem.expects_reachable(goal) { &[] } else { &self.flaws[..] };
+            let quota = shares[usize::from(problem.expects_reachable(goal))];
+            let pursue = |budget: &mut _| deep.pursue(problem.goal(goal), &landmarks, flaws, quota, budget);
+            allowance.spend(&[goal], Activity::Simulation, &mut 0, pursue);
+            self.take_from(&mut deep, &ids);
+            waiting.retain(|goal| self.open.contains(goal));
         }
         self.is_exhausted = deep.is_exhausted && round.doublings >= Threshold::DeepRounds.get();
         self.deep = Some(deep);

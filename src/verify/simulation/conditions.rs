@@ -6,15 +6,17 @@
 use std::borrow::Cow;
 use std::collections::BTreeSet;
 
-use bauml_lang::model::{EdgeId, EventId, Expr, Guard, Model, NodeKind, VariableId};
+use bauml_lang::model::{EdgeId, EventId, Expr, Guard, Model, NodeKind, Slot, VariableId};
 
-use crate::interpret::{Bindings, State, Value, evaluate};
+use crate::interpret::{Bindings, State, Value, evaluate, reads};
 
 /// One conjunct of a precondition or of a guard.
 pub struct Condition<'m> {
     pub test: &'m Expr,
     /// The edge that it guards, if it does. An event need not meet such a condition.
     pub edge: Option<EdgeId>,
+    /// Whether it reads attributes, and only ones that keep the values of the initial state.
+    pub is_about_settings: bool,
     /// What it depends on: parameters of the event, `_` arguments of the task, and results of earlier tasks.
     pub inputs: BTreeSet<VariableId>,
     /// Its other variables, each with its value in terms of the inputs.
@@ -34,6 +36,16 @@ impl<'m> Condition<'m> {
                 .map(|(this, &(subject, _))| (this, Cow::Owned(model.variable(subject, transition.span))));
             let tests = transition.guard.iter().flat_map(Expr::conjuncts);
             all[transition.event.0].extend(tests.map(|test| Self::new(test, None, this.as_slice())));
+        }
+        let written: BTreeSet<&Slot> = model.tasks.iter().flat_map(|task| &task.writes).collect();
+        for condition in all.iter_mut().flatten() {
+            let mut attributes = reads(model, condition.test);
+            attributes.retain(|slot| matches!(slot, Slot::Attribute(_)));
+            let is_setting = |slot: &Slot| {
+                let is_given = matches!(slot, Slot::Attribute(id) if !model[model[*id].owner].starts_empty);
+                is_given && !written.contains(slot)
+            };
+            condition.is_about_settings = !attributes.is_empty() && attributes.iter().all(is_setting);
         }
         all
     }
@@ -62,7 +74,7 @@ impl<'m> Condition<'m> {
         let definitions: Vec<_> =
             given.iter().filter(|(variable, _)| inputs.remove(variable)).cloned().collect();
         inputs.extend(definitions.iter().flat_map(|(_, value)| value.free_variables()));
-        Condition { test, edge, inputs, definitions }
+        Condition { test, edge, is_about_settings: false, inputs, definitions }
     }
 
     /// The values of all its variables, if each input has one.

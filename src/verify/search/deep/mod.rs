@@ -18,6 +18,7 @@ use bauml_lang::model::{EventId, Goal};
 
 use self::coverage::Coverage;
 use self::novelty::{Describer, Novelty};
+use self::pursuit::Tries;
 use self::tree::{NodeId, Tree};
 use super::turn::Turn;
 use crate::interpret::scenario::{Scenario, Snapshot};
@@ -76,8 +77,7 @@ pub struct DeepSearch<'m> {
     survey: Tree,
     /// The trees of the goals that have been pursued, as far as there is room for them.
     pursuits: AHashMap<Goal, Tree>,
-    /// How often the pursuit of each goal has got stuck, and begun again.
-    restarts: AHashMap<Goal, usize>,
+    tries: AHashMap<Goal, Tries>,
     /// Runs in which the solver got past what had held the simulation up.
     solved: Vec<Run>,
     /// The questions that the solver has answered.
@@ -100,7 +100,7 @@ impl<'m> DeepSearch<'m> {
             found: Vec::new(),
             firsts: Vec::new(),
         };
-        let (start, starts, survey, pursuits, restarts, solved, asked, offered, is_exhausted) =
+        let (start, starts, survey, pursuits, tries, solved, asked, offered, is_exhausted) =
             Default::default();
         let unroller = Unroller::new(problem.model, problem.waived);
         DeepSearch {
@@ -110,7 +110,7 @@ impl<'m> DeepSearch<'m> {
             starts,
             survey,
             pursuits,
-            restarts,
+            tries,
             solved,
             asked,
             offered,
@@ -122,6 +122,7 @@ impl<'m> DeepSearch<'m> {
     pub fn close(&mut self, goal: Goal) {
         self.scout.monitor.close(goal);
         self.pursuits.remove(&goal);
+        self.tries.remove(&goal);
     }
 
     /// The witnesses that it has found since it was last asked.

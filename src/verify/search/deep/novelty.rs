@@ -8,8 +8,8 @@ use std::hash::Hash;
 use std::sync::Arc;
 
 use ahash::{AHashMap, RandomState};
-use bauml_lang::model::{ExprKind, Model, Op, Slot};
-use num_traits::ToPrimitive;
+use bauml_lang::model::{AttributeId, ExprKind, Model, Op, Slot};
+use num_traits::{Signed, ToPrimitive};
 
 use crate::interpret::scenario::ObjectId;
 use crate::interpret::{Act, Change, State, Step, Value, reads};
@@ -126,6 +126,11 @@ impl<'m> Describer<'m> {
         step.acts.iter().map(act).chain(transitions).chain(stages).collect()
     }
 
+    /// Facts are new again in each partition.
+    pub fn partition(&self, record: u64, shortfall: Option<AttributeId>) -> u64 {
+        shortfall.map_or(record, |attribute| self.hasher.hash_one((record, attribute)))
+    }
+
     fn of_object(&self, state: &State, object: ObjectId) -> Vec<Fact> {
         let kind = state.classes_of(object).fold(0, |kind: u64, class| self.hasher.hash_one((kind, class)));
         let (mut facts, mut numbers) = (vec![self.fact(kind, Novelty::Control)], Vec::new());
@@ -170,6 +175,15 @@ impl<'m> Describer<'m> {
     fn fact(&self, content: impl Hash, novelty: Novelty) -> Fact {
         (self.hasher.hash_one(content), novelty)
     }
+}
+
+/// An attribute of an object that was there before, which the change has taken below zero.
+pub fn made_negative(before: &State, after: &State, change: &Change) -> Option<AttributeId> {
+    let is_negative = |value: &Value| matches!(value, Value::Number(number) if number.is_negative());
+    change.objects.iter().find_map(|&object| {
+        let was_not = |id| before.attributes_of(object).any(|(old, value)| old == id && !is_negative(value));
+        after.attributes_of(object).find(|&(id, value)| is_negative(value) && was_not(id)).map(|(id, _)| id)
+    })
 }
 
 /// The facts and pairs that have been seen, as a Bloom filter with one hash.

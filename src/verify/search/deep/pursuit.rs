@@ -10,7 +10,7 @@ use super::{DeepSearch, SOLVER_SHARE};
 use crate::interpret::Run;
 use crate::runtime::Budget;
 use crate::runtime::tuning::Threshold;
-use crate::verify::search::distance::last_event;
+use crate::verify::search::obstacles::last_event;
 use crate::verify::search::turn::Turn;
 use crate::verify::witness::Replayer;
 
@@ -19,21 +19,32 @@ const KEPT_RUNS: usize = 8;
 /// A pursuit that keeps coming nearer gets up to this many turns in a row.
 const EXTENSIONS: usize = 6;
 
+/// What the pursuit of one goal keeps when it starts again.
+#[derive(Default)]
+pub struct Tries {
+    restarts: usize,
+    /// The least distance so far, and a run that comes that near.
+    nearest: Option<(Option<u64>, Run)>,
+}
+
 impl DeepSearch<'_> {
-    /// `flaws` are runs that have broken other queries.
+    /// `flaws` are runs that have broken other queries. One flaw tends to lead to another, so it starts from those too.
     pub fn pursue(&mut self, goal: Goal, landmarks: &[EventId], flaws: &[Run], quota: u64, budget: &Budget) {
         let (known, model) = (self.scout.found.len(), self.scout.problem.model);
         let new_tree = || Tree::aiming_at(model, goal, landmarks);
         let mut tree = self.pursuits.remove(&goal).unwrap_or_else(new_tree);
         self.plant(&mut tree);
-        // The survey's runs may all lead into one dead end, so every second try goes without them.
-        if self.restarts.get(&goal).is_none_or(|restarts| restarts % 2 == 0) {
+        // The runs at hand may all lead into one dead end, so every second try goes without them.
+        let Tries { restarts, nearest } = self.tries.entry(goal).or_default();
+        if *restarts % 2 == 0 {
+            nearest.iter().for_each(|(_, run)| _ = tree.adopt(run, &mut self.scout));
             tree.adopt_nearest(&self.survey, &mut self.scout);
         }
-        self.solved.iter().rev().take(KEPT_RUNS).for_each(|run| _ = tree.adopt(run, &mut self.scout));
-        self.build_on(flaws, &mut tree, goal, &Turn::of(budget, quota));
+        for run in flaws.iter().chain(self.solved.iter().rev().take(KEPT_RUNS)) {
+            tree.adopt(run, &mut self.scout);
+        }
 
-        let (mut is_stuck, mut last_tidied) = (false, None);
+        let mut is_stuck = false;
         for _ in 0..EXTENSIONS {
             // The first half of a turn often just catches up, so only the second shows progress.
             let half = || Turn::of(budget, (quota - quota / SOLVER_SHARE) / 2);
@@ -41,36 +52,26 @@ impl DeepSearch<'_> {
             if is_fruitful && self.explore(&mut tree, Some(goal), &half()) && tree.best < record {
                 continue;
             }
+            self.solve_nearest(&mut tree, goal, &Turn::of(budget, quota / SOLVER_SHARE));
             tree.log("pursuit");
-            let has_gained = last_tidied.replace(tree.best).is_none_or(|last| tree.best < last);
+            let nearest = &mut self.tries.entry(goal).or_default().nearest;
+            let has_gained = nearest.as_ref().is_none_or(|(best, _)| tree.best < *best);
             let is_due = has_gained && self.scout.monitor.is_open(goal);
             let Some(run) = is_due.then(|| tree.tidied(&mut self.scout)).flatten() else {
                 is_stuck = true;
                 break;
             };
-            tree = new_tree();
-            tree.adopt(&run, &mut self.scout);
+            let best = std::mem::replace(&mut tree, new_tree()).best;
+            let end = tree.adopt(&run, &mut self.scout);
+            *nearest = Some((best, run));
+            self.solve_towards(&mut tree, end, goal, &Turn::of(budget, quota / SOLVER_SHARE));
         }
-        self.solve_nearest(&mut tree, goal, &Turn::of(budget, quota / SOLVER_SHARE));
         self.follow_up(known, quota, budget);
 
-        *self.restarts.entry(goal).or_default() += usize::from(is_stuck);
+        self.tries.entry(goal).or_default().restarts += usize::from(is_stuck);
         let kept: usize = self.pursuits.values().chain([&tree]).map(Tree::size).sum();
         if !is_stuck && kept < Threshold::ExploredStates.get() && self.scout.monitor.is_open(goal) {
             self.pursuits.insert(goal, tree);
-        }
-    }
-
-    /// One flaw tends to lead to another: once a count is wrong, so is what relies on it. So the solver gets the events
-    /// of each flaw, and ever more after them to choose.
-    fn build_on(&mut self, flaws: &[Run], tree: &mut Tree, goal: Goal, turn: &Turn) {
-        let ends: Vec<_> = flaws.iter().map(|run| tree.adopt(run, &mut self.scout)).collect();
-        for free in 1..=Threshold::LengthBeforeLemmas.get() {
-            for &end in &ends {
-                if self.scout.monitor.is_open(goal) {
-                    self.solve(tree, end, None, free, goal, turn);
-                }
-            }
         }
     }
 

@@ -6,21 +6,23 @@
 //!
 //! With a goal to aim at, it is best-first width search. Each time that a run comes nearer than it has been, all
 //! facts count as new again. So it climbs greedily, crosses a plateau by novelty, and backtracks when that runs out.
+//! The same happens when a number first falls below zero: that is often a slip, and its harm shows only later.
 
 use std::collections::{BTreeSet, VecDeque};
 use std::sync::Arc;
 
-use bauml_lang::model::{EventId, Goal, Model};
+use bauml_lang::model::{AttributeId, EdgeId, EventId, Goal, Model};
 
 use super::Scout;
 use super::frontier::{Frontier, Rank};
-use super::novelty::{Description, Novelty, Seen};
+use super::novelty::{Description, Novelty, Seen, made_negative};
 use crate::interpret::scenario::Scenario;
 use crate::interpret::{Change, Run, State, Step};
 use crate::runtime::cost::price;
 use crate::runtime::tuning::Threshold;
 use crate::runtime::{ambient, id_type};
-use crate::verify::search::distance::{Gate, Guide, last_event};
+use crate::verify::search::distance::Guide;
+use crate::verify::search::obstacles::{Gate, last_event, last_guard};
 use crate::verify::simulation::Position;
 use crate::verify::witness::monitor::{Observation, Thread};
 
@@ -50,6 +52,8 @@ pub struct Node {
     pub distance: u64,
     /// The least distance on the way here.
     record: u64,
+    /// The first number that an event of the run has made negative.
+    shortfall: Option<AttributeId>,
     /// The goal's landmarks that the run has not had.
     pending: Arc<[EventId]>,
     threads: Vec<Thread>,
@@ -62,6 +66,8 @@ pub struct Tree {
     pub nodes: Vec<Node>,
     /// The nodes that are new in any way.
     pub archive: Vec<NodeId>,
+    /// Those of them whose run has come as near to the goal as any.
+    leading: Vec<NodeId>,
     frontier: Frontier,
     /// The least record of any node.
     pub best: Option<u64>,
@@ -69,6 +75,7 @@ pub struct Tree {
     /// The goal to aim at, with its landmarks.
     aim: Option<(Goal, Arc<[EventId]>)>,
     pub gate: Option<Gate>,
+    guard: Option<EdgeId>,
 }
 
 impl Tree {
@@ -76,7 +83,12 @@ impl Tree {
         // The goal's last event is measured with the goal. A run gains nothing by having had it earlier.
         let last = last_event(model, goal);
         let landmarks = landmarks.iter().copied().filter(|&event| Some(event) != last);
-        Tree { aim: Some((goal, landmarks.collect())), gate: Gate::of(model, goal), ..Tree::default() }
+        Tree {
+            aim: Some((goal, landmarks.collect())),
+            gate: Gate::of(model, goal),
+            guard: last_guard(model, goal),
+            ..Tree::default()
+        }
     }
 
     pub fn log(&self, what: &str) {
@@ -166,16 +178,25 @@ impl Tree {
         let (pending, distance) = self.measure(before.zip(step), &mut at, &threads, scout);
         let (depth, record) = before.map_or((0, u64::MAX), |before| (before.depth + 1, before.record));
         let blank = Description::default();
-        let last = before.filter(|_| distance >= record).map_or(&blank, |before| &before.description);
+        let shortfall = before.filter(|_| self.aim.is_some()).and_then(|before| {
+            before.shortfall.or_else(|| made_negative(&before.at.state, &at.state, change))
+        });
+        let last = before
+            .filter(|before| distance >= record && before.shortfall == shortfall)
+            .map_or(&blank, |before| &before.description);
         let (description, mut new) = scout.describer.describe(&at, last, change);
         new.extend(step.map(|step| scout.describer.of_step(step, &threads)).unwrap_or_default());
         let record = record.min(distance);
-        let rating = self.seen.rate(record, &new, &description);
+        let rating = self.seen.rate(scout.describer.partition(record, shortfall), &new, &description);
         // The empty state has no fact to be new by.
         let is_first = self.nodes.is_empty() || self.best.is_some_and(|best| record < best);
         let (id, novelty) = (NodeId(self.nodes.len()), if is_first { Novelty::Control } else { rating });
         self.best = Some(self.best.map_or(record, |best| best.min(record)));
         self.archive.extend((novelty < Novelty::None).then_some(id));
+        if is_first {
+            self.leading.clear();
+        }
+        self.leading.extend((novelty < Novelty::None && Some(record) == self.best).then_some(id));
         if novelty < Novelty::Pair {
             self.frontier.push(Rank { record, novelty, depth, node: id });
         }
@@ -186,6 +207,7 @@ impl Tree {
             novelty,
             distance,
             record,
+            shortfall,
             pending,
             threads,
             description,
@@ -223,7 +245,13 @@ impl Tree {
     }
 
     fn guide<'a>(&'a self, goal: Goal, scout: &'a Scout) -> Guide<'a> {
-        Guide { model: scout.problem.model, simulator: &scout.simulator, goal, gate: self.gate.as_ref() }
+        Guide {
+            model: scout.problem.model,
+            simulator: &scout.simulator,
+            goal,
+            gate: self.gate.as_ref(),
+            guard: self.guard,
+        }
     }
 
     /// Takes in the few runs of a tree without a goal that come nearest to this one's.
@@ -265,7 +293,7 @@ impl Tree {
         }
     }
 
-    /// The run that comes nearest, without the events that do not help it to. `None` if they all do.
+    /// The run that comes nearest, without the events that do not help it to.
     ///
     /// A spare event may have done what cannot be undone, such as closing an order that the goal needs open.
     pub fn tidied(&self, scout: &mut Scout) -> Option<Run> {
@@ -293,7 +321,7 @@ impl Tree {
         }
         let initial = path[0].at.state.to_snapshot(model);
         let scenario = Scenario { initial, events: kept.into(), ..Scenario::default() };
-        scout.simulator.player().replay(&scenario).ok().filter(|run| run.length() < self.nodes[end].depth)
+        scout.simulator.player().replay(&scenario).ok()
     }
 
     /// Drops the newest nodes, as far as none is in the archive.
@@ -329,12 +357,10 @@ impl Tree {
         let cost = |id: &NodeId| {
             let node = &self.nodes[*id];
             let rarity = if node.novelty < Novelty::Pair { 1 } else { 2 };
-            (
-                is_guided.then_some((node.record, node.distance)),
-                (node.rollouts + 1) * (node.depth + 1) * rarity,
-            )
+            (is_guided.then_some(node.distance), (node.rollouts + 1) * (node.depth + 1) * rarity)
         };
-        let drawn = (0..TOURNAMENT).filter_map(|_| scout.random.choice(&self.archive).copied());
+        let among = if is_guided { &self.leading } else { &self.archive };
+        let drawn = (0..TOURNAMENT).filter_map(|_| scout.random.choice(among).copied());
         let (Some(mut node), known) = (drawn.min_by_key(cost), self.archive.len()) else { return false };
         self.nodes[node].rollouts += 1;
         // Swarm testing (Groce et al.): each run goes without some events, which might undo its progress.
