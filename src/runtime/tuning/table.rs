@@ -151,6 +151,7 @@ thresholds! {
     MinedBounds "mined-bounds" = 8 in 0..=1_000, "The constants of the model that are tried as bounds on one attribute."
     MinedSize "mined-size" = 120 in ANY, "The most parts in an expression that is taken from the model into a lemma."
     MinimisedObligations "minimised-obligations" = 80 in ANY, "A proof with more obligations is not minimised."
+    MinimisingQuota "minimising-quota" = 5_000 in ANY, "The quota for dropping the lemmas that one proof does not need, and again for dropping rules."
     ExplanationQuota "explanation-quota" = 20 in 0..=10_000, "The quota for explaining and certifying a proof, as a multiple of the round's."
     SolverGrowth "solver-growth" = 6 in 0..=10_000, "The solver for proofs starts afresh once it is this many times its first size."
 

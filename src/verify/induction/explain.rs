@@ -70,6 +70,9 @@ impl<'m> Prover<'m> {
         let (checker, store) = (&mut tools.checker, &mut tools.known.store);
         let all = argument.lemmas(store);
         for &spare in all.iter().rev().filter(|_| is_worth_minimising(2 * all.len())) {
+            if budget.quota_left() == 0 {
+                break;
+            }
             let others: Vec<_> = argument.lemmas(store).into_iter().filter(|&id| id != spare).collect();
             let is_history = |id: LemmaId| store.lemmas[id].scope.is_history();
             let mut users = argument.obligations(store);
@@ -178,20 +181,34 @@ impl Retrial<'_> {
             let waived =
                 all.clone().filter(|origin| kept.is_some_and(|kept| !kept.contains(origin))).collect();
             let (obligation, assumed) = &obligations[at];
-            self.budget.at_most(quota, |budget| checker.refute(store, *obligation, assumed, &waived, budget))
+            let answer = self
+                .budget
+                .at_most(quota, |budget| checker.refute(store, *obligation, assumed, &waived, budget));
+            (answer, self.budget.quota_left())
         };
-        let mut used = Vec::new();
+        let (mut used, mut left) = (Vec::new(), 0);
         for at in 0..obligations.len() {
-            let Some(core) = refute(at, None, FIRST_RETRIAL_CALLS * call_quota)? else { return Ok(None) };
+            let answer;
+            (answer, left) = refute(at, None, FIRST_RETRIAL_CALLS * call_quota);
+            let Some(core) = answer? else { return Ok(None) };
             used.push(core.origins);
         }
         let union = |used: &[BTreeSet<Origin>]| used.iter().flatten().copied().collect::<BTreeSet<_>>();
         let mut is_minimal = is_worth_minimising(obligations.len());
+        let reserve = left.saturating_sub(Threshold::MinimisingQuota.amount());
         for origin in if is_minimal { union(&used) } else { BTreeSet::new() } {
             let mut kept = union(&used);
             kept.remove(&origin);
             for (at, used) in used.iter_mut().enumerate() {
-                match used.contains(&origin).then(|| refute(at, Some(&kept), RETRIAL_CALLS * call_quota)) {
+                let retry = || match left.saturating_sub(reserve).min(RETRIAL_CALLS * call_quota) {
+                    0 => Err(Stop::Quota),
+                    quota => {
+                        let answer;
+                        (answer, left) = refute(at, Some(&kept), quota);
+                        answer
+                    }
+                };
+                match used.contains(&origin).then(retry) {
                     None => {}
                     Some(Ok(Some(core))) => *used = core.origins,
                     Some(outcome) => {

@@ -186,8 +186,14 @@ impl<'m> Prover<'m> {
             (lemma, _) => Vec::from_iter(lemma),
         };
         let at_loops = tools.known.at_loop_heads(&claims, before.iter().map(|(scope, _)| *scope));
-        let mut helpers = known_helpers(&tools.known, attempt, failure, &before, &at_loops)?;
+        let earlier = tools.known.one_state_earlier(&claims, &before, attempt.tier)?;
+        let mut helpers = known_helpers(&tools.known, attempt, failure, &before, [&earlier, &at_loops])?;
         if helpers.is_empty() {
+            // Such a guess is quick to try, but no better than others that would need as much help.
+            if let Some(id) = failure.lemma.filter(|&id| tools.known.is_regressed(id)) {
+                tools.known.drop(id, attempt.tier);
+                return Ok(true);
+            }
             helpers = self.new_helpers(tools, attempt, failure, &before, budget)?;
         }
         if !helpers.is_empty() {
@@ -285,7 +291,7 @@ fn known_helpers(
     attempt: &Attempt,
     failure: &Failure,
     before: &[(Scope, Sample)],
-    hints_at_loops: &[LemmaId],
+    [earlier, hints_at_loops]: [&[LemmaId]; 2],
 ) -> Result<Vec<LemmaId>, Stop> {
     let lemmas = &known.store.lemmas;
     let proved: Vec<_> = known.store.ids().filter(|&id| lemmas[id].proved).collect();
@@ -294,7 +300,7 @@ fn known_helpers(
             && lemmas[id].law.is_none()
             && !failure.assumed.contains(&id)
     };
-    for rank in [&proved, failure.needed, &known.hints[0], &known.hints[1], hints_at_loops] {
+    for rank in [&proved, failure.needed, earlier, &known.hints[0], &known.hints[1], hints_at_loops] {
         let mut broken = known.broken(&Vec::from_iter(rank.iter().copied().filter(is_open)), before)?;
         if broken.iter().any(|&id| !known.is_risky(id)) {
             broken.retain(|&id| !known.is_risky(id));

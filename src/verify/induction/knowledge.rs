@@ -5,10 +5,11 @@ use std::collections::{BTreeMap, BTreeSet};
 use bauml_lang::model::{Expr, Model, QueryId};
 use bauml_lang::print;
 
-use super::conjecture::{self, Block, Cube, Evidence, Literal, Request, Sample, Search, Test};
+use super::conjecture::{self, Block, Cube, Evidence, Literal, REACHABLE, Request, Sample, Search, Test};
 use super::finiteness;
 use super::hints;
 use super::lemmas::{LemmaId, LemmaRecord, LemmaStore, Scope};
+use super::regression;
 use super::regrouping;
 use super::vocabulary::Vocabulary;
 use super::vocabulary::reads::Focus;
@@ -26,6 +27,8 @@ pub struct Knowledge {
     pub hints: [Vec<LemmaId>; 2],
     /// For a hint about totals, the lemma that says it by [`regrouping`].
     pub regrouped: BTreeMap<LemmaId, LemmaId>,
+    /// The guesses that [`regression`] has made of hints, and of each other.
+    regressed: BTreeSet<LemmaId>,
     /// For the head of a loop and a hint, the lemma that the hint holds there too.
     at_loops: BTreeMap<(Scope, LemmaId), LemmaId>,
     evidence: BTreeMap<Scope, Evidence>,
@@ -46,8 +49,9 @@ impl Knowledge {
                 .map(|law| store.adopt(law))
                 .collect()
         });
-        let (hints, regrouped, at_loops, evidence) = Default::default();
-        let mut known = Knowledge { vocabulary, store, laws, hints, regrouped, at_loops, evidence };
+        let (hints, regrouped, regressed, at_loops, evidence) = Default::default();
+        let mut known =
+            Knowledge { vocabulary, store, laws, hints, regrouped, regressed, at_loops, evidence };
         for (rank, formulas) in
             model.queries.iter().flat_map(|query| hints::of_query(model, query).into_iter().enumerate())
         {
@@ -90,12 +94,53 @@ impl Knowledge {
         clauses.into_iter().map(|clause| self.hint(clause)).collect()
     }
 
+    /// The guesses that the hints among the lemmas hold one state earlier too, as far as they rule the counterexample
+    /// out and fit the samples.
+    pub fn one_state_earlier(
+        &mut self,
+        lemmas: &[LemmaId],
+        counterexample: &[(Scope, Sample)],
+        tier: usize,
+    ) -> Result<Vec<LemmaId>, Stop> {
+        let Vocabulary { model, variables, .. } = &self.vocabulary;
+        let claims = lemmas.iter().filter(|&&id| self.is_claim(id));
+        let formulas: Vec<_> = claims
+            .flat_map(|&id| regression::earlier(model, &self.store.lemmas[id].holds, &variables[0]))
+            .collect();
+        let (known, mut guesses) = (self.store.lemmas.len(), Vec::new());
+        for formula in formulas {
+            let id = self.hint(formula);
+            self.regressed.extend((id.0 >= known).then_some(id));
+            guesses.extend((self.store.lemmas[id].first_tier <= tier).then_some(id));
+        }
+        let (samples, mut fitting) =
+            (&mut self.evidence.entry(Scope::State).or_default().samples, Vec::new());
+        for id in guesses {
+            let lemma = &mut self.store.lemmas[id];
+            if id.0 >= known && samples.find(&self.vocabulary, REACHABLE, &lemma.cube)?.is_some() {
+                lemma.first_tier = usize::MAX;
+            } else {
+                fitting.push(id);
+            }
+        }
+        self.broken(&fitting, counterexample)
+    }
+
+    pub fn is_regressed(&self, id: LemmaId) -> bool {
+        self.regressed.contains(&id)
+    }
+
+    /// Whether it is a query's clause, as it stands or about an earlier state.
+    fn is_claim(&self, id: LemmaId) -> bool {
+        self.is_regressed(id) || self.hints.iter().any(|rank| rank.contains(&id))
+    }
+
     /// For each hint among the lemmas, the guess that it holds at the head of each of the loops as well. A step forgets
     /// all that a loop changes, so without that it cannot show that the loop leaves other objects as they were.
     pub fn at_loop_heads(&mut self, lemmas: &[LemmaId], scopes: impl Iterator<Item = Scope>) -> Vec<LemmaId> {
         let mut guesses = Vec::new();
         for scope in scopes.filter(|scope| scope.is_loop()) {
-            for &hint in lemmas.iter().filter(|id| self.hints.iter().any(|rank| rank.contains(id))) {
+            for hint in Vec::from_iter(lemmas.iter().copied().filter(|&id| self.is_claim(id))) {
                 let LemmaRecord { cube, holds, .. } = &self.store.lemmas[hint];
                 let (cube, holds) = (cube.clone(), holds.clone());
                 let guess = || self.store.lemma(scope, cube, |_| holds);
@@ -111,7 +156,7 @@ impl Knowledge {
     }
 
     fn is_hint(&self, id: LemmaId) -> bool {
-        self.hints.iter().any(|rank| rank.contains(&id))
+        self.is_claim(id)
             || self.store.lemmas[id].restates.is_some()
             || self.at_loops.values().any(|&guess| guess == id)
     }

@@ -19,6 +19,7 @@ mod houdini;
 mod knowledge;
 mod lemmas;
 mod obligations;
+mod regression;
 mod regrouping;
 mod sampling;
 mod settings;
@@ -196,7 +197,9 @@ impl<'m> Prover<'m> {
         // A proved goal has no later round in which to finish its explanation, so that gets a generous quota now.
         let budget = &mut budget.with_quota(Threshold::ExplanationQuota.amount().saturating_mul(round.quota));
         let proof = ambient::doing(Activity::Explanation, || {
-            self.trim(tools, &mut argument, budget);
+            budget.at_most(Threshold::MinimisingQuota.amount(), |budget| {
+                self.trim(tools, &mut argument, budget)
+            });
             self.explain(tools, goal, &argument, budget)
         });
         let certify = || self.certificate(tools, &argument, budget);
