@@ -83,6 +83,7 @@ thresholds! {
     FirstQuota "first-quota" = 1_000 in 10..=1_000_000, "Each goal's quota in the first round. It doubles from round to round."
     FirstLength "first-length" = 4 in 0..=100, "The events that are tried before any proof."
     LengthBeforeLemmas "length-before-lemmas" = 7 in 0..=100, "The events that are tried before any lemma."
+    LargeModel "large-model" = 40 in ANY, "With more events, lemmas keep to what the event at hand mentions at first, and vacuity checks start on concrete states."
     CrowdOfGoals "crowd-of-goals" = 40 in ANY, "With more goals open that should be reachable, proofs of them wait while the search finds any."
     VacuityRounds "vacuity-rounds" = 3 in 1..=30, "How often the quota doubles for a vacuity check."
     VacuityProbes "vacuity-probes" = 12 in 1..=1_000, "The parts of one query that are checked for vacuity."
@@ -151,7 +152,7 @@ thresholds! {
     MinedBounds "mined-bounds" = 8 in 0..=1_000, "The constants of the model that are tried as bounds on one attribute."
     MinedSize "mined-size" = 120 in ANY, "The most parts in an expression that is taken from the model into a lemma."
     MinimisedObligations "minimised-obligations" = 80 in ANY, "A proof with more obligations is not minimised."
-    MinimisingQuota "minimising-quota" = 5_000 in ANY, "The quota for dropping the lemmas that one proof does not need, and again for dropping rules."
+    MinimisingQuota "minimising-quota" = 3_000 in ANY, "The quota for dropping the lemmas that one proof does not need, and again for dropping rules."
     ExplanationQuota "explanation-quota" = 20 in 0..=10_000, "The quota for explaining and certifying a proof, as a multiple of the round's."
     SolverGrowth "solver-growth" = 6 in 0..=10_000, "The solver for proofs starts afresh once it is this many times its first size."
 

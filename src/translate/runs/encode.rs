@@ -48,6 +48,13 @@ impl Translation<'_> {
             .collect()
     }
 
+    /// The base predicates of the classes and associations that every initial state leaves empty, with no facts.
+    pub fn empty_at_first(&self) -> BTreeMap<PredicateId, Vec<Vec<Constant>>> {
+        let is_extent = |fluent| matches!(fluent, Fluent::Members(_) | Fluent::Phase(_) | Fluent::Links(_));
+        let empty = self.given.iter().filter(|&(&fluent, _)| is_extent(fluent) && self.starts_empty(fluent));
+        empty.filter_map(|(_, given)| Some((given.predicate?, Vec::new()))).collect()
+    }
+
     /// The base facts that say that these events happen, from time 1 on.
     pub fn schedule(&self, events: &[EventId]) -> BTreeMap<PredicateId, Vec<Vec<Constant>>> {
         let fact = |(time, &event): (usize, _)| {

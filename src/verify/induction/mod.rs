@@ -10,6 +10,7 @@
 
 mod blame;
 pub(super) mod build;
+mod cases;
 mod certificate;
 mod conjecture;
 mod explain;

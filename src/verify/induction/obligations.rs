@@ -6,6 +6,7 @@ use std::collections::BTreeSet;
 use ahash::AHashMap;
 use bauml_lang::model::{Goal, Matcher, Model};
 
+use super::cases::{Task, Unfinished};
 use super::conjecture::Sample;
 use super::lemmas::{LemmaId, LemmaStore, Scope};
 use crate::interpret::State;
@@ -17,9 +18,10 @@ use crate::solver::datalog::{Clocks, Origin, PredicateId};
 use crate::translate::{Observation, Purpose, Site, Translation, View};
 use crate::verify::InductionCounterexample;
 use crate::verify::problem::{GoalId, Problem};
+use crate::verify::witness::Replayer;
 
 /// Around an obligation that has proved hard, the solver starts afresh already at this many times its first size.
-const GROWTH_WHEN_HARD: usize = 2;
+pub const GROWTH_WHEN_HARD: usize = 2;
 /// This many variables are added to the solver's first size, since restarting a small one gains nothing.
 const SMALL_SOLVER: usize = 1_000;
 
@@ -67,7 +69,7 @@ pub struct UnsatCore {
 
 /// A translation of the model, with the solver that answers obligations on it.
 pub struct ObligationSolver<'m> {
-    problem: &'m Problem<'m>,
+    pub problem: &'m Problem<'m>,
     pub translation: Translation<'m>,
     pub solver: Solver,
     /// Forbids restarts, so that the solver still has all the instances of a refutation when its certificate is
@@ -77,6 +79,8 @@ pub struct ObligationSolver<'m> {
     pub met_products: bool,
     /// The solver's size after its first call.
     fresh_size: Option<usize>,
+    /// The steps that were split by event, and ran out of quota part of the way.
+    pub unfinished: Vec<Unfinished>,
     views: AHashMap<(Site, usize), View>,
     violations: AHashMap<(Site, LemmaId, Culprits), PredicateId>,
 }
@@ -106,7 +110,7 @@ impl<'m> ObligationSolver<'m> {
     pub fn new(problem: &'m Problem<'m>, purpose: Purpose, switchable: bool) -> Result<Self, Stop> {
         let translate = || Translation::new(problem.model, purpose, problem.waived);
         let translation = ambient::doing(Activity::Translation, translate)?;
-        let (views, violations) = Default::default();
+        let (unfinished, views, violations) = Default::default();
         let mut checker = ObligationSolver {
             problem,
             translation,
@@ -114,6 +118,7 @@ impl<'m> ObligationSolver<'m> {
             keeps_instances: false,
             met_products: false,
             fresh_size: None,
+            unfinished,
             views,
             violations,
         };
@@ -223,41 +228,21 @@ impl<'m> ObligationSolver<'m> {
         }
         // What earlier questions left behind slows down each later one.
         self.restart_beyond(if self.solver.clocks().time > 1 { 0 } else { Threshold::SolverGrowth.get() });
-        let last = match obligation {
-            Obligation::Step(aim) if Technique::CaseSplit.is_on() => aim.time,
-            Obligation::LemmaStep(_) if Technique::CaseSplit.is_on() => 1,
-            _ => return self.refute_case(store, obligation, assumed, waived, &[], budget),
-        };
-        match budget.at_most(Threshold::CaseSplitQuota.amount(), |budget| {
-            self.refute_case(store, obligation, assumed, waived, &[], budget)
-        }) {
-            Err(Stop::Quota) if budget.quota_left() > 0 => {}
-            answer => return answer,
+        let task = Task { obligation, assumed, waived };
+        if !Technique::CaseSplit.is_on() || matches!(obligation, Obligation::Anywhere(_)) {
+            return self.refute_case(store, task, &[], budget);
         }
-        // A hard step is split into one case for each event, since the instances that one event needs only slow the
-        // others down.
-        let events =
-            self.problem.model.event_ids().filter_map(|event| self.translation.transitions.occurs(event));
-        let events: Vec<Condition> = events.map(|occurs| Condition::at(occurs, last)).collect();
-        let none = events.iter().map(|occurs| !occurs.clone()).collect();
-        let mut all = UnsatCore::default();
-        for case in events.into_iter().map(|occurs| vec![occurs]).chain([none]) {
-            self.restart_beyond(GROWTH_WHEN_HARD);
-            let Some(core) = self.refute_case(store, obligation, assumed, waived, &case, budget)? else {
-                return Ok(None);
-            };
-            all.lemmas.extend(core.lemmas);
-            all.origins.extend(core.origins);
-            all.hypothesis |= core.hypothesis;
+        match budget
+            .at_most(Threshold::CaseSplitQuota.amount(), |budget| self.refute_case(store, task, &[], budget))
+        {
+            Err(Stop::Quota) if budget.quota_left() > 0 => self.refute_hard(store, task, budget),
+            answer => answer,
         }
-        all.lemmas.sort_unstable();
-        all.lemmas.dedup();
-        Ok(Some(all))
     }
 
     /// Restarts the solver if it has grown by more than the factor. With 0, any solver that has answered is
     /// restarted.
-    fn restart_beyond(&mut self, factor: usize) {
+    pub(super) fn restart_beyond(&mut self, factor: usize) {
         if !self.keeps_instances
             && self.fresh_size.is_some_and(|fresh| self.solver.size() > factor * (fresh + SMALL_SOLVER))
         {
@@ -265,12 +250,10 @@ impl<'m> ObligationSolver<'m> {
         }
     }
 
-    fn refute_case(
+    pub(super) fn refute_case(
         &mut self,
         store: &LemmaStore,
-        obligation: Obligation,
-        assumed: &[LemmaId],
-        waived: &BTreeSet<Origin>,
+        Task { obligation, assumed, waived }: Task,
         case: &[Condition],
         budget: &mut Budget,
     ) -> Result<Option<UnsatCore>, Stop> {
@@ -325,6 +308,14 @@ impl<'m> ObligationSolver<'m> {
             samples.extend(observations.into_iter().map(|observation| (scope, sample(observation))));
         }
         Ok(samples)
+    }
+
+    /// Whether the interpreter refuses the first event of the last counterexample.
+    pub fn is_event_refused(&mut self, goal: GoalId) -> bool {
+        let Ok(instance) = self.solver.instance() else { return false };
+        let scenario = self.translation.decode(&instance, self.problem.goal(goal));
+        let (player, state) = (Replayer::of(self.problem).player(), State::from(&scenario.initial));
+        scenario.events.first().is_some_and(|event| player.step(&state, event).is_none())
     }
 
     /// The last counterexample as a state and an event.

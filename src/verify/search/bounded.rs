@@ -19,6 +19,8 @@ use crate::verify::witness::{Rejection, Replayer, Witness};
 
 /// The length of a goal that a level has given up on.
 const NEVER: usize = usize::MAX - 1;
+/// Each event that a solver has unrolled slows its answers down, but a few are not worth building it again.
+const SPARE_LENGTHS: usize = 2;
 
 /// The search with one bound on the iterations of loops.
 struct Level {
@@ -74,6 +76,17 @@ impl<'m> BoundedSearch<'m> {
     /// Drops the solvers, whose long runs would slow down the search for short ones.
     pub fn restart(&mut self) {
         self.levels.clear();
+    }
+
+    /// Drops the solvers if they are large, and hold runs that are much longer than any that will be asked for now.
+    pub fn shed_runs_beyond(&mut self, length: usize) {
+        for Level { solver, .. } in &mut self.levels {
+            if solver.clocks().time > length + SPARE_LENGTHS
+                && solver.size() > 10 * Threshold::SmallSolver.get()
+            {
+                solver.restart(Clocks { time: 0, ..solver.clocks() }, &Default::default());
+            }
+        }
     }
 
     /// A model with loops gets another level every second round.

@@ -121,8 +121,12 @@ impl Engine for Search<'_> {
         let open: Vec<_> =
             self.open.iter().copied().filter(|&goal| self.refutation(goal).is_none()).collect();
         let size = model.events.len().max(model.classes.len());
-        let is_crowded =
-            Technique::DeepSearch.is_on() && crowds(open.len(), size, Threshold::UnrolledAtFirst);
+        // A witness that is never shown need not be the shortest.
+        let is_any_run_enough = is_early
+            && model.events.len() > Threshold::LargeModel.get()
+            && open.iter().all(|&goal| !problem.targets[goal].is_shown);
+        let is_crowded = Technique::DeepSearch.is_on()
+            && (is_any_run_enough || crowds(open.len(), size, Threshold::UnrolledAtFirst));
         if !is_crowded {
             // A goal that is expected to be reachable, and has resisted a first proof, is tried on far longer runs.
             let longest = |goal: GoalId| {
@@ -275,7 +279,9 @@ impl Search<'_> {
         let of_level =
             |level| (0..self.problem.targets.len()).map(|goal| quota(level, GoalId(goal))).collect();
         let mut quotas: Vec<Vec<u64>> = (0..self.bounded.levels()).map(of_level).collect();
-        for length in 0..=goals.iter().map(|&goal| longest(goal)).max().unwrap_or(0) {
+        let longest_of_all = goals.iter().map(|&goal| longest(goal)).max().unwrap_or(0);
+        self.bounded.shed_runs_beyond(longest_of_all);
+        for length in 0..=longest_of_all {
             for (level, quotas) in quotas.iter_mut().enumerate() {
                 // More iterations of a loop cost more, so in a large model they are tried on shorter runs.
                 if level > 0 && length > round.length >> (2 * level) && !self.bounded.is_small(level) {

@@ -41,7 +41,14 @@ pub struct Diagram<'a> {
 }
 
 impl<'a> Diagram<'a> {
-    pub fn new(vocabulary: &mut Vocabulary, scope: Scope, sample: Sample, focus: &'a Focus) -> Diagram<'a> {
+    /// One that `is_narrow` has only the classes and associations of the focus.
+    pub fn new(
+        vocabulary: &mut Vocabulary,
+        scope: Scope,
+        sample: Sample,
+        focus: &'a Focus,
+        is_narrow: bool,
+    ) -> Diagram<'a> {
         let (model, mut block) = (vocabulary.model.clone(), Block::default());
         block.push(&model, sample);
         let class_of = |data: &Data| match *data {
@@ -51,15 +58,25 @@ impl<'a> Diagram<'a> {
         };
         let mut counted: BTreeSet<ClassId> = focus.data.iter().filter_map(class_of).collect();
         let roots: Vec<_> = model.class_ids().filter(|&class| model[class].parents.is_empty()).collect();
+        let mut in_focus = counted.clone();
+        for data in &focus.data {
+            if let Data::Association(id) = *data {
+                in_focus.extend(model[id].roles.iter().map(|role| reads::root(&model, role.class)));
+            }
+        }
+        let narrowed = is_narrow.then_some(focus);
         counted.extend(roots.iter().filter(|_| roots.len() <= Threshold::CountedClasses.get()));
         // The clock and the constants belong to the world.
         let is_plain = |&root: &ClassId| model[root].kind != ClassKind::Singleton;
         counted.retain(is_plain);
         let topics = [Topic::Context(scope)].into_iter().chain(counted.into_iter().map(Topic::Extent));
-        let (mut domains, mut slots, mut words) = (vec![None], vec![0], vec![merged(vocabulary, topics)]);
-        for root in block.roots().into_iter().filter(is_plain) {
+        let (mut domains, mut slots, mut words) =
+            (vec![None], vec![0], vec![merged(vocabulary, topics, narrowed)]);
+        for root in
+            block.roots().into_iter().filter(|root| is_plain(root) && (!is_narrow || in_focus.contains(root)))
+        {
             let earlier = matches!(scope, Scope::Loop(..)).then_some(Topic::Earlier(root));
-            let near = merged(vocabulary, [Topic::Near(root)].into_iter().chain(earlier));
+            let near = merged(vocabulary, [Topic::Near(root)].into_iter().chain(earlier), narrowed);
             for (slot, _) in (0..).zip(block.slots(Some(root))).take(MOST_OBJECTS.saturating_sub(slots.len()))
             {
                 domains.push(Some(root));
@@ -262,12 +279,7 @@ impl Tests<'_> {
 
 /// What the literal reads, and whether it tests for equality.
 fn signature(vocabulary: &Vocabulary, literal: &Literal) -> (Reads, bool) {
-    let (mut reads, mut terms) =
-        (Reads::new(), Vec::from_iter(literal.operands.iter().map(|operand| operand.term)));
-    while let Some(term) = terms.pop().map(|term| &vocabulary.terms[term]) {
-        reads.extend(&term.reads);
-        terms.extend(term.via.map(|(place, _)| place));
-    }
+    let mut reads = reads_of(vocabulary, literal.operands.iter().map(|operand| operand.term).collect());
     let is_equality = match &literal.test {
         Test::Holds(id) => {
             reads.extend(&vocabulary.predicates[*id].reads);
@@ -279,11 +291,26 @@ fn signature(vocabulary: &Vocabulary, literal: &Literal) -> (Reads, bool) {
     (reads, is_equality)
 }
 
+/// What the terms read, on the way to their objects too.
+fn reads_of(vocabulary: &Vocabulary, mut terms: Vec<TermId>) -> Reads {
+    let mut reads = Reads::new();
+    while let Some(term) = terms.pop().map(|term| &vocabulary.terms[term]) {
+        reads.extend(&term.reads);
+        terms.extend(term.via.map(|(place, _)| place));
+    }
+    reads
+}
+
 fn steps(vocabulary: &Vocabulary, operands: &[Operand]) -> usize {
     operands.iter().map(|operand| vocabulary.terms[operand.term].depth).sum()
 }
 
-fn merged(vocabulary: &mut Vocabulary, topics: impl Iterator<Item = Topic>) -> Arc<Words> {
+/// The words of all the topics. With a focus, those that follow any other association are left out.
+fn merged(
+    vocabulary: &mut Vocabulary,
+    topics: impl Iterator<Item = Topic>,
+    focus: Option<&Focus>,
+) -> Arc<Words> {
     let mut all = Words::default();
     for words in topics.map(|topic| vocabulary.words(topic)) {
         all.places.extend(&words.places);
@@ -291,6 +318,13 @@ fn merged(vocabulary: &mut Vocabulary, topics: impl Iterator<Item = Topic>) -> A
             .extend(words.quantities.iter().filter(|id| !all.quantities.contains(id)).collect::<Vec<_>>());
         all.labels.extend(&words.labels);
         all.predicates.extend(&words.predicates);
+    }
+    if let Some(focus) = focus {
+        let is_near = |data: &Data| !matches!(data, Data::Association(_)) || focus.data.contains(data);
+        for terms in [&mut all.places, &mut all.quantities, &mut all.labels] {
+            terms.retain(|&term| reads_of(vocabulary, vec![term]).iter().all(is_near));
+        }
+        all.predicates.retain(|&id| vocabulary.predicates[id].reads.iter().all(is_near));
     }
     Arc::new(all)
 }

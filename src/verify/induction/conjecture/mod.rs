@@ -104,7 +104,9 @@ pub fn conjecture<'a>(
 
 impl<'a> Conjecturing<'a> {
     fn new(vocabulary: &mut Vocabulary, evidence: &'a mut Evidence, request: &'a Request<'a>) -> Self {
-        let diagram = Diagram::new(vocabulary, request.scope, request.counterexample.clone(), request.focus);
+        let is_narrow = request.tier == 0 && vocabulary.model.events.len() > Threshold::LargeModel.get();
+        let diagram =
+            Diagram::new(vocabulary, request.scope, request.counterexample.clone(), request.focus, is_narrow);
         let patience = Threshold::ConjectureSteps.amount().saturating_mul(1 << request.tier);
         let (last_steps, (searches, found)) = ([patience / EXACT_SHARE, patience], Default::default());
         Self { evidence, request, diagram, searches, guessed: None, last_steps, paused_at: Some(0), found }

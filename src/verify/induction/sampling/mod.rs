@@ -244,10 +244,15 @@ impl<'m> Sampler<'m> {
         let (model, first, mut steps) = (self.model, at.state.clone(), Vec::new());
         let room = self.random.usize(1..=MOST_NEW_OBJECTS);
         let favour: Vec<usize> = model.events.iter().map(|_| 1 << self.random.usize(..4)).collect();
+        // Among many events, chance would seldom take one object to the end of its lifecycle. So new ones come first.
+        let is_large = model.events.len() > Threshold::LargeModel.get();
         let mut passed = AHashSet::from([hash(&first)]);
         while steps.len() < length {
             let mut events = self.simulator.ready_events(&at.state);
-            let rarity = |event: &EventId| (1 + self.taken[event.0]).ilog2() as usize + 1;
+            let rarity = |event: &EventId| match self.taken[event.0] {
+                0 if is_large => 0,
+                taken => (1 + taken).ilog2() as usize + 1,
+            };
             events.sort_by_cached_key(|event| self.random.usize(..1024) * favour[event.0] * rarity(event));
             let is_worth_it = |step: &Step| {
                 let mut roots = step
