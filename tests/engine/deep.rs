@@ -168,3 +168,72 @@ fn a_query_is_not_unknown_while_the_witness_of_another_check_breaks_it() {
         assert_eq!(run_of(&outcome).initial.objects().len(), 1);
     }
 }
+
+/// Many kinds of grant that all draw on one fund. `refund` is what revoking the last kind gives back.
+fn fund(kinds: usize, refund: &str, first: &str) -> String {
+    let kind = |at: usize| {
+        let back = if at + 1 == kinds { refund } else { "g.cents" };
+        format!(
+            "artifact Grant{at} {{ cents : Integer  state Paid{at}  state Revoked{at}
+                initial -> Paid{at} on Pay{at}  Paid{at} -> Revoked{at} on Revoke{at} }}
+            association From{at} {{ role fund : Fund [1]  role grants{at} : Grant{at} [*] }}
+            event Pay{at}(f : Fund, n : Integer) : Grant{at} {{
+                post: result.fund = f and result.cents = n and f.spent = f.spent@pre + n }}
+            event Revoke{at}(g : Grant{at}) {{ post: g.fund.spent = g.fund.spent@pre - {back} }}\n"
+        )
+    };
+    let paid = |at| format!("f.grants{at}->select(g | g.oclIsTypeOf(Paid{at})).cents->sum()");
+    format!(
+        "class Fund {{ spent : Integer }}  initially Fund.allInstances()->forAll(f | {first})\n{}
+        always booked(f : Fund): f.spent = {}",
+        (0..kinds).map(kind).collect::<String>(),
+        (0..kinds).map(paid).collect::<Vec<_>>().join(" + ")
+    )
+}
+
+#[test]
+fn a_step_is_proved_event_by_event_and_misses_none() {
+    // With no search before it, and every obligation split, the prover has the first word.
+    let settings = ["case-split-quota=1", "first-length=0", "length-before-lemmas=0"];
+    let verdict = |refund, first| tuned(&fund(8, refund, first), "query:booked", &settings);
+    assert!(matches!(verdict("g.cents", "f.spent = 0").verdict, Verdict::Unreachable(_)));
+    assert_eq!(run_of(&verdict("1", "f.spent = 0")).events.len(), 2);
+    assert_eq!(run_of(&verdict("g.cents", "f.spent >= 0")).events.len(), 0);
+}
+
+#[test]
+fn a_total_over_many_artifacts_is_proved_in_the_first_rounds() {
+    let outcome = outcomes(&fund(22, "g.cents", "f.spent = 0"), "query:booked").swap_remove(0);
+    assert!(matches!(outcome.verdict, Verdict::Unreachable(_)), "{outcome:?}");
+    assert_eq!(outcome.cost.of(Activity::Lemmas), 0);
+}
+
+#[test]
+fn each_way_out_of_a_late_decision_is_found_though_the_initial_data_picks_one() {
+    let ways = ["Fined", "Warned", "Barred", "Pardoned", "Tried"];
+    let each = |text: fn(&str) -> String| ways.map(text).concat();
+    let text = format!(
+        "class Town {{ policy : Integer }}
+        artifact Case {{ strikes : Integer = 0  state Quiet  state Noted  state Heard {} state Filed
+            initial -> Quiet on Open  Quiet -> Noted on Note  Noted -> Heard on Hear  Heard -> Quiet on Rule
+            {} {} -> Filed on File }}
+        association In {{ role town : Town [1]  role cases : Case [*] }}
+        event Open(t : Town) : Case {{ post: result.town = t }}
+        event Note(c : Case)  event Hear(c : Case)  event File(c : Case)
+        task strike(c : Case) {{ post: c.oclIsTypeOf(Quiet) and c.strikes = c.strikes@pre + 1 }} {}
+        event Rule(c : Case) {{ decision how  start -> how  how -> [else] strike(c) -> success {} }}",
+        each(|way| format!("state {way} ")),
+        each(|way| format!("Heard -> {way} on Rule ")),
+        ways.join(", "),
+        each(|way| format!("task to{way}(c : Case) {{ post: c.oclIsTypeOf({way}) }} ")),
+        each(|way| {
+            let code = 7 * u32::from(way.as_bytes()[0]);
+            format!(
+                "how -> [c.strikes >= 4 and 3 * c.town.policy + 1 = 3 * {code} + 1] to{way}(c) -> success "
+            )
+        }),
+    );
+    for outcome in outcomes(&text, "transition:").iter().filter(|it| it.check.id.ends_with(".File.Filed")) {
+        assert_eq!(run_of(outcome).events.len(), 1 + 5 * 3 + 1, "{}", outcome.check.id);
+    }
+}

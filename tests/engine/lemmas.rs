@@ -259,3 +259,31 @@ fn the_reason_names_a_product_that_was_approximated() {
     };
     assert!(reasons::of_data(&unknown).reason.contains("a product of two unknowns"));
 }
+
+#[test]
+fn a_claim_about_a_late_state_is_tried_on_the_states_before_it() {
+    let text = "class Pilot { licence : Integer }
+        artifact Flight { weight : Integer
+            state Planned  state Crewed  state Fuelled  state Boarded  state Airborne { height : Integer }
+            initial -> Planned on Plan  Planned -> Planned on Load  Planned -> Crewed on Crew
+            Crewed -> Fuelled on Fuel  Fuelled -> Boarded on Board  Boarded -> Airborne on Depart }
+        association Flies { role pilot : Pilot [0..1]  role flights : Flight [*] }
+        event Plan() : Flight
+        event Load(f : Flight, tons : Integer) { post: f.weight = tons }
+        event Crew(f : Flight, p : Pilot) { pre: p.licence >= 3 * f.weight  post: f.pilot = p }
+        event Fuel(f : Flight)
+        event Board(f : Flight)
+        event Depart(f : Flight)
+        always safe(f : Airborne): f.pilot.licence >= 3 * f.weight";
+    let lemmas = proves(
+        text,
+        "event Board(f : Flight)",
+        "event Board(f : Flight) { post: f.weight = f.weight@pre + 1 }",
+    );
+    assert_eq!(lemmas.len(), 3, "{lemmas:#?}");
+    for state in ["Crewed", "Fuelled", "Boarded"] {
+        has(&lemmas, &format!("{state}.allInstances()->forAll(x | x.pilot.licence >= 3 * x.weight)"));
+    }
+    // No earlier state has a height, so there the claim would be about nothing.
+    witness(&format!("{text}\nalways high(f : Airborne): f.height > f.weight"), "query:high");
+}

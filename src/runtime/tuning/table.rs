@@ -59,7 +59,7 @@ settings! {
         Lemmas "lemmas" "Infers lemmas where plain induction fails."
         ArithmeticLemmas "arithmetic-lemmas" "Tries bounds, sums and remainders as lemmas."
         FinitenessLaws "finiteness-laws" "Assumes laws that hold because a database is finite."
-        CaseSplit "case-split" "Tries a hard induction step one event at a time."
+        CaseSplit "case-split" "Tries a hard induction step one event at a time, and a hard base case on an empty start."
         Minimisation "minimisation" "Drops the lemmas and the rules that a proof does not need."
         VacuityCheck "vacuity-check" "Warns of a query that passes although a part of it can never matter."
         LazyDenials "lazy-denials" "Grounds a denial only once a candidate model could violate it."

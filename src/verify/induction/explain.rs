@@ -146,8 +146,7 @@ impl<'m> Prover<'m> {
                 // member of a class is in its superclass. So there it may have counterexamples of its own.
                 Ok(None)
                     if purpose == Purpose::Explanation && checker.translation.transitions.has_loops() => {}
-                // A schema may let an event commit whose effects contradict each other, and one more often than the other.
-                Ok(None) if purpose == Purpose::Explanation && checker.is_event_refused(goal) => {}
+                Ok(None) if checker.is_spurious(goal) => {}
                 Ok(None) => _ = retrial.budget.report(Fault::RefutedProof),
                 Err(_) => {}
             }

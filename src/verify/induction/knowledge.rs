@@ -107,6 +107,9 @@ impl Knowledge {
         let formulas: Vec<_> = claims
             .flat_map(|&id| regression::earlier(model, &self.store.lemmas[id].holds, &variables[0]))
             .collect();
+        if formulas.is_empty() {
+            return Ok(Vec::new());
+        }
         let (known, mut guesses) = (self.store.lemmas.len(), Vec::new());
         for formula in formulas {
             let id = self.hint(formula);

@@ -203,7 +203,7 @@ impl<'m> Prover<'m> {
             });
             self.explain(tools, goal, &argument, budget)
         });
-        let certify = || self.certificate(tools, &argument, budget);
+        let certify = || self.certificate(tools, goal, &argument, budget);
         let proof = Proof { certificate: self.problem.certifies.then(certify).flatten(), ..proof };
         tools.checker.met_products = false;
         self.publish(tools, goal, &argument);

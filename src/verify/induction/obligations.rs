@@ -310,8 +310,9 @@ impl<'m> ObligationSolver<'m> {
         Ok(samples)
     }
 
-    /// Whether the interpreter refuses the first event of the last counterexample.
-    pub fn is_event_refused(&mut self, goal: GoalId) -> bool {
+    /// Whether the interpreter refuses the first event of the last counterexample. Where effects give one attribute two
+    /// values, the solver may read another at each place, and so let the event commit. It does so only now and then.
+    pub fn is_spurious(&mut self, goal: GoalId) -> bool {
         let Ok(instance) = self.solver.instance() else { return false };
         let scenario = self.translation.decode(&instance, self.problem.goal(goal));
         let (player, state) = (Replayer::of(self.problem).player(), State::from(&scenario.initial));
