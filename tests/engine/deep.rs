@@ -194,7 +194,7 @@ fn fund(kinds: usize, refund: &str, first: &str) -> String {
 #[test]
 fn a_step_is_proved_event_by_event_and_misses_none() {
     // With no search before it, and every obligation split, the prover has the first word.
-    let settings = ["case-split-quota=1", "first-length=0", "length-before-lemmas=0"];
+    let settings = ["case-split-quota=1", "large-model=0", "first-length=0", "length-before-lemmas=0"];
     let verdict = |refund, first| tuned(&fund(8, refund, first), "query:booked", &settings);
     assert!(matches!(verdict("g.cents", "f.spent = 0").verdict, Verdict::Unreachable(_)));
     assert_eq!(run_of(&verdict("1", "f.spent = 0")).events.len(), 2);

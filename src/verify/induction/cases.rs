@@ -1,5 +1,5 @@
-//! A hard obligation is made smaller by giving the solver facts: for a step, one event at a time; for a base case, that
-//! what starts empty is empty.
+//! A hard step is split into one case for each event. In a large model the solver also gets facts: for a step, which
+//! event happens; for a base case, that what starts empty is empty.
 //!
 //! Facts are used when the formulas are built. All that an event leaves alone is then the same formula before and
 //! after it, so a case costs little more in a model of 300 events than in one of ten.
@@ -8,6 +8,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::lemmas::{LemmaId, LemmaStore};
 use super::obligations::{GROWTH_WHEN_HARD, Obligation, ObligationSolver, UnsatCore};
+use crate::runtime::tuning::Threshold;
 use crate::runtime::{Budget, Stop};
 use crate::solver::cqc::Condition;
 use crate::solver::datalog::{Constant, Origin, PredicateId};
@@ -29,6 +30,11 @@ pub struct Unfinished {
 }
 
 impl ObligationSolver<'_> {
+    /// Facts need a fresh solver for each case. With few events, it is better that the cases learn from each other.
+    pub(super) fn takes_facts(&self) -> bool {
+        !self.keeps_instances && self.problem.model.events.len() > Threshold::LargeModel.get()
+    }
+
     pub(super) fn refute_hard(
         &mut self,
         store: &LemmaStore,
@@ -100,7 +106,7 @@ impl ObligationSolver<'_> {
         case: &[Condition],
         budget: &mut Budget,
     ) -> Result<Option<UnsatCore>, Stop> {
-        if let Some(facts) = facts.filter(|_| !self.keeps_instances) {
+        if let Some(facts) = facts.filter(|_| self.takes_facts()) {
             self.solver.restart(self.solver.clocks(), &facts);
             let answer = self.refute_case(store, task, case, budget);
             // No later question may see the facts. A counterexample is read from a solver without them, too.

@@ -229,7 +229,12 @@ impl<'m> ObligationSolver<'m> {
         // What earlier questions left behind slows down each later one.
         self.restart_beyond(if self.solver.clocks().time > 1 { 0 } else { Threshold::SolverGrowth.get() });
         let task = Task { obligation, assumed, waived };
-        if !Technique::CaseSplit.is_on() || matches!(obligation, Obligation::Anywhere(_)) {
+        let has_cases = match obligation {
+            Obligation::Step(_) | Obligation::LemmaStep(_) => true,
+            Obligation::Start(_) | Obligation::LemmaStart(_) => self.takes_facts(),
+            Obligation::Anywhere(_) => false,
+        };
+        if !(has_cases && Technique::CaseSplit.is_on()) {
             return self.refute_case(store, task, &[], budget);
         }
         match budget
