@@ -2,7 +2,7 @@
 //! event happens; for a base case, that what starts empty is empty.
 //!
 //! Facts are used when the formulas are built. All that an event leaves alone is then the same formula before and
-//! after it, so a case costs little more in a model of 300 events than in one of ten.
+//! after it, so a case does not pay for the effects of the other events.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -15,8 +15,9 @@ use crate::solver::datalog::{Constant, Origin, PredicateId};
 
 type Facts = BTreeMap<PredicateId, Vec<Vec<Constant>>>;
 
+/// An obligation, with the lemmas that it may assume and the rules that it must do without.
 #[derive(Clone, Copy)]
-pub struct Task<'a> {
+pub struct Sequent<'a> {
     pub obligation: Obligation,
     pub assumed: &'a [LemmaId],
     pub waived: &'a BTreeSet<Origin>,
@@ -24,7 +25,7 @@ pub struct Task<'a> {
 
 /// How far the cases of a step have got, so that the next round can go on from there.
 pub struct Unfinished {
-    task: (Obligation, Vec<LemmaId>, BTreeSet<Origin>),
+    sequent: (Obligation, Vec<LemmaId>, BTreeSet<Origin>),
     refuted: usize,
     core: UnsatCore,
 }
@@ -38,16 +39,16 @@ impl ObligationSolver<'_> {
     pub(super) fn refute_hard(
         &mut self,
         store: &LemmaStore,
-        task: Task,
+        sequent: Sequent,
         budget: &mut Budget,
     ) -> Result<Option<UnsatCore>, Stop> {
-        match task.obligation {
-            Obligation::Step(aim) => self.refute_by_event(store, task, aim.time, budget),
-            Obligation::LemmaStep(_) => self.refute_by_event(store, task, 1, budget),
+        match sequent.obligation {
+            Obligation::Step(aim) => self.refute_by_event(store, sequent, aim.time, budget),
+            Obligation::LemmaStep(_) => self.refute_by_event(store, sequent, 1, budget),
             Obligation::Start(_) | Obligation::LemmaStart(_) => {
-                self.refute_given(store, task, Some(self.translation.empty_at_first()), &[], budget)
+                self.refute_given(store, sequent, Some(self.translation.empty_at_first()), &[], budget)
             }
-            Obligation::Anywhere(_) => self.refute_given(store, task, None, &[], budget),
+            Obligation::Anywhere(_) => self.refute_given(store, sequent, None, &[], budget),
         }
     }
 
@@ -55,7 +56,7 @@ impl ObligationSolver<'_> {
     fn refute_by_event(
         &mut self,
         store: &LemmaStore,
-        task: Task,
+        sequent: Sequent,
         last: usize,
         budget: &mut Budget,
     ) -> Result<Option<UnsatCore>, Stop> {
@@ -65,16 +66,16 @@ impl ObligationSolver<'_> {
         let cases =
             events.into_iter().map(|(event, occurs)| (Some(event), vec![occurs])).chain([(None, none)]);
 
-        let key = (task.obligation, task.assumed.to_vec(), task.waived.clone());
-        let known = self.unfinished.iter().position(|known| known.task == key);
-        let fresh = Unfinished { task: key, refuted: 0, core: UnsatCore::default() };
+        let key = (sequent.obligation, sequent.assumed.to_vec(), sequent.waived.clone());
+        let known = self.unfinished.iter().position(|known| known.sequent == key);
+        let fresh = Unfinished { sequent: key, refuted: 0, core: UnsatCore::default() };
         let mut progress = known.map_or(fresh, |at| self.unfinished.remove(at));
-        // A goal that needs no lemma is close to its proof while its cases keep falling, however many they are.
-        let is_patient = task.assumed.is_empty() && task.waived.is_empty();
+        // Without lemmas, each refuted case is progress that no other engine can make. So each gets the whole quota.
+        let is_patient = sequent.assumed.is_empty() && sequent.waived.is_empty();
         for (event, case) in cases.skip(progress.refuted) {
             let facts = event.filter(|_| last == 1).map(|event| self.translation.schedule(&[event]));
             let quota = budget.quota_left();
-            let core = match self.refute_given(store, task, facts, &case, budget) {
+            let core = match self.refute_given(store, sequent, facts, &case, budget) {
                 Ok(Some(core)) => core,
                 Ok(None) => return Ok(None),
                 Err(stop) => {
@@ -101,14 +102,14 @@ impl ObligationSolver<'_> {
     fn refute_given(
         &mut self,
         store: &LemmaStore,
-        task: Task,
+        sequent: Sequent,
         facts: Option<Facts>,
         case: &[Condition],
         budget: &mut Budget,
     ) -> Result<Option<UnsatCore>, Stop> {
         if let Some(facts) = facts.filter(|_| self.takes_facts()) {
             self.solver.restart(self.solver.clocks(), &facts);
-            let answer = self.refute_case(store, task, case, budget);
+            let answer = self.refute_case(store, sequent, case, budget);
             // No later question may see the facts. A counterexample is read from a solver without them, too.
             self.restart();
             if !matches!(answer, Ok(None)) {
@@ -116,6 +117,6 @@ impl ObligationSolver<'_> {
             }
         }
         self.restart_beyond(GROWTH_WHEN_HARD);
-        self.refute_case(store, task, case, budget)
+        self.refute_case(store, sequent, case, budget)
     }
 }

@@ -6,10 +6,10 @@ use std::collections::BTreeSet;
 use ahash::AHashMap;
 use bauml_lang::model::{Goal, Matcher, Model};
 
-use super::cases::{Task, Unfinished};
+use super::cases::{Sequent, Unfinished};
 use super::conjecture::Sample;
 use super::lemmas::{LemmaId, LemmaStore, Scope};
-use crate::interpret::State;
+use crate::interpret::{Cause, State};
 use crate::runtime::cost::Activity;
 use crate::runtime::tuning::{Technique, Threshold};
 use crate::runtime::{Budget, Stop, ambient};
@@ -228,19 +228,19 @@ impl<'m> ObligationSolver<'m> {
         }
         // What earlier questions left behind slows down each later one.
         self.restart_beyond(if self.solver.clocks().time > 1 { 0 } else { Threshold::SolverGrowth.get() });
-        let task = Task { obligation, assumed, waived };
+        let sequent = Sequent { obligation, assumed, waived };
         let has_cases = match obligation {
             Obligation::Step(_) | Obligation::LemmaStep(_) => true,
             Obligation::Start(_) | Obligation::LemmaStart(_) => self.takes_facts(),
             Obligation::Anywhere(_) => false,
         };
         if !(has_cases && Technique::CaseSplit.is_on()) {
-            return self.refute_case(store, task, &[], budget);
+            return self.refute_case(store, sequent, &[], budget);
         }
-        match budget
-            .at_most(Threshold::CaseSplitQuota.amount(), |budget| self.refute_case(store, task, &[], budget))
-        {
-            Err(Stop::Quota) if budget.quota_left() > 0 => self.refute_hard(store, task, budget),
+        match budget.at_most(Threshold::CaseSplitQuota.amount(), |budget| {
+            self.refute_case(store, sequent, &[], budget)
+        }) {
+            Err(Stop::Quota) if budget.quota_left() > 0 => self.refute_hard(store, sequent, budget),
             answer => answer,
         }
     }
@@ -258,7 +258,7 @@ impl<'m> ObligationSolver<'m> {
     pub(super) fn refute_case(
         &mut self,
         store: &LemmaStore,
-        Task { obligation, assumed, waived }: Task,
+        Sequent { obligation, assumed, waived }: Sequent,
         case: &[Condition],
         budget: &mut Budget,
     ) -> Result<Option<UnsatCore>, Stop> {
@@ -315,13 +315,15 @@ impl<'m> ObligationSolver<'m> {
         Ok(samples)
     }
 
-    /// Whether the interpreter refuses the first event of the last counterexample. Where effects give one attribute two
-    /// values, the solver may read another at each place, and so let the event commit. It does so only now and then.
+    /// Whether a postcondition of the last counterexample's first event is false after all. Where effects give one
+    /// attribute two values, the solver may read a different one at each place, and so let the event commit. Any other
+    /// refusal, such as for lack of effort, excuses nothing.
     pub fn is_spurious(&mut self, goal: GoalId) -> bool {
         let Ok(instance) = self.solver.instance() else { return false };
         let scenario = self.translation.decode(&instance, self.problem.goal(goal));
         let (player, state) = (Replayer::of(self.problem).player(), State::from(&scenario.initial));
-        scenario.events.first().is_some_and(|event| player.step(&state, event).is_none())
+        let outcome = scenario.events.first().map(|event| player.trace(&state, event, |_, _| {}));
+        matches!(outcome, Some(Err(Cause::Postcondition { .. }))) && ambient::check().is_ok()
     }
 
     /// The last counterexample as a state and an event.
