@@ -122,7 +122,7 @@ impl Task {
             return false;
         }
         if std::ptr::eq(first, second) {
-            return varies_for_one_object(first, object, value);
+            return first.may_disagree_with_itself();
         }
         let is_same_constant = matches!((&value.kind, &other_value.kind), (ExprKind::Literal(a), ExprKind::Literal(b)) if a == b);
         let is_created = |variable: VariableId| {
@@ -140,6 +140,13 @@ impl Task {
             || is_apart(object, other_object)
             || is_apart(other_object, object)
             || are_in_opposite_branches(first, second))
+    }
+}
+
+impl Effect {
+    /// Whether two applications of it, under a `forAll`, could give one attribute of one object different values.
+    pub fn may_disagree_with_itself(&self) -> bool {
+        matches!(&self.action, Action::SetAttribute { object, value, .. } if varies_for_one_object(self, object, value))
     }
 }
 

@@ -1,11 +1,14 @@
 //! Symbolic execution of one task: the state after it, built slot by slot in the order of [`Task::writes`].
 //!
-//! Where two effects set different values, the postcondition is false whichever wins, so no winner is chosen.
+//! Where two effects set different values, the postcondition is false whichever wins, so no winner is chosen. But where
+//! one effect under a `forAll` sets them, the solver could let a different one win at each place that reads the
+//! attribute. So that *clash* is ruled out by a condition of its own.
 
 use bauml_lang::model::{
     Action, AssociationId, AttributeId, Binder, ClassId, ClassKind, Effect, Expr, LinkChange, Navigation,
     Slot, Task, VariableId,
 };
+use bauml_lang::source::Span;
 
 use super::inputs::{Choices, Counters, Supply};
 use crate::translate::Translation;
@@ -42,6 +45,8 @@ pub struct Update<'a, 'm> {
     pub choices: &'a mut Choices,
     /// If the task may be free to choose its result: the condition under which it is, and the value chosen.
     pub free_result: Option<(Prop, Term)>,
+    /// For each effect that could give one object several values, where it stands and the condition that it does.
+    pub clashes: Vec<(Span, Prop)>,
 }
 
 impl<'m> Update<'_, 'm> {
@@ -402,6 +407,22 @@ impl<'m> Update<'_, 'm> {
         self.change(Fluent::Links(association), &keys, put, drop);
     }
 
+    /// The condition that two applications of the effect are to one instance of `owner`, with different values.
+    fn clash(&mut self, effect: &'m Effect, object: &'m Expr, owner: ClassId, value: &'m Expr) -> Prop {
+        let [firsts, seconds] = [(); 2].map(|()| {
+            let applications = self.applications(effect).into_iter();
+            Vec::from_iter(applications.map(|application| {
+                ([object, value].map(|expr| self.translation.scalar(expr, &application.env)), application)
+            }))
+        });
+        let pairs = firsts.iter().flat_map(|first| seconds.iter().map(move |second| (first, second)));
+        Prop::any(pairs.map(|(([object, value], first), ([other, rival], second))| {
+            let differs = other.term.equals(&object.term) & !rival.term.matches(&value.term);
+            first
+                .where_also(self.translation.is_in(&self.env.now, object, owner) & second.where_also(differs))
+        }))
+    }
+
     fn attribute(&mut self, id: AttributeId) {
         let (task, model) = (self.task, self.translation.model);
         let (keys, attribute) = (self.translation.signature(Fluent::Attribute(id)).0, &model[id]);
@@ -419,6 +440,10 @@ impl<'m> Update<'_, 'm> {
                         let [object, value] =
                             [object, value].map(|expr| self.translation.scalar(expr, &application.env).term);
                         put.push(application.giving(object.equals(&key), value));
+                    }
+                    if effect.may_disagree_with_itself() {
+                        let clash = self.clash(effect, object, model[id].owner, value);
+                        self.clashes.push((effect.span, clash));
                     }
                 }
                 Action::Create { variable, class, .. }

@@ -279,9 +279,10 @@ impl<'m> Translation<'m> {
             counters: &mut place.counters,
             choices: &mut passage.choices,
             free_result: None,
+            clashes: Vec::new(),
         };
         update.run();
-        let Update { env, free_result, .. } = update;
+        let Update { env, free_result, clashes, .. } = update;
         if let Some(((is_free, value), result)) = free_result.zip(task.result) {
             let origin = self.origin(format!("the result type of `{}`", task.name), model[result].span);
             self.rules.require(
@@ -295,6 +296,9 @@ impl<'m> Translation<'m> {
             let holds = self.truth(post, &env).yes;
             let origin = self.origin_of(crate::translate::Reason::postcondition(task, post));
             self.rules.require(origin, &taken, &holds);
+            for (_, clash) in clashes.iter().filter(|(effect, _)| post.span.covers(*effect)) {
+                self.rules.deny(origin, taken.clone() & clash.clone());
+            }
         }
         if let Some((local, result)) = keeps.zip(task.result) {
             place.env.variables.insert(local, env.lookup(result));

@@ -164,10 +164,12 @@ impl<'m> Translation<'m> {
             }
         }
         let choices = &mut Choices::default();
+        let (free_result, clashes) = Default::default();
         let mut update =
-            Update { translation: self, task, env, counters: &mut counters, choices, free_result: None };
+            Update { translation: self, task, env, counters: &mut counters, choices, free_result, clashes };
         update.run();
-        let Update { env, free_result, .. } = update;
+        let Update { env, free_result, clashes, .. } = update;
+        run.conditions.extend(clashes.into_iter().map(|(_, clash)| !clash));
         if let Some(((is_free, value), result)) = free_result.zip(task.result) {
             run.conditions.push(!is_free | self.typed(&env.now, value.into(), result).0);
         }

@@ -5,7 +5,8 @@ use std::fmt::Write;
 use bauml_lang::model::Model;
 use bauml_lang::print;
 
-use super::refine::{Case, Refinement};
+use super::case::Case;
+use super::refine::Refinement;
 use super::safety::{self, Question};
 use super::summary;
 use super::trap::{CLOCKS, Exit, Obligation, Prover, Trap};
@@ -15,24 +16,40 @@ use crate::solver::datalog::one_line;
 use crate::verify::{Outcome, Verdict};
 
 impl Refinement<'_> {
-    /// That no reachable state is without a plan, for each of the cases and for the cubes that it leaves out.
+    /// That no reachable state is without a plan, for each of the cases and for the states that it leaves out.
     pub fn certificate(&self, cases: &[&Case], printed: &Model) -> Option<String> {
         let (mut questions, mut titles) = (Vec::new(), Vec::new());
         for case in cases {
             let (claim, name) = (&case.claim, one_line(&case.claim.query.name));
+            for invariant in case.cover.iter().flat_map(|cover| &cover.invariants) {
+                let text = one_line(&print::expression(printed, invariant));
+                titles.push(format!("; the goal: a state that breaks {text}\n"));
+                questions.push(Question::Breaks(invariant.clone()));
+            }
             for cube in &case.unreached {
                 titles.push(format!(
                     "; the goal: {name}, where {}\n",
                     one_line(&print::expression(printed, cube))
                 ));
-                questions.push(Question { claim, formula: cube.clone() });
+                questions.push(Question::Reaches(claim, cube.clone()));
             }
             let mut title = format!("; the goal: any other state in which no plan for {name} works\n");
             for plan in summary::of(&self.shop, printed, &case.strategy) {
                 _ = writeln!(title, "; plan: {}", one_line(&plan.steps.join(", then ")));
             }
-            titles.push(title);
-            questions.push(Question { claim, formula: case.uncovered(&self.shop) });
+            let gaps = case
+                .cover
+                .as_ref()
+                .map_or_else(|| vec![case.uncovered(&self.shop)], |cover| cover.gaps.clone());
+            let count = gaps.len();
+            for (number, gap) in (1..).zip(gaps) {
+                titles.push(if count == 1 {
+                    title.clone()
+                } else {
+                    format!("{title}; case {number} of {count}\n")
+                });
+                questions.push(Question::Reaches(claim, gap));
+            }
         }
         let answers = safety::ask(&self.shop, &questions, self.request.limits, self.request);
         let part = |(title, (outcome, _)): (String, (Outcome, _))| match outcome.verdict {

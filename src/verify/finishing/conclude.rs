@@ -3,9 +3,10 @@
 use bauml_lang::model::{Check, Model};
 use bauml_lang::print;
 
+use super::case::{Case, Standing};
 use super::claim::Sample;
 use super::evidence::{Finishing, OpenState};
-use super::refine::{Case, Refinement, Standing};
+use super::refine::Refinement;
 use super::{ocl, runs, summary};
 use crate::interpret::{Names, Run, ocl_literal, replay};
 use crate::runtime::cost::Cost;

@@ -11,7 +11,10 @@
 //!
 //! It needs only a [`Model`], and checks with goals from [`Model::halting_goals`].
 
+mod assuming;
+mod assumptions;
 mod blame;
+mod case;
 mod certificate;
 mod claim;
 mod conclude;
@@ -21,6 +24,7 @@ mod events;
 pub mod evidence;
 mod facts;
 mod generalise;
+mod leads;
 mod measure;
 mod ocl;
 mod phrases;
@@ -28,6 +32,7 @@ mod plan;
 mod planner;
 mod purse;
 mod refine;
+mod regions;
 mod rounds;
 mod runs;
 mod safety;
@@ -42,11 +47,12 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use bauml_lang::model::{Check, ClassKind, Destinations, Goal, Halting, Model};
 
+use self::case::Case;
 use self::claim::Claim;
 use self::cone::Cones;
 use self::evidence::{Finishing, WayOut};
 use self::planner::Sessions;
-use self::refine::{Case, Refinement};
+use self::refine::Refinement;
 use self::session::LazySession;
 use self::supply::Supply;
 use self::workshop::Workshop;

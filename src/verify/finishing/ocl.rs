@@ -1,14 +1,13 @@
 //! Builders for the OCL that plans and traps are made of, and the variables that it binds.
 
 use std::cell::RefCell;
-use std::collections::BTreeSet;
 
 use bauml_lang::model::*;
 use bauml_lang::source::Span;
 
-use crate::runtime::stack::deep;
 pub use crate::verify::induction::build::{
     attribute, compare, expr, instances, integer, is_kind_of, iterate, not, number, seen_as, sum,
+    walk_with_defs,
 };
 
 /// The variables that are made after a model is translated. Their ids follow the model's own.
@@ -155,23 +154,6 @@ pub fn attributes(model: &Model, object: &Expr) -> Vec<Expr> {
         .flat_map(|&class| &model[class].attributes)
         .map(|&id| attribute(model, object, id))
         .collect()
-}
-
-/// Calls `visit` on each part of the expression, and of each `def` that it calls.
-pub fn walk_with_defs<'m>(model: &'m Model, expr: &'m Expr, visit: &mut impl FnMut(&'m Expr)) {
-    let (mut pending, mut seen) = (vec![expr], BTreeSet::new());
-    while let Some(expr) = pending.pop() {
-        deep(|| {
-            expr.walk(&mut |part| {
-                visit(part);
-                if let ExprKind::Call { def, .. } = part.kind
-                    && seen.insert(def)
-                {
-                    pending.push(&model[def].body);
-                }
-            });
-        });
-    }
 }
 
 /// The conditions that the model's author wrote: first those that may stop an event, then the rules and the queries.

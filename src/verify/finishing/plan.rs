@@ -91,6 +91,11 @@ impl Plan {
         })
     }
 
+    /// The event that it starts with. `None` for supply, or if it does nothing.
+    pub fn opening(&self) -> Option<EventId> {
+        self.moves.first()?.script.event
+    }
+
     pub fn supplies(&self) -> impl Iterator<Item = &Script> {
         self.moves.iter().map(|step| &step.script).filter(|script| script.event.is_none())
     }

@@ -5,6 +5,7 @@
 use std::ops::RangeInclusive;
 
 use bauml_lang::model::{ClassId, EventId, Expr, ExprKind, Item};
+use bauml_lang::print;
 
 use super::claim::{Claim, Sample};
 use super::evidence::Stuck;
@@ -19,6 +20,7 @@ use crate::interpret::{State, Step, Value};
 use crate::runtime::cost::Activity;
 use crate::runtime::tuning::Threshold;
 use crate::runtime::{Budget, ambient};
+use crate::verify::induction::likely::Arithmetic;
 
 /// The solvers of one slice.
 pub struct Sessions<'m> {
@@ -47,6 +49,9 @@ pub struct Planner<'a, 'm> {
     pub earlier: &'a [Sample],
     /// The states that may take the instance over: those nearer to its end that need no supply, and all.
     pub takers: [Vec<ClassId>; 2],
+    /// Whether to cut each plan as short as a set that shrinks allows. That takes more measures, but the solver's
+    /// questions about one event are far easier than those about three.
+    pub is_stepwise: bool,
     /// Whether a trap is to come with its obligations.
     pub certifies: bool,
     pub budget: &'a mut Budget,
@@ -182,6 +187,10 @@ impl Planner<'_, '_> {
             }
         };
         let Some(plan) = plan else { return false };
+        let printed = |measure: &Measure| {
+            print::expression(&self.shop.variables.added_to(self.shop.model), &measure.term)
+        };
+        tracing::debug!(moves = plan.moves.len(), measures = ?Vec::from_iter(measures.iter().map(printed)), "plan");
         self.strategy.measures = measures;
         let states: Vec<&State> =
             [&self.sample.state].into_iter().chain(steps.iter().map(|step| &step.state)).collect();
@@ -285,21 +294,34 @@ impl Planner<'_, '_> {
         };
         let mut scored: Vec<_> =
             measure::candidates(shop, self.claim, self.sample).into_iter().filter_map(score).collect();
+        // A set that is picked by a number often shrinks only by chance.
+        let is_structural = |measure: &Measure| Arithmetic::of(shop.model, &measure.term) == Arithmetic::None;
         scored.retain(|((never_rises, is_set, _), _, measure)| {
-            repeats || (*never_rises && *is_set && measure.is_distance)
+            repeats
+                || (*never_rises
+                    && *is_set
+                    && (measure.is_distance || (self.is_stepwise && is_structural(measure))))
         });
         scored.sort_by_key(|(score, ..)| std::cmp::Reverse(*score));
         let tries =
             scored.iter().flat_map(|(_, falls, measure)| falls.iter().map(move |length| (*length, measure)));
-        tries.filter(|(length, _)| *length < steps.len()).take(Threshold::MeasureTries.get()).find_map(
-            |(length, measure)| {
+        let mut tries = Vec::from_iter(tries);
+        if self.is_stepwise {
+            tries.sort_by_cached_key(|(length, measure)| {
+                (!measure.is_set(), !is_structural(measure), *length)
+            });
+        }
+        tries
+            .into_iter()
+            .filter(|(length, _)| *length < steps.len())
+            .take(Threshold::MeasureTries.get())
+            .find_map(|(length, measure)| {
                 (0..=known.len()).rev().find_map(|position| {
                     let mut measures = known.clone();
                     measures.insert(position, measure.clone());
                     Some((self.literal_plan(&steps[..length], &[], &measures)?, measures))
                 })
-            },
-        )
+            })
     }
 
     /// Where the end is too far to be found, tries to bring some condition of the model nearer to being true.

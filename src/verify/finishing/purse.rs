@@ -6,6 +6,7 @@ use crate::runtime::clock::Stopwatch;
 use crate::runtime::cost::{Activity, Cost};
 use crate::runtime::{Budget, Fault, Limits, Stop, ambient};
 
+#[derive(Clone)]
 pub struct Purse<'a> {
     limits: &'a Limits,
     pub cost: Cost,

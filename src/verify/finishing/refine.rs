@@ -3,67 +3,26 @@
 //! Each turn first asks the solver for any valid state that no plan covers, which is cheap and often ends the matter.
 //! Such a state gets a short plan, or else becomes a *lead*: a [`cube`](super::cube) around it, which goes to the
 //! engines for safety. They prove with lemmas that no run reaches it, or give a state in it that a run does reach. That
-//! state then gets a plan, or is proved to be stuck. Where leads do not help, they get the plans' own formula.
+//! state then gets a plan, or is proved to be stuck. Where leads do not help, the case is tried by
+//! [`assuming`](super::assuming) likely invariants, and at last the engines get the plans' own formula.
 
 use std::collections::BTreeSet;
 
 use bauml_lang::model::{ClassId, Expr};
 use bauml_lang::print;
 
-use super::claim::{Claim, Sample};
-use super::evidence::Stuck;
-use super::ocl;
-use super::plan::{Ending, Strategy};
+use super::case::{Assuming, Case, Standing};
+use super::claim::Sample;
+use super::plan::Ending;
 use super::planner::{Finding, Planner, Sessions};
-use super::purse::Purse;
-use super::safety::{self, Question};
+use super::session::Example;
 use super::workshop::Workshop;
-use crate::interpret::Run;
+use super::{ocl, safety};
+use crate::runtime::ambient;
 use crate::runtime::cost::Activity;
 use crate::runtime::outcome::UnknownReason;
-use crate::runtime::tuning::{Technique, Threshold, Tuning};
-use crate::runtime::{Limits, Stop, ambient};
+use crate::runtime::tuning::Threshold;
 use crate::verify::settle::Request;
-use crate::verify::{Coverage, Outcome, Unknown, Verdict};
-
-pub enum Standing {
-    Open,
-    /// Each reachable state has a plan. The claim holds if those that it hands over to do.
-    Covered,
-    Stuck(Sample, Box<Stuck>),
-    /// With the state that was not decided, if there is one.
-    Undecided(UnknownReason, Option<Sample>),
-}
-
-/// A claim, and how far the work on it has got.
-pub struct Case<'m> {
-    pub claim: Claim<'m>,
-    /// Claims with the same number may hand an instance over to each other.
-    pub family: usize,
-    /// Whether a check asks for it. Otherwise it is worked on only if another claim hands over to it.
-    pub is_asked: bool,
-    pub strategy: Strategy,
-    pub standing: Standing,
-    pub purse: Purse<'m>,
-    pub lemmas: Vec<String>,
-    /// The leads that no run reaches.
-    pub unreached: Vec<Expr>,
-    /// What the engines for safety last said of an undecided question.
-    pub coverage: Coverage,
-    samples: Vec<Sample>,
-    /// A valid state for which no short plan was found.
-    awkward: Option<Sample>,
-    /// The questions for the next turn, each with the state that it is made from.
-    leads: Vec<(Expr, Sample)>,
-    /// How many states that may not be reachable were given a plan.
-    guesses: usize,
-    /// How many such states were planned for in earnest, after a question about them was not decided.
-    retries: usize,
-    /// How often a question was not decided, and nothing came of it.
-    setbacks: u32,
-    /// How many leads were made of known lemmas.
-    recalled: usize,
-}
 
 pub struct Refinement<'m> {
     pub shop: Workshop<'m>,
@@ -71,58 +30,6 @@ pub struct Refinement<'m> {
     /// Within a family, those that are nearer to an end come first.
     pub cases: Vec<Case<'m>>,
     pub request: &'m Request<'m>,
-}
-
-impl<'m> Case<'m> {
-    pub fn new(claim: Claim<'m>, family: usize, limits: &'m Limits) -> Self {
-        let (
-            is_asked,
-            strategy,
-            lemmas,
-            unreached,
-            coverage,
-            samples,
-            awkward,
-            leads,
-            guesses,
-            retries,
-            setbacks,
-        ) = Default::default();
-        let (standing, purse) = (Standing::Open, Purse::new(limits));
-        Case {
-            claim,
-            family,
-            is_asked,
-            strategy,
-            standing,
-            purse,
-            lemmas,
-            unreached,
-            coverage,
-            samples,
-            awkward,
-            leads,
-            guesses,
-            retries,
-            setbacks,
-            recalled: 0,
-        }
-    }
-
-    /// The condition that a state is in the domain, in no lead, and without a plan.
-    pub fn uncovered(&self, shop: &Workshop) -> Expr {
-        let leads = self.unreached.iter().chain(self.leads.iter().map(|(cube, _)| cube));
-        let is_covered = ocl::any(leads.cloned().chain([self.strategy.formula(shop, &self.claim)]));
-        ocl::all([self.claim.domain.clone(), ocl::is_not_true(is_covered)])
-    }
-
-    fn uses_supply(&self) -> bool {
-        self.strategy.plans.iter().any(|plan| plan.supplies().next().is_some())
-    }
-
-    fn has_failed(&self) -> bool {
-        matches!(self.standing, Standing::Stuck(..) | Standing::Undecided(..))
-    }
 }
 
 impl Refinement<'_> {
@@ -175,12 +82,13 @@ impl Refinement<'_> {
     }
 
     /// Takes away the plans that hand over to a case, and says which cases had any.
-    fn stop_relying_on(&mut self, failed: usize) -> Vec<usize> {
+    pub fn stop_relying_on(&mut self, failed: usize) -> Vec<usize> {
         let Some(ending) = self.cases[failed].claim.state.map(Ending::HandsOver) else { return Vec::new() };
         let mut reopened = Vec::new();
         for (at, case) in self.cases.iter_mut().enumerate().filter(|(_, case)| !case.has_failed()) {
             if case.strategy.plans.extract_if(.., |plan| plan.ending == ending).count() > 0 {
                 (case.standing, case.guesses, case.leads) = (Standing::Open, 0, Vec::new());
+                (case.assuming, case.cover) = (Assuming::NotYet, None);
                 reopened.push(at);
             }
         }
@@ -202,7 +110,9 @@ impl Refinement<'_> {
             if let Err(stop) = purse.check() {
                 return self.give_up(at, stop.into(), None);
             }
-            let Some(sample) = open.map(|position| samples.remove(position)) else { return self.guess(at) };
+            let Some(sample) = open.map(|position| samples.remove(position)) else {
+                return self.cover_the_rest(at);
+            };
             match self.with_planner(at, &sample, |planner| planner.decide()) {
                 Finding::Planned => self.cases[at].samples.push(sample),
                 Finding::Stuck(stuck, _) => return self.cases[at].standing = Standing::Stuck(sample, stuck),
@@ -212,26 +122,48 @@ impl Refinement<'_> {
         self.give_up(at, UnknownReason::Exhausted, None);
     }
 
+    fn cover_the_rest(&mut self, at: usize) {
+        let case = &mut self.cases[at];
+        if case.purse.cost.total() >= Threshold::StepsBeforeAssuming.amount() {
+            case.give_up_on_leads();
+        }
+        if case.assuming != Assuming::Due {
+            self.guess(at);
+        }
+        if self.cases[at].assuming == Assuming::Due && matches!(self.cases[at].standing, Standing::Open) {
+            self.cases[at].leads.clear();
+            self.cases[at].assuming = Assuming::Now;
+            self.assume(at);
+            self.cases[at].assuming = Assuming::Over;
+            if matches!(self.cases[at].standing, Standing::Open) {
+                self.work_on(at);
+            }
+        }
+    }
+
     /// Gives each valid state a short plan or a lead, for as long as that goes well.
     fn guess(&mut self, at: usize) {
         let recalled = self.cases[at].recalled;
         while self.cases[at].leads.len() < Threshold::LeadsAtOnce.get() + self.cases[at].recalled - recalled {
             let (shop, case) = (&self.shop, &mut self.cases[at]);
             let uncovered = safety::with_unused(shop, &case.uncovered(shop));
-            let quota = Threshold::PlanQuota.amount().saturating_mul(4u64.saturating_pow(case.setbacks + 1));
+            let doublings = 2 * (case.setbacks + u32::from(case.assuming == Assuming::Over));
+            let quota = Threshold::PlanQuota.amount().saturating_mul(2u64.saturating_pow(doublings));
             let example = case.purse.spend(Activity::Induction, |budget| {
                 self.sessions.searching.get()?.example(
                     shop,
                     &case.claim,
                     &uncovered,
+                    &[],
                     &mut budget.with_quota(quota),
                 )
             });
-            tracing::debug!(claim = case.claim.query.name, plans = case.strategy.plans.len(), uncovered = ?example.as_ref().map(Option::is_some), "valid states");
+            tracing::debug!(claim = case.claim.query.name, plans = case.strategy.plans.len(), uncovered = ?example.as_ref().map(|example| matches!(example, Example::Found(_))), "valid states");
             let sample = match example {
-                Ok(None) if case.leads.is_empty() => return self.conclude(at, false),
-                Ok(Some(sample)) => sample,
-                Ok(None) | Err(_) => return,
+                Ok(Example::Impossible(_)) if case.leads.is_empty() => return self.conclude(at, false),
+                Ok(Example::Found(sample)) => sample,
+                Ok(Example::Impossible(_)) => return,
+                Err(_) => return case.give_up_on_leads(),
             };
             case.guesses += 1;
             if case.guesses <= Threshold::GuessedPlans.get()
@@ -266,13 +198,16 @@ impl Refinement<'_> {
             );
             match cube {
                 Some(cube) => case.leads.push((cube, sample)),
-                None => return case.awkward = Some(sample),
+                None => {
+                    case.awkward = Some(sample);
+                    return case.give_up_on_leads();
+                }
             }
         }
     }
 
     /// Called when no state is left without a plan. That may have been shown of the reachable ones only.
-    fn conclude(&mut self, at: usize, is_by_induction: bool) {
+    pub fn conclude(&mut self, at: usize, is_by_induction: bool) {
         let Case { strategy, claim, unreached, standing, .. } = &mut self.cases[at];
         let is_of_all_states = !is_by_induction && unreached.is_empty();
         if !strategy.has_rounds()
@@ -284,7 +219,7 @@ impl Refinement<'_> {
         }
     }
 
-    fn with_planner<T>(&mut self, at: usize, sample: &Sample, work: impl FnOnce(&mut Planner) -> T) -> T {
+    pub fn with_planner<T>(&mut self, at: usize, sample: &Sample, work: impl FnOnce(&mut Planner) -> T) -> T {
         // A state that hands over to this one, directly or not, must not be handed back to.
         let mut behind = BTreeSet::from_iter(self.cases[at].claim.state);
         let relies = |case: &&Case, behind: &BTreeSet<ClassId>| {
@@ -309,7 +244,7 @@ impl Refinement<'_> {
         let shunned = if self.cases[at].uses_supply() { behind.clone() } else { &behind | &supplied };
         let takers = [takers(&self.cases[..at], &shunned), takers(&self.cases, &behind)];
         let (shop, sessions, certifies) = (&self.shop, &mut self.sessions, self.request.certifies);
-        let Case { claim, strategy, samples: earlier, purse, .. } = &mut self.cases[at];
+        let Case { claim, strategy, samples: earlier, purse, assuming, .. } = &mut self.cases[at];
         purse.spend(Activity::Induction, |budget| {
             ambient::doing(Activity::Replay, || {
                 work(&mut Planner {
@@ -320,6 +255,7 @@ impl Refinement<'_> {
                     sample,
                     earlier,
                     takers,
+                    is_stepwise: *assuming == Assuming::Now,
                     certifies,
                     budget,
                 })
@@ -327,128 +263,9 @@ impl Refinement<'_> {
         })
     }
 
-    fn give_up(&mut self, at: usize, reason: UnknownReason, sample: Option<Sample>) {
+    pub fn give_up(&mut self, at: usize, reason: UnknownReason, sample: Option<Sample>) {
         let case = &mut self.cases[at];
         let reason = case.purse.check().err().map_or(reason, Into::into);
         case.standing = Standing::Undecided(reason, sample.or_else(|| case.awkward.take()));
-    }
-
-    fn ask_safety(&mut self, open: &[usize]) {
-        // Those that have needed little effort so far go first, so that none gets more than its turn.
-        let setbacks = open.iter().map(|&at| self.cases[at].setbacks).min().unwrap_or(0);
-        let open: Vec<usize> =
-            open.iter().copied().filter(|&at| self.cases[at].setbacks == setbacks).collect();
-        let left: Vec<Limits> = open.iter().map(|&at| self.cases[at].purse.left()).collect();
-        let turn = Threshold::SafetySteps.amount().saturating_mul(2u64.saturating_pow(setbacks));
-        let limits = Limits {
-            effort: left.iter().filter_map(|limits| limits.effort).chain([turn]).min(),
-            timeout: left.iter().filter_map(|limits| limits.timeout).min(),
-            ..self.request.limits.clone()
-        };
-        let mut questions = Vec::new();
-        for case in open.iter().map(|&at| &self.cases[at]) {
-            let whole = case.leads.is_empty().then(|| case.uncovered(&self.shop));
-            let formulas = case.leads.iter().map(|(cube, _)| cube.clone()).chain(whole);
-            questions.extend(formulas.map(|formula| Question { claim: &case.claim, formula }));
-        }
-        let request = Request { certifies: false, ..*self.request };
-        // Most questions have a short run or a proof, so the deep search waits for a setback.
-        let mut tuning = Tuning::current();
-        tuning.switch(Technique::DeepSearch, setbacks > 0 && Technique::DeepSearch.is_on());
-        let mut answers =
-            tuning.during(|| safety::ask(&self.shop, &questions, &limits, &request)).into_iter();
-        for &at in &open {
-            let leads = std::mem::take(&mut self.cases[at].leads);
-            let asked: Vec<_> =
-                if leads.is_empty() { vec![None] } else { leads.into_iter().map(Some).collect() };
-            let mut undecided = Vec::new();
-            let known = self.cases[at].samples.len();
-            for (lead, (Outcome { verdict, cost, .. }, time)) in asked.into_iter().zip(answers.by_ref()) {
-                self.cases[at].purse.pay(cost, time);
-                tracing::debug!(claim = self.cases[at].claim.query.name, steps = cost.total(), verdict = ?std::mem::discriminant(&verdict), "safety");
-                match verdict {
-                    _ if self.cases[at].has_failed() => {}
-                    Verdict::Unreachable(proof) => self.rule_out(at, lead, proof.lemmas),
-                    Verdict::Reachable(run) => self.take_in(at, *run, lead.is_some()),
-                    Verdict::Unknown(unknown) => undecided.push((*unknown, lead.map(|(_, sample)| sample))),
-                }
-            }
-            let has_fault = |(unknown, _): &(Unknown, _)| {
-                matches!(unknown.reason, UnknownReason::Stopped(Stop::Fault(_)))
-            };
-            undecided.sort_by_key(has_fault);
-            // A new plan may make the undecided leads needless.
-            if let Some((unknown, sample)) =
-                undecided.pop().filter(|last| has_fault(last) || self.cases[at].samples.len() == known)
-            {
-                self.recover(at, unknown, sample);
-            }
-        }
-        // Only now, since the answers above are about the plans as they were.
-        for at in open.into_iter().filter(|&at| self.cases[at].has_failed()).collect::<Vec<_>>() {
-            self.stop_relying_on(at);
-        }
-    }
-
-    fn rule_out(&mut self, at: usize, lead: Option<(Expr, Sample)>, lemmas: Vec<String>) {
-        self.shop.remember(&lemmas);
-        self.cases[at].lemmas.extend(lemmas);
-        match lead {
-            Some((cube, _)) => self.cases[at].unreached.push(cube),
-            None => self.conclude(at, true),
-        }
-    }
-
-    fn take_in(&mut self, at: usize, run: Run, is_of_a_lead: bool) {
-        let case = &mut self.cases[at];
-        let sample = safety::reached(&case.claim, run);
-        if case.samples.len() >= Threshold::Plans.get() + Threshold::GuessedPlans.get() {
-            self.give_up(at, UnknownReason::Exhausted, None);
-        } else if self.shop.holds(&sample, &case.uncovered(&self.shop)) {
-            case.samples.push(sample);
-        } else if !is_of_a_lead {
-            self.give_up(at, UnknownReason::Exhausted, None);
-        } else if let Finding::Stuck(stuck, _) = self.with_planner(at, &sample, |planner| planner.decide()) {
-            // A plan can work in a trap, by a step towards a dead end.
-            self.cases[at].standing = Standing::Stuck(sample, stuck);
-        } else {
-            self.cases[at].samples.push(sample);
-        }
-    }
-
-    /// Goes on after a question that was not decided. `sample` is the state of its lead, if it had one.
-    fn recover(&mut self, at: usize, unknown: Unknown, sample: Option<Sample>) {
-        let case = &mut self.cases[at];
-        if case.has_failed() && !matches!(unknown.reason, UnknownReason::Stopped(Stop::Fault(_))) {
-            return;
-        }
-        case.coverage = Coverage { counterexample: None, ..unknown.coverage };
-        let may_go_on = match unknown.reason {
-            UnknownReason::Stopped(Stop::Effort | Stop::Timeout)
-            | UnknownReason::Untranslated(Stop::Effort | Stop::Timeout) => true,
-            UnknownReason::Exhausted | UnknownReason::Stopped(Stop::Memory) => case.setbacks == 0,
-            reason => return self.give_up(at, reason, None),
-        };
-        // The state may be reachable, but further away than the search has looked.
-        let sample = sample.or_else(|| case.awkward.take());
-        let is_worth_it = case.retries < Threshold::Leads.get() && case.purse.check().is_ok();
-        case.retries += 1;
-        let finding = sample
-            .as_ref()
-            .filter(|_| is_worth_it)
-            .map(|sample| self.with_planner(at, sample, |planner| planner.decide()));
-        let case = &mut self.cases[at];
-        match (finding, sample) {
-            (Some(Finding::Planned), Some(sample)) => case.samples.push(sample),
-            (finding, sample) if may_go_on => {
-                if let (Some(Finding::Stuck(_, Some(cube))), Some(sample), 0) =
-                    (finding, &sample, case.setbacks)
-                {
-                    case.leads.push((cube, sample.clone()));
-                }
-                (case.setbacks, case.awkward) = (case.setbacks + 1, sample);
-            }
-            (_, sample) => self.give_up(at, unknown.reason, sample),
-        }
     }
 }

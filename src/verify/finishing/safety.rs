@@ -15,10 +15,11 @@ use crate::runtime::tuning::{Technique, Threshold, Tuning};
 use crate::verify::settle::Request;
 use crate::verify::{self, Outcome};
 
-/// Whether some run reaches a state of the claim's domain in which the formula is true.
-pub struct Question<'a> {
-    pub claim: &'a Claim<'a>,
-    pub formula: Expr,
+pub enum Question<'a> {
+    /// Whether some run reaches a state of the claim's domain in which the formula is true.
+    Reaches(&'a Claim<'a>, Expr),
+    /// Whether some run reaches a state in which the closed formula is not true.
+    Breaks(Expr),
 }
 
 /// Settles checks of a model that has no [`ExprKind::After`].
@@ -41,9 +42,21 @@ pub fn ask(
     limits: &Limits,
     request: &Request,
 ) -> Vec<(Outcome, Duration)> {
-    let formulas: Vec<_> = questions.iter().map(|question| with_unused(shop, &question.formula)).collect();
+    let formula =
+        |(Question::Reaches(_, formula) | Question::Breaks(formula)): &Question| with_unused(shop, formula);
+    let formulas: Vec<_> = questions.iter().map(formula).collect();
     let (mut model, mut checks) = (shop.variables.added_to(shop.model), Vec::new());
-    for (Question { claim, formula: plain }, formula) in questions.iter().zip(formulas) {
+    for (question, formula) in questions.iter().zip(formulas) {
+        let (claim, plain) = match question {
+            Question::Reaches(claim, plain) => (claim, plain),
+            Question::Breaks(invariant) => {
+                let (id, goal) =
+                    (format!("invariant{}", checks.len() + 1), Goal::Query(QueryId(model.queries.len())));
+                model.queries.push(always(id.clone(), invariant));
+                checks.push(Check { id, goal, expects_reachable: false, span: invariant.span });
+                continue;
+            }
+        };
         let (name, span) = (format!("{}{}", claim.query.name, checks.len() + 1), claim.query.span);
         let mut is_about_plans = false;
         formula.walk(&mut |part| is_about_plans |= matches!(part.kind, ExprKind::After { .. }));
@@ -61,10 +74,7 @@ pub fn ask(
         checks.push(Check { id: name, goal, expects_reachable: false, span });
     }
     for (number, formula) in shop.invariants.values().enumerate() {
-        let (name, span, variables) = (format!("known{number}"), formula.span, Vec::new());
-        let matcher = Matcher::Condition(formula.clone());
-        let steps = vec![Step { next: false, matcher, without: Vec::new(), span }];
-        model.queries.push(Query { name, kind: QueryKind::Always, variables, from: None, steps, span });
+        model.queries.push(always(format!("known{number}"), formula));
     }
     // The report tells of plans, and not of the rules that each proof needs.
     let (mut tuning, mut stopwatch) = (Tuning::current(), Stopwatch::default());
@@ -85,6 +95,12 @@ pub fn ask(
         .map(|outcome| (time(&outcome), outcome))
         .map(|(time, outcome)| (outcome, time))
         .collect()
+}
+
+fn always(name: String, formula: &Expr) -> Query {
+    let (matcher, span) = (Matcher::Condition(formula.clone()), formula.span);
+    let steps = vec![Step { next: false, matcher, without: Vec::new(), span }];
+    Query { name, kind: QueryKind::Always, variables: Vec::new(), from: None, steps, span }
 }
 
 /// The objects that the formula says exist become variables of the query.

@@ -55,6 +55,13 @@ impl<'m> LazySession<'m> {
     }
 }
 
+/// Whether there is a valid state of some kind.
+pub enum Example {
+    Found(Sample),
+    /// It is proved that there is none, from the assumptions at these positions.
+    Impossible(Vec<usize>),
+}
+
 /// What a continuation is searched for.
 pub struct Quest<'a> {
     pub claim: &'a Claim<'a>,
@@ -91,24 +98,31 @@ impl Session<'_> {
         self.translation.valuation(values.map(datum))
     }
 
-    /// A valid state in which the formula about the claim's variables is true. `None` is a proof that there is none.
+    /// A valid state in which the formula about the claim's variables is true, and so is each assumption.
     pub fn example(
         &mut self,
         shop: &Workshop,
         claim: &Claim,
         formula: &Expr,
+        assumptions: &[&Expr],
         budget: &mut Budget,
-    ) -> Result<Option<Sample>, Stop> {
+    ) -> Result<Example, Stop> {
         let unused = shop.unused_in(formula).into_iter().map(|(variable, _)| variable);
         let open: Vec<(VariableId, Type)> =
             claim.variables.iter().cloned().chain(unused).map(|one| (ocl::id(&one), one.ty)).collect();
         let valuation = self.translation.open_valuation(claim.id, &open);
-        let holds =
-            ambient::doing(Activity::Translation, || self.translation.holds_at(formula, &valuation, None));
+        let mut holds = |formula: &Expr| {
+            let translate = || self.translation.holds_at(formula, &valuation, None);
+            Condition::at(ambient::doing(Activity::Translation, translate), 0)
+        };
+        let conditions: Vec<_> = [formula].iter().chain(assumptions).map(|formula| holds(formula)).collect();
         self.restart(Clocks { time: 0, round: 0 });
-        let all = vec![self.landmarks()?.0, Condition::at(holds, 0)];
+        let all = [vec![self.landmarks()?.0], conditions].concat();
+        let first_assumption = all.len() - assumptions.len();
         match self.solve(&Question { all, ..Question::default() }, budget) {
-            Answer::Unsat(_) if self.translation.gap().is_none() => Ok(None),
+            Answer::Unsat(core) if self.translation.gap().is_none() => Ok(Example::Impossible(
+                core.conditions.iter().filter_map(|at| at.checked_sub(first_assumption)).collect(),
+            )),
             Answer::Unsat(_) => Err(Stop::Incomplete),
             Answer::Unknown(stop) => Err(stop),
             Answer::Sat => {
@@ -119,7 +133,7 @@ impl Session<'_> {
                 // Where the translation approximates, the state may not be what the solver takes it for.
                 let is_valid = violations(self.model, &sample.state).is_ok_and(|broken| broken.is_empty());
                 if is_valid && shop.holds(&sample, formula) {
-                    Ok(Some(sample))
+                    Ok(Example::Found(sample))
                 } else {
                     Err(Stop::Incomplete)
                 }

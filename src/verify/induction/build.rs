@@ -1,11 +1,15 @@
 //! Builders for the OCL that lemmas are made of.
 
+use std::collections::BTreeSet;
+
 use bauml_lang::model::{
     AttributeId, ClassId, ClassTest, CollectionKind, DefId, Expr, ExprKind, Item, Literal, Loop, Model,
     Moment, Navigation, Op, Type, VariableId,
 };
 use bauml_lang::source::Span;
 use num_rational::BigRational;
+
+use crate::runtime::stack::deep;
 
 pub fn expr(kind: ExprKind, ty: Type) -> Expr {
     Expr { kind, ty, span: Span::default() }
@@ -161,4 +165,21 @@ pub fn read_at(expr: &Expr, when: Moment) -> Expr {
     let mut expr = expr.clone();
     expr.rewrite(&mut |part| moment(part).into_iter().for_each(|moment| *moment = when));
     expr
+}
+
+/// Calls `visit` on each part of the expression, and of each `def` that it calls.
+pub fn walk_with_defs<'m>(model: &'m Model, expr: &'m Expr, visit: &mut impl FnMut(&'m Expr)) {
+    let (mut pending, mut seen) = (vec![expr], BTreeSet::new());
+    while let Some(expr) = pending.pop() {
+        deep(|| {
+            expr.walk(&mut |part| {
+                visit(part);
+                if let ExprKind::Call { def, .. } = part.kind
+                    && seen.insert(def)
+                {
+                    pending.push(&model[def].body);
+                }
+            });
+        });
+    }
 }

@@ -13,33 +13,19 @@ use crate::runtime::cost::Activity;
 use crate::runtime::{Budget, Fault, ambient};
 use crate::solver::datalog::one_line;
 use crate::translate::Purpose;
-use crate::verify::problem::GoalId;
 
 impl Prover<'_> {
     /// `None` if the solver cannot repeat one of its refutations within the limits of a check.
     ///
     /// It has a budget and a solver of its own. So the other goals get the proofs that they get without it.
-    pub(super) fn certificate(
-        &self,
-        tools: &Tools,
-        goal: GoalId,
-        argument: &Argument,
-        of_goal: &Budget,
-    ) -> Option<String> {
+    pub(super) fn certificate(&self, tools: &Tools, argument: &Argument, of_goal: &Budget) -> Option<String> {
         let mut budget = Budget::start(of_goal.limits(), Activity::Explanation);
-        let certificate =
-            ambient::during(&budget.clone(), || self.obligations(tools, goal, argument, &mut budget));
+        let certificate = ambient::during(&budget.clone(), || self.obligations(tools, argument, &mut budget));
         budget.fault().inspect(|&fault| _ = of_goal.report(fault));
         certificate
     }
 
-    fn obligations(
-        &self,
-        tools: &Tools,
-        goal: GoalId,
-        argument: &Argument,
-        budget: &mut Budget,
-    ) -> Option<String> {
+    fn obligations(&self, tools: &Tools, argument: &Argument, budget: &mut Budget) -> Option<String> {
         let (store, mut checker) =
             (&tools.known.store, ObligationSolver::new(self.problem, Purpose::Proof, false).ok()?);
         checker.solver = std::mem::take(&mut checker.solver).certifying();
@@ -72,7 +58,7 @@ impl Prover<'_> {
             checker.restart();
             let answer = checker.refute(store, obligation, &assumed, &BTreeSet::new(), budget);
             if answer.ok()?.is_none() {
-                _ = (!checker.is_spurious(goal)).then(|| budget.report(Fault::RefutedProof));
+                budget.report(Fault::RefutedProof);
                 return None;
             }
             let (question, meanings) = checker.question(store, obligation, &assumed)?;

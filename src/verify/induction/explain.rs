@@ -146,7 +146,6 @@ impl<'m> Prover<'m> {
                 // member of a class is in its superclass. So there it may have counterexamples of its own.
                 Ok(None)
                     if purpose == Purpose::Explanation && checker.translation.transitions.has_loops() => {}
-                Ok(None) if checker.is_spurious(goal) => {}
                 Ok(None) => _ = retrial.budget.report(Fault::RefutedProof),
                 Err(_) => {}
             }

@@ -18,7 +18,7 @@ use super::knowledge::Knowledge;
 use super::lemmas::{LemmaId, Scope};
 use super::obligations::{Aim, Obligation, UnsatCore};
 use super::vocabulary::mining::conditions;
-use super::vocabulary::reads::{self, Focus};
+use super::vocabulary::reads::{self, Arithmetic, Focus};
 use super::{Prover, Tools};
 use crate::interpret::check_initial;
 use crate::runtime::cost::price;
@@ -255,7 +255,8 @@ impl<'m> Prover<'m> {
             (None, Goal::Violates(constraint)) => vec![&model[constraint].body],
             (None, _) => Vec::new(),
         };
-        let mut focus = Focus::new(&model, step.event, claim);
+        let has_numbers = claim.iter().any(|condition| Arithmetic::of(&model, condition) > Arithmetic::None);
+        let mut focus = Focus::new(&model, &[step.event], claim);
         if let (None, Goal::Query(query)) = (failure.lemma, self.problem.goal(goal)) {
             let classes = model[query].variables.iter().filter_map(|&variable| model[variable].ty.class());
             focus.data.extend(classes.map(|class| Slot::Class(reads::root(&model, class))));
@@ -269,18 +270,19 @@ impl<'m> Prover<'m> {
         if let Some(id) = failure.lemma.filter(|_| failure.assumed.len() > 1) {
             tools.challenge(id, budget)?;
         }
-        let mut setting = Some(&step.state);
-        loop {
-            tools.sample(failure.scopes, setting.take(), budget)?;
-            if failure.lemma.is_some_and(|id| !stands(tools, id)) {
-                return Ok(Vec::new());
-            }
-            let start = budget.cost().total();
-            let (weight, helpers) = tools.known.conjecture(before, &focus, attempt.tier, is_new, budget)?;
-            tools.sampler.earn(budget.cost().total() - start);
-            if helpers.is_empty() || !tools.sampler.prepare_for(weight) {
-                return Ok(helpers);
-            }
+        let mut conjecture = |focus: &Focus| {
+            tools.with_enough_samples(failure.scopes, &step.state, budget, |tools, budget| {
+                match failure.lemma {
+                    Some(id) if !stands(tools, id) => Ok(Default::default()),
+                    _ => tools.known.conjecture(before, focus, attempt.tier, is_new, budget),
+                }
+            })
+        };
+        // A counterexample breaks many true lemmas about numbers that a claim without any has no use for.
+        let is_structural = Threshold::StructuralTiers.get() > attempt.tier && !has_numbers;
+        match if is_structural { conjecture(&focus.simplest(Arithmetic::None))? } else { Vec::new() } {
+            helpers if helpers.is_empty() => conjecture(&focus),
+            helpers => Ok(helpers),
         }
     }
 }

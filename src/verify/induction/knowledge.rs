@@ -129,6 +129,20 @@ impl Knowledge {
         self.broken(&fitting, counterexample)
     }
 
+    /// Those of the lemmas about all states that no reachable sample breaks.
+    pub fn fitting(&mut self, lemmas: Vec<LemmaId>) -> Result<Vec<LemmaId>, Stop> {
+        let (samples, mut fitting) =
+            (&mut self.evidence.entry(Scope::State).or_default().samples, Vec::new());
+        for id in lemmas {
+            let lemma = &mut self.store.lemmas[id];
+            if lemma.first_tier == 0 && samples.find(&self.vocabulary, REACHABLE, &lemma.cube)?.is_some() {
+                lemma.first_tier = usize::MAX;
+            }
+            fitting.extend((lemma.first_tier == 0).then_some(id));
+        }
+        Ok(fitting)
+    }
+
     pub fn is_regressed(&self, id: LemmaId) -> bool {
         self.regressed.contains(&id)
     }
@@ -235,6 +249,7 @@ impl Knowledge {
         budget: &Budget,
     ) -> Result<(usize, Vec<LemmaId>), Stop> {
         let mut limit = Threshold::LemmaWeight.get() + tier * Threshold::LemmaWeightStep.get();
+        limit = limit.min(focus.most_weight);
         let is_open = |id: LemmaId| self.store.lemmas[id].first_tier <= tier && is_new(id);
         let is_new = &|scope, cube: &Cube| self.store.find(scope, cube).is_none_or(is_open);
         let (mut found, mut waiting) = (Vec::new(), Vec::from_iter(counterexample));

@@ -19,6 +19,7 @@ mod hints;
 mod houdini;
 mod knowledge;
 mod lemmas;
+pub(super) mod likely;
 mod obligations;
 mod regression;
 mod regrouping;
@@ -203,7 +204,7 @@ impl<'m> Prover<'m> {
             });
             self.explain(tools, goal, &argument, budget)
         });
-        let certify = || self.certificate(tools, goal, &argument, budget);
+        let certify = || self.certificate(tools, &argument, budget);
         let proof = Proof { certificate: self.problem.certifies.then(certify).flatten(), ..proof };
         tools.checker.met_products = false;
         self.publish(tools, goal, &argument);

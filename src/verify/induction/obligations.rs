@@ -9,7 +9,7 @@ use bauml_lang::model::{Goal, Matcher, Model};
 use super::cases::{Sequent, Unfinished};
 use super::conjecture::Sample;
 use super::lemmas::{LemmaId, LemmaStore, Scope};
-use crate::interpret::{Cause, State};
+use crate::interpret::State;
 use crate::runtime::cost::Activity;
 use crate::runtime::tuning::{Technique, Threshold};
 use crate::runtime::{Budget, Stop, ambient};
@@ -18,7 +18,6 @@ use crate::solver::datalog::{Clocks, Origin, PredicateId};
 use crate::translate::{Observation, Purpose, Site, Translation, View};
 use crate::verify::InductionCounterexample;
 use crate::verify::problem::{GoalId, Problem};
-use crate::verify::witness::Replayer;
 
 /// Around an obligation that has proved hard, the solver starts afresh already at this many times its first size.
 pub const GROWTH_WHEN_HARD: usize = 2;
@@ -313,17 +312,6 @@ impl<'m> ObligationSolver<'m> {
             samples.extend(observations.into_iter().map(|observation| (scope, sample(observation))));
         }
         Ok(samples)
-    }
-
-    /// Whether a postcondition of the last counterexample's first event is false after all. Where effects give one
-    /// attribute two values, the solver may read a different one at each place, and so let the event commit. Any other
-    /// refusal, such as for lack of effort, excuses nothing.
-    pub fn is_spurious(&mut self, goal: GoalId) -> bool {
-        let Ok(instance) = self.solver.instance() else { return false };
-        let scenario = self.translation.decode(&instance, self.problem.goal(goal));
-        let (player, state) = (Replayer::of(self.problem).player(), State::from(&scenario.initial));
-        let outcome = scenario.events.first().map(|event| player.trace(&state, event, |_, _| {}));
-        matches!(outcome, Some(Err(Cause::Postcondition { .. }))) && ambient::check().is_ok()
     }
 
     /// The last counterexample as a state and an event.

@@ -20,8 +20,14 @@ const NUMBERS: u8 = 8;
 const MOST_CHANGES: usize = 200;
 const MOST_FAILURES: usize = 3;
 
-/// Objects for these classes and for the association classes among them, and the parts of a state that they settle.
-pub fn population(model: &Model, classes: &[ClassId], random: &mut Rng) -> (Snapshot, Vec<Slot>) {
+/// At least `least` objects for each of these classes, some for the association classes among them, and the parts of a
+/// state that they settle.
+pub fn population(
+    model: &Model,
+    classes: &[ClassId],
+    least: usize,
+    random: &mut Rng,
+) -> (Snapshot, Vec<Slot>) {
     let (mut state, mut settled) = (Snapshot::default(), Vec::new());
     let add = |state: &mut Snapshot, class: ClassId| {
         let id = ObjectId(state.objects.len());
@@ -30,7 +36,7 @@ pub fn population(model: &Model, classes: &[ClassId], random: &mut Rng) -> (Snap
     };
     let size = random.usize(2..=MOST_OBJECTS);
     for class in classes.iter().copied() {
-        (0..random.usize(size - 1..=size)).for_each(|_| _ = add(&mut state, class));
+        (0..random.usize(size - 1..=size).max(least)).for_each(|_| _ = add(&mut state, class));
         settled.push(Slot::Class(class));
     }
     for association in model.association_ids() {

@@ -15,7 +15,7 @@ use super::cube::{Literal, Operand, Relation, Test, Variable, WORLD};
 use crate::runtime::tuning::{Technique, Threshold};
 use crate::solver::datalog::Number;
 use crate::verify::induction::lemmas::Scope;
-use crate::verify::induction::vocabulary::reads::{self, Focus, Reads};
+use crate::verify::induction::vocabulary::reads::{self, Arithmetic, Focus, Reads};
 use crate::verify::induction::vocabulary::{Domain, PredicateId, TermId, Topic, Vocabulary, Words, weight};
 
 /// The most links that the operands of one literal follow, together.
@@ -64,19 +64,18 @@ impl<'a> Diagram<'a> {
                 in_focus.extend(model[id].roles.iter().map(|role| reads::root(&model, role.class)));
             }
         }
-        let narrowed = is_narrow.then_some(focus);
         counted.extend(roots.iter().filter(|_| roots.len() <= Threshold::CountedClasses.get()));
         // The clock and the constants belong to the world.
         let is_plain = |&root: &ClassId| model[root].kind != ClassKind::Singleton;
-        counted.retain(is_plain);
+        counted.retain(|root| is_plain(root) && focus.arithmetic == Arithmetic::Any);
         let topics = [Topic::Context(scope)].into_iter().chain(counted.into_iter().map(Topic::Extent));
         let (mut domains, mut slots, mut words) =
-            (vec![None], vec![0], vec![merged(vocabulary, topics, narrowed)]);
+            (vec![None], vec![0], vec![merged(vocabulary, topics, focus, is_narrow)]);
         for root in
             block.roots().into_iter().filter(|root| is_plain(root) && (!is_narrow || in_focus.contains(root)))
         {
             let earlier = matches!(scope, Scope::Loop(..)).then_some(Topic::Earlier(root));
-            let near = merged(vocabulary, [Topic::Near(root)].into_iter().chain(earlier), narrowed);
+            let near = merged(vocabulary, [Topic::Near(root)].into_iter().chain(earlier), focus, is_narrow);
             for (slot, _) in (0..).zip(block.slots(Some(root))).take(MOST_OBJECTS.saturating_sub(slots.len()))
             {
                 domains.push(Some(root));
@@ -160,6 +159,7 @@ impl<'a> Diagram<'a> {
             places.iter().filter_map(|place| vocabulary.terms[place.term].target).collect();
         let mut predicates: Vec<PredicateId> = self.words[WORLD].predicates.clone();
         roots.into_iter().for_each(|root| predicates.extend(&vocabulary.words(Topic::Own(root)).predicates));
+        predicates.retain(|&id| self.focus.admits(&vocabulary.model, &vocabulary.predicates[id].expr));
         for id in predicates {
             let predicate = &vocabulary.predicates[id];
             let mut tuples: Vec<SmallVec<[Operand; 3]>> = vec![SmallVec::new()];
@@ -189,7 +189,13 @@ impl<'a> Diagram<'a> {
     fn equalities(&mut self, vocabulary: &Vocabulary, tests: &mut Tests) {
         let places = self.operands(vocabulary, tests, |words| &words.places);
         let labels = self.operands(vocabulary, tests, |words| &words.labels);
-        for pair in tests.pairs(vocabulary, &places).into_iter().chain(tests.pairs(vocabulary, &labels)) {
+        let mut pairs = [tests.pairs(vocabulary, &places), tests.pairs(vocabulary, &labels)].concat();
+        // That two ways from one object meet, as in `line.shipment.order = line.order`, is worth a step more.
+        let is_long_way = |pair: &[Operand; 2]| {
+            pair[0].variable == pair[1].variable && steps(vocabulary, pair) == MOST_STEPS + 1
+        };
+        pairs.extend(tests.all_pairs(&places).filter(is_long_way));
+        for pair in pairs {
             let [a, b] = pair.map(|operand| &vocabulary.terms[operand.term]);
             let weight = match a.target {
                 Some(_) if a.target != b.target => continue,
@@ -271,9 +277,13 @@ impl Tests<'_> {
     }
 
     fn pairs(&self, vocabulary: &Vocabulary, operands: &[Operand]) -> Vec<[Operand; 2]> {
+        self.all_pairs(operands).filter(|pair| steps(vocabulary, pair) <= MOST_STEPS).collect()
+    }
+
+    fn all_pairs(&self, operands: &[Operand]) -> impl Iterator<Item = [Operand; 2]> {
         let pairs =
             operands.iter().enumerate().flat_map(|(at, &b)| operands[..at].iter().map(move |&a| [a, b]));
-        pairs.filter(|pair| self.are_covered_by(pair) && steps(vocabulary, pair) <= MOST_STEPS).collect()
+        pairs.filter(|pair| self.are_covered_by(pair))
     }
 }
 
@@ -305,11 +315,12 @@ fn steps(vocabulary: &Vocabulary, operands: &[Operand]) -> usize {
     operands.iter().map(|operand| vocabulary.terms[operand.term].depth).sum()
 }
 
-/// The words of all the topics. With a focus, those that follow any other association are left out.
+/// The words of all the topics. If `is_narrow`, those that follow an association outside the focus are left out.
 fn merged(
     vocabulary: &mut Vocabulary,
     topics: impl Iterator<Item = Topic>,
-    focus: Option<&Focus>,
+    focus: &Focus,
+    is_narrow: bool,
 ) -> Arc<Words> {
     let mut all = Words::default();
     for words in topics.map(|topic| vocabulary.words(topic)) {
@@ -319,7 +330,8 @@ fn merged(
         all.labels.extend(&words.labels);
         all.predicates.extend(&words.predicates);
     }
-    if let Some(focus) = focus {
+    all.quantities.retain(|&id| focus.admits(&vocabulary.model, &vocabulary.terms[id].expr));
+    if is_narrow {
         let is_near = |data: &Data| !matches!(data, Data::Association(_)) || focus.data.contains(data);
         for terms in [&mut all.places, &mut all.quantities, &mut all.labels] {
             terms.retain(|&term| reads_of(vocabulary, vec![term]).iter().all(is_near));

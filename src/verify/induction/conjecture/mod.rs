@@ -31,7 +31,7 @@ use self::numbers::{Knowledge, Numbers, Subject};
 pub use self::samples::{REACHABLE, Samples, Search};
 use super::lemmas::Scope;
 use super::vocabulary::reads::Focus;
-use super::vocabulary::{MOST_VARIABLES, Vocabulary, weight};
+use super::vocabulary::{Vocabulary, weight};
 use crate::runtime::cost::price;
 use crate::runtime::tuning::{Technique, Threshold};
 use crate::runtime::{Budget, Stop};
@@ -140,7 +140,7 @@ impl<'a> Conjecturing<'a> {
         // A variable is of use only with a literal about it, though the first two may simply exclude each other.
         let least_weight =
             |size: usize| size * weight::VARIABLE + if size > 2 { size * weight::LITERAL - 2 } else { 0 };
-        let size = (0..=MOST_VARIABLES).find(|&size| least_weight(size) == weight);
+        let size = (0..=self.request.focus.most_objects).find(|&size| least_weight(size) == weight);
         if self.guessed.is_none() {
             let outcome = self.search_exactly(vocabulary, weight, size, budget);
             self.guessed = (outcome == Err(Stop::Quota)).then_some(0);

@@ -4,6 +4,7 @@
 //! with the objects, links and values of the counterexample that no event changes.
 
 mod scopes;
+pub mod shapes;
 
 use std::collections::BTreeMap;
 
@@ -118,6 +119,13 @@ impl<'m> Sampler<'m> {
         self.states.extend(states.into_iter().filter(|state| self.distinct.insert(hash(state))).cloned());
     }
 
+    /// Takes in a run, and goes on from its end.
+    pub fn add_run(&mut self, run: Run) -> Result<(), Stop> {
+        self.add_states(run.states());
+        self.starts.push(run.initial.clone());
+        self.extend(Run { attempt: None, ..run })
+    }
+
     /// Makes a run from an initial state.
     pub fn add_start(&mut self, state: State) -> Result<(), Stop> {
         self.extend(Run { initial: state, ..Run::default() })
@@ -197,8 +205,8 @@ impl<'m> Sampler<'m> {
     /// An initial state with several objects of as many classes as will have them.
     fn populate(&mut self, budget: &mut Budget) -> Result<Option<State>, Stop> {
         let model = self.model;
-        let mut draw = |classes: &[ClassId]| {
-            let (state, settled) = settings::population(model, classes, &mut self.random);
+        let mut draw = |classes: &[ClassId], least| {
+            let (state, settled) = settings::population(model, classes, least, &mut self.random);
             let found = self.unroller.start_like(&state, Some(&settled), &mut budget.with_quota(START_QUOTA));
             found
                 .ok()
@@ -206,17 +214,18 @@ impl<'m> Sampler<'m> {
                 .map(|start| State::from(&start))
                 .filter(|start| check_initial(model, start).is_ok())
         };
-        let mut start = draw(&self.numerous);
+        let mut start = draw(&self.numerous, 1);
         if start.is_none() {
-            // The rules may bound the size of a class, or tie it to that of another.
+            // The rules may bound the size of a class, or tie it to that of another. A class that must have one
+            // instance may not pass by chance, or the classes after it would get the blame.
             let mut classes = Vec::new();
             for &class in &self.numerous {
                 classes.push(class);
-                let found = draw(&classes);
+                let found = draw(&classes, 2);
                 classes.truncate(classes.len() - usize::from(found.is_none()));
                 start = found.or(start);
             }
-            start = start.or_else(|| draw(&[]));
+            start = start.or_else(|| draw(&[], 1));
             self.numerous = classes;
         }
         ambient::check().map(|()| start)
@@ -309,9 +318,7 @@ impl Tools<'_> {
         // Runs that are found pay for themselves, since each spares the work on a false lemma.
         sampler.challenge_credit -= if run.is_some() { 0 } else { (budget.cost().total() - start) as i64 };
         if let Some(run) = run {
-            sampler.add_states(run.states());
-            sampler.starts.push(run.initial.clone());
-            sampler.extend(Run { attempt: None, ..run })?;
+            sampler.add_run(run)?;
             self.known.learn(
                 Scope::State,
                 REACHABLE,
@@ -319,6 +326,27 @@ impl Tools<'_> {
             )?;
         }
         ambient::check()
+    }
+
+    /// What `conjecture` gives, with its weight, once there are as many samples as that weight calls for. The first
+    /// runs are in the `setting` of the counterexample.
+    pub(super) fn with_enough_samples(
+        &mut self,
+        scopes: &[Scope],
+        setting: &Snapshot,
+        budget: &mut Budget,
+        mut conjecture: impl FnMut(&mut Self, &Budget) -> Result<(usize, Vec<LemmaId>), Stop>,
+    ) -> Result<Vec<LemmaId>, Stop> {
+        let mut setting = Some(setting);
+        loop {
+            self.sample(scopes, setting.take(), budget)?;
+            let start = budget.cost().total();
+            let (weight, lemmas) = conjecture(self, budget)?;
+            self.sampler.earn(budget.cost().total() - start);
+            if lemmas.is_empty() || !self.sampler.prepare_for(weight) {
+                return Ok(lemmas);
+            }
+        }
     }
 
     /// Spends the sampler's credit, on the setting of this state first, and brings the scopes' samples up to date.

@@ -112,7 +112,7 @@ impl MinedPredicates {
                         let is_unlikely = !is_query && has_quantifier(part);
                         self.conditions.extend(mine(
                             model,
-                            part,
+                            about_the_neighbour(model, part).as_ref().unwrap_or(part),
                             if is_unlikely { weight::QUANTIFIER } else { 0 },
                         ));
                     }
@@ -318,6 +318,35 @@ pub fn is_about_a_state(expr: &Expr) -> bool {
         }
     });
     !spans_two && parts <= Threshold::MinedSize.get()
+}
+
+/// A quantified condition that says all it says of `s.order`, as one about an order. A lemma can then say it of orders
+/// that no `s` leads to.
+fn about_the_neighbour(model: &Model, condition: &Expr) -> Option<Expr> {
+    let &[subject] = &Vec::from_iter(condition.free_variables())[..] else { return None };
+    let step_from_it = |part: &Expr| match &part.kind {
+        ExprKind::Navigate { object, navigation, moment: Moment::Now }
+            if object.as_variable() == Some(subject) =>
+        {
+            Some((*navigation, part.ty.class()?))
+        }
+        _ => None,
+    };
+    let (mut steps, mut bound) = (BTreeSet::new(), BTreeSet::new());
+    condition.walk(&mut |part| {
+        steps.extend(step_from_it(part));
+        bound.extend(part.as_variable());
+    });
+    let &[(_, class)] = &Vec::from_iter(steps)[..] else { return None };
+    let is_spare = |id: &VariableId| model[*id].ty == Type::Class(class) && !bound.contains(id);
+    let (neighbour, mut lifted) =
+        ((0..model.variables.len()).map(VariableId).find(is_spare)?, condition.clone());
+    lifted.rewrite(&mut |part| {
+        if step_from_it(part).is_some() {
+            *part = model.variable(neighbour, part.span);
+        }
+    });
+    Some(lifted).filter(|lifted| has_quantifier(lifted) && lifted.free_variables().iter().eq([&neighbour]))
 }
 
 fn mine(model: &Model, expr: &Expr, weight: usize) -> Option<MinedExpr> {

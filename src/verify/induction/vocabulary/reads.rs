@@ -3,25 +3,53 @@
 
 use std::collections::BTreeSet;
 
-use bauml_lang::model::{ClassId, EventId, Expr, ExprKind, Guard, Model, NodeKind, Op, Slot};
+use bauml_lang::model::{ClassId, EventId, Expr, ExprKind, Guard, Model, NodeKind, Op, Slot, Type};
 
+use super::MOST_VARIABLES;
 use super::mining::is_atom;
+use crate::runtime::tuning::Threshold;
+use crate::verify::induction::build;
 
 /// A class stands for all of its hierarchy, as its [`root`].
 pub type Reads = BTreeSet<Slot>;
 
 /// What a counterexample to induction is about.
+#[derive(Clone)]
 pub struct Focus {
     /// The data that the event and the broken lemma mention.
     pub data: Reads,
     /// The same for each atom of that lemma, with whether it tests for equality. The lemma that keeps another often
     /// differs from it in one condition.
     pub atoms: BTreeSet<(Reads, bool)>,
+    /// The most that the words of a lemma may have.
+    pub arithmetic: Arithmetic,
+    /// The most that a lemma may weigh, if that is less than its tier allows.
+    pub most_weight: usize,
+    pub most_objects: usize,
+}
+
+/// How much arithmetic a formula has. More makes the solver's questions harder, and fits more samples by chance.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Arithmetic {
+    None,
+    /// Numbers, but no sum, size or product.
+    Plain,
+    Any,
 }
 
 impl Focus {
-    /// `claim` has the conditions of the lemma or the goal that the event breaks.
-    pub fn new(model: &Model, event: EventId, claim: Vec<&Expr>) -> Focus {
+    /// The same, for light lemmas about one object, with little arithmetic. Others mostly stand in for a lemma that has
+    /// more arithmetic, or reflect only how few objects the samples have.
+    pub fn simplest(&self, arithmetic: Arithmetic) -> Focus {
+        Focus { arithmetic, most_weight: Threshold::SimpleLemmaWeight.get(), most_objects: 1, ..self.clone() }
+    }
+
+    pub fn admits(&self, model: &Model, word: &Expr) -> bool {
+        self.arithmetic == Arithmetic::Any || Arithmetic::of(model, word) <= self.arithmetic
+    }
+
+    /// `claim` has the conditions of the lemma or the goal that one of the events breaks.
+    pub fn new(model: &Model, events: &[EventId], claim: Vec<&Expr>) -> Focus {
         let mut atoms = BTreeSet::new();
         let mut note = |part: &Expr| {
             if is_atom(part) && !matches!(part.kind, ExprKind::Loop { .. }) {
@@ -32,7 +60,15 @@ impl Focus {
             }
         };
         claim.iter().for_each(|condition| condition.walk(&mut note));
-        Focus { data: &of_event(model, event) | &of_all(model, claim), atoms }
+        let data =
+            events.iter().flat_map(|&event| of_event(model, event)).chain(of_all(model, claim)).collect();
+        Focus {
+            data,
+            atoms,
+            arithmetic: Arithmetic::Any,
+            most_weight: usize::MAX,
+            most_objects: MOST_VARIABLES,
+        }
     }
 }
 
@@ -43,6 +79,20 @@ pub fn root(model: &Model, class: ClassId) -> ClassId {
         root = parent;
     }
     root
+}
+
+impl Arithmetic {
+    pub fn of(model: &Model, expr: &Expr) -> Arithmetic {
+        let mut most = Arithmetic::None;
+        build::walk_with_defs(model, expr, &mut |part| {
+            most = most.max(match (&part.kind, &part.ty) {
+                (ExprKind::Operation { op: Op::Sum | Op::Size | Op::Multiply, .. }, _) => Arithmetic::Any,
+                (_, Type::Integer | Type::Real | Type::Date) => Arithmetic::Plain,
+                _ => Arithmetic::None,
+            });
+        });
+        most
+    }
 }
 
 pub fn of(model: &Model, expr: &Expr) -> Reads {
