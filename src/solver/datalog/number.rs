@@ -2,6 +2,7 @@
 
 use std::cmp::Ordering;
 use std::fmt;
+use std::num::NonZeroI64;
 use std::ops::{Add, Mul, Neg, Sub};
 use std::sync::Arc;
 
@@ -16,17 +17,50 @@ pub struct Number(Repr);
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 enum Repr {
-    /// In lowest terms, with a positive denominator, and never `i64::MIN`, which has no negation.
-    Small(i64, i64),
+    /// In lowest terms, with a positive denominator, and never `i64::MIN`, which has no negation. The spare zero
+    /// of the denominator tells the two kinds apart, so a number takes two words.
+    Small(i64, NonZeroI64),
     Big(Arc<BigRational>),
 }
 
 use Repr::{Big, Small};
 
+const UNIT: NonZeroI64 = NonZeroI64::new(1).unwrap();
+
 impl Number {
-    pub const ZERO: Number = Number(Small(0, 1));
-    pub const ONE: Number = Number(Small(1, 1));
-    pub const MINUS_ONE: Number = Number(Small(-1, 1));
+    pub const ZERO: Number = Number(Small(0, UNIT));
+    pub const ONE: Number = Number(Small(1, UNIT));
+    pub const MINUS_ONE: Number = Number(Small(-1, UNIT));
+
+    /// The result of an operation on words, unless that overflowed.
+    #[inline]
+    fn whole(result: Option<i64>) -> Option<Number> {
+        result.filter(|&n| n != i64::MIN).map(|n| Number(Small(n, UNIT)))
+    }
+
+    fn sum(&self, other: &Number) -> Number {
+        match (&self.0, &other.0) {
+            (&Small(a, b), &Small(c, d)) => {
+                let [a, b, c, d] = [a, b.get(), c, d.get()].map(i128::from);
+                Number::reduced(a * d + c * b, b * d)
+            }
+            _ => (self.to_rational() + other.to_rational()).into(),
+        }
+    }
+
+    fn product(&self, other: &Number) -> Number {
+        match (&self.0, &other.0) {
+            (&Small(a, b), &Small(c, d)) => {
+                Number::reduced(i128::from(a) * i128::from(c), i128::from(b.get()) * i128::from(d.get()))
+            }
+            _ => (self.to_rational() * other.to_rational()).into(),
+        }
+    }
+
+    #[cold]
+    fn cmp_big(&self, other: &Number) -> Ordering {
+        self.to_rational().cmp(&other.to_rational())
+    }
 
     /// `denominator` is positive.
     fn reduced(numerator: i128, denominator: i128) -> Number {
@@ -36,23 +70,24 @@ impl Number {
         } else {
             (numerator / divisor, denominator / divisor)
         };
-        match (i64::try_from(numerator), i64::try_from(denominator)) {
-            (Ok(n), Ok(d)) if n != i64::MIN => Number(Small(n, d)),
+        match (i64::try_from(numerator), i64::try_from(denominator).ok().and_then(NonZeroI64::new)) {
+            (Ok(n), Some(d)) if n != i64::MIN => Number(Small(n, d)),
             _ => Number(Big(Arc::new(BigRational::new_raw(numerator.into(), denominator.into())))),
         }
     }
 
     pub fn to_rational(&self) -> BigRational {
         match &self.0 {
-            Small(n, d) => BigRational::new_raw((*n).into(), (*d).into()),
+            Small(n, d) => BigRational::new_raw((*n).into(), d.get().into()),
             Big(big) => (**big).clone(),
         }
     }
 
     /// The value, if it is an integer that fits.
+    #[inline]
     pub fn to_i64(&self) -> Option<i64> {
         match self.0 {
-            Small(n, 1) => Some(n),
+            Small(n, UNIT) => Some(n),
             _ => None,
         }
     }
@@ -82,7 +117,7 @@ impl Number {
 
     pub fn is_integer(&self) -> bool {
         match &self.0 {
-            Small(_, d) => *d == 1,
+            Small(_, d) => *d == UNIT,
             Big(big) => big.is_integer(),
         }
     }
@@ -93,7 +128,7 @@ impl Number {
 
     pub fn floor(&self) -> Number {
         match &self.0 {
-            Small(n, d) => n.div_euclid(*d).into(),
+            Small(n, d) => n.div_euclid(d.get()).into(),
             Big(big) => big.floor().into(),
         }
     }
@@ -110,15 +145,15 @@ impl Number {
     /// The exact quotient, or zero where the divisor is; callers that can meet that case test for it.
     pub fn over(&self, divisor: &Number) -> Number {
         match &divisor.0 {
-            Small(0, _) => Number::ZERO,
-            Small(n, d) => self * &Number(Small(d * n.signum(), n.abs())),
+            Small(n, d) => NonZeroI64::new(n.abs())
+                .map_or(Number::ZERO, |size| self * &Number(Small(d.get() * n.signum(), size))),
             Big(big) => (self.to_rational() / &**big).into(),
         }
     }
 
     /// The greatest number of which both are whole multiples.
     pub fn gcd(&self, other: &Number) -> Number {
-        if let (Small(a, 1), Small(b, 1)) = (&self.0, &other.0) {
+        if let (Small(a, UNIT), Small(b, UNIT)) = (&self.0, &other.0) {
             return a.gcd(b).into();
         }
         let (a, b) = (self.to_rational(), other.to_rational());
@@ -133,8 +168,9 @@ impl Default for Number {
 }
 
 impl From<i64> for Number {
+    #[inline]
     fn from(value: i64) -> Number {
-        Number::reduced(value.into(), 1)
+        Number::whole(Some(value)).unwrap_or_else(|| Number::reduced(value.into(), 1))
     }
 }
 
@@ -146,41 +182,35 @@ impl From<BigInt> for Number {
 
 impl From<BigRational> for Number {
     fn from(value: BigRational) -> Number {
-        match (value.numer().to_i64(), value.denom().to_i64()) {
+        match (value.numer().to_i64(), value.denom().to_i64().and_then(NonZeroI64::new)) {
             (Some(n), Some(d)) if n != i64::MIN => Number(Small(n, d)),
             _ => Number(Big(Arc::new(value))),
         }
     }
 }
 
+// Nearly all numbers are small integers, so that case is kept short enough to be inlined.
 impl Add for &Number {
     type Output = Number;
+    #[inline]
     fn add(self, other: &Number) -> Number {
-        match (&self.0, &other.0) {
-            (&Small(a, 1), &Small(c, 1)) => Number::reduced(i128::from(a) + i128::from(c), 1),
-            (&Small(a, b), &Small(c, d)) => {
-                let [a, b, c, d] = [a, b, c, d].map(i128::from);
-                Number::reduced(a * d + c * b, b * d)
-            }
-            _ => (self.to_rational() + other.to_rational()).into(),
-        }
+        let small = self.to_i64().zip(other.to_i64()).and_then(|(a, b)| a.checked_add(b));
+        Number::whole(small).unwrap_or_else(|| self.sum(other))
     }
 }
 
 impl Mul for &Number {
     type Output = Number;
+    #[inline]
     fn mul(self, other: &Number) -> Number {
-        match (&self.0, &other.0) {
-            (&Small(a, b), &Small(c, d)) => {
-                Number::reduced(i128::from(a) * i128::from(c), i128::from(b) * i128::from(d))
-            }
-            _ => (self.to_rational() * other.to_rational()).into(),
-        }
+        let small = self.to_i64().zip(other.to_i64()).and_then(|(a, b)| a.checked_mul(b));
+        Number::whole(small).unwrap_or_else(|| self.product(other))
     }
 }
 
 impl Neg for &Number {
     type Output = Number;
+    #[inline]
     fn neg(self) -> Number {
         match &self.0 {
             Small(n, d) => Number(Small(-n, *d)),
@@ -191,23 +221,27 @@ impl Neg for &Number {
 
 impl Sub for &Number {
     type Output = Number;
+    #[inline]
     fn sub(self, other: &Number) -> Number {
         self + &-other
     }
 }
 
 impl Ord for Number {
+    #[inline]
     fn cmp(&self, other: &Number) -> Ordering {
         match (&self.0, &other.0) {
+            (Small(a, b), Small(c, d)) if b == d => a.cmp(c),
             (&Small(a, b), &Small(c, d)) => {
-                (i128::from(a) * i128::from(d)).cmp(&(i128::from(c) * i128::from(b)))
+                (i128::from(a) * i128::from(d.get())).cmp(&(i128::from(c) * i128::from(b.get())))
             }
-            _ => self.to_rational().cmp(&other.to_rational()),
+            _ => self.cmp_big(other),
         }
     }
 }
 
 impl PartialOrd for Number {
+    #[inline]
     fn partial_cmp(&self, other: &Number) -> Option<Ordering> {
         Some(self.cmp(other))
     }

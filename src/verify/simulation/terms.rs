@@ -94,7 +94,7 @@ impl<'m> Terms<'m> {
         let fitting = held.chain(&self.constants).filter(|value| at.state.admits(self.model, ty, value));
         let mut values = Vec::new();
         for value in fitting.collect::<BTreeSet<_>>() {
-            values.extend(magnitude(value).map(|number| of_type(ty, number + BigInt::one())));
+            values.extend(magnitude(value).map(|number| of_type(ty, successor(number))));
             values.push(value.clone());
         }
         let origin = if *ty == Type::Date { PLAIN_DATE } else { 0 };
@@ -114,10 +114,17 @@ pub fn magnitude(value: &Value) -> Option<BigRational> {
     }
 }
 
+/// Adding the denominator keeps a fraction in lowest terms, so this needs no division.
+fn successor(number: BigRational) -> BigRational {
+    let (numerator, denominator) = number.into_raw();
+    BigRational::new_raw(numerator + &denominator, denominator)
+}
+
 pub fn of_type(ty: &Type, number: BigRational) -> Value {
     match ty {
         Type::Real => Value::Number(number),
         Type::Date => Value::Date(number.floor().to_integer()),
+        _ if number.is_integer() => Value::Number(number),
         _ => Value::Number(number.floor()),
     }
 }

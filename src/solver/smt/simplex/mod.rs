@@ -252,14 +252,23 @@ impl Simplex {
         // A sum that equals zero and has the factor -1 for `entering`. Adding a multiple of it to a row eliminates
         // `entering` there.
         let identity = add(&[(leaving, inverse.clone())], &-inverse, &old, |_, _| {});
+        let mut cancelled = Vec::new();
         for basic in std::mem::take(&mut self.variables[entering].rows) {
             if let Some(row) = self.variables[basic].row.take() {
                 let row = add(&row, &factor(&row, entering), &identity, |column, present| {
-                    let rows = &mut self.variables[column].rows;
-                    if present { rows.push(basic) } else { remove_row(rows, basic) }
+                    if present {
+                        self.variables[column].rows.push(basic);
+                    } else if column != entering {
+                        cancelled.push((column, basic));
+                    }
                 });
                 self.variables[basic].row = Some(row);
             }
+        }
+        // A column may leave many rows at once, so its list is gone through once for them all.
+        cancelled.sort_unstable();
+        for gone in cancelled.chunk_by(|a, b| a.0 == b.0) {
+            self.variables[gone[0].0].rows.retain(|row| gone.binary_search_by_key(row, |it| it.1).is_err());
         }
         let row: Sum = identity.into_iter().filter(|(column, _)| *column != entering).collect();
         for (column, _) in &row {

@@ -71,6 +71,14 @@ pub fn each(mut states: States) -> impl Iterator<Item = usize> {
     })
 }
 
+/// The number that the column has in one state.
+pub fn number_in(column: &Column, at: usize) -> Option<Number> {
+    match column.iter().find(|(_, has)| has >> at & 1 == 1)? {
+        (Cell::Number(number), _) => Some(number.clone()),
+        _ => None,
+    }
+}
+
 impl Block {
     pub fn is_full(&self) -> bool {
         self.samples.len() == States::BITS as usize
@@ -202,10 +210,7 @@ impl Block {
 
     /// The term's value in one state.
     pub fn number(&mut self, words: &Vocabulary, term: TermId, slot: Slot, at: usize) -> Option<Number> {
-        match self.column(words, term, slot, 1 << at).iter().find(|(_, has)| has >> at & 1 == 1)? {
-            (Cell::Number(number), _) => Some(number.clone()),
-            _ => None,
-        }
+        number_in(&self.column(words, term, slot, 1 << at), at)
     }
 
     /// Those of the states in which the literal is true. `slots` has the slot of each variable.

@@ -91,8 +91,7 @@ impl Numbers<'_> {
         let mut axes: Vec<_> = known.take(Threshold::Quantities.get()).collect();
         let operands: Vec<_> = axes.iter().map(|axis| axis.operand).collect();
         let places = if axes.is_empty() { Vec::new() } else { self.places(subject) };
-        let points: BTreeSet<_> = places.into_iter().map(|place| self.point(&operands, place)).collect();
-        for point in points {
+        for point in self.distinct_points(&operands, &places) {
             axes.iter_mut().zip(point).for_each(|(axis, value)| axis.samples.push(value));
         }
         ambient::check().map(|()| axes)

@@ -6,7 +6,7 @@
 
 use std::collections::BTreeMap;
 
-use ahash::AHashMap;
+use ahash::{AHashMap, AHashSet};
 use bauml_lang::model::{Expr, Op, Type};
 
 use super::affine::Hull;
@@ -14,6 +14,7 @@ use super::block::{self, Slot};
 use super::cube::{Cube, Literal, Operand, Relation, Variable, WORLD};
 use super::diagram::Diagram;
 use super::samples::Samples;
+use crate::runtime::cost::price;
 use crate::runtime::random::Rng;
 use crate::runtime::tuning::Threshold;
 use crate::runtime::{Stop, ambient};
@@ -134,6 +135,35 @@ impl Numbers<'_> {
             .iter()
             .map(|operand| block.number(self.vocabulary, operand.term, slot(operand), state))
             .collect()
+    }
+
+    /// The points of the places, sorted. The places at one slot of a block are read together.
+    pub fn distinct_points(&mut self, coordinates: &[Operand], places: &[Place]) -> Vec<Vec<Option<Number>>> {
+        let (mut points, mut point) = (AHashSet::new(), Vec::new());
+        for places in places.chunk_by(|a, b| (a.0, a.1) == (b.0, b.1)) {
+            let (block, slot) = (&mut self.samples.blocks[places[0].0].1, places[0].1);
+            let states = places.iter().fold(0, |states, place| states | 1 << place.2);
+            let column = |operand: &Operand| {
+                block.column(
+                    self.vocabulary,
+                    operand.term,
+                    if operand.variable == WORLD { 0 } else { slot },
+                    states,
+                )
+            };
+            let columns: Vec<_> = coordinates.iter().map(column).collect();
+            ambient::count(price::SAMPLE_WORD * (places.len() * (1 + columns.len() / 4)) as u64);
+            for at in block::each(states) {
+                point.clear();
+                point.extend(columns.iter().map(|column| block::number_in(column, at)));
+                if !points.contains(&point) {
+                    points.insert(point.clone());
+                }
+            }
+        }
+        let mut points = Vec::from_iter(points);
+        points.sort_unstable();
+        points
     }
 
     /// Where the cube occurs, if it does.
