@@ -1,6 +1,6 @@
 //! The one interface between the scheduler and a technique that settles goals.
 //!
-//! An engine works in rounds. It reads what is [`Shared`] when a round starts, pays from an [`Allowance`], and
+//! An engine works in turns. It reads what is [`Shared`] when a turn starts, pays from an [`Allowance`], and
 //! hands back [`Discovery`]s. Engines never see each other, so the result does not depend on which is faster.
 //! To add one, implement [`Engine`] and list its constructor in `ENGINES`.
 

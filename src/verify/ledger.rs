@@ -1,7 +1,7 @@
 //! What each goal has spent.
 //!
-//! Engines run side by side, so each pays from an [`Allowance`] of its own, which starts from the balance at
-//! the beginning of the round. What one may spend then never depends on how far the other has got. Only the
+//! Engines may run side by side, so each pays from an [`Allowance`] of its own, which starts from the balance at
+//! the beginning of its turn. What one may spend then never depends on how far the other has got. Only the
 //! wall clock, which counts if the user gives a timeout, is shared as it runs.
 
 use std::collections::BTreeMap;

@@ -1,6 +1,6 @@
 //! The scheduler: a portfolio of engines in rounds of growing effort.
 //!
-//! In a round each engine works on the open goals, side by side where there are threads. Then their discoveries
+//! In a round each engine has a turn at the open goals. After each turn the discoveries
 //! are taken in, in a fixed order. This is also where engines meet, and so where a contradiction between
 //! them shows: it makes the goal unknown, as a [`Fault`].
 
@@ -9,7 +9,7 @@ use ahash::AHashSet;
 use super::engine::{Constructor, Discovery, Engine, Shared};
 use super::ledger::{Allowance, Ledger};
 use super::problem::{GoalId, Problem};
-use super::round::Round;
+use super::round::{Round, Turn};
 use super::witness::{Replayer, Witness};
 use super::{Coverage, Method, Proof, Verdict};
 use crate::interpret::{Run, State};
@@ -77,43 +77,70 @@ impl<'m> Scheduler<'m> {
         self.engines.iter_mut().for_each(|engine| engine.restart());
         let mut is_finding = true;
         for round in Round::all().take_while(|round| round.doublings < doublings) {
-            let allowance = self.ledger.allowance();
-            open.retain(|&goal| {
-                self.verdicts[goal].is_none()
-                    && allowance.covers(goal)
-                    && self.engines.iter().any(|engine| engine.can_advance(goal))
-            });
+            self.keep_open(&mut open);
             if open.is_empty() {
                 break;
             }
             tracing::info!(open = open.len(), round.quota, round.length, ?round.proving, "round");
-            let discoveries = self.play(round, &open, is_finding);
-            let has_witness = discoveries.iter().any(|found| matches!(found, Discovery::Witness(..)));
-            is_finding = has_witness || (is_finding && round.doublings < 2);
-            let known = (self.shared.states.len(), self.shared.lemmas.len());
-            discoveries.into_iter().for_each(|discovery| self.take_in(discovery));
-            if known != (self.shared.states.len(), self.shared.lemmas.len()) {
-                self.audit_lemmas(&open);
+            // A long process leaves many goals open that are merely far away. While the search keeps reaching
+            // them, trying to prove each unreachable would be a waste.
+            let awaited = open.iter().filter(|&&goal| self.is_awaited(goal)).count();
+            let proves_awaited = !is_finding || awaited <= Threshold::CrowdOfGoals.get();
+            is_finding &= round.doublings < 2;
+            for &turn in round.order.turns(self.proofs_lead()) {
+                let discoveries = self.play(round, turn, &open, proves_awaited);
+                is_finding |= discoveries.iter().any(|found| matches!(found, Discovery::Witness(..)));
+                let known = (self.shared.states.len(), self.shared.lemmas.len());
+                discoveries.into_iter().for_each(|discovery| self.take_in(discovery));
+                if known != (self.shared.states.len(), self.shared.lemmas.len()) {
+                    self.audit_lemmas(&open);
+                }
+                self.keep_open(&mut open);
             }
         }
     }
 
-    fn play(&mut self, round: Round, open: &[GoalId], is_finding: bool) -> Vec<Discovery> {
-        // A long process leaves many goals open that are merely far away. While the search keeps reaching
-        // them, trying to prove each unreachable would be a waste.
-        let is_awaited = |&goal: &GoalId| {
-            self.problem.expects_reachable(goal)
-                && self.engines.iter().any(|engine| engine.seeks_witnesses() && engine.can_advance(goal))
-        };
-        let (awaited, others): (Vec<_>, Vec<_>) = open.iter().copied().partition(is_awaited);
-        let to_prove =
-            if is_finding && awaited.len() > Threshold::CrowdOfGoals.get() { &others } else { open };
+    fn keep_open(&self, goals: &mut Vec<GoalId>) {
+        let allowance = self.ledger.allowance();
+        goals.retain(|&goal| {
+            self.verdicts[goal].is_none()
+                && allowance.covers(goal)
+                && self.engines.iter().any(|engine| engine.can_advance(goal))
+        });
+    }
 
+    fn proofs_lead(&self) -> bool {
+        let doubted =
+            (0..self.verdicts.len()).map(GoalId).filter(|&goal| !self.problem.expects_reachable(goal));
+        let settled = doubted.filter(|&goal| self.verdicts[goal].is_some());
+        2 * settled.clone().filter(|&goal| self.proof(goal).is_some()).count() > settled.count()
+    }
+
+    /// Whether the goal should be reachable, and a search is still after it.
+    fn is_awaited(&self, goal: GoalId) -> bool {
+        self.problem.expects_reachable(goal)
+            && self.engines.iter().any(|engine| engine.seeks_witnesses() && engine.can_advance(goal))
+    }
+
+    fn play(&mut self, round: Round, turn: Turn, open: &[GoalId], proves_awaited: bool) -> Vec<Discovery> {
+        let is_due = |&goal: &GoalId| match turn {
+            Turn::Search => false,
+            Turn::ProofsOf { expected_reachable } => {
+                self.problem.expects_reachable(goal) == expected_reachable
+            }
+            Turn::Proofs | Turn::Both => true,
+        };
+        let to_prove = open.iter().copied().filter(is_due);
+        let to_prove: Vec<_> = to_prove.filter(|&goal| proves_awaited || !self.is_awaited(goal)).collect();
+        let to_seek = if matches!(turn, Turn::Search | Turn::Both) { open } else { &[] };
+        let tasks = self.engines.iter_mut().map(|engine| {
+            let goals = if engine.seeks_witnesses() { to_seek } else { &to_prove };
+            (engine, goals)
+        });
         let (ledger, shared, span) = (&self.ledger, &self.shared, tracing::Span::current());
-        let turns = threads::map(&mut self.engines, |engine| {
+        let turns = threads::map(tasks.filter(|(_, goals)| !goals.is_empty()), |(engine, goals)| {
             let _span = tracing::debug_span!(parent: &span, "engine", name = engine.name()).entered();
-            let (goals, mut allowance) =
-                (if engine.seeks_witnesses() { open } else { to_prove }, ledger.allowance());
+            let mut allowance = ledger.allowance();
             let discoveries = engine.run(round, goals, shared, &mut allowance);
             let steps = allowance.bill.values().fold(0u64, |sum, paid| sum.saturating_add(paid.cost.total()));
             tracing::debug!(goals = goals.len(), discoveries = discoveries.len(), steps, "done");

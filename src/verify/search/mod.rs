@@ -105,9 +105,6 @@ impl Engine for Search<'_> {
         _: &Shared,
         allowance: &mut Allowance,
     ) -> Vec<Discovery> {
-        if !round.searches {
-            return Vec::new();
-        }
         let problem = self.problem;
         (self.open, self.doublings) = (goals.iter().copied().collect(), round.doublings);
         // Unrolling costs every goal the whole model. Where that is much, it waits until few goals are left.
