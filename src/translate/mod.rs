@@ -9,11 +9,13 @@
 //! - `ocl` turns OCL into the first-order formulas of `logic`, which flattens them into rules.
 //! - `state` holds the data at each time, and says which states are valid.
 //! - `transition` is the transition relation: what one event does.
+//! - `frame` says what a set of events leaves as it is.
 //! - `goals` has a predicate for each check.
 //! - `runs` converts between base facts and concrete runs.
 //! - `census` is a schema of its own, which only counts the objects of each class.
 
 mod census;
+mod frame;
 mod gaps;
 mod goals;
 mod logic;

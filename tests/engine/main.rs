@@ -8,6 +8,7 @@ mod deep;
 mod lemmas;
 mod limits;
 mod proofs;
+mod scale;
 mod schemas;
 mod slices;
 mod states;

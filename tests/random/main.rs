@@ -53,6 +53,10 @@ fn folder() -> Option<PathBuf> {
 }
 
 fn agree(size: Size, usual: Range<u64>) -> BTreeMap<Agreement, usize> {
+    agree_under(trial, size, usual)
+}
+
+fn agree_under(trial: fn(u64) -> Trial, size: Size, usual: Range<u64>) -> BTreeMap<Agreement, usize> {
     let (mut counts, mut faults) = (BTreeMap::new(), Vec::new());
     for seed in seeds(usual) {
         let (text, model) = generate::model(seed, size);
@@ -95,6 +99,21 @@ fn finite_models_agree_with_brute_force() {
     let counts = agree(Size::Finite, 0..15);
     let share = |agreement| 100 * counts.get(&agreement).unwrap_or(&0) / counts.values().sum::<usize>();
     assert!(share(Agreement::Reached) >= 30 && share(Agreement::Proved) >= 10, "{counts:?}");
+}
+
+/// Every model counts as large, and the prover has the first word. Every second one has each step split into its cases.
+#[test]
+fn proofs_by_narrowed_solvers_agree_with_brute_force() {
+    fn narrowed(seed: u64) -> Trial {
+        let mut tuning = Tuning::default();
+        let split = (seed % 2 == 1).then_some("case-split-quota=1");
+        for setting in ["large-model=0", "first-length=0", "length-before-lemmas=0"].into_iter().chain(split)
+        {
+            tuning.set(setting).unwrap();
+        }
+        Trial { tuning, is_tuned: true, ..trial(seed) }
+    }
+    assert!(agree_under(narrowed, Size::Finite, 20..26).contains_key(&Agreement::Proved));
 }
 
 #[test]

@@ -343,7 +343,8 @@ impl Grounder {
         self.quantify(reading, Quantifier { closure: reading.closure(done), variable, source })
     }
 
-    fn quantify(&mut self, reading: &mut Reading, quantifier: Quantifier) -> Result<(), Halt> {
+    fn quantify(&mut self, reading: &mut Reading, mut quantifier: Quantifier) -> Result<(), Halt> {
+        self.steadiness.rewind(&self.program, &mut quantifier.closure);
         let (closure, variable) = (quantifier.closure.clone(), quantifier.variable);
         let exists = self.store.formula(Gate::Exists(Arc::new(quantifier)));
         let mut values: Values = reading.wanted.iter().map(|&variable| reading.bindings[variable]).collect();
@@ -451,7 +452,8 @@ impl Grounder {
     }
 
     /// The value of an aggregate: a plain sum if its members can be listed, each counted once.
-    fn total(&mut self, closure: Closure) -> Result<Value, Stop> {
+    fn total(&mut self, mut closure: Closure) -> Result<Value, Stop> {
+        self.steadiness.rewind(&self.program, &mut closure);
         let body = self.program.bodies[closure.body].clone();
         let wanted: Vec<Variable> = body.head.iter().copied().chain(body.value).collect();
         let rows = match self.resume(&closure, &[], Mode::List, &wanted) {

@@ -6,6 +6,7 @@
 use super::body::Mode;
 use super::encode::RelevantWhen;
 use super::formula::{Closure, Formula, Value};
+use super::ground::Grounder;
 use super::{Question, Solver, Stop};
 use crate::runtime::tuning::Threshold;
 use crate::solver::datalog::{Origin, PredicateId};
@@ -29,7 +30,7 @@ impl Solver {
     /// Grounds each awake denial for the times that it still lacks, earliest first. Facts that the clauses decide
     /// at one time then simplify the formulas of the next.
     pub(super) fn ground_denials(&mut self) -> Result<(), Stop> {
-        let extent = (self.grounder.triggers.count, self.clocks().time, self.grounder.demanded.len());
+        let extent = (self.grounder.triggers.count(), self.clocks().time, self.grounder.demanded.len());
         if self.extent == Some(extent) {
             return Ok(());
         }
@@ -64,7 +65,11 @@ impl Solver {
         let closure = Closure { body, done: 0, bindings: smallvec::smallvec![Value::UNBOUND; sorts.len()] };
         let now = clock.map(|variable| (variable, self.grounder.store.natural(time)));
         let rows = self.grounder.resume(&closure, now.as_slice(), Mode::Decide, &[])?;
-        self.grounded[at] = if clock.is_some() { time + 1 } else { usize::MAX };
+        let Grounder { program, steadiness, .. } = &mut self.grounder;
+        let varies = |clock| {
+            !(steadiness.is_narrowed() && steadiness.ignores(program, &program.bodies[body], 0, clock))
+        };
+        self.grounded[at] = if clock.is_some_and(varies) { time + 1 } else { usize::MAX };
         let first = self.denial_instances.len();
         self.denial_instances.extend(rows.iter().map(|row| GroundDenial {
             formula: !row.0,

@@ -8,7 +8,7 @@
 use ahash::AHashMap;
 
 use super::Stop;
-use super::formula::{Formula, Gate, Shape, Value};
+use super::formula::{Formula, Gate, Shape, Store, Value};
 use super::ground::Grounder;
 use crate::runtime::tuning::Threshold;
 use crate::solver::datalog::PredicateId;
@@ -315,7 +315,6 @@ impl Encoder {
 
     /// Adds what holds of a value by its shape.
     fn tie(&mut self, grounder: &mut Grounder, value: Value) {
-        let sort = grounder.store.sort(value);
         let (mut axioms, anchor) = (Vec::new(), self.anchor(value));
         match grounder.store.shape(value).clone() {
             Shape::Symbol(_, _, stamps) if !stamps.is_empty() => {
@@ -344,9 +343,13 @@ impl Encoder {
             }
             _ => {}
         }
-        if let Some(options) = grounder.finite(sort).filter(|_| !grounder.store.is_symbol(value)) {
+        if !grounder.store.is_symbol(value)
+            && let Some(options) = grounder.options(value)
+        {
+            // The store takes a narrowing for granted, so the core has to be told of it in plain equations.
+            let equal = if grounder.store.options(value).is_some() { Store::equation } else { Store::equal };
             let options: Vec<Formula> =
-                options.into_iter().map(|option| grounder.store.equal(value, option)).collect();
+                options.into_iter().map(|option| equal(&mut grounder.store, value, option)).collect();
             axioms.push(grounder.store.or(&options));
         }
         if !axioms.is_empty() {

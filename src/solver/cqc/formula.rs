@@ -134,6 +134,8 @@ pub struct Store {
     equations: AHashMap<(Value, Value), Formula>,
     /// Whether formulas are built without what is settled, and without two-level simplification.
     pub is_literal: bool,
+    /// A value of a finite sort that is known to be one of these symbols.
+    pub narrowed: Option<(Value, Vec<Value>)>,
 }
 
 impl Default for Store {
@@ -146,6 +148,7 @@ impl Default for Store {
             value_ids: AHashMap::new(),
             equations: AHashMap::new(),
             is_literal: false,
+            narrowed: None,
         };
         (0..NATURALS).for_each(|n| _ = store.value(Shape::Number(i64::from(n).into()), Sort::Integer));
         store
@@ -356,8 +359,17 @@ impl Store {
                 self.equations.insert((symbol, other), formula);
                 formula
             }
-            _ => self.equation(left, right),
+            _ => match self.options(other).filter(|_| self.is_symbol(symbol)) {
+                Some(options) if !options.contains(&symbol) => Formula::FALSE,
+                Some([_]) => Formula::TRUE,
+                _ => self.equation(left, right),
+            },
         }
+    }
+
+    /// The symbols that the value is narrowed to, if it is.
+    pub fn options(&self, value: Value) -> Option<&[Value]> {
+        self.narrowed.as_ref().filter(|narrowed| narrowed.0 == value).map(|narrowed| &narrowed.1[..])
     }
 
     /// The atom of the theory of equality, as it stands.

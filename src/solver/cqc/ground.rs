@@ -12,6 +12,7 @@ use ahash::AHashMap;
 
 use super::body::{Mode, Reading};
 use super::formula::{Closure, Formula, Gate, Quantifier, Shape, Store, Value, Values};
+use super::narrowing::Steadiness;
 use super::program::Program;
 use super::triggers::Triggers;
 use super::{Budget, Stop, deep};
@@ -73,6 +74,7 @@ pub struct Grounder {
     pub range_ends: Vec<Formula>,
     /// The base predicates whose facts are given.
     pub fixed: AHashMap<PredicateId, Arc<[Values]>>,
+    pub steadiness: Steadiness,
     decisions: AHashMap<Call, (Formula, Value)>,
     lists: AHashMap<Call, Option<Arc<[Row]>>>,
     instances: AHashMap<(Formula, Value), Formula>,
@@ -80,7 +82,9 @@ pub struct Grounder {
 
 impl Grounder {
     /// Whether the atom holds; for a function, whether it is defined at these keys, and its value.
-    pub fn decide(&mut self, predicate: PredicateId, keys: Values) -> Result<(Formula, Value), Stop> {
+    pub fn decide(&mut self, predicate: PredicateId, mut keys: Values) -> Result<(Formula, Value), Stop> {
+        let value = self.program.predicates[predicate.0].value;
+        self.steadiness.rewind_call(&self.program, predicate, &mut keys, value);
         let call = (predicate, keys);
         if let Some(&(formula, value)) = self.decisions.get(&call) {
             return Ok((self.store.simplified(formula), value));
@@ -197,9 +201,10 @@ impl Grounder {
     pub fn list(
         &mut self,
         predicate: PredicateId,
-        arguments: Values,
+        mut arguments: Values,
         mode: Mode,
     ) -> Result<Arc<[Row]>, Halt> {
+        self.steadiness.rewind_call(&self.program, predicate, &mut arguments, None);
         let call = (predicate, arguments);
         let known = match (self.lists.get(&call), mode) {
             (Some(None), Mode::Sample) | (None, Mode::Sample) => self.population.lists.get(&call),
@@ -340,6 +345,11 @@ impl Grounder {
         let rows = self.resume(aggregate, &bound, Mode::Decide, body.value.as_slice())?;
         let (member, weight) = self.merge(&rows);
         Ok(self.store.choose(member, if weight == Value::UNBOUND { Value::ONE } else { weight }, Value::ZERO))
+    }
+
+    /// All that the value can be, if its sort is finite.
+    pub fn options(&mut self, value: Value) -> Option<Vec<Value>> {
+        self.store.options(value).map(<[_]>::to_vec).or_else(|| self.finite(self.store.sort(value)))
     }
 
     /// All the values of a clock or a finite sort.

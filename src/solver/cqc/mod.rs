@@ -21,6 +21,7 @@ mod encode;
 mod formula;
 mod ground;
 mod model;
+mod narrowing;
 mod products;
 mod program;
 mod question;
@@ -30,6 +31,7 @@ mod smtlib;
 mod solver;
 mod triggers;
 
+pub use narrowing::Narrowing;
 pub use question::{Answer, Condition, Explanation, Question};
 pub use satisfy::{Satisfiability, satisfy};
 pub use solver::Solver;

@@ -250,6 +250,10 @@ impl CandidateModel {
 
     /// The base facts, and the `derived` ones that are given. Elements that the schema has no name for are named after their sort.
     pub fn instance(&mut self, grounder: &mut Grounder, derived: Vec<Key>) -> Result<Instance, Stop> {
+        // The formulas may have taken a narrowed choice for granted, and its default is not that of its sort.
+        if let Some(&(chosen, _)) = grounder.store.narrowed.as_ref() {
+            self.datum(grounder, chosen)?;
+        }
         let mut tuples = Vec::new();
         let facts: Vec<_> =
             self.facts.iter().filter(|(_, fact)| fact.0).map(|(key, fact)| (key.clone(), fact.1)).collect();
@@ -291,8 +295,8 @@ impl CandidateModel {
 /// not finite gives a new element.
 fn filler(grounder: &mut Grounder, value: Value) -> Datum {
     match grounder.store.sort(value) {
-        sort @ Sort::Symbolic(_) => {
-            Datum::Element(grounder.finite(sort).and_then(|all| all.first().copied()).unwrap_or(value))
+        Sort::Symbolic(_) => {
+            Datum::Element(grounder.options(value).and_then(|all| all.first().copied()).unwrap_or(value))
         }
         _ => Datum::Number(Number::ZERO),
     }

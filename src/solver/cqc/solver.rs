@@ -237,10 +237,10 @@ impl Solver {
                 Ok(Outcome::Sat) => {
                     self.grounder.budget.spend_at(UNITS_PER_CANDIDATE, price::CANDIDATE_UNIT)?;
                     self.grounder.budget.spend(self.denial_instances.len() as u64 / DENIALS_PER_UNIT)?;
-                    let awake = self.grounder.triggers.count;
+                    let awake = self.grounder.triggers.count();
                     let candidate = self.candidate(&goals, question)?;
                     let is_legal = self.examine(candidate, question, &mut guesses)?;
-                    if awake < self.grounder.triggers.count {
+                    if awake < self.grounder.triggers.count() {
                         awakenings += 1;
                     } else if is_legal {
                         return Ok(Answer::Sat);

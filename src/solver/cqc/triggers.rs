@@ -29,16 +29,21 @@ pub struct Triggers {
     waiting: Vec<Vec<usize>>,
     /// For each body, the triggers that it needs.
     bodies: Vec<(Vec<usize>, Effect)>,
-    /// The positions in `bodies` of those that need no trigger.
-    free: Vec<usize>,
     /// By predicate, its trigger if it can sleep.
     of_predicates: Vec<Option<usize>>,
+    now: Awake,
+    /// What is awake with no fact at all. It is kept up to date, so that a restart need not work it out.
+    at_first: Awake,
+}
+
+#[derive(Clone, Default)]
+struct Awake {
     /// By trigger.
     pulled: Vec<bool>,
     /// By denial, whether it is awake.
     enforced: Vec<bool>,
     /// How many denials are awake.
-    pub count: usize,
+    count: usize,
 }
 
 impl Triggers {
@@ -59,8 +64,9 @@ impl Triggers {
                 program.rules[id.0].iter().for_each(|&body| self.add(program, body, Effect::Pulls(trigger)));
             }
         }
-        for at in self.enforced.len()..program.denials.len() {
-            self.enforced.push(false);
+        for at in self.now.enforced.len()..program.denials.len() {
+            self.now.enforced.push(false);
+            self.at_first.enforced.push(false);
             self.add(program, program.denials[at].body, Effect::Enforces(at));
         }
     }
@@ -68,8 +74,9 @@ impl Triggers {
     fn id(&mut self, trigger: Trigger) -> usize {
         *self.ids.entry(trigger).or_insert_with(|| {
             self.waiting.push(Vec::new());
-            self.pulled.push(false);
-            self.pulled.len() - 1
+            self.now.pulled.push(false);
+            self.at_first.pulled.push(false);
+            self.waiting.len() - 1
         })
     }
 
@@ -95,25 +102,9 @@ impl Triggers {
         let (needs, at): (Vec<_>, _) =
             (atoms.filter_map(|atom| self.of_atom(program, atom)).collect(), self.bodies.len());
         needs.iter().for_each(|&trigger| self.waiting[trigger].push(at));
-        self.free.extend(needs.is_empty().then_some(at));
         self.bodies.push((needs, effect));
-        self.spread(vec![at]);
-    }
-
-    /// Wakes those of the bodies that lack nothing, and all that follows from them.
-    fn spread(&mut self, mut pending: Vec<usize>) {
-        while let Some(at) = pending.pop() {
-            match &self.bodies[at] {
-                (needs, _) if needs.iter().any(|&trigger| !self.pulled[trigger]) => {}
-                &(_, Effect::Pulls(trigger)) => {
-                    if !std::mem::replace(&mut self.pulled[trigger], true) {
-                        pending.extend(&self.waiting[trigger]);
-                    }
-                }
-                &(_, Effect::Enforces(denial)) => {
-                    self.count += usize::from(!std::mem::replace(&mut self.enforced[denial], true));
-                }
-            }
+        for awake in [&mut self.now, &mut self.at_first] {
+            awake.spread(&self.bodies, &self.waiting, vec![at]);
         }
     }
 
@@ -121,31 +112,52 @@ impl Triggers {
     pub fn observe(&mut self, predicate: PredicateId, value: Option<Arc<str>>) {
         let of_value = value.map(|value| self.id((predicate, Some(value))));
         for trigger in self.of_predicates[predicate.0].into_iter().chain(of_value) {
-            if !std::mem::replace(&mut self.pulled[trigger], true) {
-                self.spread(self.waiting[trigger].clone());
+            if !std::mem::replace(&mut self.now.pulled[trigger], true) {
+                self.now.spread(&self.bodies, &self.waiting, self.waiting[trigger].clone());
             }
         }
     }
 
     /// Puts all bodies back to sleep, except those that need no fact.
     pub fn forget(&mut self) {
-        self.pulled.fill(false);
-        self.enforced.fill(false);
-        self.count = 0;
-        self.spread(self.free.clone());
+        self.now = self.at_first.clone();
     }
 
     pub fn enforce_all(&mut self) {
-        self.enforced.fill(true);
-        self.count = self.enforced.len();
+        self.now.enforced.fill(true);
+        self.now.count = self.now.enforced.len();
+    }
+
+    /// How many denials are awake.
+    pub fn count(&self) -> usize {
+        self.now.count
     }
 
     pub fn enforces(&self, denial: usize) -> bool {
-        self.enforced[denial]
+        self.now.enforced[denial]
     }
 
     /// Whether no candidate so far has had a fact of the predicate.
     pub fn is_empty(&self, predicate: PredicateId) -> bool {
-        self.of_predicates[predicate.0].is_some_and(|trigger| !self.pulled[trigger])
+        self.of_predicates[predicate.0].is_some_and(|trigger| !self.now.pulled[trigger])
+    }
+}
+
+impl Awake {
+    /// Wakes those of the bodies that lack nothing, and all that follows from them.
+    fn spread(&mut self, bodies: &[(Vec<usize>, Effect)], waiting: &[Vec<usize>], mut pending: Vec<usize>) {
+        while let Some(at) = pending.pop() {
+            match &bodies[at] {
+                (needs, _) if needs.iter().any(|&trigger| !self.pulled[trigger]) => {}
+                &(_, Effect::Pulls(trigger)) => {
+                    if !std::mem::replace(&mut self.pulled[trigger], true) {
+                        pending.extend(&waiting[trigger]);
+                    }
+                }
+                &(_, Effect::Enforces(denial)) => {
+                    self.count += usize::from(!std::mem::replace(&mut self.enforced[denial], true));
+                }
+            }
+        }
     }
 }

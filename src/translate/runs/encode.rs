@@ -130,7 +130,7 @@ pub fn known_name(object: ObjectId) -> String {
     format!("known{}", object.0)
 }
 
-fn constant(term: &TermKind) -> Option<Constant> {
+pub(in crate::translate) fn constant(term: &TermKind) -> Option<Constant> {
     match term {
         TermKind::Number(number) => Some(Constant::Number(number.clone())),
         TermKind::Symbol(sort, name, _) => Some(Constant::symbol(*sort, name)),

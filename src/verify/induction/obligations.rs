@@ -6,7 +6,7 @@ use std::collections::BTreeSet;
 use ahash::AHashMap;
 use bauml_lang::model::{Goal, Matcher, Model};
 
-use super::cases::{Sequent, Unfinished};
+use super::cases::{Group, Premise, Sequent};
 use super::conjecture::Sample;
 use super::lemmas::{LemmaId, LemmaStore, Scope};
 use crate::interpret::State;
@@ -14,7 +14,7 @@ use crate::runtime::cost::Activity;
 use crate::runtime::tuning::{Technique, Threshold};
 use crate::runtime::{Budget, Stop, ambient};
 use crate::solver::cqc::{Answer, Condition, Question, Solver};
-use crate::solver::datalog::{Clocks, Origin, PredicateId};
+use crate::solver::datalog::{Origin, PredicateId};
 use crate::translate::{Observation, Purpose, Site, Translation, View};
 use crate::verify::InductionCounterexample;
 use crate::verify::problem::{GoalId, Problem};
@@ -25,7 +25,7 @@ pub const GROWTH_WHEN_HARD: usize = 2;
 const SMALL_SOLVER: usize = 1_000;
 
 /// Something to show impossible.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Obligation {
     /// The goal in any valid state.
     Anywhere(Aim),
@@ -41,7 +41,7 @@ pub enum Obligation {
 }
 
 /// A goal of the problem, which of its predicates is meant, and at what time.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Aim {
     pub goal: GoalId,
     pub variant: usize,
@@ -78,8 +78,9 @@ pub struct ObligationSolver<'m> {
     pub met_products: bool,
     /// The solver's size after its first call.
     fresh_size: Option<usize>,
-    /// The steps that were split by event, and ran out of quota part of the way.
-    pub unfinished: Vec<Unfinished>,
+    pub premise: Premise,
+    /// By step, its cases and their refutations so far.
+    pub groups: AHashMap<Obligation, Vec<Group>>,
     views: AHashMap<(Site, usize), View>,
     violations: AHashMap<(Site, LemmaId, Culprits), PredicateId>,
 }
@@ -109,7 +110,7 @@ impl<'m> ObligationSolver<'m> {
     pub fn new(problem: &'m Problem<'m>, purpose: Purpose, switchable: bool) -> Result<Self, Stop> {
         let translate = || Translation::new(problem.model, purpose, problem.waived);
         let translation = ambient::doing(Activity::Translation, translate)?;
-        let (unfinished, views, violations) = Default::default();
+        let (premise, groups, views, violations) = Default::default();
         let mut checker = ObligationSolver {
             problem,
             translation,
@@ -117,17 +118,13 @@ impl<'m> ObligationSolver<'m> {
             keeps_instances: false,
             met_products: false,
             fresh_size: None,
-            unfinished,
+            premise,
+            groups,
             views,
             violations,
         };
         checker.restart();
         Ok(checker)
-    }
-
-    pub fn restart(&mut self) {
-        let clocks = Clocks { time: usize::from(!self.problem.model.events.is_empty()), round: 1 };
-        self.solver.restart(clocks, &Default::default());
     }
 
     /// The predicates that each express the goal. It is enough to prove one of them unreachable.
@@ -228,19 +225,17 @@ impl<'m> ObligationSolver<'m> {
         // What earlier questions left behind slows down each later one.
         self.restart_beyond(if self.solver.clocks().time > 1 { 0 } else { Threshold::SolverGrowth.get() });
         let sequent = Sequent { obligation, assumed, waived };
-        let has_cases = match obligation {
-            Obligation::Step(_) | Obligation::LemmaStep(_) => true,
-            Obligation::Start(_) | Obligation::LemmaStart(_) => self.takes_facts(),
-            Obligation::Anywhere(_) => false,
-        };
-        if !(has_cases && Technique::CaseSplit.is_on()) {
-            return self.refute_case(store, sequent, &[], budget);
-        }
-        match budget.at_most(Threshold::CaseSplitQuota.amount(), |budget| {
-            self.refute_case(store, sequent, &[], budget)
-        }) {
-            Err(Stop::Quota) if budget.quota_left() > 0 => self.refute_hard(store, sequent, budget),
-            answer => answer,
+        let splits = Technique::CaseSplit.is_on();
+        match obligation {
+            Obligation::Step(aim) if splits => self.refute_step(store, sequent, aim.time, budget),
+            Obligation::LemmaStep(_) if splits => self.refute_step(store, sequent, 1, budget),
+            Obligation::Start(_) | Obligation::LemmaStart(_) if splits => {
+                self.refute_base_case(store, sequent, budget)
+            }
+            _ => {
+                self.presume(Premise::Nothing);
+                self.refute_case(store, sequent, &[], budget)
+            }
         }
     }
 

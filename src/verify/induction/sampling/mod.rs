@@ -70,6 +70,8 @@ pub struct Sampler<'m> {
     /// The same for the solver's runs, and by lemma the most events with which it has looked for one.
     challenge_credit: i64,
     challenged: BTreeMap<LemmaId, usize>,
+    /// No lemma is challenged with this many events or more.
+    too_long: usize,
 }
 
 impl<'m> Sampler<'m> {
@@ -87,6 +89,7 @@ impl<'m> Sampler<'m> {
             spent: 0,
             challenge_credit: 0,
             challenged: BTreeMap::new(),
+            too_long: usize::MAX,
             rehearsed: BTreeMap::new(),
             starts,
             runs_made,
@@ -302,6 +305,7 @@ impl Tools<'_> {
         if lemma.scope != Scope::State
             || sampler.challenge_credit <= 0
             || *length >= Threshold::ChallengeLength.get()
+            || *length + 2 >= sampler.too_long
         {
             return Ok(());
         }
@@ -312,6 +316,10 @@ impl Tools<'_> {
             *length,
             &mut budget.with_quota(quota.clamp(START_QUOTA, 8 * START_QUOTA)),
         );
+        // In a large model it is the unrolling that takes the quota, and that is the same for every lemma.
+        if found.is_err() && sampler.model.events.len() > Threshold::LargeModel.get() {
+            sampler.too_long = *length;
+        }
         *length = if found.is_err() { usize::MAX } else { *length };
         let run = found.ok().flatten().and_then(|scenario| replay(sampler.model, &scenario).ok());
         tracing::debug!(length, is_broken = run.is_some(), "challenge");
