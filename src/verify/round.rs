@@ -48,6 +48,7 @@ pub enum Turn {
     ProofsOf {
         expected_reachable: bool,
     },
+    /// The search, beside the proofs of the goals that are expected to be unreachable.
     Both,
 }
 
@@ -62,7 +63,7 @@ impl Order {
                 Turn::ProofsOf { expected_reachable: true },
             ],
             Order::OnlyProofs => &[Turn::Proofs],
-            Order::Together => &[Turn::Both],
+            Order::Together => &[Turn::Both, Turn::ProofsOf { expected_reachable: true }],
         }
     }
 }

@@ -128,7 +128,8 @@ impl<'m> Scheduler<'m> {
             Turn::ProofsOf { expected_reachable } => {
                 self.problem.expects_reachable(goal) == expected_reachable
             }
-            Turn::Proofs | Turn::Both => true,
+            Turn::Both => !self.problem.expects_reachable(goal),
+            Turn::Proofs => true,
         };
         let to_prove = open.iter().copied().filter(is_due);
         let to_prove: Vec<_> = to_prove.filter(|&goal| proves_awaited || !self.is_awaited(goal)).collect();
