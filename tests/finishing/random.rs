@@ -6,6 +6,7 @@
 use std::collections::BTreeMap;
 
 use bauml::runtime::Limits;
+use bauml::runtime::tuning::Tuning;
 use bauml::verify::{self, Verdict};
 use bauml::{Stop, UnknownReason};
 use bauml_lang::model::{Goal, Halting};
@@ -25,7 +26,7 @@ enum Agreement {
 }
 
 /// `None` if the model has too many states.
-fn compare(generated: &generate::Generated) -> Option<Vec<(String, Agreement)>> {
+fn compare(generated: &generate::Generated, tuning: &Tuning) -> Option<Vec<(String, Agreement)>> {
     let loaded = bauml_lang::load_text(&generated.text);
     let model = &loaded.model.unwrap_or_else(|| panic!("{}\n{:?}", generated.text, loaded.errors));
     let graph = Graph::of(model, generated)?;
@@ -34,7 +35,9 @@ fn compare(generated: &generate::Generated) -> Option<Vec<(String, Agreement)>> 
     let is_checked = |failure: &Halting| checks.iter().any(|check| check.goal == Goal::Halts(*failure));
     assert!(graph.failures.iter().all(is_checked), "a failure has no check:\n{}", generated.text);
     let limits = Limits { effort: Some(EFFORT), ..Limits::default() };
-    let outcomes = bauml::on_pool(Some(1), || verify::verify(model, &checks, &limits, &|_| {})).unwrap();
+    let outcomes =
+        bauml::on_pool(Some(1), || tuning.during(|| verify::verify(model, &checks, &limits, &|_| {})))
+            .unwrap();
     let judge = |verify::Outcome { check, verdict, .. }| {
         let is_stuck = match check.goal {
             Goal::Halts(Halting::State(state)) => !oracle::stuck_in(model, &graph, state).is_empty(),
@@ -60,10 +63,15 @@ fn verdicts_are_those_of_the_state_graph() {
     let (first, last) = seeds.split_once("..").unwrap();
     let (mut counts, mut models, mut wrong) = (BTreeMap::<Agreement, usize>::new(), 0, String::new());
     for seed in first.parse().unwrap()..last.parse::<u64>().unwrap() {
+        // Few of these models are hard enough to get to likely invariants, so some are sent there at once.
+        let mut tuning = Tuning::default();
+        if seed % 4 == 3 {
+            tuning.set("steps-before-assuming=0").unwrap();
+        }
         // A model with too many states gives way to another, so that each seed is a comparison.
         let candidates = (0..).map(|retry| generate::model(seed + (retry << 32)));
         let (text, compared) = candidates
-            .filter_map(|one| Some((compare(&one)?, one.text)))
+            .filter_map(|one| Some((compare(&one, &tuning)?, one.text)))
             .map(|(all, text)| (text, all))
             .next()
             .unwrap();
