@@ -441,7 +441,9 @@ impl<'m> Update<'_, 'm> {
                             [object, value].map(|expr| self.translation.scalar(expr, &application.env).term);
                         put.push(application.giving(object.equals(&key), value));
                     }
-                    if effect.may_disagree_with_itself() {
+                    if effect.may_disagree_with_itself()
+                        && !is_about_some_new_object(task, effect, [object, value])
+                    {
                         let clash = self.clash(effect, object, model[id].owner, value);
                         self.clashes.push((effect.span, clash));
                     }
@@ -480,4 +482,17 @@ impl<'m> Update<'_, 'm> {
         }
         self.change(Fluent::Attribute(id), &keys, put, set | entering);
     }
+}
+
+/// Whether the effect, with these operands, mentions an object that an `exists` creates. Another new object could then make
+/// that `exists` true, so the postcondition may hold although the effect has not had its way.
+fn is_about_some_new_object(task: &Task, effect: &Effect, operands: [&Expr; 2]) -> bool {
+    let bound = effect
+        .scope
+        .iter()
+        .map(|(Binder::When(expr, _) | Binder::Let(_, expr) | Binder::ForAll(_, expr))| expr);
+    let mentioned: Vec<VariableId> = bound.chain(operands).flat_map(Expr::free_variables).collect();
+    task.effects.iter().any(|other| {
+        matches!(other.action, Action::Create { variable, .. } if task.result != Some(variable) && mentioned.contains(&variable))
+    })
 }

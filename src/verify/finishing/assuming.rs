@@ -13,6 +13,7 @@ use bauml_lang::model::{EventId, Expr};
 use super::assumptions::{Assumptions, Status};
 use super::case::{Case, Cover, Standing};
 use super::claim::Sample;
+use super::leads::Turn;
 use super::ocl;
 use super::plan::Plan;
 use super::planner::Finding;
@@ -326,9 +327,9 @@ impl<'m> Attempt<'_, 'm> {
         }
         let mut tuning = Tuning::current();
         tuning.fix(Threshold::StructuralTiers, 1);
-        let answers = tuning.during(|| {
-            self.refinement.ask(&[self.at], &questions, self.setbacks, if is_glance { GLANCE } else { 1 })
-        });
+        // What random runs have missed mostly lies deep.
+        let turn = Turn { setbacks: self.setbacks, share: if is_glance { GLANCE } else { 1 }, is_deep: true };
+        let answers = tuning.during(|| self.refinement.ask(&[self.at], &questions, turn));
         let Refinement { shop, cases, .. } = &mut *self.refinement;
         let (case, mut runs, mut is_undecided) = (&mut cases[self.at], Vec::new(), false);
         for (at, (outcome, time)) in open.into_iter().zip(answers) {

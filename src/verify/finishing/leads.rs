@@ -19,6 +19,16 @@ use crate::verify::{Coverage, Outcome, Unknown, Verdict};
 /// Until likely invariants have been tried, a lead gets one part in this many of its effort.
 const FIRST_TURN: u64 = 3;
 
+/// How hard the engines for safety try.
+pub struct Turn {
+    /// Each doubles the effort.
+    pub setbacks: u32,
+    /// They get one part in this many of it.
+    pub share: u64,
+    /// Whether they also search for long runs.
+    pub is_deep: bool,
+}
+
 impl Refinement<'_> {
     pub fn ask_safety(&mut self, open: &[usize]) {
         // Those that have needed little effort so far go first, so that none gets more than its turn.
@@ -32,8 +42,9 @@ impl Refinement<'_> {
             let formulas = case.leads.iter().map(|(cube, _)| cube.clone()).chain(whole);
             questions.extend(formulas.map(|formula| Question::Reaches(&case.claim, formula)));
         }
-        let mut answers =
-            self.ask(&open, &questions, setbacks, if has_assumed { 1 } else { FIRST_TURN }).into_iter();
+        // Most leads have a short run or a proof, so the deep search waits for a setback.
+        let turn = Turn { setbacks, share: if has_assumed { 1 } else { FIRST_TURN }, is_deep: setbacks > 0 };
+        let mut answers = self.ask(&open, &questions, turn).into_iter();
         for &at in &open {
             let leads = std::mem::take(&mut self.cases[at].leads);
             let asked: Vec<_> =
@@ -67,14 +78,9 @@ impl Refinement<'_> {
         }
     }
 
-    /// Settles questions of these cases, with twice the effort after each setback. They get one part in `share` of that.
-    pub fn ask(
-        &self,
-        open: &[usize],
-        questions: &[Question],
-        setbacks: u32,
-        share: u64,
-    ) -> Vec<(Outcome, Duration)> {
+    /// Settles questions of these cases.
+    pub fn ask(&self, open: &[usize], questions: &[Question], turn: Turn) -> Vec<(Outcome, Duration)> {
+        let Turn { setbacks, share, is_deep } = turn;
         let left: Vec<Limits> = open.iter().map(|&at| self.cases[at].purse.left()).collect();
         let turn = Threshold::SafetySteps.amount().saturating_mul(2u64.saturating_pow(setbacks)) / share;
         let limits = Limits {
@@ -83,9 +89,8 @@ impl Refinement<'_> {
             ..self.request.limits.clone()
         };
         let request = Request { certifies: false, ..*self.request };
-        // Most questions have a short run or a proof, so the deep search waits for a setback.
         let mut tuning = Tuning::current();
-        tuning.switch(Technique::DeepSearch, setbacks > 0 && Technique::DeepSearch.is_on());
+        tuning.switch(Technique::DeepSearch, is_deep && Technique::DeepSearch.is_on());
         tuning.during(|| safety::ask(&self.shop, questions, &limits, &request))
     }
 
