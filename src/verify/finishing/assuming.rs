@@ -119,7 +119,7 @@ impl<'m> Attempt<'_, 'm> {
             let gap = self.regions.gap(region, &self.refinement.shop, &self.refinement.cases[self.at]);
             let core = match self.example(region, &gap) {
                 Ok(Example::Impossible(core)) => core,
-                Ok(Example::Found(sample)) => return self.close_gap(region, sample),
+                Ok(Example::Found(sample)) => return self.close_gap(region, *sample),
                 Err(_) => {
                     let assumed = self.assumed.get(&self.regions.openings[region]);
                     self.assumptions.drop_likeliest_culprit(assumed.map_or(&[], Vec::as_slice));

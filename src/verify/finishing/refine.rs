@@ -161,7 +161,7 @@ impl Refinement<'_> {
             tracing::debug!(claim = case.claim.query.name, plans = case.strategy.plans.len(), uncovered = ?example.as_ref().map(|example| matches!(example, Example::Found(_))), "valid states");
             let sample = match example {
                 Ok(Example::Impossible(_)) if case.leads.is_empty() => return self.conclude(at, false),
-                Ok(Example::Found(sample)) => sample,
+                Ok(Example::Found(sample)) => *sample,
                 Ok(Example::Impossible(_)) => return,
                 Err(_) => return case.give_up_on_leads(),
             };

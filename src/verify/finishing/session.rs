@@ -57,7 +57,7 @@ impl<'m> LazySession<'m> {
 
 /// Whether there is a valid state of some kind.
 pub enum Example {
-    Found(Sample),
+    Found(Box<Sample>),
     /// It is proved that there is none, from the assumptions at these positions.
     Impossible(Vec<usize>),
 }
@@ -133,7 +133,7 @@ impl Session<'_> {
                 // Where the translation approximates, the state may not be what the solver takes it for.
                 let is_valid = violations(self.model, &sample.state).is_ok_and(|broken| broken.is_empty());
                 if is_valid && shop.holds(&sample, formula) {
-                    Ok(Example::Found(sample))
+                    Ok(Example::Found(Box::new(sample)))
                 } else {
                     Err(Stop::Incomplete)
                 }
