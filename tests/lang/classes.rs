@@ -276,3 +276,18 @@ fn use_files_that_import_each_other_are_one_diagram() {
         &["B+C", "Day n=1, Day n=1", "Box, Shelf, A, In 0 2, On 1 2"],
     );
 }
+
+#[test]
+fn a_subclass_inherits_the_rule_against_cycles_of_parts() {
+    let model = use_model(
+        "class Item end class Crate < Item end
+         composition Glued between Item[0..1] role base Item[*] role added end
+         composition Packed between Crate[0..1] role crate Item[*] role content end",
+    );
+    assert_eq!(model.constraints.iter().filter(|rule| rule.name.ends_with("a part of itself")).count(), 1);
+    instances(
+        &model,
+        &["Crate, Item, Packed 0 1"],
+        &["Crate, Packed 0 0", "Crate, Item, Packed 0 1, Glued 1 0"],
+    );
+}

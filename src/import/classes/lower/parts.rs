@@ -80,9 +80,14 @@ impl<'d> Lowering<'d> {
             quote(shared.max_by_key(|class| self.hierarchy.ancestors(class).count()).unwrap_or("OclAny"));
         let sets: Vec<_> = steps.iter().map(|step| format!("{}->asSet()", step.taken_from("x"))).collect();
         let parts = union(&sets);
-        // One rule for each class of wholes, at the first step that starts there.
+        // One rule for each class of wholes, at the first step that starts there. A subclass inherits it.
+        let wholes: BTreeSet<_> = steps.iter().map(|step| step.from.class.text.as_str()).collect();
+        let is_inherited = |class: &str| {
+            self.hierarchy.ancestors(class).any(|above| above != class && wholes.contains(above))
+        };
         let mut done = BTreeSet::new();
-        for step in steps.iter().filter(|step| done.insert(&step.from.class.text)) {
+        let firsts = steps.iter().filter(|step| done.insert(&step.from.class.text));
+        for step in Vec::from_iter(firsts.filter(|step| !is_inherited(&step.from.class.text))) {
             if self.is_too_large() {
                 return;
             }
