@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use bauml_lang::model::{ClassId, Expr, ExprKind, Model, Slot};
+use bauml_lang::model::{AssociationId, AttributeId, ClassId, Expr, ExprKind, Model, Slot};
 
 use super::scenario::{Link, ObjectId};
 
@@ -17,6 +17,15 @@ pub struct Change {
     pub reclassified: Vec<(ClassId, ObjectId)>,
     /// The links that only one of the states has.
     pub links: Vec<Link>,
+}
+
+/// A part of a state that an evaluation has looked at.
+#[derive(Clone, Copy, Debug)]
+pub enum Read {
+    Attribute(ObjectId, AttributeId),
+    Links(ObjectId, AssociationId),
+    Classes(ObjectId),
+    Members(ClassId),
 }
 
 impl Change {

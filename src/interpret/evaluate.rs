@@ -6,11 +6,11 @@
 use std::collections::BTreeSet;
 
 use bauml_lang::model::{
-    ClassTest, CollectionKind, Expr, ExprKind, Item, Loop, Model, Moment, Op, Script, Type, VariableId,
+    ClassTest, CollectionKind, DefId, Expr, ExprKind, Item, Loop, Model, Moment, Op, Script, Type, VariableId,
 };
 
 use super::collections::{self, flatten_into, nesting};
-use super::{Cause, State, Value, act_out, library, scalars};
+use super::{Cause, Read, State, Value, act_out, library, scalars};
 use crate::runtime::ambient;
 use crate::runtime::cost::price;
 
@@ -51,7 +51,18 @@ pub fn evaluate_across(
     bindings: &Bindings,
     expr: &Expr,
 ) -> Result<Value, Limit> {
-    Evaluator { model, before, now, outer: bindings, inner: Vec::new(), work: 0, depth: 0 }.value(expr)
+    Evaluator::new(model, before, now, bindings).value(expr)
+}
+
+/// As [`evaluate`], and `watcher` hears of each part of the state that is read, except by the events of a script.
+pub fn evaluate_watched(
+    model: &Model,
+    state: &State,
+    bindings: &Bindings,
+    expr: &Expr,
+    watcher: &mut dyn FnMut(Read),
+) -> Result<Value, Limit> {
+    Evaluator { watcher: Some(watcher), ..Evaluator::new(model, state, state, bindings) }.value(expr)
 }
 
 pub(super) fn holds(model: &Model, state: &State, bindings: &Bindings, expr: &Expr) -> Result<bool, Limit> {
@@ -66,9 +77,32 @@ struct Evaluator<'a> {
     inner: Vec<(VariableId, Value)>,
     work: u64,
     depth: usize,
+    /// The calls of recursive `def`s that have not returned yet, each with its state, its object and its arguments.
+    calls: Vec<(DefId, *const State, Value, Vec<Value>)>,
+    watcher: Option<&'a mut dyn FnMut(Read)>,
 }
 
 impl<'a> Evaluator<'a> {
+    fn new(model: &'a Model, before: &'a State, now: &'a State, outer: &'a Bindings) -> Self {
+        Evaluator {
+            model,
+            before,
+            now,
+            outer,
+            inner: Vec::new(),
+            work: 0,
+            depth: 0,
+            calls: Vec::new(),
+            watcher: None,
+        }
+    }
+
+    fn note(&mut self, read: Option<Read>) {
+        if let Some((watcher, read)) = self.watcher.as_mut().zip(read) {
+            watcher(read);
+        }
+    }
+
     fn value(&mut self, expr: &Expr) -> Result<Value, Limit> {
         if self.depth >= MAX_DEPTH {
             return Err(Limit::Depth);
@@ -93,12 +127,15 @@ impl<'a> Evaluator<'a> {
             ExprKind::Attribute { object, attribute, moment } => {
                 let state = self.state(*moment);
                 let owner = self.model[*attribute].owner;
-                let member = self.value(object)?.as_object().filter(|&object| state.is_in(object, owner));
+                let source = self.value(object)?.as_object();
+                self.note(source.map(|object| Read::Attribute(object, *attribute)));
+                let member = source.filter(|&object| state.is_in(object, owner));
                 member.map(|object| state.attribute(object, *attribute).clone()).into()
             }
             ExprKind::Navigate { object, navigation, moment } => {
                 let state = self.state(*moment);
                 let source = self.value(object)?.as_object();
+                self.note(source.map(|object| Read::Links(object, navigation.association())));
                 let found = source.map(|object| state.navigate(object, *navigation)).unwrap_or_default();
                 match (&expr.ty, found.as_slice()) {
                     (Type::Collection(kind, _), _) => {
@@ -108,27 +145,40 @@ impl<'a> Evaluator<'a> {
                     _ => Value::Null,
                 }
             }
-            ExprKind::Call { object, def, arguments, moment } => {
-                let (def, state) = (&self.model[*def], self.state(*moment));
+            ExprKind::Call { object, def: id, arguments, moment } => {
+                let (def, state) = (&self.model[*id], self.state(*moment));
                 let this = self.value(object)?;
+                self.note(this.as_object().map(Read::Classes));
                 if !this.as_object().is_some_and(|object| state.is_in(object, def.owner)) {
                     return Ok(Value::Null);
                 }
                 let arguments = self.values(arguments)?;
-                let outside = (std::mem::replace(&mut self.now, state), self.inner.len());
+                let outside = (std::mem::replace(&mut self.now, state), self.inner.len(), self.calls.len());
+                if def.recursive {
+                    // A call within the very same call never returns. Comparing with the call halfway down finds
+                    // that soon, as in Floyd's cycle detection.
+                    let call = (*id, std::ptr::from_ref(state), this.clone(), arguments.clone());
+                    if self.calls.get(self.calls.len() / 2) == Some(&call) {
+                        return Err(Limit::Depth);
+                    }
+                    self.calls.push(call);
+                }
                 self.inner.push((def.this, this));
                 self.inner.extend(def.parameters.iter().copied().zip(arguments));
                 let value = self.value(&def.body)?;
                 self.now = outside.0;
                 self.inner.truncate(outside.1);
+                self.calls.truncate(outside.2);
                 value
             }
             ExprKind::AllInstances { class, moment } => {
+                self.note(Some(Read::Members(*class)));
                 let members = self.state(*moment).members(*class).map(Value::Object);
                 Value::collection(CollectionKind::Set, members.collect())
             }
             ExprKind::Classify { object, test, class, moment } => {
                 let Some(object) = self.value(object)?.as_object() else { return Ok(Value::Null) };
+                self.note(Some(Read::Classes(object)));
                 let state = self.state(*moment);
                 match test {
                     ClassTest::IsKindOf => state.is_in(object, *class).into(),

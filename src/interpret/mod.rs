@@ -27,9 +27,9 @@ mod validity;
 mod value;
 
 pub use activity::Activation;
-pub use change::{Change, reads};
+pub use change::{Change, Read, reads};
 pub use choice::{Choice, Chooser, Next};
-pub use evaluate::{Bindings, Limit, evaluate, evaluate_across};
+pub use evaluate::{Bindings, Limit, evaluate, evaluate_across, evaluate_watched};
 pub use goal::{match_end, reaches, waiting_steps};
 pub use library::decimal_number;
 pub use literal::ocl_literal;
@@ -40,5 +40,5 @@ pub use run::{Act, Attempt, Creation, Halt, Performed, Run, Step};
 pub use script::act_out;
 pub use state::State;
 pub use upkeep::Upkeep;
-pub use validity::{Violation, check_initial, violations};
+pub use validity::{Violation, check_initial, diagram_violations, violations};
 pub use value::{Collection, Value};

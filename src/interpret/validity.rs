@@ -71,6 +71,15 @@ pub enum Violation {
 
 /// Every rule that the state breaks. It is valid when there is none.
 pub fn violations(model: &Model, state: &State) -> Result<Vec<Violation>, Limit> {
+    let mut found = diagram_violations(model, state);
+    for constraint in model.constraint_ids() {
+        found.extend(breaches(model, state, constraint)?);
+    }
+    Ok(found)
+}
+
+/// The broken rules other than constraints.
+pub fn diagram_violations(model: &Model, state: &State) -> Vec<Violation> {
     let mut found = Vec::new();
     let mut objects: Vec<_> = state.holders().collect();
     objects.dedup();
@@ -85,10 +94,7 @@ pub fn violations(model: &Model, state: &State) -> Result<Vec<Violation>, Limit>
     for association in model.association_ids() {
         check_links(model, state, association, &mut found);
     }
-    for constraint in model.constraint_ids() {
-        found.extend(breaches(model, state, constraint)?);
-    }
-    Ok(found)
+    found
 }
 
 /// Succeeds when a run may start in the state.

@@ -21,6 +21,8 @@ pub mod price {
     pub const VALUE: u64 = 80;
     /// Executing one task in the interpreter, or committing one event, besides the values that it computes.
     pub const MOVE: u64 = 4_000;
+    /// Adding one fact to a draft of an initial state, or noting where to go back to.
+    pub const DRAFTED_FACT: u64 = 1_000;
     /// Copying one event of a run.
     pub const COPIED_EVENT: u64 = 600;
     /// Taking one state into a search tree, besides its facts.

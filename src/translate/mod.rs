@@ -105,6 +105,16 @@ impl<'m> Translation<'m> {
     /// Encodes the model's states and events. `waived` is a constraint to leave out, to test whether it is
     /// redundant.
     pub fn new(model: &'m Model, purpose: Purpose, waived: Option<ConstraintId>) -> Result<Self, Stop> {
+        let constraints: Vec<_> = model.constraint_ids().filter(|&id| Some(id) != waived).collect();
+        Self::with_constraints(model, purpose, &constraints)
+    }
+
+    /// The same with only these of the model's constraints.
+    pub fn with_constraints(
+        model: &'m Model,
+        purpose: Purpose,
+        constraints: &[ConstraintId],
+    ) -> Result<Self, Stop> {
         let mut rules = Rules::default();
         let words = Vocabulary::new(model, &mut rules);
         let (time, earlier) = Var::clock("T", Sort::TIME);
@@ -143,7 +153,7 @@ impl<'m> Translation<'m> {
             translation.start = translation.tuples(&start.state);
         }
         translation.define_transitions()?;
-        translation.require_validity(waived)?;
+        translation.require_validity(constraints)?;
         translation.require_initial_state()?;
         Ok(translation)
     }

@@ -2,8 +2,10 @@
 
 use bauml_lang::model::{ConstraintId, Goal, Model};
 
+use super::round::Round;
 use crate::interpret::Upkeep;
 use crate::runtime::id_type;
+use crate::runtime::tuning::{Technique, Threshold};
 
 id_type!(
     /// A position in [`Problem::targets`].
@@ -43,5 +45,29 @@ impl Problem<'_> {
 
     pub fn expects_reachable(&self, id: GoalId) -> bool {
         self.targets[id].expects_reachable
+    }
+
+    /// Whether an initial state that is built for the goal could show it.
+    pub fn is_buildable(&self, id: GoalId) -> bool {
+        Technique::Construction.is_on()
+            && self.model.start.is_none()
+            && match self.goal(id) {
+                Goal::Consistent => true,
+                Goal::LiveClass(class) => !self.model[class].starts_empty,
+                Goal::LiveAssociation(association) => !self.model[association].starts_empty,
+                _ => false,
+            }
+    }
+
+    pub fn is_large_class_model(&self) -> bool {
+        let model = self.model;
+        model.events.is_empty()
+            && model.classes.len() + model.associations.len() > Threshold::BuiltAtFirst.get()
+    }
+
+    /// Whether the goal is left to local search in this round. That mostly settles it for less than it would cost
+    /// just to translate the whole model.
+    pub fn is_left_to_building(&self, id: GoalId, round: Round) -> bool {
+        round.doublings < Threshold::BuiltRounds.get() && self.is_large_class_model() && self.is_buildable(id)
     }
 }

@@ -1,8 +1,15 @@
 //! Class diagrams that are too large or too tight for the solver to build objects in.
 
-use bauml::verify::{Method, Verdict};
+use std::path::Path;
 
-use crate::support::outcomes;
+use bauml::runtime::Limits;
+use bauml::runtime::cost::Activity;
+use bauml::runtime::tuning::Tuning;
+use bauml::verify::{Method, Outcome, Verdict, verify};
+use bauml_lang::model::Model;
+use fastrand::Rng;
+
+use crate::support::{effort, model, outcomes};
 
 /// Enough other classes in the hierarchy that local search comes first.
 fn among_many(text: &str) -> String {
@@ -59,4 +66,80 @@ fn broken_constraints_are_mended_one_link_at_a_time() {
         constraint large: File.allInstances()->forAll(f | f.size > 4096 and f.hidden)",
     );
     assert!(outcomes(&text, "live:").iter().all(|outcome| matches!(outcome.verdict, Verdict::Reachable(_))));
+}
+
+fn tuned(model: &Model, setting: &str, limits: &Limits) -> Vec<Outcome> {
+    let mut tuning = Tuning::default();
+    tuning.set(setting).unwrap();
+    tuning.during(|| verify(model, &model.checks, limits, &|_| {}))
+}
+
+#[test]
+fn a_diagram_with_unions_and_long_paths_is_decided_without_a_search_of_the_whole() {
+    let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/engine/diagrams/railway.use");
+    let model = bauml::load(&path, &[]).model.unwrap();
+    let mut empty = Vec::new();
+    for outcome in tuned(&model, "built-at-first=0", &Limits::default()) {
+        assert_eq!(outcome.cost.of(Activity::Lemmas), 0);
+        match outcome.verdict {
+            Verdict::Reachable(_) => {}
+            Verdict::Unreachable(proof) => {
+                let has = |name: &str| proof.because.iter().any(|reason| reason.what.contains(name));
+                assert!(has("`short`") && has("`usable`") && !has("`fits`"), "{proof:?}");
+                empty.push(outcome.check.id);
+            }
+            Verdict::Unknown(unknown) => panic!("{}: {unknown:?}", outcome.check.id),
+        }
+    }
+    empty.sort();
+    assert_eq!(empty, ["live:Joins", "live:Parks", "live:Shunter", "live:Siding", "live:Yards"]);
+}
+
+/// Three classes in a ring of associations, with a few constraints.
+fn random_diagram(random: &mut Rng) -> String {
+    let mut text = "class Base { n : Integer }".to_string();
+    for at in 0..3 {
+        let [near, far] = [(); 2].map(|()| random.choice(["0..1", "*", "*", "1", "1..*"]).unwrap());
+        text += &format!(
+            "\nclass C{at} extends Base
+            association A{at} {{ role back{at} : C{at} [{near}]  role next{at} : C{} [{far}] }}",
+            (at + 1) % 3
+        );
+    }
+    for serial in 0..4 {
+        let (at, number) = (random.usize(..3), random.usize(..3));
+        let (next, back) = (format!("c.next{at}"), format!("c.back{}", (at + 2) % 3));
+        let rules = [
+            format!("{next}->size() = {number}"),
+            format!("{next}->isEmpty() or {back}->isEmpty()"),
+            format!("{back}->exists(x | x.n = {number})"),
+            format!("{next}->forAll(x | x.n <> c.n)"),
+            format!("c.n > {number}"),
+            format!("c.n < {number}"),
+        ];
+        text += &format!(
+            "\nconstraint rule{serial}: C{at}.allInstances()->forAll(c | {})",
+            random.choice(rules).unwrap()
+        );
+    }
+    text
+}
+
+#[test]
+fn local_search_and_localisation_agree_with_the_solver_on_the_whole_diagram() {
+    let (mut reached, mut proved) = (0, 0);
+    for seed in 0..25 {
+        let text = random_diagram(&mut Rng::with_seed(seed));
+        let [built, solved] =
+            ["built-at-first=0", "construction=off"].map(|it| tuned(&model(&text), it, &effort(200)));
+        for (built, solved) in built.iter().zip(&solved) {
+            match (&built.verdict, &solved.verdict) {
+                (Verdict::Reachable(_), Verdict::Reachable(_)) => reached += 1,
+                (Verdict::Unreachable(_), Verdict::Unreachable(_)) => proved += 1,
+                (Verdict::Unknown(_), _) | (_, Verdict::Unknown(_)) => {}
+                _ => panic!("{} in\n{text}", built.check.id),
+            }
+        }
+    }
+    assert!(reached > 50 && proved > 20, "{reached} {proved}");
 }

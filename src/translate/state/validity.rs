@@ -16,7 +16,7 @@ use crate::translate::ocl::values::{Env, Value};
 use crate::translate::{Purpose, Reason, Translation};
 
 impl<'m> Translation<'m> {
-    pub(crate) fn require_validity(&mut self, waived: Option<ConstraintId>) -> Result<(), Stop> {
+    pub(crate) fn require_validity(&mut self, constraints: &[ConstraintId]) -> Result<(), Stop> {
         let (model, state) = (self.model, State::at(&self.time));
         for class in model.class_ids() {
             ambient::check()?;
@@ -33,7 +33,7 @@ impl<'m> Translation<'m> {
                 self.require_pairing(&state, id, class);
             }
         }
-        for id in model.constraint_ids().filter(|&id| Some(id) != waived) {
+        for &id in constraints {
             ambient::check()?;
             let (context, holds, _) = self.constraint(id, &state);
             let origin = self.origin(format!("the constraint `{}`", model[id].name), model[id].span);

@@ -124,6 +124,8 @@ impl Engine for Prover<'_> {
         shared: &Shared,
         allowance: &mut Allowance,
     ) -> Vec<Discovery> {
+        let is_due = |&goal: &GoalId| !self.problem.is_left_to_building(goal, round);
+        let goals = &Vec::from_iter(goals.iter().copied().filter(is_due));
         if goals.is_empty() || round.proving == Proving::Nothing {
             return Vec::new();
         }

@@ -54,7 +54,8 @@ struct Progress {
 
 pub struct BoundedSearch<'m> {
     problem: &'m Problem<'m>,
-    translation: Translation<'m>,
+    /// A large class model is translated only if local search leaves a goal open.
+    translation: Option<Translation<'m>>,
     gap: Option<Gap>,
     levels: Vec<Level>,
     progress: Vec<Progress>,
@@ -63,14 +64,29 @@ pub struct BoundedSearch<'m> {
 impl<'m> BoundedSearch<'m> {
     /// `least` has for each goal a length below which it need not look.
     pub fn new(problem: &'m Problem<'m>, least: impl Iterator<Item = usize>) -> Result<Self, Stop> {
-        let translation = Translation::new(problem.model, Purpose::Search, problem.waived)?;
         let progress = |floor| Progress { floor, least_events: floor, ..Progress::default() };
         let progress = least.map(progress).collect();
-        Ok(BoundedSearch { problem, gap: translation.gap(), translation, levels: Vec::new(), progress })
+        let mut search =
+            BoundedSearch { problem, gap: None, translation: None, levels: Vec::new(), progress };
+        if !problem.is_large_class_model() {
+            search.translate()?;
+        }
+        Ok(search)
+    }
+
+    fn translate(&mut self) -> Result<(), Stop> {
+        if self.translation.is_none() {
+            let translation = Translation::new(self.problem.model, Purpose::Search, self.problem.waived)?;
+            (self.gap, self.translation) = (translation.gap(), Some(translation));
+        }
+        Ok(())
     }
 
     pub fn looping_events(&self) -> impl Iterator<Item = EventId> {
-        self.problem.model.event_ids().filter(|&event| self.translation.transitions.loop_heads(event) > 0)
+        let loops = |&event: &EventId| {
+            self.translation.as_ref().is_some_and(|it| it.transitions.loop_heads(event) > 0)
+        };
+        self.problem.model.event_ids().filter(loops)
     }
 
     /// Drops the solvers, whose long runs would slow down the search for short ones.
@@ -90,19 +106,24 @@ impl<'m> BoundedSearch<'m> {
     }
 
     /// A model with loops gets another level every second round.
-    pub fn add_levels(&mut self, round: Round) {
-        let has_loops = self.translation.transitions.has_loops();
+    pub fn add_levels(&mut self, round: Round) -> Result<(), Stop> {
+        self.translate().inspect_err(|stop| {
+            self.progress.iter_mut().for_each(|progress| progress.outgrew_memory |= *stop == Stop::Memory);
+        })?;
+        let translation = self.translation.as_ref().ok_or(Stop::Incomplete)?;
+        let has_loops = translation.transitions.has_loops();
         let wanted = if has_loops { (2 + round.doublings / 2).min(Threshold::LoopLevels.get()) } else { 1 };
         while self.levels.len() < wanted {
             let iterations = if has_loops { 3 << (2 * self.levels.len()) } else { 0 };
             self.levels.push(Level {
-                solver: Solver::new(self.translation.schema(), Clocks { time: 0, round: iterations }),
+                solver: Solver::new(translation.schema(), Clocks { time: 0, round: iterations }),
                 lengths: self.progress.iter().map(|progress| progress.floor).collect(),
                 fresh_size: None,
                 last_goal: GoalId(0),
                 too_long: usize::MAX,
             });
         }
+        Ok(())
     }
 
     pub fn levels(&self) -> usize {
@@ -148,8 +169,12 @@ impl<'m> BoundedSearch<'m> {
         coverage.outgrew_memory = progress.outgrew_memory;
         if let Some(Rejection(why)) = &progress.last_rejection {
             coverage.rejection = Some(why.clone());
-            coverage.approximated =
-                self.translation.approximations().iter().map(|part| part.what.clone()).collect();
+            coverage.approximated = self
+                .translation
+                .iter()
+                .flat_map(Translation::approximations)
+                .map(|part| part.what.clone())
+                .collect();
             coverage.approximated.sort_unstable();
             coverage.approximated.dedup();
         }
@@ -157,9 +182,9 @@ impl<'m> BoundedSearch<'m> {
 
     /// Asks for a run of the goal's next length, and moves on to a longer one if there is none.
     pub fn attempt(&mut self, level: usize, goal: GoalId, budget: &mut Budget) -> Option<Witness> {
-        let target = &self.problem.targets[goal];
+        let (target, translation) = (&self.problem.targets[goal], self.translation.as_mut()?);
         let predicates =
-            ambient::doing(Activity::Translation, || self.translation.goal(target.goal, &target.name));
+            ambient::doing(Activity::Translation, || translation.goal(target.goal, &target.name));
         let Level { solver, lengths, fresh_size, last_goal, too_long } = &mut self.levels[level];
         let (length, progress) = (lengths[goal], &mut self.progress[goal]);
         // Questions about initial states teach each other little, and leave instances that all must satisfy.
@@ -168,7 +193,7 @@ impl<'m> BoundedSearch<'m> {
             solver.restart(solver.clocks(), &Default::default());
         }
         *last_goal = goal;
-        solver.extend(self.translation.schema());
+        solver.extend(translation.schema());
         solver.advance(length);
         let question = Question {
             all: predicates.iter().map(|&goal| Condition::at(goal, length)).collect(),
@@ -194,7 +219,7 @@ impl<'m> BoundedSearch<'m> {
         match instance {
             Ok(Some(mut instance)) => {
                 instance.clocks.time = length;
-                let scenario = self.translation.decode(&instance, target.goal);
+                let scenario = translation.decode(&instance, target.goal);
                 let replay = || Replayer::of(self.problem).accept(scenario, target.goal);
                 match ambient::doing(Activity::Replay, replay)
                     .map_err(|rejection| (rejection, ambient::check()))
@@ -207,7 +232,7 @@ impl<'m> BoundedSearch<'m> {
                 }
                 // An approximated schema has instances that are no runs, so another of this length may replay.
                 progress.rejections += 1;
-                let is_exact = self.translation.approximations().is_empty() && instance.copies.is_empty();
+                let is_exact = translation.approximations().is_empty() && instance.copies.is_empty();
                 if !(is_exact || progress.rejections.is_multiple_of(Threshold::Rejections.get())) {
                     solver.vary(progress.rejections as u64);
                     return None;
@@ -215,8 +240,7 @@ impl<'m> BoundedSearch<'m> {
             }
             Ok(None) if level == 0 && progress.least_events == length => {
                 progress.least_events += 1;
-                progress.loop_bound =
-                    self.translation.transitions.has_loops().then_some(solver.clocks().round);
+                progress.loop_bound = translation.transitions.has_loops().then_some(solver.clocks().round);
             }
             Ok(None) => {}
             Err(stop) if stop == Stop::Quota || stop.is_final() => return None,

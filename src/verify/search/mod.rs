@@ -110,13 +110,13 @@ impl Engine for Search<'_> {
         // Unrolling costs every goal the whole model. Where that is much, it waits until few goals are left.
         let (model, is_early) = (problem.model, round.proving < Proving::Everything);
         let crowds = |goals: usize, size: usize, limit: Threshold| is_early && goals * size > limit.get();
-        let builds_first =
-            model.events.is_empty() && crowds(goals.len(), model.classes.len(), Threshold::BuiltAtFirst);
+        let builds_first = problem.is_large_class_model();
         if builds_first {
             self.construct(round, allowance);
         }
-        let open: Vec<_> =
-            self.open.iter().copied().filter(|&goal| self.refutation(goal).is_none()).collect();
+        let is_due =
+            |&goal: &GoalId| self.refutation(goal).is_none() && !problem.is_left_to_building(goal, round);
+        let open: Vec<_> = self.open.iter().copied().filter(is_due).collect();
         let size = model.events.len().max(model.classes.len());
         // A witness that is never shown need not be the shortest.
         let is_any_run_enough = is_early
@@ -124,7 +124,7 @@ impl Engine for Search<'_> {
             && open.iter().all(|&goal| !problem.targets[goal].is_shown);
         let is_crowded = Technique::DeepSearch.is_on()
             && (is_any_run_enough || crowds(open.len(), size, Threshold::UnrolledAtFirst));
-        if !is_crowded {
+        if !is_crowded && !open.is_empty() {
             // A goal that is expected to be reachable, and has resisted a first proof, is tried on far longer runs.
             let longest = |goal: GoalId| {
                 round.length << if problem.expects_reachable(goal) && round.doublings > 2 { 3 } else { 0 }
@@ -229,13 +229,12 @@ impl Search<'_> {
     }
 
     fn can_build(&self, goal: GoalId) -> bool {
-        Technique::Construction.is_on()
-            && Construction::suits(self.problem.model, self.problem.goal(goal))
+        self.problem.is_buildable(goal)
             && self.bounded.least_events(goal) == 0
             && self.doublings < Threshold::DeepRounds.get()
     }
 
-    /// A proof by counting. It has no obligations that a certificate could list.
+    /// A proof from a part of the class diagram. It has no obligations that a certificate could list.
     fn refutation(&self, goal: GoalId) -> Option<&Proof> {
         self.construction.as_ref().filter(|_| !self.problem.certifies)?.refutation(self.problem.goal(goal))
     }
@@ -255,7 +254,9 @@ impl Search<'_> {
     /// Tries the goals at one length after another. Gives what is left of the pool.
     fn sweep(&mut self, goals: &[GoalId], sweep: Sweep, allowance: &mut Allowance) -> Option<u64> {
         let Sweep { round, longest, mut pool } = sweep;
-        allowance.share(goals, Activity::Translation, || self.bounded.add_levels(round));
+        if allowance.share(goals, Activity::Translation, || self.bounded.add_levels(round)).is_err() {
+            return pool;
+        }
         // A run that executes a task also shows it applicable, and often shows a state or a transition.
         let mut goals = goals.to_vec();
         goals.sort_by_key(|&goal| {
@@ -336,8 +337,8 @@ impl Search<'_> {
     /// Tries to build an initial state for each goal that the bounded search has not ruled one out for.
     fn construct(&mut self, round: Round, allowance: &mut Allowance) {
         let (problem, goals) = (self.problem, Vec::from_iter(self.open.iter().copied()));
-        for &goal in goals.iter().filter(|_| Technique::Construction.is_on()) {
-            if Construction::suits(problem.model, problem.goal(goal))
+        for &goal in &goals {
+            if problem.is_buildable(goal)
                 && self.open.contains(&goal)
                 && self.bounded.least_events(goal) == 0
                 && allowance.covers(goal)
@@ -345,7 +346,12 @@ impl Search<'_> {
                 let build = |budget: &mut Budget| {
                     let construction = self.construction.get_or_insert_with(|| Construction::new(problem));
                     let witness = construction.build(problem.goal(goal), &Turn::of(budget, round.quota));
-                    witness.into_iter().for_each(|witness| self.share(goal, witness, &goals));
+                    // A goal whose turn is still to come may get a smaller witness of its own.
+                    let others =
+                        goals.iter().copied().filter(|&other| other < goal || !problem.is_buildable(other));
+                    witness
+                        .into_iter()
+                        .for_each(|witness| self.share(goal, witness, &Vec::from_iter(others.clone())));
                 };
                 allowance.spend(&[goal], Activity::Simulation, &mut 0, build);
             }

@@ -19,6 +19,11 @@ impl<'a> Turn<'a> {
         ambient::check().is_ok() && self.budget.cost().total() < self.end
     }
 
+    /// The steps that its budget has counted so far.
+    pub fn spent(&self) -> u64 {
+        self.budget.cost().total()
+    }
+
     pub fn quota_left(&self) -> u64 {
         self.end.saturating_sub(self.budget.cost().total()) / price::SOLVER_UNIT
     }

@@ -20,7 +20,7 @@ pub use position::Position;
 pub use solved::Unroller;
 
 use self::choices::{Guesser, Values};
-pub use self::terms::{Terms, comparisons, conditions_in, magnitude};
+pub use self::terms::{Terms, comparisons, conditions_in, magnitude, of_type};
 use crate::interpret::{Change, Player, State, Step, Upkeep, reads};
 use crate::runtime::ambient;
 use crate::runtime::cost::price;

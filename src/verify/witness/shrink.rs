@@ -12,8 +12,8 @@ use num_rational::BigRational;
 use num_traits::{One, Signed, Zero};
 
 use super::{Replayer, Witness};
-use crate::interpret::Run;
 use crate::interpret::scenario::{Datum, Move, Object, ObjectId, Scenario};
+use crate::interpret::{Run, State, diagram_violations};
 use crate::runtime::ambient;
 use crate::runtime::tuning::{Technique, Threshold};
 
@@ -60,6 +60,12 @@ impl Shrinker<'_> {
         self.tries = left;
         let mut changed = self.scenario.clone();
         change(&mut changed);
+        // Most changes break a multiplicity, which is far quicker to see than what the constraints say.
+        let model = self.replayer.enforced;
+        if changed.events.is_empty() && !diagram_violations(model, &State::from(&changed.initial)).is_empty()
+        {
+            return false;
+        }
         self.replayer
             .replay(&changed, self.goal)
             .map(|run| (self.scenario, self.run) = (changed, run))

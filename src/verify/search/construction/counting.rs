@@ -3,16 +3,15 @@
 //! Where multiplicities are tight, adding partners one by one runs on for ever. The counts then either give the
 //! shape of a state, or show that no valid state has the goal.
 
-use std::collections::BTreeSet;
-
 use bauml_lang::model::{ClassId, Model, Slot};
 
+use super::cores;
 use crate::runtime::cost::Activity;
 use crate::runtime::{Budget, Stop, ambient};
 use crate::solver::cqc::{Answer, Condition, Question, Solver};
-use crate::solver::datalog::{Clocks, Origin};
+use crate::solver::datalog::Clocks;
 use crate::translate::Census;
-use crate::verify::{Method, Proof};
+use crate::verify::Proof;
 
 pub struct Counting {
     census: Census,
@@ -32,35 +31,35 @@ impl Counting {
     /// The proof that the class or association is empty in every valid state, if the counts alone show it.
     pub fn refute(&mut self, subject: Slot, budget: &mut Budget) -> Result<Option<Proof>, Stop> {
         let all = Vec::from_iter(self.condition(subject, true));
-        let mut needed =
-            match self.solver.solve(&Question { all: all.clone(), ..Question::default() }, budget) {
-                Answer::Sat => return Ok(None),
-                Answer::Unsat(core) => core.origins,
-                Answer::Unknown(stop) => return Err(stop),
-            };
-        // The core is made minimal by deletion.
-        let mut is_minimal = true;
-        for origin in needed.clone() {
-            let waived = (0..self.census.reasons.len())
-                .map(Origin)
-                .filter(|other| *other == origin || !needed.contains(other));
-            let question = Question { all: all.clone(), waived: waived.collect(), ..Question::default() };
-            match needed.contains(&origin).then(|| self.solver.solve(&question, budget)) {
-                Some(Answer::Unsat(core)) => needed = core.origins,
-                Some(Answer::Unknown(_)) => is_minimal = false,
-                Some(Answer::Sat) | None => {}
-            }
-        }
-        Ok(Some(self.proof(&needed, is_minimal)))
+        let core = match self.solver.solve(&Question { all: all.clone(), ..Question::default() }, budget) {
+            Answer::Sat => return Ok(None),
+            Answer::Unsat(core) => core,
+            Answer::Unknown(stop) => return Err(stop),
+        };
+        let reasons = &self.census.reasons;
+        let (core, is_minimal) = cores::minimise(&mut self.solver, &all, reasons.len(), core, budget);
+        let (because, bounds): (Vec<_>, Vec<bool>) =
+            core.origins.iter().map(|origin| reasons[origin.0].clone()).unzip();
+        Ok(Some(cores::proof(because, bounds.contains(&true), is_minimal)))
     }
 
-    fn proof(&self, needed: &BTreeSet<Origin>, minimal: bool) -> Proof {
-        let (mut because, bounds): (Vec<_>, Vec<bool>) =
-            needed.iter().map(|origin| self.census.reasons[origin.0].clone()).unzip();
-        because.sort_by(|a, b| (a.span, &a.what).cmp(&(b.span, &b.what)));
-        because.dedup();
-        let method = if bounds.contains(&true) { Method::Finiteness } else { Method::Constraints };
-        Proof { method, because, minimal, lemmas: Vec::new(), certificate: None }
+    /// All the classes that the counts leave no room for.
+    pub fn empty_classes(&mut self, model: &Model, budget: &mut Budget) -> Result<Vec<ClassId>, Stop> {
+        let mut doubtful: Vec<ClassId> = model.class_ids().collect();
+        while !doubtful.is_empty() {
+            let any = doubtful.iter().filter_map(|&class| self.condition(Slot::Class(class), true)).collect();
+            let (counts, before) = match self.solver.solve(&Question { any, ..Question::default() }, budget) {
+                Answer::Sat => (self.census.counts(&self.solver.instance()?), doubtful.len()),
+                Answer::Unsat(_) => break,
+                Answer::Unknown(stop) => return Err(stop),
+            };
+            doubtful.retain(|class| counts[class.0] == 0);
+            // A count can be too large to read.
+            if doubtful.len() == before {
+                return Err(Stop::Incomplete);
+            }
+        }
+        Ok(doubtful)
     }
 
     /// By class, its number of objects in an initial state that has the subject and few other classes. Where there is a

@@ -2,70 +2,69 @@
 //!
 //! Most classes of a large diagram have nothing to do with a given one, yet the solver must place each object among
 //! all of them. A [`draft`] has only the object that the goal asks for, and what the multiplicities demand of it. Then
-//! the *min-conflicts* heuristic (Minton et al.) mends it: take a broken rule, try a few [`repairs`] of what that
-//! rule reads, and keep the one that breaks least. The interpreter is the judge, so recursive and approximated OCL is
-//! no obstacle.
+//! [`mending`] takes one broken rule after another, and repairs it by [`abduction`] or by random [`repairs`]. The
+//! interpreter is the [`judge`], so recursive and approximated OCL is no obstacle.
 //!
-//! Where the first draft will not do, [`counting`] gives the size of each class, or proves that no size will do.
+//! Where drafts fail, [`refuting`] asks the solver about a small part of the model. That gives a better draft, or proves
+//! that there is none.
 
+mod abduction;
+mod catalogue;
+mod cores;
 mod counting;
 mod draft;
+mod inclusions;
+mod judge;
+mod links;
+mod localisation;
+mod mending;
+mod refuting;
 mod repairs;
 mod suspects;
+#[cfg(test)]
+mod tests;
 
 use ahash::AHashMap;
-use bauml_lang::model::{Expr, Goal, Model, VariableId};
-use bauml_lang::source::Span;
+use bauml_lang::model::{ClassId, ConstraintId, Goal};
 
+use self::catalogue::Catalogue;
 use self::counting::Counting;
-use self::draft::{Catalogue, Draft};
-use self::suspects::Suspects;
-use super::distance::gap;
+use self::draft::{Draft, has_subject};
+use self::mending::{Course, Ending, Mending, Trouble};
+use self::refuting::solver_budget;
 use super::turn::Turn;
+use crate::interpret::State;
 use crate::interpret::scenario::Scenario;
-use crate::interpret::{Bindings, State, Value, Violation, evaluate, violations};
 use crate::runtime::ambient;
 use crate::runtime::cost::price;
 use crate::runtime::random::Rng;
-use crate::runtime::tuning::Threshold;
+use crate::runtime::tuning::{Technique, Threshold};
 use crate::translate::Census;
 use crate::verify::Proof;
 use crate::verify::problem::Problem;
 use crate::verify::witness::{Replayer, Witness};
 
-/// The steps that judging a draft may take for each object, in the first round. A recursive `def` never ends on a draft with a cycle.
-const JUDGING_STEPS: u64 = 100_000;
-/// The repairs that are drawn from one slice of a broken condition.
-const REPAIRS_PER_SLICE: usize = 4;
-/// What one more object weighs, where a broken rule weighs at least 1.
-const OBJECT_WEIGHT: f64 = 0.02;
-/// The most changes that one repair has.
-const CHANGES_PER_REPAIR: usize = 3;
-/// The repairs of one rule that are judged against all the others.
-const JUDGED_REPAIRS: usize = 3;
-/// A draft is given up after this many rounds that leave it no better than it has been.
-const PATIENCE: usize = 9;
+/// A quick draft gets this part of a turn.
+const QUICK_TURN: u64 = 8;
 
-/// A rule that a draft breaks.
-enum Conflict<'m> {
-    /// A constraint or an `initially` condition, with its `self` and by how much it misses.
-    Condition(&'m Expr, Option<(VariableId, Value)>, f64),
-    Diagram(Violation),
-}
-
-impl Conflict<'_> {
-    fn span(&self, model: &Model) -> Span {
-        match self {
-            Conflict::Condition(condition, ..) => condition.span,
-            Conflict::Diagram(violation) => violation.span(model),
-        }
-    }
-}
-
-struct Judged<'m> {
-    state: State,
-    conflicts: Vec<Conflict<'m>>,
-    score: f64,
+/// What has been tried for one goal. It is kept from turn to turn.
+#[derive(Default)]
+struct Effort {
+    drafts: usize,
+    /// Whether adding partners one by one has failed to end.
+    needs_counts: bool,
+    /// The most classes that the goal needs which a state that it has built on had.
+    best_base: usize,
+    /// The draft that the last turn was mending.
+    unfinished: Option<(State, Course)>,
+    /// That of all the drafts together.
+    trouble: Trouble,
+    /// The constraints that the solver gets.
+    constraints: Vec<ConstraintId>,
+    /// Set if the solver's last call has left nothing new to ask: its patience, and how many goals were ruled out.
+    stuck_at: Option<(u64, usize)>,
+    /// The steps that went into drafts, and into the solver.
+    steps: (u64, u64),
 }
 
 pub struct Construction<'m> {
@@ -73,89 +72,169 @@ pub struct Construction<'m> {
     catalogue: Catalogue<'m>,
     random: Rng,
     counting: Option<Counting>,
-    /// The goals whose counts have been looked at, with the proof if they rule the goal out.
-    counted: AHashMap<Goal, Option<Proof>>,
+    /// The goals whose counts have been looked at, with the proof if the goal is ruled out.
+    refuted: AHashMap<Goal, Option<Proof>>,
+    /// The classes and associations that are empty in every valid state, as far as the solver should be told.
+    ruled_out: Vec<Goal>,
+    efforts: AHashMap<Goal, Effort>,
     /// The initial states of the witnesses so far. One with the right objects is a good start for another goal.
     built: Vec<State>,
-    /// How many times the first round's steps a judgement may take.
-    patience: u64,
 }
 
 impl<'m> Construction<'m> {
     pub fn new(problem: &'m Problem<'m>) -> Self {
-        let (catalogue, (counting, counted, built)) = (Catalogue::of(problem.enforced), Default::default());
-        Construction {
-            problem,
-            catalogue,
-            random: Rng::with_seed(Threshold::Seed.amount()),
-            counting,
-            counted,
-            built,
-            patience: 1,
-        }
-    }
-
-    /// Whether an initial state that is built for the goal could show it.
-    pub fn suits(model: &Model, goal: Goal) -> bool {
-        model.start.is_none()
-            && match goal {
-                Goal::Consistent => true,
-                Goal::LiveClass(id) => !model[id].starts_empty,
-                Goal::LiveAssociation(id) => !model[id].starts_empty,
-                _ => false,
-            }
+        let (catalogue, random) = (Catalogue::of(problem.enforced), Rng::with_seed(Threshold::Seed.amount()));
+        let (counting, refuted, ruled_out, efforts, built) = Default::default();
+        Construction { problem, catalogue, random, counting, refuted, ruled_out, efforts, built }
     }
 
     /// The proof that no valid state has the goal, if building one has led to it.
     pub fn refutation(&self, goal: Goal) -> Option<&Proof> {
-        self.counted.get(&goal)?.as_ref()
+        self.refuted.get(&goal)?.as_ref()
     }
 
     pub fn remember(&mut self, initial: &State) {
-        self.built.push(initial.clone());
+        if !self.built.contains(initial) {
+            self.built.push(initial.clone());
+        }
+    }
+
+    /// Where an earlier witness shows the goal too, one quick draft is tried all the same. That is mostly smaller, and
+    /// costs less than shrinking the other would.
+    pub fn build(&mut self, goal: Goal, turn: &Turn) -> Option<Witness> {
+        self.help(goal, turn);
+        let showing = self.built.iter().filter(|state| has_subject(state, goal));
+        let known = showing
+            .min_by_key(|state| self.catalogue.weight_of(state))
+            .filter(|_| Technique::SharedWitnesses.is_on());
+        let Some(known) = known.cloned() else { return self.search(goal, turn) };
+        let quick = Turn::of(turn.budget, turn.quota_left() / QUICK_TURN);
+        let own = self.attempt(goal, &mut Effort::default(), 1, &quick);
+        let own = own.filter(|own| self.catalogue.weight_of(own) <= self.catalogue.weight_of(&known));
+        own.into_iter().chain([known]).find_map(|state| self.replay(&state, goal))
+    }
+
+    /// Goes on with a class that the goal needs, if no draft has had one yet. Many goals may wait for one such class,
+    /// and it takes less to finish one draft than to start one for each.
+    fn help(&mut self, goal: Goal, turn: &Turn) {
+        let is_missing = |other: &Goal| {
+            self.efforts.contains_key(other)
+                && self.refutation(*other).is_none()
+                && !self.built.iter().any(|state| has_subject(state, *other))
+        };
+        // In small models, the solver has had its turn, and the goals that are left are few.
+        let partners = self.partners(goal).into_iter().filter(|_| self.problem.is_large_class_model());
+        let missing = partners.map(Goal::LiveClass).filter(is_missing).find(|other| *other != goal);
+        // The goal keeps a part, since its own counts or drafts may settle it sooner.
+        let most = Turn::of(turn.budget, turn.quota_left() - turn.quota_left() / QUICK_TURN);
+        if let Some(witness) = missing.and_then(|other| self.search(other, &most)) {
+            self.remember(&witness.run.initial);
+        }
+    }
+
+    fn replay(&self, state: &State, goal: Goal) -> Option<Witness> {
+        let scenario = Scenario { initial: state.to_snapshot(self.problem.model), ..Scenario::default() };
+        Replayer::of(self.problem).accept(scenario, goal).ok()
     }
 
     /// Tries one draft after another while the turn lasts.
-    pub fn build(&mut self, goal: Goal, turn: &Turn) -> Option<Witness> {
-        let mut needs_counts = false;
-        self.patience = (turn.quota_left() / Threshold::FirstQuota.amount()).max(1);
-        for attempt in (0..Threshold::Drafts.get()).take_while(|_| turn.lasts()) {
-            if attempt == 1 && !self.counted.contains_key(&goal) {
+    fn search(&mut self, goal: Goal, turn: &Turn) -> Option<Witness> {
+        let mut effort = self.efforts.remove(&goal).unwrap_or_default();
+        let patience = (turn.quota_left() / Threshold::FirstQuota.amount()).max(1);
+        for _ in (0..Threshold::Drafts.get()).take_while(|&at| at == 0 || turn.lasts()) {
+            if effort.drafts > 0 {
                 self.count(goal, turn);
             }
             if self.refutation(goal).is_some() {
                 return None;
             }
-            let draft = if needs_counts && attempt.is_power_of_two() {
-                self.counted_draft(goal, turn)
-            } else {
-                self.draft(goal, attempt)
-            };
-            needs_counts |= draft.is_none();
-            if let Some(state) = draft.and_then(|state| self.mend(state, goal, turn)) {
-                let scenario =
-                    Scenario { initial: state.to_snapshot(self.problem.model), ..Scenario::default() };
-                return Replayer::of(self.problem).accept(scenario, goal).ok();
+            let state = self.attempt(goal, &mut effort, patience, turn);
+            if let witness @ Some(_) = state.and_then(|state| self.replay(&state, goal)) {
+                return witness;
             }
+        }
+        self.efforts.insert(goal, effort);
+        None
+    }
+
+    /// Mends the draft that the last turn left, or a new one.
+    fn attempt(&mut self, goal: Goal, effort: &mut Effort, patience: u64, turn: &Turn) -> Option<State> {
+        let (start, base) = (turn.spent(), self.base(goal).filter(|_| effort.drafts > 0));
+        // Another goal's witness may have brought what this one has been struggling for.
+        let has_better_base = base.as_ref().is_some_and(|(worth, _)| *worth > effort.best_base);
+        let is_solvers = !has_better_base && self.is_solvers_turn(goal, effort, patience);
+        let unfinished = effort.unfinished.take_if(|_| !is_solvers).filter(|_| !has_better_base);
+        let (is_new, serial) = (unfinished.is_none(), effort.drafts);
+        let (resumed, course) = unfinished.unzip();
+        let draft = match (resumed, base) {
+            (Some(state), _) => Some(state),
+            _ if is_solvers => self.localise(goal, effort, patience, turn),
+            _ if effort.needs_counts && serial.is_power_of_two() => self.counted_draft(goal, turn),
+            (_, Some((worth, base))) if has_better_base || serial % 2 == 1 => {
+                effort.best_base = worth;
+                self.draft(goal, base, serial)
+            }
+            _ => self.draft(goal, State::default(), serial),
+        };
+        effort.drafts += usize::from(is_new);
+        effort.needs_counts |= draft.is_none() && !is_solvers;
+        let by_solver = if is_solvers { turn.spent() - start } else { 0 };
+
+        let (catalogue, random) = (&self.catalogue, &mut self.random);
+        let (course, mut blame) = (course.unwrap_or_default(), std::mem::take(&mut effort.trouble));
+        let mut mending = Mending { catalogue, random, goal, turn, patience, course, blame: &mut blame };
+        let judged = draft.filter(|state| has_subject(state, goal)).and_then(|state| mending.judge(state));
+        if let Some(judged) = judged.as_ref().filter(|_| is_solvers) {
+            effort.refine(catalogue.model, judged, mending.blame);
+        }
+        let ending = judged.map_or(Ending::GivenUp, |judged| mending.mend(judged));
+        let (steps, course) = (turn.spent() - start, mending.course);
+        tracing::trace!(?goal, serial, is_new, steps, by_solver, ?blame, "draft");
+        effort.trouble = blame;
+        effort.steps = (effort.steps.0 + (steps - by_solver), effort.steps.1 + by_solver);
+        match ending {
+            Ending::Valid(state) => return Some(state),
+            // The solver's states have many spare objects, so one that is not mended soon is not worth more.
+            Ending::Unfinished(state) if !is_solvers => effort.unfinished = Some((state, course)),
+            Ending::Unfinished(_) | Ending::GivenUp => {}
         }
         None
     }
 
-    /// The first is as plain as can be. Of the others, every second starts from a state that was built before.
-    fn draft(&mut self, goal: Goal, attempt: usize) -> Option<State> {
-        let model = self.problem.model;
-        let related = match goal {
-            Goal::LiveClass(class) => model[class].parents.clone(),
+    /// The classes that the goal's object or link needs an object of.
+    fn partners(&self, goal: Goal) -> Vec<ClassId> {
+        let Catalogue { model, ancestors, demands, .. } = &self.catalogue;
+        match goal {
+            Goal::LiveClass(class) => {
+                let demands = ancestors[class.0].iter().flat_map(|above| &demands[above.0]);
+                demands.map(|&(id, role)| model[id].roles[1 - role].class).collect()
+            }
             Goal::LiveAssociation(id) => model[id].roles.iter().map(|role| role.class).collect(),
             _ => Vec::new(),
-        };
-        let related = self.random.choice(related).filter(|_| attempt % 2 == 1);
-        let bases = self
-            .built
-            .iter()
-            .filter(|state| related.is_some_and(|class| state.members(class).next().is_some()));
-        let base = self.random.choice(bases.collect::<Vec<_>>()).cloned().unwrap_or_default();
-        let boldness = if attempt == 0 { 0 } else { self.random.u8(..=4) };
+        }
+    }
+
+    /// One of the states that were built before and have most of the classes that the goal needs, with their number.
+    fn base(&mut self, goal: Goal) -> Option<(usize, State)> {
+        let mut needed = self.partners(goal);
+        if let Goal::LiveClass(class) = goal {
+            needed.extend(&self.problem.model[class].parents);
+        }
+        ambient::count(price::VALUE * (needed.len() * self.built.len()) as u64);
+        let worth =
+            |state: &State| needed.iter().filter(|&&class| state.members(class).next().is_some()).count();
+        let best = self.built.iter().map(worth).max().filter(|&best| best > 0)?;
+        let bases: Vec<_> = self.built.iter().filter(|state| worth(state) == best).collect();
+        let drawn = [(); 4].map(|()| self.random.choice(&bases));
+        Some((
+            best,
+            (*drawn.into_iter().flatten().min_by_key(|state| self.catalogue.weight_of(state))?).clone(),
+        ))
+    }
+
+    /// The first is as plain as can be.
+    fn draft(&mut self, goal: Goal, base: State, serial: usize) -> Option<State> {
+        let boldness = if serial == 0 { 0 } else { self.random.u8(..=4).min(self.random.u8(..=4)) };
         let mut draft = Draft::new(&self.catalogue, base, &mut self.random, boldness);
         draft.provide(goal)?;
         draft.finish()
@@ -163,7 +242,7 @@ impl<'m> Construction<'m> {
 
     fn counted_draft(&mut self, goal: Goal, turn: &Turn) -> Option<State> {
         let (model, weights) = (self.problem.enforced, &self.catalogue.weights);
-        let budget = &mut turn.budget.with_quota(turn.quota_left().max(Threshold::CoreQuota.amount()));
+        let budget = &mut solver_budget(turn);
         let counts = self
             .counting
             .as_mut()?
@@ -173,140 +252,5 @@ impl<'m> Construction<'m> {
         draft.populate(&counts)?;
         draft.provide(goal)?;
         draft.finish()
-    }
-
-    fn count(&mut self, goal: Goal, turn: &Turn) {
-        let Some(subject) = Census::subject(goal) else { return };
-        let counting = self.counting.get_or_insert_with(|| Counting::of(self.problem.enforced));
-        let budget = &mut turn.budget.with_quota(turn.quota_left().max(Threshold::CoreQuota.amount()));
-        self.counted.extend(counting.refute(subject, budget).ok().map(|proof| (goal, proof)));
-    }
-
-    /// Each round mends one broken rule, even if that breaks others, as WalkSAT does. One link often calls for several
-    /// more, so insisting on a gain would get nowhere.
-    fn mend(&mut self, state: State, goal: Goal, turn: &Turn) -> Option<State> {
-        let (mut current, mut record, mut stalls) = (self.judge(state, goal)?, f64::MAX, 0);
-        while let Some(conflict) = self.random.choice(&current.conflicts) {
-            let best = turn.lasts().then(|| self.best_repair(&current, conflict, goal, turn))?;
-            stalls += if best.is_some() { 1 } else { PATIENCE / 3 };
-            current = best.unwrap_or(current);
-            if current.score < record {
-                (record, stalls) = (current.score, 0);
-            } else if stalls > PATIENCE {
-                let spans = current.conflicts.iter().map(|conflict| conflict.span(self.problem.model).start);
-                tracing::trace!(?goal, broken_at = ?spans.collect::<Vec<_>>(), "draft given up");
-                return None;
-            }
-        }
-        Some(current.state)
-    }
-
-    /// Of a few repairs that help with the conflict, the one that breaks least.
-    fn best_repair(
-        &mut self,
-        current: &Judged,
-        conflict: &Conflict,
-        goal: Goal,
-        turn: &Turn,
-    ) -> Option<Judged<'m>> {
-        let (mut best, mut judged, mut suspects) = (None::<Judged>, 0, Suspects::default());
-        for attempt in (0..Threshold::Repairs.get()).take_while(|_| turn.lasts()) {
-            let repaired = match conflict {
-                Conflict::Diagram(violation) => {
-                    let mut draft = Draft::new(&self.catalogue, current.state.clone(), &mut self.random, 2);
-                    draft.repair_diagram(violation).and_then(|()| draft.finish())
-                }
-                Conflict::Condition(condition, this, gap) => {
-                    let (rule, is_stale) = ((*condition, this.as_slice()), attempt % REPAIRS_PER_SLICE == 0);
-                    let changes = (1 + attempt / REPAIRS_PER_SLICE).min(CHANGES_PER_REPAIR);
-                    ambient::at_most(self.judging_steps(&current.state), || {
-                        if is_stale {
-                            suspects = Suspects::of(
-                                self.problem.enforced,
-                                &current.state,
-                                rule.1,
-                                rule.0,
-                                &mut self.random,
-                            );
-                        }
-                        self.repair(&current.state, rule, *gap, &suspects, changes)
-                    })
-                }
-            };
-            let Some(candidate) = repaired.and_then(|state| self.judge(state, goal)) else { continue };
-            let is_gain = candidate.conflicts.len() < current.conflicts.len();
-            (best, judged) =
-                (best.into_iter().chain([candidate]).min_by(|a, b| a.score.total_cmp(&b.score)), judged + 1);
-            if is_gain || judged == JUDGED_REPAIRS {
-                break;
-            }
-        }
-        best
-    }
-
-    /// Makes up to this many changes, until the condition misses by less than it did.
-    fn repair(
-        &mut self,
-        state: &State,
-        (condition, this): (&Expr, &Bindings),
-        missed_by: f64,
-        suspects: &Suspects,
-        changes: usize,
-    ) -> Option<State> {
-        let model = self.problem.enforced;
-        let mut draft = Draft::new(&self.catalogue, state.clone(), &mut self.random, 2);
-        let changed = draft
-            .repair_condition(suspects)
-            .and_then(|()| draft.finish())
-            .filter(|changed| changed != state)?;
-        let is_gone =
-            this.iter().filter_map(|(_, value)| value.as_object()).any(|object| !changed.exists(object));
-        if is_gone || gap(model, &changed, this, condition, true) < missed_by {
-            return ambient::check().is_ok().then_some(changed);
-        }
-        let suspects =
-            (changes > 1).then(|| Suspects::of(model, &changed, this, condition, &mut self.random))?;
-        self.repair(&changed, (condition, this), missed_by, &suspects, changes - 1)
-    }
-
-    fn judging_steps(&self, state: &State) -> u64 {
-        JUDGING_STEPS.saturating_mul(self.patience).saturating_mul(1 + state.objects().len() as u64)
-    }
-
-    /// `None` if the state has lost what the goal asks for, or cannot be evaluated.
-    fn judge(&self, state: State, goal: Goal) -> Option<Judged<'m>> {
-        let (model, objects) = (self.problem.enforced, state.objects().len());
-        match goal {
-            Goal::LiveClass(class) => _ = state.members(class).next()?,
-            Goal::LiveAssociation(association) => _ = state.links_of(association).next()?,
-            _ => {}
-        }
-        ambient::count(
-            price::VALUE * Replayer::of(self.problem).elements() as u64 + price::MOVE * objects as u64,
-        );
-        ambient::at_most(self.judging_steps(&state), || {
-            let (mut conflicts, mut score) = (Vec::new(), OBJECT_WEIGHT * objects as f64);
-            for violation in violations(model, &state).ok()? {
-                let Violation::Constraint { constraint, object } = violation else {
-                    conflicts.push(Conflict::Diagram(violation));
-                    continue;
-                };
-                let this = model[constraint]
-                    .context
-                    .zip(object)
-                    .map(|((_, this), object)| (this, Value::Object(object)));
-                let missed_by = gap(model, &state, this.as_slice(), &model[constraint].body, true);
-                score += missed_by;
-                conflicts.push(Conflict::Condition(&model[constraint].body, this, missed_by));
-            }
-            for condition in &model.initially {
-                if !evaluate(model, &state, &[], condition).ok()?.is_true() {
-                    let missed_by = gap(model, &state, &[], condition, true);
-                    score += missed_by;
-                    conflicts.push(Conflict::Condition(condition, None, missed_by));
-                }
-            }
-            Some(Judged { score: score + conflicts.len() as f64, state, conflicts })
-        })
     }
 }

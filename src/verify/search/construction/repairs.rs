@@ -1,4 +1,5 @@
-//! Random changes that might mend a broken rule. Each changes one thing that the rule has read.
+//! Random changes that might mend a broken rule. Each changes one thing that the rule has read. They serve where
+//! [abduction](super::abduction) cannot work back through an operation, or gets only part of the way.
 
 use bauml_lang::model::{AssociationId, AttributeId, Navigation, Type};
 
@@ -54,7 +55,7 @@ impl Draft<'_> {
                     _ => self.drop_link(object, navigation.association()),
                 }
             }
-            Site::Kind(object) if self.random.u8(..4) > 0 => self.reclassify(object),
+            Site::Kind(object) if self.random.u8(..4) > 0 => self.reclassify(object, |_| true),
             Site::Kind(object) => {
                 self.delete(object);
                 Some(())
@@ -69,25 +70,40 @@ impl Draft<'_> {
 
     fn change_value(&mut self, object: ObjectId, id: AttributeId, met: &[Value]) -> Option<()> {
         let (model, attribute) = (self.catalogue.model, &self.catalogue.model[id]);
-        let is_other = |value: &Value| value != self.state.attribute(object, id);
+        let old = self.state.attribute(object, id).clone();
+        let is_other = |value: &Value| *value != old;
         let met: Vec<_> = met
             .iter()
             .filter(|value| self.state.admits(model, &attribute.ty, value) && is_other(value))
             .cloned()
             .collect();
-        let mut values = match (&attribute.ty, self.random.u8(..3)) {
-            (Type::Boolean, _) => vec![false.into(), true.into()],
-            (_, 0 | 1) if !met.is_empty() && self.random.bool() => met,
-            (Type::Enum(id), _) => (0..model[*id].literals.len()).map(|at| Value::Enum(*id, at)).collect(),
-            (Type::String, 0 | 1) => {
-                vec![Terms::plainest(&attribute.ty, &attribute.name, self.random.usize(..1_000))]
-            }
-            (ty, _) => self.catalogue.terms.nearby(ty, &Position::at(self.state.clone())),
+        let mut values = match !met.is_empty() && self.random.u8(..3) == 0 {
+            true => met,
+            false => self.plain_values(&attribute.ty, &attribute.name),
         };
         values.extend(attribute.optional.then_some(Value::Null));
         values.retain(is_other);
         self.state.set(object, id, self.random.choice(values)?);
         Some(())
+    }
+
+    /// Some values of the type. A new text is made from the name.
+    pub fn plain_values(&mut self, ty: &Type, name: &str) -> Vec<Value> {
+        match ty {
+            Type::Boolean => vec![false.into(), true.into()],
+            Type::Enum(id) => {
+                (0..self.catalogue.model[*id].literals.len()).map(|at| Value::Enum(*id, at)).collect()
+            }
+            Type::String if self.random.u8(..4) > 0 => {
+                vec![Terms::plainest(ty, name, self.random.usize(..1_000))]
+            }
+            Type::Integer | Type::Real | Type::Date | Type::String => {
+                let mut values = self.catalogue.terms.nearby(ty, &Position::at(self.state.clone()));
+                values.push(Terms::plainest(ty, name, 0));
+                values
+            }
+            _ => Vec::new(),
+        }
     }
 
     /// Links the object in its role, mostly to one that the rule has met.
@@ -108,18 +124,8 @@ impl Draft<'_> {
             let partner =
                 self.random.choice(met.iter().filter_map(Value::as_object).filter(fits).collect::<Vec<_>>());
             ends.extend(partner.filter(|_| self.random.u8(..3) > 0).map(|partner| (1 - role, partner)));
-            // Where an object can have only one link, the new one takes the place of the old.
-            for &(role, end) in ends.iter().filter(|(role, _)| roles[1 - role].upper == Some(1)) {
-                let old = self
-                    .state
-                    .links_at(end)
-                    .find(|link| link.association == association && link.ends[role] == end)
-                    .cloned();
-                old.inspect(|link| self.unlink(link));
-            }
         }
-        let are_members = ends.iter().all(|&(role, end)| self.state.is_in(end, roles[role].class));
-        are_members.then(|| self.link(association, &ends))?
+        self.link(association, &ends)
     }
 
     fn drop_link(&mut self, object: ObjectId, association: AssociationId) -> Option<()> {
