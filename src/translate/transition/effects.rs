@@ -1,8 +1,7 @@
 //! Symbolic execution of one task: the state after it, built slot by slot in the order of [`Task::writes`].
 //!
-//! Where two effects set different values, the postcondition is false whichever wins, so no winner is chosen. But where
-//! one effect under a `forAll` sets them, the solver could let a different one win at each place that reads the
-//! attribute. So that *clash* is ruled out by a condition of its own.
+//! Where two effects set different values, the postcondition is false whichever wins, so no winner is chosen.
+//! [`clashes`](super::clashes) has the exception.
 
 use bauml_lang::model::{
     Action, AssociationId, AttributeId, Binder, ClassId, ClassKind, Effect, Expr, LinkChange, Navigation,
@@ -19,14 +18,14 @@ use crate::translate::state::fluents::Fluent;
 use crate::translate::state::{Change, Scalar};
 
 /// The bindings under which an effect applies.
-struct Application<'m> {
+pub(super) struct Application<'m> {
     variables: Vec<Var>,
     guard: Prop,
-    env: Env<'m>,
+    pub env: Env<'m>,
 }
 
 impl Application<'_> {
-    fn where_also(&self, condition: Prop) -> Prop {
+    pub fn where_also(&self, condition: Prop) -> Prop {
         Prop::exists(&self.variables, self.guard.clone() & condition)
     }
 
@@ -94,7 +93,7 @@ impl<'m> Update<'_, 'm> {
         this.add_change(&self.env.before, &mut self.env.now, fluent, Change { put, drop });
     }
 
-    fn applications(&mut self, effect: &'m Effect) -> Vec<Application<'m>> {
+    pub(super) fn applications(&mut self, effect: &'m Effect) -> Vec<Application<'m>> {
         let this = &mut *self.translation;
         let mut outer =
             vec![Application { variables: Vec::new(), guard: true.into(), env: self.env.clone() }];
@@ -407,22 +406,6 @@ impl<'m> Update<'_, 'm> {
         self.change(Fluent::Links(association), &keys, put, drop);
     }
 
-    /// The condition that two applications of the effect are to one instance of `owner`, with different values.
-    fn clash(&mut self, effect: &'m Effect, object: &'m Expr, owner: ClassId, value: &'m Expr) -> Prop {
-        let [firsts, seconds] = [(); 2].map(|()| {
-            let applications = self.applications(effect).into_iter();
-            Vec::from_iter(applications.map(|application| {
-                ([object, value].map(|expr| self.translation.scalar(expr, &application.env)), application)
-            }))
-        });
-        let pairs = firsts.iter().flat_map(|first| seconds.iter().map(move |second| (first, second)));
-        Prop::any(pairs.map(|(([object, value], first), ([other, rival], second))| {
-            let differs = other.term.equals(&object.term) & !rival.term.matches(&value.term);
-            first
-                .where_also(self.translation.is_in(&self.env.now, object, owner) & second.where_also(differs))
-        }))
-    }
-
     fn attribute(&mut self, id: AttributeId) {
         let (task, model) = (self.task, self.translation.model);
         let (keys, attribute) = (self.translation.signature(Fluent::Attribute(id)).0, &model[id]);
@@ -441,12 +424,7 @@ impl<'m> Update<'_, 'm> {
                             [object, value].map(|expr| self.translation.scalar(expr, &application.env).term);
                         put.push(application.giving(object.equals(&key), value));
                     }
-                    if effect.may_disagree_with_itself()
-                        && !is_about_some_new_object(task, effect, [object, value])
-                    {
-                        let clash = self.clash(effect, object, model[id].owner, value);
-                        self.clashes.push((effect.span, clash));
-                    }
+                    self.note_clash(effect, object, model[id].owner, value);
                 }
                 Action::Create { variable, class, .. }
                     if model.inherits(*class, attribute.owner) && !always_set(*variable) =>
@@ -482,17 +460,4 @@ impl<'m> Update<'_, 'm> {
         }
         self.change(Fluent::Attribute(id), &keys, put, set | entering);
     }
-}
-
-/// Whether the effect, with these operands, mentions an object that an `exists` creates. Another new object could then make
-/// that `exists` true, so the postcondition may hold although the effect has not had its way.
-fn is_about_some_new_object(task: &Task, effect: &Effect, operands: [&Expr; 2]) -> bool {
-    let bound = effect
-        .scope
-        .iter()
-        .map(|(Binder::When(expr, _) | Binder::Let(_, expr) | Binder::ForAll(_, expr))| expr);
-    let mentioned: Vec<VariableId> = bound.chain(operands).flat_map(Expr::free_variables).collect();
-    task.effects.iter().any(|other| {
-        matches!(other.action, Action::Create { variable, .. } if task.result != Some(variable) && mentioned.contains(&variable))
-    })
 }

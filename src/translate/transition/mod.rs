@@ -4,7 +4,8 @@
 //! [`events`] composes its tasks along the [`markings`] of its activity, [`effects`] gives the state after each,
 //! and [`lifecycle`] says when it may start and commit.
 
-pub(super) mod effects;
+pub(super) mod clashes;
+mod effects;
 pub(super) mod events;
 pub(super) mod inputs;
 pub(super) mod lifecycle;
