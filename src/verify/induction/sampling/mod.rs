@@ -384,3 +384,27 @@ impl Tools<'_> {
         Ok(())
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::interpret::Upkeep;
+    use crate::runtime::Limits;
+    use crate::runtime::cost::Activity;
+
+    #[test]
+    fn a_class_with_one_instance_leaves_the_later_classes_numerous() {
+        let text = "class Shop  class Product  class Customer
+            constraint single: Shop.allInstances()->size() = 1";
+        let model = &bauml_lang::load_text(text).model.unwrap();
+        let upkeep = &Upkeep::of(model);
+        let problem =
+            Problem { model, waived: None, enforced: model, upkeep, targets: Vec::new(), certifies: false };
+        for seed in 0..60 {
+            let mut sampler = Sampler { random: Rng::with_seed(seed), ..Sampler::new(&problem) };
+            sampler.populate(&mut Budget::start(&Limits::default(), Activity::Simulation)).unwrap().unwrap();
+            let names = Vec::from_iter(sampler.numerous.iter().map(|&class| model[class].name.as_str()));
+            assert!(names.ends_with(&["Product", "Customer"]), "seed {seed}: {names:?}");
+        }
+    }
+}
