@@ -35,6 +35,7 @@ pub(super) fn execute(
         bindings: contract.parameters.iter().copied().zip(arguments.iter().cloned()).collect(),
         record: Performed { node, task, arguments, result: None, created: Vec::new(), chosen: Vec::new() },
         result_is_free: false,
+        clash: None,
         chooser,
     };
     let unwritten = contract.result.map(Slot::Variable).filter(|result| !contract.writes.contains(result));
@@ -57,7 +58,11 @@ pub(super) fn execute(
             return Err(Cause::Postcondition { task, position });
         }
     }
-    Ok((update.record, update.now))
+    // Another new object can make an `exists` true in spite of a clash in it, but no value has a right to win.
+    match update.clash {
+        Some(position) => Err(Cause::Postcondition { task, position }),
+        None => Ok((update.record, update.now)),
+    }
 }
 
 fn exits(model: &Model, action: &Action) -> BTreeSet<ClassId> {
@@ -84,6 +89,8 @@ struct Update<'a> {
     bindings: Vec<(VariableId, Value)>,
     record: Performed,
     result_is_free: bool,
+    /// The first postcondition with an effect that gave something a second value.
+    clash: Option<usize>,
     chooser: &'a mut dyn Chooser,
 }
 
@@ -149,6 +156,12 @@ impl Update<'_> {
             .filter(|&object| self.before.exists(object) || is_created(object)))
     }
 
+    fn note_clash(&mut self, effect: &Effect, earlier: Option<&Value>, new: &Value) {
+        if self.clash.is_none() && earlier.is_some_and(|earlier| earlier != new) {
+            self.clash = self.model[self.record.task].post_with(effect);
+        }
+    }
+
     fn variable(&mut self, variable: VariableId, is_result: bool) -> Result<(), Cause> {
         let task = self.record.task;
         let mut value = None;
@@ -163,7 +176,9 @@ impl Update<'_> {
                 }
                 Action::SetResult(result) if is_result => {
                     for bindings in self.applications(effect)? {
-                        value = Some(self.value(&bindings, result)?);
+                        let new = self.value(&bindings, result)?;
+                        self.note_clash(effect, value.as_ref(), &new);
+                        value = Some(new);
                     }
                 }
                 _ => {}
@@ -317,7 +332,9 @@ impl Update<'_> {
                     if let Some(member) =
                         self.target(&bindings, object)?.filter(|&o| self.now.is_in(o, owner))
                     {
-                        values.insert(member, self.value(&bindings, value)?);
+                        let new = self.value(&bindings, value)?;
+                        self.note_clash(effect, values.get(&member), &new);
+                        values.insert(member, new);
                     }
                 }
             }

@@ -99,6 +99,15 @@ impl Model {
 }
 
 impl Task {
+    /// The position of the postcondition that the effect was read from. One that only keeps a diagram up has none.
+    pub fn post_with(&self, effect: &Effect) -> Option<usize> {
+        self.post.iter().position(|post| {
+            let mut is_found = false;
+            post.walk(&mut |part| is_found |= part.span == effect.span);
+            is_found
+        })
+    }
+
     /// The pairs of effects that might give one attribute of one object different values. An effect under a
     /// `forAll` can be its own rival.
     pub fn rival_effects(&self) -> impl Iterator<Item = (&Effect, &Effect)> {
@@ -145,7 +154,7 @@ impl Task {
 
 impl Effect {
     /// Whether two applications of it, under a `forAll`, could give one attribute of one object different values.
-    pub fn may_disagree_with_itself(&self) -> bool {
+    fn may_disagree_with_itself(&self) -> bool {
         matches!(&self.action, Action::SetAttribute { object, value, .. } if varies_for_one_object(self, object, value))
     }
 }

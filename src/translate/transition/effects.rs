@@ -1,13 +1,12 @@
 //! Symbolic execution of one task: the state after it, built slot by slot in the order of [`Task::writes`].
 //!
-//! Where two effects set different values, the postcondition is false whichever wins, so no winner is chosen.
-//! [`clashes`](super::clashes) has the exception.
+//! Where two effects set different values, the task cannot execute, so no winner is chosen. Mostly the postcondition
+//! says as much, and [`clashes`](super::clashes) does in the other cases.
 
 use bauml_lang::model::{
     Action, AssociationId, AttributeId, Binder, ClassId, ClassKind, Effect, Expr, LinkChange, Navigation,
     Slot, Task, VariableId,
 };
-use bauml_lang::source::Span;
 
 use super::inputs::{Choices, Counters, Supply};
 use crate::translate::Translation;
@@ -44,8 +43,8 @@ pub struct Update<'a, 'm> {
     pub choices: &'a mut Choices,
     /// If the task may be free to choose its result: the condition under which it is, and the value chosen.
     pub free_result: Option<(Prop, Term)>,
-    /// For each effect that could give one object several values, where it stands and the condition that it does.
-    pub clashes: Vec<(Span, Prop)>,
+    /// The conditions under which effects clash, each with the position of the postcondition that is to blame.
+    pub clashes: Vec<(usize, Prop)>,
 }
 
 impl<'m> Update<'_, 'm> {
@@ -195,6 +194,9 @@ impl<'m> Update<'_, 'm> {
                 );
                 applies.push(application.where_also(true.into()));
             }
+        }
+        if is_result {
+            self.note_result_clashes();
         }
         let is_free = !Prop::any(applies);
         if let Some(sort) =
@@ -424,7 +426,6 @@ impl<'m> Update<'_, 'm> {
                             [object, value].map(|expr| self.translation.scalar(expr, &application.env).term);
                         put.push(application.giving(object.equals(&key), value));
                     }
-                    self.note_clash(effect, object, model[id].owner, value);
                 }
                 Action::Create { variable, class, .. }
                     if model.inherits(*class, attribute.owner) && !always_set(*variable) =>
@@ -442,6 +443,7 @@ impl<'m> Update<'_, 'm> {
                 _ => {}
             }
         }
+        self.note_attribute_clashes(id);
         let set = Prop::any(put.iter().map(|case| Prop::exists(&case.variables, case.guard.clone())));
         let entering = Prop::any(entering);
         if !entering.is(false) {

@@ -291,12 +291,12 @@ impl<'m> Translation<'m> {
                 &self.typed(&env.now, value.into(), result).0,
             );
         }
-        for post in &task.post {
+        for (position, post) in task.post.iter().enumerate() {
             self.about(&format!("post_{}", task.name));
             let holds = self.truth(post, &env).yes;
             let origin = self.origin_of(crate::translate::Reason::postcondition(task, post));
             self.rules.require(origin, &taken, &holds);
-            for (_, clash) in clashes.iter().filter(|(effect, _)| post.span.covers(*effect)) {
+            for (_, clash) in clashes.iter().filter(|(blamed, _)| *blamed == position) {
                 self.rules.deny(origin, taken.clone() & clash.clone());
             }
         }
