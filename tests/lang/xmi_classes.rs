@@ -209,6 +209,22 @@ fn an_attribute_can_be_a_composition() {
 }
 
 #[test]
+fn an_object_of_two_overlapping_classes_is_no_part_of_itself() {
+    let parts = attribute("load", "Cargo", "aggregation='composite'", &many(0));
+    let model = diagram(&[
+        class("Thing", "", ""),
+        class("Truck", "", &(extends("Thing", "role") + &parts)),
+        class("Cargo", "", &extends("Thing", "role")),
+        element("GeneralizationSet", "role", "isDisjoint='false'", ""),
+    ]);
+    instances(
+        &model,
+        &["Truck, Truck+Cargo, Truck.load 0 1"],
+        &["Truck+Cargo, Truck.load 0 0", "Truck+Cargo, Truck+Cargo, Truck.load 0 1, Truck.load 1 0"],
+    );
+}
+
+#[test]
 fn an_interface_has_the_instances_of_what_realises_it() {
     let with = |realisation: &str| {
         package(

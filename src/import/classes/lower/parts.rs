@@ -15,15 +15,14 @@ impl<'d> Lowering<'d> {
         let composite = downwards.iter().filter(|step| step.from.aggregation != Some(Aggregation::Shared));
         self.unshared(&composite.map(|step| step.back()).collect::<Vec<_>>());
 
-        // Only steps that lie on a cycle among the classes can make one among objects.
+        // Only steps that lie on a cycle among the classes can make one among objects. A part goes on as a whole of any
+        // class that it can also be in.
         let mut graph = DiGraphMap::<_, ()>::new();
         for (position, step) in downwards.iter().enumerate() {
-            self.hierarchy
-                .descendants(&step.from.class.text)
-                .for_each(|class| _ = graph.add_edge(Err(class), Ok(position), ()));
-            self.hierarchy
-                .descendants(&step.to.class.text)
-                .for_each(|class| _ = graph.add_edge(Ok(position), Err(class), ()));
+            graph.add_edge(Err(step.from.class.text.as_str()), Ok(position), ());
+            for class in self.hierarchy.overlapping(&step.to.class.text) {
+                graph.add_edge(Ok(position), Err(class), ());
+            }
         }
         for component in
             petgraph::algo::kosaraju_scc(&graph).into_iter().filter(|component| component.len() > 1)
