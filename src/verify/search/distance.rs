@@ -107,7 +107,8 @@ impl Guide<'_> {
         Measure { distance: nearest.distance + 2.0 * (query.steps.len() - stage) as f64, ..nearest }
     }
 
-    /// From 0 to 1. A variable whose class is still empty is measured on the objects that may yet enter it.
+    /// From 0 to 1 if the variables have objects. One whose class is still empty is measured on those that may yet enter it,
+    /// but as further away: such an object often meets the condition better than it will just after it has entered.
     fn to_condition(
         &self,
         at: &Position,
@@ -120,8 +121,10 @@ impl Guide<'_> {
         let (model, free, mut all) = (self.model, condition.free_variables(), vec![known.clone()]);
         let variables: Vec<_> =
             variables.iter().copied().filter(|variable| free.contains(variable)).collect();
+        let mut is_outside = false;
         for &variable in variables.iter().filter(|&id| known.iter().all(|(bound, _)| bound != id)) {
             let Some(class) = model[variable].ty.class() else { continue };
+            is_outside |= at.state.members(class).next().is_none();
             let mut objects = model.ancestors(class).into_iter().map(|class| at.objects(&[class], others, 0));
             all = product(&all, variable, &objects.find(|objects| !objects.is_empty()).unwrap_or_default());
         }
@@ -131,7 +134,8 @@ impl Guide<'_> {
             distance: gap(model, &at.state, &bindings, condition, wanted),
             bindings,
         };
-        Measure::least(complete.map(measure)).unwrap_or(Measure::of(1.0))
+        let nearest = Measure::least(complete.map(measure)).unwrap_or(Measure::of(1.0));
+        if is_outside { Measure { distance: 1.0 + nearest.distance / 2.0, ..nearest } } else { nearest }
     }
 
     /// From 0 to 1: how far the conditions of the event are from being met, as far as they are about objects.
@@ -256,4 +260,32 @@ fn miss(op: Op, difference: f64, wanted: bool) -> Option<f64> {
         _ => return None,
     };
     Some(if is_met { 0.0 } else { 1.0 - 1.0 / (1.0 + gap.min(f64::MAX)) })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::interpret::Upkeep;
+
+    #[test]
+    fn an_object_in_the_class_is_nearer_than_one_that_only_meets_the_condition() {
+        let text = "artifact Job { n : Integer = 0  state Busy  state Done
+                initial -> Busy on Add  Busy -> Done on Finish }
+            event Add() : Job
+            event Finish(j : Job) { post: j.n = 5 }
+            possible idle(j : Done): j.n = 0";
+        let model = &bauml_lang::load_text(text).model.unwrap();
+        let upkeep = Upkeep::of(model);
+        let (simulator, goal) = (&Simulator::new(model, &upkeep), Goal::Query(QueryId(0)));
+        let distance = |name: &str, n: i64| {
+            let (mut state, job) = (State::default(), ObjectId(0));
+            for class in model.ancestors(model.class_ids().find(|&id| model[id].name == name).unwrap()) {
+                state.enter(job, class);
+                model[class].attributes.iter().for_each(|&id| state.set(job, id, Value::integer(n)));
+            }
+            let guide = Guide { model, simulator, goal, gate: None, guard: None };
+            guide.measure(&Position::at(state), &[], &[], true).distance
+        };
+        assert!(distance("Done", 0) < distance("Done", 5) && distance("Done", 5) < distance("Busy", 0));
+    }
 }

@@ -270,6 +270,14 @@ impl Search<'_> {
         };
         let stalled = goals.iter().filter(|&&goal| has_better(goal)).count();
         let quota = |level: usize, goal: GoalId| match goal {
+            // A goal that should be reachable, and that the deep search misses, may lie at just the length that has stalled.
+            _ if has_better(goal)
+                && self.problem.expects_reachable(goal)
+                && level == 0
+                && !self.bounded.is_large() =>
+            {
+                share(round.quota, DOUBTED_GOALS, stalled)
+            }
             _ if has_better(goal) => share(round.quota / 4, DOUBTED_GOALS, stalled),
             _ if level > 0 || self.bounded.is_large() => round.quota / 4,
             _ => round.quota,
