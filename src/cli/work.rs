@@ -36,7 +36,7 @@ pub struct Effort {
     #[arg(long, short, value_name = "N")]
     jobs: Option<NonZeroUsize>,
 
-    /// Switch a technique off or change a threshold, as in `walk=off`; see docs/tuning.md
+    /// Switch a technique off or change a threshold, as in `deep-search=off`; see docs/tuning.md
     #[arg(long, value_name = "NAME=VALUE")]
     tune: Vec<String>,
 }

@@ -11,7 +11,7 @@
 //!   its role's class.
 //!
 //! An effect on `null`, or on an object that neither existed nor is created, does nothing. Where
-//! effects disagree on an attribute or on the result, the task cannot execute.
+//! effects assign two values to an attribute or to the result, the task cannot execute.
 
 use super::{AssociationId, AttributeId, ClassId, Expr, Navigation, VariableId};
 use crate::source::Span;

@@ -77,7 +77,7 @@ impl Tuning {
 
     /// Applies `NAME=on`, `NAME=off` or `NAME=NUMBER`. The error says what is wrong with it.
     pub fn set(&mut self, assignment: &str) -> Result<(), String> {
-        let (name, value) = assignment.split_once('=').ok_or("write NAME=VALUE, such as walk=off")?;
+        let (name, value) = assignment.split_once('=').ok_or("write NAME=VALUE, such as deep-search=off")?;
         if let Some(&technique) = Technique::ALL.iter().find(|technique| technique.setting().name == name) {
             let is_on = ["off", "on"].iter().position(|&word| word == value);
             self.switch(technique, is_on.ok_or(format!("`{name}` is either on or off"))? == 1);
