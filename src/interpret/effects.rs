@@ -58,7 +58,8 @@ pub(super) fn execute(
             return Err(Cause::Postcondition { task, position });
         }
     }
-    // Another new object can make an `exists` true in spite of a clash in it, but no value has a right to win.
+    // Effects inside an `exists` may clash while another new object makes it true. The language does not say which
+    // value would win, so the task is refused.
     match update.clash {
         Some(position) => Err(Cause::Postcondition { task, position }),
         None => Ok((update.record, update.now)),

@@ -99,7 +99,8 @@ impl Model {
 }
 
 impl Task {
-    /// The position of the postcondition that the effect was read from. One that only keeps a diagram up has none.
+    /// The position of the postcondition that the effect was read from. An effect that the checker adds, such as
+    /// the update of a derived attribute, has none.
     pub fn post_with(&self, effect: &Effect) -> Option<usize> {
         self.post.iter().position(|post| {
             let mut is_found = false;

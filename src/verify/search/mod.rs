@@ -270,7 +270,8 @@ impl Search<'_> {
         };
         let stalled = goals.iter().filter(|&&goal| has_better(goal)).count();
         let quota = |level: usize, goal: GoalId| match goal {
-            // A goal that should be reachable, and that the deep search misses, may lie at just the length that has stalled.
+            // The witness of a goal that should be reachable often has just the length at which the solver ran out of
+            // quota, so such a goal keeps its full quota.
             _ if has_better(goal)
                 && self.problem.expects_reachable(goal)
                 && level == 0

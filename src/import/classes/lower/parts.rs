@@ -15,8 +15,8 @@ impl<'d> Lowering<'d> {
         let composite = downwards.iter().filter(|step| step.from.aggregation != Some(Aggregation::Shared));
         self.unshared(&composite.map(|step| step.back()).collect::<Vec<_>>());
 
-        // Only steps that lie on a cycle among the classes can make one among objects. A part goes on as a whole of any
-        // class that it can also be in.
+        // Only steps that lie on a cycle among the classes can make one among objects. One step can follow another
+        // if the same object can be the part in the first and the whole in the second.
         let mut graph = DiGraphMap::<_, ()>::new();
         for (position, step) in downwards.iter().enumerate() {
             graph.add_edge(Err(step.from.class.text.as_str()), Ok(position), ());
